@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
+
+.PHONY: build demo test lint format bench
+
+build: $(VENV)/.built
+
+demo: build
+	$(BIN)/python examples/demo.py build/demo
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: build $(VENV)/.test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/mypy
+
+format: $(VENV)/.test-tools
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	@$(BIN)/clang-format -i $(NATIVE)
+
+bench: build
+	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+$(VENV)/.build-tools: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) "pip>=25.1"
+	$(PIP) --group build
+	@touch $@
+
+$(VENV)/.test-tools: $(VENV)/.build-tools
+	$(PIP) --group test
+	@touch $@
+
+$(VENV)/.built: $(VENV)/.build-tools CMakeLists.txt $(NATIVE)
+	PATH="$(abspath $(BIN)):$$PATH" $(PIP) --no-build-isolation --editable .
+	@touch $@

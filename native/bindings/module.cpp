@@ -1,0 +1,11 @@
+#include "bindings/bindings.h"
+
+NB_MODULE(_native, module) {
+  using namespace feedline::bindings;
+  // A loader may be alive at exit, and the library never prints.
+  nb::set_leak_warnings(false);
+  bind_runtime(module);
+  bind_blobs(module);
+  bind_render(module);
+  bind_dlpack(module);
+}

@@ -1,0 +1,67 @@
+#include "engine/render.h"
+
+#include <nanobind/stl/vector.h>
+
+#include "bindings/bindings.h"
+#include "engine/arguments.h"
+
+namespace feedline::bindings {
+namespace {
+
+// An engine::Target that keeps its arrays alive.
+struct Target {
+  Array<const double, 3> programs;
+  Array<uint8_t> memory;
+  Array<const int64_t> offsets;
+  int type;
+  bool channels_last;
+};
+
+std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
+  std::vector<engine::Target> views;
+  for (const Target* target : targets) {
+    engine::require(target && target->programs.shape(2) == engine::kStepWidth &&
+                        target->type >= 0 &&
+                        target->type < static_cast<int>(pixels::DataType::kCount),
+                    "a target is malformed");
+    views.push_back({span_of(target->programs),
+                     span_of(target->memory),
+                     span_of(target->offsets),
+                     {static_cast<pixels::DataType>(target->type), target->channels_last}});
+  }
+  return views;
+}
+
+void render_jpegs(engine::Threads& threads, const engine::Blobs& blobs, int channels, bool upright,
+                  const std::vector<const Target*>& targets, Array<uint8_t> verdicts) {
+  const auto views = view(targets);
+  nb::gil_scoped_release released;
+  engine::render_jpegs(threads, blobs, {channels, upright}, views,
+                       {reinterpret_cast<jpeg::Verdict*>(verdicts.data()), verdicts.size()});
+}
+
+void render_pixels(engine::Threads& threads, Array<const uint8_t> memory,
+                   Array<const int64_t> offsets, Array<const int64_t> heights,
+                   Array<const int64_t> widths, int channels,
+                   const std::vector<const Target*>& targets) {
+  const auto views = view(targets);
+  nb::gil_scoped_release released;
+  engine::render_pixels(
+      threads, {span_of(memory), span_of(offsets), span_of(heights), span_of(widths), channels},
+      views);
+}
+
+}  // namespace
+
+void bind_render(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Target>(module, "Target")
+      .def(nb::init<Array<const double, 3>, Array<uint8_t>, Array<const int64_t>, int, bool>(),
+           "programs"_a, "memory"_a.noconvert(), "offsets"_a, "dtype"_a, "channels_last"_a);
+  module.def("render_jpegs", &render_jpegs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
+             "targets"_a, "verdicts"_a.noconvert());
+  module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,
+             "widths"_a, "channels"_a, "targets"_a);
+}
+
+}  // namespace feedline::bindings

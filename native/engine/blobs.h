@@ -1,0 +1,42 @@
+// The bytes of one batch's samples, and the headers of those that are baseline JPEGs.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "engine/threads.h"
+#include "jpeg/header.h"
+
+namespace feedline::engine {
+
+// Row i is lengths[i] bytes from offsets[i] of the file named `prefix` plus the zero-terminated
+// string at names[name_starts[i]]. Rows with a negative name start are not read.
+struct Ranges {
+  std::string_view prefix, names;
+  std::span<const int64_t> name_starts, offsets, lengths;
+};
+
+class Blobs {
+ public:
+  struct Blob {
+    Bytes bytes;
+    int error = 0;  // errno, or a ReadError
+    std::optional<jpeg::Header> jpeg;
+  };
+
+  Blobs(Threads& threads, size_t count) : arena_(threads.slabs()), blobs_(count) {}
+
+  // Reads at most `limit` bytes of each range.
+  void read(Threads& threads, const Ranges& ranges, int64_t limit);
+  void copy_in(size_t row, Bytes bytes);
+
+  size_t size() const { return blobs_.size(); }
+  const Blob& operator[](size_t row) const { return blobs_.at(row); }
+
+ private:
+  Arena arena_;
+  std::vector<Blob> blobs_;
+};
+
+}  // namespace feedline::engine

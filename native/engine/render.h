@@ -1,0 +1,39 @@
+// Runs a batch's programs on its images, one sample to a task.
+#pragma once
+
+#include <vector>
+
+#include "engine/blobs.h"
+#include "engine/program.h"
+#include "jpeg/walk.h"
+
+namespace feedline::engine {
+
+// One program for each row, and where its result goes: memory[offsets[row]..offsets[row + 1]).
+// Several targets share one decode.
+struct Target {
+  std::span<const double> programs;
+  std::span<uint8_t> memory;
+  std::span<const int64_t> offsets;
+  pixels::Format format;
+};
+
+struct DecodeOptions {
+  int channels;
+  bool upright;  // applies the EXIF orientation
+};
+
+// Rows that are not baseline JPEGs with a regular scan are left unwritten, with their verdict.
+void render_jpegs(Threads& threads, const Blobs& blobs, DecodeOptions options,
+                  const std::vector<Target>& targets, std::span<jpeg::Verdict> verdicts);
+
+// Interleaved 8-bit images, each without gaps, at offsets[row] of `memory`.
+struct Pixels {
+  Bytes memory;
+  std::span<const int64_t> offsets, heights, widths;
+  int channels;
+};
+
+void render_pixels(Threads& threads, const Pixels& images, const std::vector<Target>& targets);
+
+}  // namespace feedline::engine

@@ -1,0 +1,79 @@
+#include "jpeg/stream.h"
+
+#include "runtime/cpu.h"
+
+namespace feedline::jpeg {
+namespace {
+
+constexpr int kFirstRestart = 0xd0, kEndOfImage = 0xd9;
+constexpr size_t kLongestScan = 500 << 20;
+
+struct Cursor {
+  const uint8_t* in;
+  uint8_t* out;
+};
+
+// Copies coded bytes, dropping the zero after each 0xff. Stops at the next marker, or at `end`.
+namespace portable {
+Cursor unstuff(Cursor at, const uint8_t* end) {
+  while (at.in < end) {
+    const auto* found = static_cast<const uint8_t*>(std::memchr(at.in, 0xff, end - at.in));
+    const size_t plain = (found ? found : end) - at.in;
+    std::memcpy(at.out, at.in, plain);
+    at = {at.in + plain, at.out + plain};
+    if (end - at.in < 2 || at.in[1] != 0) break;
+    *at.out++ = 0xff;
+    at.in += 2;
+  }
+  return at;
+}
+}  // namespace portable
+
+#if FEEDLINE_X86
+namespace avx2 {
+FEEDLINE_AVX2 Cursor unstuff(Cursor at, const uint8_t* end) {
+  const __m256i ones = _mm256_set1_epi8(-1);
+  while (end - at.in > 64) {
+    uint64_t found = 0;
+    for (int half = 0; half < 2; ++half) {
+      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at.in) + half);
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(at.out) + half, bytes);
+      found |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, ones)))}
+               << (32 * half);
+    }
+    if (!found) {
+      at = {at.in + 64, at.out + 64};
+      continue;
+    }
+    const size_t plain = _tzcnt_u64(found);
+    if (at.in[plain + 1] != 0) return {at.in + plain, at.out + plain};
+    at = {at.in + plain + 2, at.out + plain + 1};
+  }
+  return portable::unstuff(at, end);
+}
+}  // namespace avx2
+#endif
+
+}  // namespace
+
+bool Stream::load(const Header& header) {
+  interval_starts_.assign(1, 0);
+  if (header.scan.size() > kLongestScan) return false;
+  const auto copy_to_marker = FEEDLINE_DISPATCH(unstuff);
+  const uint8_t* const end = header.scan.data() + header.scan.size();
+  uint8_t* const begin = memory_.reserve(header.scan.size() + kPadding);
+  for (Cursor at{header.scan.data(), begin};; ++at.in) {
+    at = copy_to_marker(at, end);
+    while (at.in < end && *at.in == 0xff) ++at.in;
+    const int next_restart = kFirstRestart + interval_count() % 8;
+    interval_starts_.push_back(static_cast<uint32_t>(8 * (at.out - begin)));
+    if (at.in == end) return false;
+    if (*at.in == kEndOfImage) {
+      std::memset(at.out, 0, 16);
+      return true;
+    }
+    if (!header.restart_interval || *at.in != next_restart) return false;
+  }
+}
+
+}  // namespace feedline::jpeg

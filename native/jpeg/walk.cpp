@@ -1,0 +1,151 @@
+#include "jpeg/walk.h"
+
+namespace feedline::jpeg {
+namespace {
+
+// The address of each refill is known one refill early, so the load is off the critical path.
+class BitReader {
+ public:
+  FEEDLINE_INLINE BitReader(const uint8_t* data, size_t byte) : data_(data), next_(data + byte) {}
+
+  // Leaves at least 56 bits in the window.
+  FEEDLINE_INLINE void refill() {
+    window_ |= load_big64(next_) >> count_;
+    next_ += (63 - count_) >> 3;
+    count_ |= 56;
+  }
+  FEEDLINE_INLINE void consume(size_t bits) {
+    window_ <<= bits;
+    count_ -= bits;
+  }
+  FEEDLINE_INLINE uint64_t window() const { return window_; }
+  FEEDLINE_INLINE size_t position() const { return 8 * (next_ - data_) - count_; }
+
+ private:
+  const uint8_t *data_, *next_;
+  uint64_t window_ = 0;
+  size_t count_ = 0;
+};
+
+struct BlockTables {
+  const CoefficientEntry* dc;
+  const SkipEntry* skips;
+  const Codebook* books;  // DC, then AC
+  int component;
+};
+
+FEEDLINE_INLINE bool read_dc(BitReader& reader, const BlockTables& tables, int16_t& dc) {
+  reader.refill();
+  const CoefficientEntry entry = tables.dc[reader.window() >> (64 - CoefficientEntry::kIndexBits)];
+  if (entry.bits) [[likely]] {
+    dc = static_cast<int16_t>(dc + (reader.window() >> entry.shift) + entry.bias);
+    reader.consume(entry.bits);
+    return true;
+  }
+  const Symbol symbol = tables.books[0].decode(reader.window(), 1);
+  dc = static_cast<int16_t>(dc + symbol.value(reader.window()));
+  reader.consume(symbol.bits());
+  return symbol.length != 0;
+}
+
+FEEDLINE_INLINE bool skip_ac(BitReader& reader, const BlockTables& tables) {
+  constexpr int kShift = 64 - SkipEntry::kIndexBits;
+  for (size_t next = 1;;) {
+    const SkipEntry* entry;
+    while (true) {
+      reader.refill();  // enough for two entries, or for one and any symbol
+      entry = &tables.skips[reader.window() >> kShift];
+      if ((next += entry->advance) >= 64) break;
+      reader.consume(entry->bits);
+      entry = &tables.skips[reader.window() >> kShift];
+      if ((next += entry->advance) >= 64) break;
+      reader.consume(entry->bits);
+    }
+    if (next - SkipEntry::kEndOfBlock < 64 || next == 64) {
+      reader.consume(entry->bits);
+      return true;
+    }
+
+    // The entry is for a long code, or runs on into the next block. Take a single symbol.
+    next -= entry->advance;
+    reader.refill();
+    const CoefficientEntry one =
+        tables.dc[Tables::kEntries + (reader.window() >> (64 - CoefficientEntry::kIndexBits))];
+    if (one.bits) {
+      reader.consume(one.bits);
+      if (one.jump) return true;
+      next += one.step;
+    } else {
+      const Symbol symbol = tables.books[1].decode(reader.window(), 1);
+      reader.consume(symbol.bits());
+      if (symbol.ends_block()) return symbol.length != 0;
+      next += symbol.zeros + 1;
+    }
+    if (next >= 64) return next == 64;
+  }
+}
+
+FEEDLINE_INLINE Verdict walk_scan(const Header& header, const Stream& stream, const Tables& tables,
+                                  int stride, Mark* marks) {
+  const int blocks = header.blocks_per_mcu(), mcus = header.mcu_count();
+  BlockTables of_block[6];
+  for (int block = 0; block < blocks; ++block) {
+    const int component = header.component_of_block(block),
+              set = tables.set_of_component[component];
+    of_block[block] = {tables.coefficients + 2 * set * Tables::kEntries, tables.skips[set],
+                       tables.books + 2 * set, component};
+  }
+
+  const int interval_length = header.restart_interval ? header.restart_interval : mcus;
+  const size_t intervals = divide_up(mcus, interval_length);
+  if (stream.interval_count() < intervals) {
+    // Without any marker, the interval that the header declares may simply be wrong.
+    return stream.interval_count() > 1 ? Verdict::kCutShort : Verdict::kIrregular;
+  }
+  int until_mark = 0;
+  for (size_t interval = 0; interval < intervals; ++interval) {
+    const size_t end = stream.interval_start(interval + 1);
+    BitReader reader(stream.data(), stream.interval_start(interval) / 8);
+    int16_t dc[kMaxComponents] = {};
+    for (int left = std::min<int>(interval_length, mcus - interval * interval_length); left--;) {
+      if (until_mark-- == 0) {
+        *marks++ = {static_cast<uint32_t>(reader.position()), {dc[0], dc[1], dc[2]}};
+        until_mark = stride - 1;
+      }
+      for (int block = 0; block < blocks; ++block) {
+        const BlockTables& own = of_block[block];
+        if (!read_dc(reader, own, dc[own.component]) || !skip_ac(reader, own)) [[unlikely]] {
+          return reader.position() + 16 > end ? Verdict::kCutShort : Verdict::kIrregular;
+        }
+      }
+      if (reader.position() > end) return Verdict::kCutShort;
+    }
+  }
+  return stream.interval_count() == intervals ? Verdict::kRegular : Verdict::kIrregular;
+}
+
+namespace portable {
+Verdict run(const Header& header, const Stream& stream, const Tables& tables, int stride,
+            Mark* marks) {
+  return walk_scan(header, stream, tables, stride, marks);
+}
+}  // namespace portable
+
+#if FEEDLINE_X86
+namespace avx2 {  // for BMI2's shifts
+FEEDLINE_AVX2 Verdict run(const Header& header, const Stream& stream, const Tables& tables,
+                          int stride, Mark* marks) {
+  return walk_scan(header, stream, tables, stride, marks);
+}
+}  // namespace avx2
+#endif
+
+}  // namespace
+
+Verdict walk(const Header& header, const Stream& stream, const Tables& tables, int stride,
+             std::vector<Mark>& marks) {
+  marks.resize(divide_up(header.mcu_count(), stride));
+  return FEEDLINE_DISPATCH(run)(header, stream, tables, stride, marks.data());
+}
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,34 @@
+// The two passes of a resize. Each rounds to 8 bits, as Pillow's do.
+#pragma once
+
+#include "pixels/image.h"
+#include "pixels/taps.h"
+#include "runtime/cpu.h"
+
+namespace feedline::pixels {
+
+// Rows from `y` on. Past the bottom the last row repeats, so that kernels need no remainder loop.
+template <int kRows>
+struct RowGroup {
+  RowGroup(const Image& from, const Image& to, int channel, int y) {
+    for (int r = 0; r < kRows; ++r) {
+      in[r] = from.row(channel, std::min(y + r, to.height - 1));
+      out[r] = to.row(channel, std::min(y + r, to.height - 1));
+    }
+  }
+
+  const uint8_t* in[kRows];
+  uint8_t* out[kRows];
+};
+
+namespace portable {
+void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
+void convolve_down(const Image& in, const Taps& taps, const Image& out);
+}  // namespace portable
+
+namespace avx2 {
+void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
+void convolve_down(const Image& in, const Taps& taps, const Image& out);
+}  // namespace avx2
+
+}  // namespace feedline::pixels

@@ -1,0 +1,46 @@
+#include "pixels/resample.h"
+
+#include "pixels/convolve.h"
+#include "pixels/rearrange.h"
+
+namespace feedline::pixels {
+
+Rect Resample::footprint() const {
+  const Span columns = pixels::footprint(x, filter), rows = pixels::footprint(y, filter);
+  return {left + columns.begin, top + rows.begin, columns.size(), rows.size()};
+}
+
+Image Resampler::run(const Resample& step, const Window& in, Scratch& memory) {
+  const Image image = in.cropped(step.footprint());
+  if (!step.y.scaled()) {
+    const Image out = across(step, image, memory);
+    return step.y.reversed ? out.upside_down() : out;
+  }
+  // The order shows in the result, by up to 27 levels. This is the rule of Pillow 13.
+  const int rows_lost = step.y.source - step.y.size, columns_lost = step.x.source - step.x.size;
+  if (step.x.scaled() && rows_lost > 0 && rows_lost > 2 * columns_lost) {
+    return across(step, down(step, image, between_passes_), memory);
+  }
+  return down(step, across(step, image, between_passes_), memory);
+}
+
+Image Resampler::across(const Resample& step, const Image& in, Scratch& memory) {
+  if (!step.x.scaled() && !step.x.reversed) return in;
+  const Image out = Image::allocate(memory, step.x.count, in.height, in.channels);
+  if (step.x.scaled()) {
+    taps_.compute(step.x, step.filter);
+    FEEDLINE_DISPATCH(convolve_across)(in, taps_, out, regrouped_taps_);
+  } else {
+    mirror(in, out);
+  }
+  return out;
+}
+
+Image Resampler::down(const Resample& step, const Image& in, Scratch& memory) {
+  const Image out = Image::allocate(memory, in.width, step.y.count, in.channels);
+  taps_.compute(step.y, step.filter);
+  FEEDLINE_DISPATCH(convolve_down)(in, taps_, out);
+  return out;
+}
+
+}  // namespace feedline::pixels

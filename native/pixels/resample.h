@@ -1,0 +1,31 @@
+// The resample step: crop, resize, crop again and flip, in one.
+#pragma once
+
+#include "pixels/image.h"
+#include "pixels/taps.h"
+
+namespace feedline::pixels {
+
+struct Resample {
+  int left, top;  // of the source window; no tap reaches outside it
+  Axis x, y;
+  Filter filter;
+
+  // The input pixels that the output depends on.
+  Rect footprint() const;
+};
+
+class Resampler {
+ public:
+  // The result lies in `memory`, or is a view of `in` where no pixel has to move.
+  Image run(const Resample& step, const Window& in, Scratch& memory);
+
+ private:
+  Image across(const Resample& step, const Image& in, Scratch& memory);
+  Image down(const Resample& step, const Image& in, Scratch& memory);
+
+  Taps taps_;
+  Scratch between_passes_, regrouped_taps_;
+};
+
+}  // namespace feedline::pixels

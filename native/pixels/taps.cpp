@@ -1,0 +1,163 @@
+#include "pixels/taps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "runtime/bytes.h"
+
+namespace feedline::pixels {
+namespace {
+
+double sinc(double x) {
+  x *= std::numbers::pi;
+  return x == 0 ? 1 : std::sin(x) / x;
+}
+
+double cubic(double x, double a) {
+  if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+}
+
+// A kernel laid over one axis. Source pixel i has its centre at i + 0.5.
+class Sampler {
+ public:
+  Sampler(const Axis& axis, const Filter& filter)
+      : kernel_(filter.kernel),
+        source_(axis.source),
+        scale_(static_cast<double>(axis.source) / axis.size),
+        stretch_(filter.antialias ? std::max(scale_, 1.0) : 1.0),
+        inverse_stretch_(1 / stretch_),
+        radius_(radius()) {}
+
+  double center(int output) const { return (output + 0.5) * scale_; }
+
+  // May reach outside the source.
+  Span reach(int output) const {
+    const double middle = center(output);
+    return {static_cast<int>(std::floor(middle - radius_ + 0.5)),
+            static_cast<int>(std::floor(middle + radius_ + 0.5))};
+  }
+
+  Span inside(Span span) const {
+    const int begin = std::clamp(span.begin, 0, source_ - 1);
+    return {begin, std::clamp(span.end, begin + 1, source_)};
+  }
+
+  double weight(double offset) const {
+    const double signed_x = offset * inverse_stretch_, x = std::abs(signed_x);
+    if (kernel_ == Kernel::kTriangle) return std::max(1 - x, 0.0);
+    switch (kernel_) {
+      case Kernel::kHamming:
+        return x < 1 ? sinc(x) * (0.54f + 0.46f * std::cos(x * std::numbers::pi)) : 0;
+      case Kernel::kCubic:
+        return cubic(x, -0.5);
+      case Kernel::kSharpCubic:
+        return cubic(x, -0.75);
+      case Kernel::kLanczos3:
+        return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+      case Kernel::kOverlap:
+        return std::max(std::min(offset + 0.5, scale_ / 2) - std::max(offset - 0.5, -scale_ / 2),
+                        0.0);
+      default:
+        return signed_x > -0.5 && signed_x <= 0.5;
+    }
+  }
+
+ private:
+  double radius() const {
+    switch (kernel_) {
+      case Kernel::kNearest:
+        return 1;  // with a margin, since its positions are summed and not multiplied
+      case Kernel::kBox:
+        return stretch_ / 2;
+      case Kernel::kCubic:
+      case Kernel::kSharpCubic:
+        return stretch_ * 2;
+      case Kernel::kLanczos3:
+        return stretch_ * 3;
+      case Kernel::kOverlap:
+        return scale_ / 2 + 0.5;
+      default:
+        return stretch_;
+    }
+  }
+
+  Kernel kernel_;
+  int source_;
+  double scale_, stretch_, inverse_stretch_, radius_;
+};
+
+}  // namespace
+
+Span footprint(const Axis& axis, const Filter& filter) {
+  if (!axis.scaled()) return {axis.start, axis.start + axis.count};
+  const Sampler sampler(axis, filter);
+  return {sampler.inside(sampler.reach(axis.start)).begin,
+          sampler.inside(sampler.reach(axis.start + axis.count - 1)).end};
+}
+
+void Taps::compute(const Axis& axis, const Filter& filter) {
+  const int origin = footprint(axis, filter).begin;
+  count = axis.count;
+  first.resize(count);
+  used.resize(count);
+  if (filter.kernel == Kernel::kNearest) return compute_nearest(axis, origin);
+
+  const Sampler sampler(axis, filter);
+  const auto output_of = [&](int i) { return axis.start + (axis.reversed ? count - 1 - i : i); };
+  for (int i = 0; i < count; ++i) {
+    const Span span = sampler.inside(sampler.reach(output_of(i)));
+    first[i] = span.begin - origin;
+    used[i] = span.size();
+  }
+  clear_weights(*std::max_element(used.begin(), used.end()));
+  exact_.resize(width);
+
+  for (int i = 0; i < count; ++i) {
+    const double center = sampler.center(output_of(i));
+    const int begin = first[i] + origin, last = used[i] - 1;
+    double total = 0;
+    for (int k = 0; k <= last; ++k) total += exact_[k] = sampler.weight(begin + k - center + 0.5);
+    if (filter.edge == Edge::kRepeat) {
+      const Span reach = sampler.reach(output_of(i));
+      for (int at = reach.begin; at < reach.end; ++at) {
+        if (at >= begin && at <= begin + last) continue;
+        const double outside = sampler.weight(at - center + 0.5);
+        exact_[at < begin ? 0 : last] += outside;
+        total += outside;
+      }
+    }
+    for (int k = 0; k <= last; ++k) {
+      set_weight(static_cast<size_t>(i) * width + k, total != 0 ? exact_[k] / total : k == 0);
+    }
+  }
+}
+
+void Taps::clear_weights(int longest) {
+  width = round_up(longest, 2);
+  high.assign(static_cast<size_t>(count) * width + kSlack, 0);
+  low.assign(high.size(), 0);
+}
+
+void Taps::set_weight(size_t at, double weight) {
+  const int32_t fixed = static_cast<int32_t>(weight * (1 << kBits) + std::copysign(0.5, weight));
+  high[at] = static_cast<int16_t>(fixed >> kLowBits);
+  low[at] = static_cast<int16_t>(fixed & ((1 << kLowBits) - 1));
+}
+
+// Pillow finds these positions by repeated addition, whose rounding decides the ties.
+void Taps::compute_nearest(const Axis& axis, int origin) {
+  clear_weights(1);
+  const double step = static_cast<double>(axis.source) / axis.size;
+  double position = step / 2;
+  for (int skipped = 0; skipped < axis.start; ++skipped) position += step;
+  for (int kept = 0; kept < count; ++kept, position += step) {
+    const int i = axis.reversed ? count - 1 - kept : kept;
+    first[i] = std::min(static_cast<int>(position), axis.source - 1) - origin;
+    used[i] = 1;
+    set_weight(static_cast<size_t>(i) * width, 1);
+  }
+}
+
+}  // namespace feedline::pixels

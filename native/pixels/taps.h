@@ -1,0 +1,74 @@
+// Filter weights for resampling along one axis.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace feedline::pixels {
+
+// The numbers are shared with feedline/_plan/steps.py.
+enum class Kernel {
+  kNearest,
+  kBox,
+  kTriangle,
+  kHamming,
+  kCubic,       // Keys, a = -0.5, as in Pillow
+  kSharpCubic,  // Keys, a = -0.75, as in PyTorch and OpenCV
+  kLanczos3,
+  kOverlap,  // each source pixel weighs as much as the output pixel covers of it
+  kCount
+};
+
+// What becomes of taps that fall outside the source.
+enum class Edge { kRenormalize, kRepeat, kCount };
+
+struct Filter {
+  Kernel kernel;
+  bool antialias;  // widens the kernel when shrinking
+  Edge edge;
+};
+
+// `source` pixels are stretched to `size`, of which `count` are kept from `start` on.
+struct Axis {
+  int source, size, start, count;
+  bool reversed;
+
+  bool scaled() const { return source != size; }
+};
+
+struct Span {
+  int begin, end;
+  int size() const { return end - begin; }
+};
+
+// The source pixels that the kept outputs read.
+Span footprint(const Axis& axis, const Filter& filter);
+
+// Output i is the sum over k < used[i] of weight(i * width + k) * source[first[i] + k], rounded and
+// shifted right by kBits. Positions count from the start of the footprint.
+//
+// The weights are Pillow's, to the bit. 14 bits would save a multiplication, but then ties fall the
+// other way, and a second pass can double the difference.
+struct Taps {
+  static constexpr int kBits = 22, kLowBits = 8;
+  // Zeros that follow the last weight, for kernels that load whole vectors.
+  static constexpr int kSlack = 16;
+
+  int count = 0;
+  int width = 0;  // even; unused weights are zero
+  std::vector<int> first, used;
+  // Each weight in two parts, since vector units multiply 16-bit numbers.
+  std::vector<int16_t> high, low;
+
+  int32_t weight(size_t at) const { return high[at] * (1 << kLowBits) + low[at]; }
+  void compute(const Axis& axis, const Filter& filter);
+
+ private:
+  void clear_weights(int longest);
+  void set_weight(size_t at, double weight);
+  void compute_nearest(const Axis& axis, int origin);
+  std::vector<double> exact_;
+};
+
+}  // namespace feedline::pixels
