@@ -1,0 +1,100 @@
+"""Runs Plans on the CPU."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from feedline import _native
+from feedline._backends.target import Target
+from feedline._codecs.images import EncodedImages, Images, RawImages
+from feedline._codecs.options import Undecodable
+from feedline._codecs.pillow import PillowImage
+from feedline._errors import BadSamples
+from feedline._plan.output import PIXELS
+from feedline._plan.plan import Plan
+from feedline._runtime.buffers import BufferPool
+from feedline._runtime.workers import INLINE, Workers
+from feedline._types import Bytes
+
+# Verdict in native/jpeg/walk.h; 0 means done.
+_CUT_SHORT = 2
+
+
+def render(images: Images, targets: Sequence[Target], workers: Workers) -> None:
+    """Fills every target from one decode of each image."""
+    if isinstance(images, RawImages):
+        _render_raw(images, _native_targets(targets, 0, len(images.heights)), workers.native)
+    else:
+        _render_encoded(images, targets, workers)
+
+
+def decode_one(image: Images) -> Bytes:
+    """The pixels of a batch of one, as HWC, on the calling thread."""
+    target = Target(
+        Plan(image.heights, image.widths, image.channels).finish(), PIXELS, BufferPool()
+    )
+    render(image, [target], Workers())
+    return target.image(0)
+
+
+def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: Workers) -> None:
+    count = len(images.heights)
+    submit = workers.samples.submit
+    with_pillow = {row: submit(_render_with_pillow, images, row, targets) for row in images.others}
+    verdicts = np.empty(count, np.uint8)
+    _native.render_jpegs(
+        workers.native,
+        images.fetched.blobs,
+        images.channels,
+        images.options.exif,
+        _native_targets(targets, 0, count),
+        verdicts,
+    )
+    causes = {}
+    for row in verdicts.nonzero()[0].tolist():
+        if verdicts[row] == _CUT_SHORT:
+            # Pillow would fill the rest with grey, and say nothing.
+            causes[row] = "the JPEG is damaged or truncated: its data ends before its picture does"
+        elif row not in with_pillow:
+            with_pillow[row] = submit(_render_with_pillow, images, row, targets)
+    for row, future in with_pillow.items():
+        try:
+            future.result()
+        except Undecodable as error:
+            causes[row] = str(error)
+    if causes:
+        raise BadSamples(causes)
+
+
+def _render_with_pillow(images: EncodedImages, row: int, targets: Sequence[Target]) -> None:
+    # Decoded and rendered in one go, so that a batch never holds all its images at full size.
+    fetched = images.fetched
+    image = images.others.get(row) or PillowImage(
+        fetched.blobs[row], images.options, int(fetched.orientations[row])
+    )
+    _render_raw(RawImages.pack([image.pixels()]), _native_targets(targets, row, row + 1), INLINE)
+
+
+def _render_raw(images: RawImages, targets: list[_native.Target], threads: _native.Threads) -> None:
+    _native.render_pixels(
+        threads,
+        images.memory,
+        images.offsets,
+        images.heights,
+        images.widths,
+        images.channels,
+        targets,
+    )
+
+
+def _native_targets(targets: Sequence[Target], start: int, stop: int) -> list[_native.Target]:
+    return [
+        _native.Target(
+            target.plan.programs[start:stop],
+            target.memory,
+            target.offsets[start : stop + 1],
+            target.format.dtype,
+            target.format.channels_last,
+        )
+        for target in targets
+    ]

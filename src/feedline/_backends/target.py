@@ -1,0 +1,48 @@
+"""A finished Plan together with the memory that its results fill."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._plan.output import Format
+from feedline._plan.plan import FinishedPlan
+from feedline._runtime.buffers import BufferPool
+from feedline._types import Ints
+
+
+class Target:
+    """The results lie one after another, without gaps."""
+
+    def __init__(self, plan: FinishedPlan, format_: Format, buffers: BufferPool) -> None:
+        self.plan = plan
+        self.format = format_
+        pixel_bytes = plan.channels * format_.dtype.storage.itemsize
+        # In bytes, with the end of the last result as a last entry.
+        self.offsets = np.full(len(plan.heights) + 1, 0)
+        np.cumsum(plan.heights * plan.widths * pixel_bytes, out=self.offsets[1:])
+        self.memory = buffers.take(int(self.offsets[-1]))
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.memory.view(self.format.dtype.storage)
+
+    @property
+    def shapes(self) -> Ints:
+        plan = self.plan
+        channels = np.full(len(plan.heights), plan.channels)
+        return np.array(self._in_layout(channels, plan.heights, plan.widths)).T
+
+    def image(self, row: int) -> NDArray[Any]:
+        result = self.memory[self.offsets[row] : self.offsets[row + 1]]
+        return result.view(self.format.dtype.storage).reshape(self._shape(row))
+
+    def stacked(self) -> NDArray[Any]:
+        """All results as one array. They must agree in size."""
+        return self.values.reshape(-1, *self._shape(0))
+
+    def _shape(self, row: int) -> tuple[int, int, int]:
+        return self._in_layout(self.plan.channels, self.plan.heights[row], self.plan.widths[row])
+
+    def _in_layout(self, channels: Any, height: Any, width: Any) -> tuple[Any, Any, Any]:
+        return (height, width, channels) if self.format.channels_last else (channels, height, width)

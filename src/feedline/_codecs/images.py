@@ -1,0 +1,96 @@
+"""A batch of images whose sizes are known: the input of a Plan."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from feedline._codecs.options import DecodeOptions, Undecodable, too_large
+from feedline._codecs.pillow import PillowImage
+from feedline._errors import BadSamples
+from feedline._runtime.ranges import Fetched
+from feedline._runtime.workers import Workers
+from feedline._types import Bytes, Ints
+
+
+@dataclass(frozen=True)
+class RawImages:
+    """HWC images of 8 bits, each without gaps at its offset in `memory`."""
+
+    memory: Bytes
+    offsets: Ints
+    heights: Ints
+    widths: Ints
+    channels: int
+
+    @classmethod
+    def pack(cls, arrays: Sequence[Bytes]) -> "RawImages":
+        """The arrays are HWC and agree in their channels."""
+        heights, widths, channels = np.array([array.shape for array in arrays]).T.copy()
+        sizes = heights * widths * channels
+        flat = [array.ravel() for array in arrays]
+        memory = flat[0] if len(flat) == 1 else np.concatenate(flat)
+        return cls(memory, sizes.cumsum() - sizes, heights, widths, int(channels[0]))
+
+
+@dataclass(frozen=True)
+class EncodedImages:
+    fetched: Fetched
+    options: DecodeOptions
+    heights: Ints
+    widths: Ints
+    # The rows that are not baseline JPEGs.
+    others: dict[int, PillowImage]
+
+    @property
+    def channels(self) -> int:
+        return self.options.channels
+
+
+Images: TypeAlias = RawImages | EncodedImages
+
+
+class HeaderReader:
+    """Finds the sizes of encoded images, and refuses what cannot or must not be decoded."""
+
+    def __init__(self, options: DecodeOptions, warn_of_depth: bool = True) -> None:
+        self._options = options
+        self._warn_of_depth = warn_of_depth
+
+    def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
+        options = self._options
+        heights, widths = jpeg_sizes(fetched, options.exif)
+        causes = fetched.failures()
+        for row in (heights * widths > min(options.max_pixels, 2**62)).nonzero()[0].tolist():
+            causes[row] = too_large(heights[row], widths[row], options.max_pixels)
+
+        opening = {
+            row: workers.samples.submit(PillowImage, fetched.blobs[row], options)
+            for row in (heights == 0).nonzero()[0].tolist()
+            if row not in causes
+        }
+        others = {}
+        for row, future in opening.items():
+            try:
+                others[row] = image = future.result()
+                heights[row], widths[row] = image.height, image.width
+            except Undecodable as error:
+                causes[row] = str(error)
+        if causes:
+            raise BadSamples(causes)
+
+        if self._warn_of_depth and any(image.deep for image in others.values()):
+            self._warn_of_depth = False
+            warnings.warn("images with more than 8 bits a channel are reduced to 8", stacklevel=1)
+        return EncodedImages(fetched, options, heights, widths, others)
+
+
+def jpeg_sizes(fetched: Fetched, upright: bool) -> tuple[Ints, Ints]:
+    """Heights and widths of the baseline JPEGs, and 0 for other rows."""
+    transposed = (fetched.orientations >= 5) & (fetched.orientations <= 8) & upright
+    return (
+        np.where(transposed, fetched.jpeg_widths, fetched.jpeg_heights),
+        np.where(transposed, fetched.jpeg_heights, fetched.jpeg_widths),
+    )

@@ -1,0 +1,37 @@
+"""How images are decoded."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from feedline import _checks
+
+Mode: TypeAlias = Literal["L", "RGB", "RGBA"]
+
+MAX_PIXELS = 200_000_000
+
+
+@dataclass(frozen=True)
+class DecodeOptions:
+    mode: Mode = "RGB"
+    exif: bool = True
+    max_pixels: int = MAX_PIXELS
+
+    def __post_init__(self) -> None:
+        _checks.choice("mode", self.mode, ("L", "RGB", "RGBA"))
+        _checks.boolean("exif", self.exif)
+        _checks.integer("max_pixels", self.max_pixels, 1)
+
+    @property
+    def channels(self) -> int:
+        return len(self.mode)
+
+
+class Undecodable(Exception):
+    """Carries the cause, in words for the user."""
+
+
+def too_large(height: int, width: int, limit: int) -> str:
+    return (
+        f"it claims {width} x {height} pixels, over the limit of {limit:,}; "
+        "if that is right, raise max_pixels in T.Decode or fl.decode"
+    )

@@ -1,0 +1,111 @@
+"""The array of descriptors through which a kernel sees a TensorBatch."""
+
+import weakref
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._containers.tensors import inspect
+
+MemoryKind: TypeAlias = Literal["device", "pinned", "host"]
+
+MAX_RANK = 15
+DESCRIPTOR = np.dtype(
+    {
+        "names": ["data", "shape", "stride"],
+        "formats": ["u8", f"({MAX_RANK},)i8", f"({MAX_RANK},)i8"],
+        "itemsize": 256,
+    }
+)
+_KINDS: tuple[MemoryKind, ...] = ("device", "pinned", "host")
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """The memory that a TensorBatch of some capacity takes. It is for descriptors only."""
+
+    capacity: int
+    align_bytes: int = 128
+
+    @property
+    def mem(self) -> Mapping[MemoryKind, int]:
+        return dict.fromkeys(_KINDS, self.capacity * DESCRIPTOR.itemsize)
+
+
+class Allocator(Protocol):
+    """Supplies a TensorBatch's three buffers, and gets them back when its last handle goes."""
+
+    def allocate(self, kind: MemoryKind, size: int, alignment: int) -> Any:
+        """Returns `size` writable bytes that offer the buffer protocol."""
+
+    def free(self, kind: MemoryKind, buffer: Any) -> None: ...
+
+
+@dataclass(frozen=True)
+class TensorBatchData:
+    """A view of the descriptors, not a snapshot: later exports overwrite it.
+
+    `tensors` has the fields `data` (an address), `shape` and `stride` (in bytes). It does not keep
+    the tensors alive.
+    """
+
+    rank: int
+    dtype: np.dtype[Any] | str | None
+    layout: str | None
+    tensors: NDArray[np.void]
+
+    @property
+    def num_tensors(self) -> int:
+        return len(self.tensors)
+
+    @property
+    def address(self) -> int:
+        """The same for every export of one batch."""
+        return inspect(self.tensors).address
+
+
+class DescriptorTable:
+    """Descriptors are written in host memory, staged in pinned, and copied to the device's."""
+
+    def __init__(self, requirements: Requirements, allocator: Allocator | None) -> None:
+        self._tables: dict[MemoryKind, NDArray[np.void]] = {}
+        for kind, size in requirements.mem.items():
+            if allocator is None:
+                buffer = _aligned(size, requirements.align_bytes)
+            else:
+                buffer = allocator.allocate(kind, size, requirements.align_bytes)
+                weakref.finalize(self, allocator.free, kind, buffer)
+            self._tables[kind] = np.frombuffer(buffer, DESCRIPTOR, requirements.capacity)
+        self._copy: Future[None] | None = None
+        self._copy_stream: Any = None
+
+    def export(self, tensors: Sequence[Any], changed: range, stream: Any) -> NDArray[np.void]:
+        device, pinned, host = (self._tables[kind][changed.start : changed.stop] for kind in _KINDS)
+        for descriptor, position in zip(host, changed, strict=True):
+            info = inspect(tensors[position])
+            unused = (0,) * (MAX_RANK - len(info.shape))
+            descriptor["data"] = info.address
+            descriptor["shape"] = info.shape + unused
+            descriptor["stride"] = info.strides + unused
+
+        # An earlier copy may still be reading the staged bytes. With nothing to copy, work on
+        # another stream must still come after it.
+        if self._copy and (changed or stream is not self._copy_stream):
+            self._copy.result()
+        if changed:
+            pinned[...] = host
+            if isinstance(stream, Executor):
+                self._copy, self._copy_stream = stream.submit(np.copyto, device, pinned), stream
+            else:
+                device[...] = pinned
+        return self._tables["device"][: len(tensors)]
+
+
+def _aligned(size: int, alignment: int) -> NDArray[np.uint8]:
+    memory = np.zeros(size + alignment, np.uint8)
+    start = -inspect(memory).address % alignment
+    return memory[start : start + size]

@@ -1,0 +1,65 @@
+"""What a TensorBatch needs to know of an array, whichever library made it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline import _native
+from feedline._containers.frameworks import is_torch
+from feedline._errors import TensorBatchError
+
+_DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+_DLPACK_BOOL = 6
+_DLPACK_HOST_DEVICES = (1, 3, 11)  # ordinary memory, and memory pinned by CUDA or ROCm
+
+
+class TensorInfo(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes
+    dtype: np.dtype[Any] | str  # a name where NumPy lacks the type
+    on_host: bool
+
+
+def inspect(tensor: Any) -> TensorInfo:
+    if isinstance(tensor, np.ndarray):
+        address = tensor.__array_interface__["data"][0]
+        return TensorInfo(address, tensor.shape, tensor.strides, tensor.dtype, True)
+    if is_torch(tensor):  # its DLPack export refuses gradients, and synchronises streams
+        strides = tuple(stride * tensor.element_size() for stride in tensor.stride())
+        dtype = _dtype(str(tensor.dtype).removeprefix("torch."))
+        return TensorInfo(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor.is_cpu)
+    if hasattr(tensor, "__dlpack__"):
+        return _inspect_dlpack(_capsule(tensor))
+    if interface := getattr(tensor, "__cuda_array_interface__", None):
+        dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
+        dense = [dtype.itemsize * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+        strides = tuple(interface.get("strides") or dense)
+        return TensorInfo(interface["data"][0], shape, strides, dtype, False)
+    raise TensorBatchError(
+        "INVALID_ARGUMENT",
+        f"a {type(tensor).__name__} is not a tensor: "
+        "it offers neither DLPack nor the CUDA array interface",
+    )
+
+
+def as_array(tensor: Any) -> Any:
+    """The tensor as a NumPy array or a PyTorch tensor, without a copy."""
+    return tensor if isinstance(tensor, np.ndarray) or is_torch(tensor) else np.from_dlpack(tensor)
+
+
+def _capsule(tensor: Any) -> Any:
+    try:
+        return tensor.__dlpack__()
+    except BufferError:  # only newer capsules can say that memory is read-only
+        return tensor.__dlpack__(max_version=(1, 0))
+
+
+def _inspect_dlpack(capsule: Any) -> TensorInfo:
+    address, shape, strides, code, bits, device = _native.inspect_dlpack(capsule)
+    name = "bool" if code == _DLPACK_BOOL else f"{_DLPACK_KINDS.get(code, f'type{code}_')}{bits}"
+    return TensorInfo(address, shape, strides, _dtype(name), device in _DLPACK_HOST_DEVICES)
+
+
+def _dtype(name: str) -> np.dtype[Any] | str:
+    return np.dtype(name) if name in np.sctypeDict else name

@@ -1,0 +1,90 @@
+"""The exceptions that feedline raises, beside TypeError and ValueError for wrong arguments."""
+
+import os
+from typing import Literal
+
+from feedline._types import PathLike
+
+
+class DataError(ValueError):
+    """A file, record or line that cannot be loaded.
+
+    Attributes:
+        cause: what is wrong.
+        path: the file, if the data came from one.
+        record: the record's key, within a container.
+        line: the line number, counted from 1, within a text file.
+        index: the sample's position in its source, if it has one.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        path: PathLike | None = None,
+        record: int | str | None = None,
+        line: int | None = None,
+        index: int | None = None,
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.path = None if path is None else os.fspath(path)
+        self.record = record
+        self.line = line
+        self.index = index
+
+    @property
+    def place(self) -> str:
+        """The file, record and line in words."""
+        parts = [] if self.path is None else [_printable(self.path)]
+        if self.record is not None:
+            parts.append(f"record {self.record}")
+        if self.line is not None:
+            parts.append(f"line {self.line}")
+        return ", ".join(parts)
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}" if self.place else self.cause
+
+    def __reduce__(self) -> tuple[type["DataError"], tuple[object, ...]]:
+        return type(self), (self.cause, self.path, self.record, self.line, self.index)
+
+
+class MissingFileError(DataError, FileNotFoundError):
+    """A source's file or folder does not exist."""
+
+
+def unreadable(path: PathLike, error: OSError) -> DataError:
+    """The error for a source's file or folder that the system refuses to open."""
+    if isinstance(error, FileNotFoundError):
+        return MissingFileError("no such file or folder; check the path", path)
+    return DataError(f"cannot be read: {error.strerror or error}", path)
+
+
+class BadSamples(Exception):
+    """Rows of a batch that failed, with their causes. The loader adds where they came from."""
+
+    def __init__(self, causes: dict[int, str]) -> None:
+        super().__init__(causes)
+        self.causes = causes
+
+
+class TensorBatchError(RuntimeError):
+    """A refused operation on a TensorBatch, which is left as it was."""
+
+    def __init__(
+        self, status: Literal["INVALID_ARGUMENT", "OVERFLOW", "UNDERFLOW"], message: str
+    ) -> None:
+        super().__init__(status, message)
+        self.status = status
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class TensorBatchIndexError(TensorBatchError, IndexError):
+    """A position outside a TensorBatch."""
+
+
+def _printable(path: str) -> str:
+    # A name that is not valid UTF-8 would make printing the error fail.
+    return os.fsencode(path).decode(errors="backslashreplace")

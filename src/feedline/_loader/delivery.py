@@ -1,0 +1,47 @@
+"""The form in which the user gets images and fields."""
+
+from typing import Any, Literal, TypeAlias
+
+from feedline import _checks
+from feedline._backends.target import Target
+from feedline._containers.batch import register_with_torch
+from feedline._containers.frameworks import Framework, FrameworkName
+from feedline._containers.tensor_batch import TensorBatch
+from feedline._plan.output import DataType, Format
+
+Layout: TypeAlias = Literal["NCHW", "NHWC"]
+
+
+class Delivery:
+    def __init__(self, framework: FrameworkName, layout: Layout, dtype: Any, ragged: bool) -> None:
+        self._channels_last = _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC"
+        self._dtype = None if dtype is None else DataType.parse("dtype", dtype)
+        self.ragged = _checks.boolean("ragged", ragged)
+        self._framework = Framework(framework)
+        if framework == "torch":
+            register_with_torch()
+
+    def format_for(self, planned: DataType) -> Format:
+        """`planned` is the type that the transforms have made."""
+        dtype = planned if self._dtype is None else self._dtype
+        if dtype == DataType.UINT8 and planned != DataType.UINT8:
+            raise ValueError(
+                "dtype is uint8, but the transforms make floats; "
+                "remove dtype, or Normalize, ToTensor and ToDtype"
+            )
+        if dtype == DataType.BFLOAT16 and self._framework.name == "numpy":
+            raise ValueError('NumPy has no bfloat16; pass framework="torch", or use float16')
+        return Format(dtype, self._channels_last)
+
+    def images(self, target: Target) -> Any:
+        bfloat16 = target.format.dtype == DataType.BFLOAT16
+        if not self.ragged:
+            return self._framework.adopt(target.stacked(), bfloat16)
+        values = self._framework.adopt(target.values, bfloat16)
+        return TensorBatch._from_packed(values, target.shapes, target.format.layout)
+
+    def field(self, value: Any) -> Any:
+        if isinstance(value, TensorBatch) and (packed := value._members.packed):
+            values = self._framework.adopt(packed.values)
+            return TensorBatch._from_packed(values, packed.shapes, value.layout)
+        return self._framework.adopt(value)

@@ -1,0 +1,93 @@
+"""One image at a time, on the calling thread."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from feedline import _checks
+from feedline._backends.cpu import decode_one
+from feedline._codecs.images import HeaderReader, Images, RawImages
+from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode
+from feedline._containers.frameworks import FrameworkName
+from feedline._errors import BadSamples, DataError, MissingFileError
+from feedline._loader.delivery import Delivery, Layout
+from feedline._loader.renderer import Renderer, as_pixels
+from feedline._plan.draws import Draws
+from feedline._runtime.buffers import BufferPool
+from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.workers import Workers
+from feedline._types import Bytes, PathLike
+from feedline.transforms._base import Step
+from feedline.transforms._recipe import Recipe
+
+Encoded: TypeAlias = PathLike | bytes | bytearray | memoryview
+
+
+def decode(
+    image: Encoded, *, mode: Mode = "RGB", exif: bool = True, max_pixels: int = MAX_PIXELS
+) -> Bytes:
+    """Decodes a file, or its bytes, into a uint8 array of (height, width, channels).
+
+    The options are those of `transforms.Decode`.
+    """
+    headers = HeaderReader(DecodeOptions(mode, exif, max_pixels))
+    try:
+        return decode_one(_open(image, headers))
+    except BadSamples as bad:
+        raise _error(image, bad) from None
+
+
+def apply(
+    transforms: Step | Sequence[Step],
+    image: Any,
+    seed: int = 0,
+    *,
+    layout: Layout = "NCHW",
+    dtype: Any = None,
+    framework: FrameworkName = "numpy",
+) -> Any:
+    """One image exactly as a loader with this seed makes the first of its first epoch.
+
+    `image` is a path, a file's bytes, a uint8 HWC array or a Pillow image. The result has no batch
+    axis.
+    """
+    recipe = Recipe(transforms)
+    renderer = Renderer(recipe, Delivery(framework, layout, dtype, ragged=False), BufferPool())
+    draws = Draws.for_positions(_checks.integer("seed", seed, 0, 2**64 - 1), 0, np.arange(1))
+    if hasattr(image, "getbands"):
+        image = image.convert(recipe.decode.mode)
+    try:
+        images = _open(image, renderer.headers) if _is_encoded(image) else _wrap(image)
+        return renderer.run(images, draws, Workers(), lambda row: "the image")[0]
+    except BadSamples as bad:
+        raise _error(image, bad) from None
+
+
+def _is_encoded(image: Any) -> bool:
+    if isinstance(image, np.ndarray):
+        return image.ndim == 1 and image.dtype == np.uint8
+    return isinstance(image, str | os.PathLike | bytes | bytearray | memoryview)
+
+
+def _wrap(image: Any) -> Images:
+    return RawImages.pack([as_pixels(image)])
+
+
+def _open(image: Encoded, headers: HeaderReader) -> Images:
+    if not _is_encoded(image):
+        raise TypeError(f"image must be a path or a file's bytes, not a {type(image).__name__}")
+    if isinstance(image, str | os.PathLike):
+        ranges = Ranges.of_files(FileNames([str(_checks.path("image", image))]), np.arange(1))
+    else:
+        ranges = Ranges.of_bytes([bytes(image)])
+    workers = Workers()
+    return headers.read(Fetched(ranges, workers), workers)
+
+
+def _error(image: Any, bad: BadSamples) -> DataError:
+    if not isinstance(image, str | os.PathLike):
+        return DataError(f"the image cannot be used: {bad.causes[0]}")
+    exists = _checks.path("image", image).exists()
+    return (DataError if exists else MissingFileError)(bad.causes[0], image)

@@ -1,0 +1,1 @@
+"""Per-sample programs of primitive steps, and the random draws behind them."""

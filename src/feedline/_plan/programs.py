@@ -1,0 +1,41 @@
+"""Storage for a batch's programs: one row of steps for each sample."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from feedline._plan.steps import STEP_WIDTH, Op
+from feedline._types import Floats, Ints
+
+# All rows, as a slice, which is much the cheaper index; or some of them.
+Rows: TypeAlias = slice | Ints
+ALL = slice(None)
+
+
+class Programs:
+    """Rows have their own lengths, so a policy can give each sample other steps."""
+
+    def __init__(self, count: int) -> None:
+        self._lengths = np.full(count, 0)
+        self._appended: list[tuple[Rows, Ints, tuple[Any, ...]]] = []
+
+    def append(self, rows: Rows, op: Op, *arguments: Any) -> None:
+        """Each argument is a number, or an array with one for each of `rows`."""
+        slots = self._lengths[rows].copy()
+        if len(slots):
+            self._appended.append((rows, slots, (op, *arguments)))
+            self._lengths[rows] += 1
+
+    def table(self) -> Floats:
+        """Shape (rows, steps, STEP_WIDTH). Whatever follows a row's last step means nothing."""
+        count = len(self._lengths)
+        table = np.empty((count, self._lengths.max(initial=1), STEP_WIDTH))
+        for rows, slots, numbers in self._appended:
+            if isinstance(rows, slice) and slots.min() == slots.max():
+                for column, number in enumerate(numbers):
+                    table[:, slots[0], column] = number
+            else:
+                chosen = np.arange(count)[rows]
+                for column, number in enumerate(numbers):
+                    table[chosen, slots, column] = number
+        return table

@@ -1,0 +1,28 @@
+"""What pixels mean as numbers. Steps work on 8-bit pixels, and the store step scales them."""
+
+import numpy as np
+
+from feedline._plan.output import DataType
+from feedline._plan.programs import Rows
+from feedline._plan.steps import MAX_CHANNELS
+from feedline._types import Floats
+
+
+class Values:
+    """A pixel of channel c in row i stands for `pixel * scale[c][i] + bias[c][i]`, as `dtype`."""
+
+    def __init__(self, count: int) -> None:
+        self.dtype = DataType.UINT8
+        self.scale = [np.full(count, 1.0) for _ in range(MAX_CHANNELS)]
+        self.bias = [np.full(count, 0.0) for _ in range(MAX_CHANNELS)]
+
+    def rescale(
+        self, rows: Rows, channel: int, scale: float | Floats, bias: float | Floats
+    ) -> None:
+        self.scale[channel][rows] *= scale
+        self.bias[channel][rows] = self.bias[channel][rows] * scale + bias
+
+    def pixel_for(self, rows: Rows, channel: int, value: float) -> Floats:
+        """The pixel that stands for `value`. It may be fractional, or outside 0 to 255."""
+        pixel: Floats = (value - self.bias[channel][rows]) / self.scale[channel][rows]
+        return pixel

@@ -1,0 +1,94 @@
+"""The one byte-range reader: sources say where samples are, and this fetches them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from feedline import _native
+from feedline._runtime.workers import Workers
+from feedline._types import Bytes, Ints
+
+WHOLE = -1
+_NO_LIMIT = 2**63 - 1
+
+# ReadError in native/runtime/file.h.
+_READ_ERRORS = {
+    -1: "the file ends before the sample does; it was cut or replaced",
+    -2: "it is not a regular file",
+    -3: "it is larger than 2 GiB, the limit for one sample",
+}
+
+
+class FileNames:
+    """Many paths in one block of memory, as the native reader takes them."""
+
+    def __init__(self, names: Iterable[str], prefix: str = "") -> None:
+        self.prefix = os.fsencode(prefix)
+        self.block = os.fsencode("".join(f"{name}\0" for name in names))
+        ends = np.flatnonzero(np.frombuffer(self.block, np.uint8) == 0)
+        self.starts: Ints = np.concatenate([[0], ends + 1])[:-1]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: int) -> str:
+        start = self.starts[index]
+        return os.fsdecode(self.prefix + self.block[start : self.block.index(0, start)])
+
+    def tolist(self) -> list[str]:
+        prefix = os.fsdecode(self.prefix)
+        return [prefix + name for name in os.fsdecode(self.block).split("\0")[:-1]]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Row i is `lengths[i]` bytes from `offsets[i]` of file `files[i]`, or is `in_memory`."""
+
+    names: FileNames
+    files: Ints
+    offsets: Ints
+    lengths: Ints
+    in_memory: Mapping[int, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of_files(cls, names: FileNames, files: Ints) -> "Ranges":
+        return cls(names, files, np.full(len(files), 0), np.full(len(files), WHOLE))
+
+    @classmethod
+    def of_bytes(cls, items: list[bytes]) -> "Ranges":
+        zeros = np.zeros(len(items), np.int64)
+        return cls(FileNames([""]), zeros, zeros, zeros, dict(enumerate(items)))
+
+
+class Fetched:
+    """The bytes of some ranges, and the headers of those that are baseline JPEGs."""
+
+    def __init__(self, ranges: Ranges, workers: Workers, limit: int = _NO_LIMIT) -> None:
+        """Reads at most `limit` bytes of each range."""
+        names = ranges.names
+        starts = names.starts[ranges.files]
+        self.blobs = _native.Blobs(workers.native, len(starts))
+        for row, data in ranges.in_memory.items():
+            self.blobs[row] = data
+            starts[row] = -1
+        self.blobs.read(
+            workers.native, names.prefix, names.block, starts, ranges.offsets, ranges.lengths, limit
+        )
+        table = np.empty((5, len(starts)), np.int64)
+        self.blobs.describe(table)
+        self._errors, self.lengths, self.jpeg_heights, self.jpeg_widths, self.orientations = table
+
+    def failures(self) -> dict[int, str]:
+        """The rows that could not be read, with the cause."""
+        return {
+            row: f"cannot be read: {_READ_ERRORS.get(code) or os.strerror(code)}"
+            for row in self._errors.nonzero()[0].tolist()
+            if (code := int(self._errors[row]))
+        }
+
+    def concatenated(self) -> Bytes:
+        joined = np.empty(self.lengths.sum(), np.uint8)
+        self.blobs.concatenate(joined)
+        return joined

@@ -1,0 +1,125 @@
+"""The threads of one pass over the data."""
+
+import atexit
+import os
+import queue
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeAlias, TypeVar
+
+from feedline import _native
+
+_Result = TypeVar("_Result")
+_Task: TypeAlias = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
+
+_JOIN_SECONDS = 3.0
+
+# Runs native work on the calling thread.
+INLINE = _native.Threads(0)
+
+
+class TaskThreads:
+    """Python threads that start on demand. With a count of 0, tasks run on the caller's thread.
+
+    ThreadPoolExecutor would hold up the interpreter's exit until its queue is empty.
+    """
+
+    def __init__(self, count: int, name: str) -> None:
+        self._count = count
+        self._name = name
+        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self.threads: list[threading.Thread] = []
+        # Reentrant, because a garbage collection inside submit() may call stop().
+        self._lock = threading.RLock()
+        self._stopped = False
+
+    def submit(self, function: Callable[..., _Result], *args: Any) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        if self._count == 0:
+            self._run(future, function, args)
+            return future
+        with self._lock:
+            if self._stopped:
+                raise _native.Cancelled("the loader was stopped")
+            self._tasks.put((future, function, args))
+            if len(self.threads) < self._count:
+                thread = threading.Thread(target=self._work, name=self._name, daemon=True)
+                thread.start()
+                self.threads.append(thread)
+                _threads.add(thread)
+        return future
+
+    def stop(self) -> None:
+        """Fails the tasks that have not begun, without waiting for the others."""
+        with self._lock:
+            self._stopped = True
+            self._tasks.put(None)
+
+    def _work(self) -> None:
+        while task := self._tasks.get():
+            self._run(*task)
+            del task  # or the last result would stay alive while this thread waits
+        self._tasks.put(None)
+
+    def _run(
+        self, future: Future[Any], function: Callable[..., Any], args: tuple[Any, ...]
+    ) -> None:
+        try:
+            if self._stopped:
+                raise _native.Cancelled("the loader was stopped")
+            future.set_result(function(*args))
+        except BaseException as error:
+            if self._count == 0 and not isinstance(error, Exception):
+                raise
+            future.set_exception(error)
+
+
+class Workers:
+    """Native threads for bytes and pixels, and Python threads for samples and for whole batches."""
+
+    def __init__(self, threads: int = 0, batches: int = 0) -> None:
+        self.native = _native.Threads(threads)
+        self.samples = TaskThreads(threads, "feedline-sample")
+        self.batches = TaskThreads(batches, "feedline-batch")
+        self._process = os.getpid()
+        if threads:
+            _active.add(self)
+
+    @property
+    def inherited(self) -> bool:
+        """Whether this is a forked child's copy, which has no threads."""
+        return os.getpid() != self._process
+
+    def stop(self) -> None:
+        if not self.inherited:
+            self.native.cancel()
+            self.samples.stop()
+            self.batches.stop()
+
+    def close(self) -> None:
+        """Stops, and waits for the Python threads unless a user's function keeps one busy."""
+        self.stop()
+        if not self.inherited:
+            _join(self.batches.threads + self.samples.threads)
+
+
+_active: weakref.WeakSet[Workers] = weakref.WeakSet()
+_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_all() -> None:
+    # A thread that returns from native code into a finalising interpreter would abort the process.
+    for workers in list(_active):
+        workers.stop()
+    _join(list(_threads))
+
+
+def _join(threads: list[threading.Thread]) -> None:
+    deadline = time.monotonic() + _JOIN_SECONDS
+    for thread in threads:
+        if thread is not threading.current_thread():
+            thread.join(max(deadline - time.monotonic(), 0))

@@ -1,0 +1,1 @@
+"""Sources know where samples are."""

@@ -1,0 +1,120 @@
+"""What the loader asks of a source."""
+
+import functools
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._backends.cpu import decode_one
+from feedline._codecs.images import HeaderReader, Images, RawImages, jpeg_sizes
+from feedline._codecs.options import DecodeOptions
+from feedline._errors import BadSamples, DataError
+from feedline._runtime.cores import usable_cores
+from feedline._runtime.ranges import Fetched, Ranges
+from feedline._runtime.workers import Workers
+from feedline._types import Ints
+
+_SIZES_AT_ONCE = 64
+_USUAL_HEADER_BYTES = 16 << 10
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Some samples: where their images are, and their other fields with a row for each."""
+
+    images: Ranges | RawImages
+    fields: Mapping[str, Any]
+
+    def open_images(self, headers: HeaderReader, workers: Workers) -> Images:
+        if isinstance(self.images, RawImages):
+            return self.images
+        return headers.read(Fetched(self.images, workers), workers)
+
+
+class Source(ABC):
+    """Samples with random access. Several threads may call its methods at once."""
+
+    # The fields that a batch, or `source[i]`, unpacks as.
+    _unpacked: tuple[str, ...] = ("image", "label")
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        """May raise BadSamples, with rows of `indices`."""
+
+    @abstractmethod
+    def _error(self, index: int, cause: str) -> DataError:
+        """Names the sample's file and record."""
+
+    @property
+    @abstractmethod
+    def keys(self) -> Sequence[Any]:
+        """Each sample's file name or record key."""
+
+    @property
+    @abstractmethod
+    def labels(self) -> Any:
+        """Each sample's label, read-only."""
+
+    @functools.cached_property
+    def sizes(self) -> Ints:
+        """Each image's upright (height, width), from its header."""
+        workers = Workers(usable_cores())
+        try:
+            parts = np.array_split(np.arange(len(self)), len(self) // _SIZES_AT_ONCE + 1)
+            return read_only(np.concatenate([self._sizes_of(part, workers) for part in parts]))
+        finally:
+            workers.close()
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        """One sample, with its image decoded as an RGB array of shape (height, width, 3)."""
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is outside a source of {len(self)} samples")
+        indices, workers = np.array([index % len(self)], np.int64), Workers()
+        try:
+            samples = self._select(indices, workers)
+            image = decode_one(samples.open_images(HeaderReader(DecodeOptions()), workers))
+        except BadSamples as bad:
+            raise self._first_error(indices, bad) from None
+        fields = {name: column[0] for name, column in samples.fields.items()} | {"image": image}
+        return tuple(_plain(fields[name]) for name in self._unpacked)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _first_error(self, indices: Ints, bad: BadSamples) -> DataError:
+        row = min(bad.causes)
+        return self._error(int(indices[row]), bad.causes[row])
+
+    def _sizes_of(self, indices: Ints, workers: Workers) -> Ints:
+        try:
+            samples = self._select(indices, workers)
+            if isinstance(samples.images, RawImages):
+                return np.stack([samples.images.heights, samples.images.widths], axis=1)
+            starts = Fetched(samples.images, workers, _USUAL_HEADER_BYTES)
+            sizes = np.stack(jpeg_sizes(starts, upright=True), axis=1)
+            unknown = sizes[:, 0] == 0
+            if unknown.any():
+                indices = indices[unknown]
+                headers = HeaderReader(DecodeOptions(), warn_of_depth=False)
+                images = self._select(indices, workers).open_images(headers, workers)
+                sizes[unknown] = np.stack([images.heights, images.widths], axis=1)
+            return sizes
+        except BadSamples as bad:
+            raise self._first_error(indices, bad) from None
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,82 @@
+"""What folders and lists of images have in common: one file for each sample."""
+
+import functools
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from feedline._errors import DataError
+from feedline._runtime.ranges import FileNames, Ranges
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, Source, read_only
+from feedline._types import Ints
+
+IMAGE_EXTENSIONS = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".bmp"),
+    *(".gif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".j2k", ".qoi", ".tga"),
+)
+
+
+class ImageFiles(Source):
+    """Labelled image files.
+
+    Attributes:
+        classes: the name of each label, or an empty list if the labels have no names.
+    """
+
+    def __init__(self, names: FileNames, labels: NDArray[Any], classes: list[str]) -> None:
+        self._names = names
+        self._labels = read_only(labels)
+        self.classes = classes
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        """Each image's absolute path."""
+        return self._names.tolist()
+
+    @property
+    def labels(self) -> Any:
+        return self._labels
+
+    @property
+    def class_to_idx(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.classes)}
+
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        return Samples(Ranges.of_files(self._names, indices), {"label": self._labels[indices]})
+
+    def _error(self, index: int, cause: str) -> DataError:
+        return DataError(cause, self._names[index], index=index)
+
+    def __repr__(self) -> str:
+        classes = f" in {len(self.classes)} classes" if self.classes else ""
+        return f"<{type(self).__name__}: {len(self):,} images{classes}>"
+
+
+class ClassNumbers:
+    """Looks names up in a list of classes, however their accents are encoded."""
+
+    def __init__(self, classes: Iterable[str] | Mapping[str, int]) -> None:
+        if isinstance(classes, Mapping):
+            if sorted(classes.values()) != list(range(len(classes))):
+                raise ValueError("a mapping of classes must number them 0, 1, 2 and so on")
+            classes = sorted(classes, key=classes.__getitem__)
+        self.names = list(classes)
+        if isinstance(classes, str) or not all(isinstance(name, str) for name in self.names):
+            raise TypeError(f"classes must be a list of names, not {classes!r}")
+        self._numbers = {_composed(name): number for number, name in enumerate(self.names)}
+        if len(self._numbers) != len(self.names):
+            raise ValueError("classes names a class twice")
+
+    def get(self, name: str) -> int | None:
+        return self._numbers.get(_composed(name))
+
+
+def _composed(name: str) -> str:
+    # macOS and Linux spell the same accented name with different code points.
+    return unicodedata.normalize("NFC", name)

@@ -1,0 +1,134 @@
+"""A folder of images with a subfolder for each class."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from feedline import _checks
+from feedline._errors import DataError, unreadable
+from feedline._runtime.ranges import FileNames
+from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
+from feedline._types import PathLike
+
+
+class ImageFolder(ImageFiles):
+    """The images below `root/<class>/`, labelled and ordered as torchvision's ImageFolder does.
+
+    An empty class folder keeps its number. A folder that holds only images is one class, named
+    after it. Links are followed; hidden files and `__MACOSX` are left out.
+
+    Args:
+        classes: the names in label order. Pass the training set's, so that a validation set that
+            lacks a class keeps the same numbers.
+        skip_other_classes: leave out folders that `classes` does not name. Otherwise they are an
+            error.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        *,
+        classes: Iterable[str] | None = None,
+        skip_other_classes: bool = False,
+    ) -> None:
+        self.root = _checks.path("root", root)
+        if _checks.boolean("skip_other_classes", skip_other_classes) and classes is None:
+            raise ValueError("skip_other_classes needs classes")
+        images = _images_by_class(self.root)
+        if classes is None:
+            _warn_of_numeric_names(list(images))
+        numbers = ClassNumbers(images.keys() if classes is None else classes)
+
+        names: list[str] = []
+        labels: list[int] = []
+        for folder, found in images.items():
+            if (label := numbers.get(folder)) is not None:
+                names += found
+                labels += [label] * len(found)
+            elif found and not skip_other_classes:
+                raise DataError(
+                    f"the class {folder!r} is not in `classes`; add it, "
+                    "or pass skip_other_classes=True",
+                    self.root,
+                )
+        if not names:
+            raise DataError(
+                f"it holds no images of any class; looked for {' '.join(IMAGE_EXTENSIONS)}",
+                self.root,
+            )
+        super().__init__(
+            FileNames(names, f"{self.root}/"), np.array(labels, np.int64), numbers.names
+        )
+
+
+def _images_by_class(root: Path) -> dict[str, list[str]]:
+    """Paths relative to `root`, under the sorted class names."""
+    folders, loose = _list(root)
+    ancestors = frozenset([_identity(root)])
+    images = {
+        folder: [name for _, names in sorted(_walk(root, folder, ancestors)) for name in names]
+        for folder in folders
+    }
+    if loose and not any(images.values()):
+        return {root.resolve().name: loose}
+    if loose:
+        warnings.warn(
+            f"{root}: {len(loose)} images such as {loose[0]} lie outside the class folders "
+            "and are left out",
+            stacklevel=3,
+        )
+    return images
+
+
+def _walk(
+    root: Path, folder: str, ancestors: frozenset[tuple[int, int]]
+) -> Iterator[tuple[str, list[str]]]:
+    identity = _identity(root / folder)
+    if identity in ancestors:  # a link to a folder above
+        return
+    subfolders, images = _list(root / folder)
+    yield folder, [f"{folder}/{name}" for name in images]
+    for subfolder in subfolders:
+        yield from _walk(root, f"{folder}/{subfolder}", ancestors | {identity})
+
+
+def _list(folder: Path) -> tuple[list[str], list[str]]:
+    """The subfolders and the images. A broken link counts as an image, to be named when read."""
+    subfolders, images = [], []
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                name = entry.name
+                if name[0] == "." or name == "__MACOSX":
+                    continue
+                if entry.is_dir():
+                    subfolders.append(name)
+                elif name.lower().endswith(IMAGE_EXTENSIONS):
+                    images.append(name)
+    except OSError as error:
+        raise unreadable(error.filename or folder, error) from error
+    return sorted(subfolders), sorted(images)
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_dev, status.st_ino
+
+
+def _warn_of_numeric_names(names: list[str]) -> None:
+    if all(name.isdecimal() for name in names) and names != sorted(names, key=int):
+        label, name = next(
+            (label, name)
+            for label, (name, expected) in enumerate(
+                zip(names, sorted(names, key=int), strict=True)
+            )
+            if name != expected
+        )
+        warnings.warn(
+            f"the class folders have numeric names but sort as text, so {name!r} gets label "
+            f"{label}; for numeric order pass classes=sorted(names, key=int)",
+            stacklevel=3,
+        )

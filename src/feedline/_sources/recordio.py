@@ -1,0 +1,177 @@
+"""Images packed in MXNet's RecordIO files."""
+
+import functools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from feedline import _checks
+from feedline._containers.tensor_batch import TensorBatch
+from feedline._errors import BadSamples, DataError, unreadable
+from feedline._runtime.cores import usable_cores
+from feedline._runtime.ranges import FileNames, Ranges
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.labels import typed_labels
+from feedline._sources.recordio_format import IMAGE_HEADER, PART_HEADER, Malformed, read_record
+from feedline._sources.recordio_index import RecordTable, scan
+from feedline._types import Bools, Ints, PathLike
+
+
+class RecordIO(Source):
+    """The image records of one or more .rec files, or of a folder of them, in file order.
+
+    Scalar labels are int64 if all are whole numbers, else float32. Label vectors are float32, as a
+    TensorBatch if their lengths differ. In the face-recognition layout, the records without an
+    image are left out and the label is the identity, as int64.
+
+    Args:
+        index: the .idx file, or one for each .rec. Exactly the records that it lists are read.
+            By default it is the .idx beside the .rec, if there is one; False reads without.
+    """
+
+    def __init__(
+        self,
+        path: PathLike | Iterable[PathLike],
+        *,
+        index: PathLike | Iterable[PathLike] | bool | None = None,
+    ) -> None:
+        files = [file for given in _paths("path", path) for file in _rec_files(given)]
+        workers = Workers(usable_cores())
+        try:
+            pairs = zip(files, _indexes(files, index), strict=True)
+            tables = [scan(file, idx, workers) for file, idx in pairs]
+        finally:
+            workers.close()
+
+        def joined(field: str) -> Any:
+            return np.concatenate([getattr(table, field) for table in tables])
+
+        self._names = FileNames(map(str, files))
+        faces = any(map(_has_face_layout, tables))
+        kept = np.concatenate([_image_records(table) for table in tables])
+        if not kept.any():
+            raise DataError("it holds no images", files[0])
+        counts = np.array([len(table.offsets) for table in tables])
+        self._file_ends = np.cumsum(kept)[counts.cumsum() - 1]
+        self._keys = np.concatenate([_comparable(table.keys) for table in tables])[kept]
+        self._offsets, self._split = joined("offsets")[kept], joined("split")[kept]
+        self._flags, self._lengths = joined("flags")[kept], joined("image_lengths")[kept]
+        self._set_labels(joined("labels"), np.maximum(joined("flags"), 1), kept, faces)
+
+    def _set_labels(self, values: Any, counts: Ints, kept: Bools, faces: bool) -> None:
+        starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
+        self._label_starts: Ints | None = None
+        if faces or counts.max() == 1:
+            labels = typed_labels(values[starts])
+        elif counts.min() == counts.max():
+            labels = values[starts[:, None] + np.arange(counts[0])]
+        else:
+            labels, self._label_starts = values, starts
+        self._labels = read_only(labels)
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    @functools.cached_property
+    def keys(self) -> list[Any]:
+        """Each record's key in the index, or without one its id."""
+        keys: list[Any] = self._keys.tolist()
+        return keys
+
+    @functools.cached_property
+    def labels(self) -> Any:
+        return self._labels if self._label_starts is None else self._labels_of(np.arange(len(self)))
+
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]
+        split = self._split[indices].nonzero()[0].tolist()
+        ranges = Ranges(
+            self._names,
+            self._file_of(indices),
+            self._offsets[indices] + skipped,
+            self._lengths[indices],
+            {row: self._join(row, int(indices[row])) for row in split},
+        )
+        return Samples(ranges, {"label": self._labels_of(indices)})
+
+    def _labels_of(self, indices: Ints) -> Any:
+        if self._label_starts is None:
+            return self._labels[indices]
+        counts = np.maximum(self._flags[indices], 1)
+        shifts = self._label_starts[indices] - (counts.cumsum() - counts)
+        values = self._labels[np.repeat(shifts, counts) + np.arange(counts.sum())]
+        return TensorBatch._from_packed(values, counts[:, None])
+
+    def _join(self, row: int, index: int) -> bytes:
+        try:
+            with Path(self._names[self._file_of(index)]).open("rb", buffering=0) as file:
+                size = os.fstat(file.fileno()).st_size
+                record = read_record(file.fileno(), int(self._offsets[index]), size)
+        except (OSError, Malformed) as error:
+            raise BadSamples({row: f"cannot be read: {error}"}) from error
+        return record[IMAGE_HEADER.itemsize + 4 * self._flags[index] :]
+
+    def _file_of(self, indices: Any) -> Any:
+        return self._file_ends.searchsorted(indices, side="right")
+
+    def _error(self, index: int, cause: str) -> DataError:
+        key = self._keys[index : index + 1].tolist()[0]
+        return DataError(cause, self._names[self._file_of(index)], key, index=index)
+
+    def __repr__(self) -> str:
+        return f"<RecordIO: {len(self):,} images in {len(self._names)} files>"
+
+
+def _has_face_layout(table: RecordTable) -> bool:
+    # A label array on key 0 is not enough: ordinary multi-label files have that too.
+    header = (table.keys.astype(str) == "0") if table.keys.dtype.kind == "U" else table.keys == 0
+    return bool(np.any(header & (table.image_lengths == 0) & (table.flags > 0)))
+
+
+def _image_records(table: RecordTable) -> Bools:
+    """Outside the face layout an empty record stays, so that reading it reports it."""
+    bookkeeping: Bools = (table.image_lengths == 0) & (table.flags > 0) & _has_face_layout(table)
+    return ~bookkeeping
+
+
+def _comparable(keys: Any) -> Any:
+    """NumPy joins signed and unsigned 64-bit integers as floats."""
+    if keys.dtype != np.uint64:
+        return keys
+    return keys.astype(np.int64 if keys.max() < 2**63 else object)
+
+
+def _paths(name: str, given: Any) -> list[Path]:
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    paths = [_checks.path(name, path) for path in (given if several else [given])]
+    if not paths:
+        raise ValueError(f"{name} is an empty list")
+    return paths
+
+
+def _rec_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    try:
+        files = sorted(f for f in path.iterdir() if f.suffix == ".rec" and f.name[0] != ".")
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not files:
+        raise DataError("it holds no .rec file", path)
+    return files
+
+
+def _indexes(files: list[Path], index: Any) -> list[Path | None]:
+    if index is False:
+        return [None] * len(files)
+    if index is None or index is True:
+        beside = [file.with_suffix(".idx") for file in files]
+        return [path if index or path.exists() else None for path in beside]
+    given: list[Path | None] = [*_paths("index", index)]
+    if len(given) != len(files):
+        raise ValueError(f"index names {len(given)} files, but there are {len(files)} .rec files")
+    return given

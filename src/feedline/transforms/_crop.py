@@ -1,0 +1,147 @@
+"""Transforms that cut a window out of the image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._types import Bools, Ints
+from feedline.transforms._base import Transform
+from feedline.transforms._interpolation import (
+    Interpolation,
+    InterpolationMode,
+    filter_for,
+    parse_antialias,
+    parse_interpolation,
+)
+from feedline.transforms._sizes import BORDERS, Size, four_sides, height_and_width, sides_of
+
+
+@dataclass(frozen=True)
+class CenterCrop(Transform):
+    """Cuts out the centre. A smaller image is padded with zeros first."""
+
+    size: Size
+
+    def __post_init__(self) -> None:
+        self._settle(size=height_and_width(self._named("size"), self.size))
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        height, width = sides_of(self.size)
+        small = (plan.heights < height) | (plan.widths < width)
+        if small.any():
+            padded = plan.where(small)
+            down, across = (
+                np.maximum(height - padded.heights, 0),
+                np.maximum(width - padded.widths, 0),
+            )
+            padded.pad([across // 2, down // 2, (across + 1) // 2, (down + 1) // 2])
+        top, left = _rounded((plan.heights - height) / 2), _rounded((plan.widths - width) / 2)
+        plan.crop(top, left, height, width)
+
+
+@dataclass(frozen=True)
+class RandomCrop(Transform):
+    """Cuts out a window at a random place, after the optional padding."""
+
+    size: Size
+    padding: Size | None = None
+    pad_if_needed: bool = False
+    fill: float | Sequence[float] = 0
+    padding_mode: str = "constant"
+
+    def __post_init__(self) -> None:
+        _checks.boolean(self._named("pad_if_needed"), self.pad_if_needed)
+        _checks.choice(self._named("padding_mode"), self.padding_mode, BORDERS)
+        self._settle(
+            size=height_and_width(self._named("size"), self.size),
+            fill=_checks.reals(self._named("fill"), self.fill),
+        )
+        if self.padding is not None:
+            self._settle(padding=four_sides(self._named("padding"), self.padding))
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        height, width = sides_of(self.size)
+        if self.padding is not None or self.pad_if_needed:
+            self._pad(plan, height, width)
+        heights, widths = plan.heights, plan.widths
+        plan.refuse(
+            (heights < height) | (widths < width),
+            lambda row: (
+                f"RandomCrop({height}, {width}) is larger than the image, which is {heights[row]} "
+                f"high and {widths[row]} wide; resize it first, or pass pad_if_needed=True"
+            ),
+        )
+        plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
+
+    def _pad(self, plan: Plan, height: int, width: int) -> None:
+        left, top, right, bottom = sides_of(self.padding or (0, 0, 0, 0))
+        # What is lacking goes on both sides, so that the image can land anywhere in the window.
+        down = np.maximum(height - plan.heights - top - bottom, 0) * self.pad_if_needed
+        across = np.maximum(width - plan.widths - left - right, 0) * self.pad_if_needed
+        sides = [left + across, top + down, right + across, bottom + down]
+        padded = np.any(sides, axis=0)
+        plan.where(padded).pad(
+            [side[padded] for side in sides],
+            BORDERS[self.padding_mode],
+            _checks.reals("fill", self.fill),
+        )
+
+
+@dataclass(frozen=True)
+class RandomResizedCrop(Transform):
+    """Cuts out a window of random area and shape, and resizes it.
+
+    `scale` bounds the window's share of the area, and `ratio` its width over its height. If ten
+    windows in a row do not fit, it takes the largest central one of an allowed ratio.
+    """
+
+    size: Size
+    scale: tuple[float, float] = (0.08, 1.0)
+    ratio: tuple[float, float] = (3 / 4, 4 / 3)
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    antialias: bool | None = True
+
+    def __post_init__(self) -> None:
+        self._settle(
+            size=height_and_width(self._named("size"), self.size),
+            scale=_checks.interval(self._named("scale"), self.scale, 0, 1e6),
+            ratio=_checks.interval(self._named("ratio"), self.ratio, 1e-6, 1e6),
+            interpolation=parse_interpolation(self._named("interpolation"), self.interpolation),
+            antialias=parse_antialias(self._named("antialias"), self.antialias),
+        )
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        heights, widths = plan.heights, plan.widths
+        areas = heights * widths
+
+        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+            area = areas[rows] * draws.uniform(*self.scale)
+            ratio = np.exp(draws.uniform(math.log(self.ratio[0]), math.log(self.ratio[1])))
+            height, width = _rounded(np.sqrt(area / ratio)), _rounded(np.sqrt(area * ratio))
+            fits = (height * width > 0) & (height <= heights[rows]) & (width <= widths[rows])
+            return fits, [height, width, fits]
+
+        height = np.minimum(heights, np.maximum(_rounded(widths / self.ratio[0]), 1))
+        width = np.minimum(widths, np.maximum(_rounded(heights * self.ratio[1]), 1))
+        fitted = np.full(len(plan), False)
+        draws.first_fit(10, propose, [height, width, fitted])
+
+        top, left = (
+            np.where(fitted, draws.below(room + 1), room // 2)
+            for room in (heights - height, widths - width)
+        )
+        plan.crop(top, left, height, width)
+        new_height, new_width = sides_of(self.size)
+        plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias))
+
+
+def _rounded(values: NDArray[np.floating[Any]]) -> Ints:
+    rounded: Ints = np.rint(values).astype(np.int64)
+    return rounded

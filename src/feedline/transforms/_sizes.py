@@ -1,0 +1,39 @@
+"""Sizes and borders, in the spellings that torchvision takes."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from feedline import _checks
+from feedline._plan.steps import Border
+
+Size: TypeAlias = int | Sequence[int]
+
+LONGEST_SIDE = 1 << 16
+BORDERS = {border.name.lower(): border for border in Border}
+
+
+def whole_numbers(name: str, value: Any, least: int, counts: tuple[int, ...]) -> tuple[int, ...]:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    if len(items) not in counts:
+        allowed = " or ".join(map(str, counts))
+        raise ValueError(f"{name} must have {allowed} values, not {value!r}")
+    return tuple(_checks.integer(name, item, least, LONGEST_SIDE) for item in items)
+
+
+def height_and_width(name: str, size: Size) -> tuple[int, int]:
+    sides = whole_numbers(name, size, 1, (1, 2))
+    return sides[0], sides[-1]
+
+
+def four_sides(name: str, padding: Size) -> tuple[int, ...]:
+    """Left, top, right and bottom."""
+    sides = whole_numbers(name, padding, 0, (1, 2, 4))
+    return sides * (4 // len(sides))
+
+
+def sides_of(size: Size) -> tuple[int, ...]:
+    """A size that has been checked, typed as what it has become."""
+    assert isinstance(size, tuple)
+    return size

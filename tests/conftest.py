@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from feedline import _native
+from support.images import write_folder
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def single_process_job(monkeypatch):
+    for name in ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(params=["vector", "portable"])
+def each_path(request):
+    """Runs a test on the vector kernels and on their portable twins."""
+    _native.set_vector_path(request.param == "vector")
+    if request.param == "vector" and not _native.vector_path():
+        pytest.skip("this processor has no vector path")
+    yield
+    _native.set_vector_path(True)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """Other people's files, which may not be part of the repository."""
+    if not os.environ.get("FEEDLINE_TEST_DATA"):
+        pytest.skip("FEEDLINE_TEST_DATA is not set")
+    return Path(os.environ["FEEDLINE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def photos(test_data):
+    return sorted((test_data / "photos").glob("*/*"))
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """23 images of different sizes and formats in 3 classes. Tests must not change it."""
+    return write_folder(tmp_path_factory.mktemp("folder"), 23)

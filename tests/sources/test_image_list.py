@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import feedline as fl
+from support.images import reference
+from support.records import MXNET
+
+
+def from_text(tmp_path, text, encoding="utf-8", **options):
+    (tmp_path / "list.txt").write_bytes(text.encode(encoding))
+    return fl.ImageList(tmp_path / "list.txt", **options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a/x y.jpg 3\nb/é.PNG 10\n",
+        "a/x y.jpg   3  \r\n\r\nb/é.PNG 10",
+        "a/x y.jpg\t3\rb/é.PNG\t10\r",
+        "# made by a script\na\\x y.jpg 3.0\nb\\é.PNG 1e1\n",
+        "file,label\na/x y.jpg,3\nb/é.PNG, 10\n,\n",
+        'Training set;\n\n"file";"label"\n"a/x y.jpg";"3";\n"b/é.PNG";"10";\n',
+        "3,a/x y.jpg\n10,b/é.PNG\n",
+        "7\t3.000000\ta/x y.jpg\n8\t10.000000\tb/é.PNG\n",
+    ],
+)
+def test_lists_as_people_write_them(tmp_path, text, encoding):
+    source = from_text(tmp_path, text, encoding)
+    assert source.keys == [f"{tmp_path}/a/x y.jpg", f"{tmp_path}/b/é.PNG"]
+    assert (source.labels.tolist(), source.labels.dtype) == ([3, 10], np.int64)
+
+
+def test_mxnets_lists():
+    source = fl.ImageList(MXNET / "multi.lst", root=MXNET / "images")
+    image, label = source[0]
+    np.testing.assert_array_equal(image, reference(MXNET / "images/ash/00.jpg"))
+    np.testing.assert_array_equal(label, np.float32([3.603, -0.662, -2.067]))
+
+
+def test_labels_in_words(tmp_path):
+    text = "1.jpg tabby cat\n2.jpg dog\n3.jpg tabby cat\n"
+    source = from_text(tmp_path, text)
+    assert (source.classes, source.labels.tolist()) == (["dog", "tabby cat"], [1, 0, 1])
+    assert from_text(tmp_path, text, classes=["tabby cat", "x", "dog"]).labels.tolist() == [0, 2, 0]
+
+
+def test_paths_from_python(folder):
+    paths = sorted(folder.glob("cat/*"))[:2]
+    assert fl.ImageList(paths).labels.tolist() == [0, 0]
+    assert fl.ImageList(paths, [0.5, 2]).labels.dtype == np.float32
+    assert fl.ImageList(zip(paths, [2**60 + 1, 4], strict=True)).labels.tolist() == [2**60 + 1, 4]
+    assert fl.ImageList(["cat/000.jpg"], root=folder).keys == [str(paths[0])]
+    with pytest.raises(ValueError, match="1 labels for 2 images"):
+        fl.ImageList(paths, [1])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "lists no images"),
+        ("a.jpg 1\nb.jpg\n", "line 2: it has 1 fields"),
+        ("a.jpg 1\nb.jpg 2\nc.jpg N/A\n", "line 3: the label 'N/A' is not a number"),
+        ("a.jpg;0,5\nb.jpg;1,5\n", "line 1: the label '0,5' is not a number"),
+        ("4,a.jpg,1\n", "line 1: there are fields on both sides"),
+    ],
+)
+def test_unclear_lists_name_the_line(tmp_path, text, message):
+    with pytest.raises(fl.DataError, match=rf"list\.txt.*{message}"):
+        from_text(tmp_path, text)

@@ -1,0 +1,1 @@
+"""Makes test files, with Pillow and plain Python only."""
