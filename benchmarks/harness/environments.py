@@ -12,6 +12,8 @@ _REQUIREMENTS = {
     "tf": ("tf", ["tensorflow-cpu==2.22.*"]),
     "dali": ("dali", ["nvidia-dali-cuda120==2.4.*", "numpy"]),
     "mxnet": ("mxnet", ["mxnet==1.9.1", "numpy==1.23.5"]),
+    "pandas": ("tables", ["pandas", "pyarrow"]),
+    "pyarrow": ("tables", ["pandas", "pyarrow"]),
     "torch": ("torch", _TORCH),
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.

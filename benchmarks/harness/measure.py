@@ -16,15 +16,23 @@ FEWEST_EPOCHS = 3
 FEWEST_SECONDS = 1.5
 
 
+def read(file: Path) -> str:
+    """Threads and processes may end while they are looked at."""
+    try:
+        return file.read_text()
+    except OSError:
+        return ""
+
+
 def children() -> list[Path]:
     lists = Path("/proc/self/task").glob("*/children")
-    return [Path("/proc", child) for file in lists for child in file.read_text().split()]
+    return [Path("/proc", child) for file in lists for child in read(file).split()]
 
 
 def cpu_seconds() -> float:
     """Of this process and its worker processes."""
-    fields = [(child / "stat").read_text().rpartition(")")[2].split() for child in children()]
-    ticks = sum(int(own[11]) + int(own[12]) for own in fields)
+    fields = [read(child / "stat").rpartition(")")[2].split() for child in children()]
+    ticks = sum(int(own[11]) + int(own[12]) for own in fields if own)
     return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
 
 
@@ -32,7 +40,7 @@ def peak_megabytes() -> float:
     """This process's highest resident size, and what its workers hold that is theirs alone."""
 
     def kilobytes(file: Path, field: str) -> int:
-        return sum(map(int, re.findall(rf"^{field}\w*:\s+(\d+)", file.read_text(), re.MULTILINE)))
+        return sum(map(int, re.findall(rf"^{field}\w*:\s+(\d+)", read(file), re.MULTILINE)))
 
     private = sum(kilobytes(child / "smaps_rollup", "Private_") for child in children())
     return (kilobytes(Path("/proc/self/status"), "VmHWM") + private) * 1024 / 1e6

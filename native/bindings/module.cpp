@@ -7,5 +7,8 @@ NB_MODULE(_native, module) {
   bind_runtime(module);
   bind_blobs(module);
   bind_render(module);
+  bind_batch(module);
+  bind_records(module);
+  bind_text(module);
   bind_dlpack(module);
 }

@@ -11,6 +11,7 @@ namespace {
 // An engine::Target that keeps its arrays alive.
 struct Target {
   Array<const double, 3> programs;
+  Array<const uint8_t> constants;
   Array<uint8_t> memory;
   Array<const int64_t> offsets;
   int type;
@@ -25,6 +26,7 @@ std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
                         target->type < static_cast<int>(pixels::DataType::kCount),
                     "a target is malformed");
     views.push_back({span_of(target->programs),
+                     span_of(target->constants),
                      span_of(target->memory),
                      span_of(target->offsets),
                      {static_cast<pixels::DataType>(target->type), target->channels_last}});
@@ -56,8 +58,10 @@ void render_pixels(engine::Threads& threads, Array<const uint8_t> memory,
 void bind_render(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Target>(module, "Target")
-      .def(nb::init<Array<const double, 3>, Array<uint8_t>, Array<const int64_t>, int, bool>(),
-           "programs"_a, "memory"_a.noconvert(), "offsets"_a, "dtype"_a, "channels_last"_a);
+      .def(nb::init<Array<const double, 3>, Array<const uint8_t>, Array<uint8_t>,
+                    Array<const int64_t>, int, bool>(),
+           "programs"_a, "constants"_a, "memory"_a.noconvert(), "offsets"_a, "dtype"_a,
+           "channels_last"_a);
   module.def("render_jpegs", &render_jpegs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
              "targets"_a, "verdicts"_a.noconvert());
   module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,

@@ -21,16 +21,15 @@ Scratch& Interpreter::memory_beside(const Image& image) {
   return images_[images_[0].holds(image.data)];
 }
 
-void Interpreter::run(Program program, pixels::Window in, pixels::Format format,
-                      std::span<uint8_t> out) {
+void Interpreter::run(Program program, Bytes /*constants*/, pixels::Window in,
+                      pixels::Format format, std::span<uint8_t> out) {
   for (; program.size() >= kStepWidth; program = program.subspan(kStepWidth)) {
     const Image& image = in.image;
     Arguments arguments(program);
     switch (arguments.choice<Op>()) {
       case Op::kResample: {
         const pixels::Resample step = read_resample(arguments);
-        require(Rect{in.x, in.y, image.width, image.height}.contains(step.footprint()),
-                "a step reads outside its image");
+        require(in.covers(step.footprint()), "a step reads outside its image");
         in = {resampler_.run(step, in, memory_beside(image))};
         break;
       }

@@ -24,7 +24,8 @@ pixels::Rect footprint(Program program, int width, int height);
 class Interpreter {
  public:
   // `in` covers the program's footprint, and is left unchanged. The result fills `out` exactly.
-  void run(Program program, pixels::Window in, pixels::Format format, std::span<uint8_t> out);
+  void run(Program program, Bytes constants, pixels::Window in, pixels::Format format,
+           std::span<uint8_t> out);
 
  private:
   // The one of two memories that does not hold `image`.

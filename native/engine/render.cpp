@@ -55,7 +55,7 @@ class Targets {
   void run(size_t row, const pixels::Window& window, Interpreter& interpreter) const {
     for (const Target& target : targets_) {
       const int64_t begin = target.offsets[row], end = target.offsets[row + 1];
-      interpreter.run(program(target, row), window, target.format,
+      interpreter.run(program(target, row), target.constants, window, target.format,
                       target.memory.subspan(begin, end - begin));
     }
   }

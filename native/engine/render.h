@@ -13,6 +13,7 @@ namespace feedline::engine {
 // Several targets share one decode.
 struct Target {
   std::span<const double> programs;
+  Bytes constants;
   std::span<uint8_t> memory;
   std::span<const int64_t> offsets;
   pixels::Format format;

@@ -61,6 +61,9 @@ struct Window {
   int x = 0, y = 0;
 
   // `part` is in the picture's coordinates.
+  bool covers(const Rect& part) const {
+    return Rect{x, y, image.width, image.height}.contains(part);
+  }
   Image cropped(const Rect& part) const { return image.cropped(part.moved(-x, -y)); }
 };
 

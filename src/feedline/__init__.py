@@ -9,6 +9,10 @@ from feedline._containers.batch import Batch
 from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
 from feedline._containers.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import DataError, TensorBatchError
+from feedline._exports_archives import *
+from feedline._exports_runs import *
+from feedline._exports_tables import *
+from feedline._exports_transforms import *
 from feedline._loader.loader import Loader
 from feedline._loader.single import apply, decode
 from feedline._sources.image_folder import ImageFolder

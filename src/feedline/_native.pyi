@@ -3,13 +3,25 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._native_batch import *
+from feedline._native_records import *
+from feedline._native_text import *
+
 class Cancelled(RuntimeError): ...
+
+@final
+class Counters:
+    """What native threads have done for one loader."""
+
+    def __init__(self) -> None: ...
+    def read(self) -> tuple[int, int, int, int, int]:
+        """Nanoseconds reading, decoding and transforming; JPEGs with marks, and without."""
 
 @final
 class Threads:
     """A pool of native threads. With a count of 0, work runs on its caller's thread."""
 
-    def __init__(self, count: int) -> None: ...
+    def __init__(self, count: int, counters: Counters) -> None: ...
     def cancel(self) -> None: ...
 
 @final
@@ -42,6 +54,7 @@ class Target:
     def __init__(
         self,
         programs: NDArray[np.float64],
+        constants: NDArray[np.uint8],
         memory: NDArray[np.uint8],
         offsets: NDArray[np.int64],
         dtype: int,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._loader.order import Permutation
+from feedline._sources.order import Permutation
 from support.images import row_digests
 
 RECIPE = [T.RandomResizedCrop(16), T.RandomHorizontalFlip(), T.Normalize(0.5, 0.25)]

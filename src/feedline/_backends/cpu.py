@@ -13,7 +13,7 @@ from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS
 from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool
-from feedline._runtime.workers import INLINE, Workers
+from feedline._runtime.workers import Workers
 from feedline._types import Bytes
 
 # Verdict in native/jpeg/walk.h; 0 means done.
@@ -40,7 +40,9 @@ def decode_one(image: Images) -> Bytes:
 def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: Workers) -> None:
     count = len(images.heights)
     submit = workers.samples.submit
-    with_pillow = {row: submit(_render_with_pillow, images, row, targets) for row in images.others}
+    with_pillow = {
+        row: submit(_render_with_pillow, images, row, targets, workers) for row in images.others
+    }
     verdicts = np.empty(count, np.uint8)
     _native.render_jpegs(
         workers.native,
@@ -56,7 +58,7 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
             # Pillow would fill the rest with grey, and say nothing.
             causes[row] = "the JPEG is damaged or truncated: its data ends before its picture does"
         elif row not in with_pillow:
-            with_pillow[row] = submit(_render_with_pillow, images, row, targets)
+            with_pillow[row] = submit(_render_with_pillow, images, row, targets, workers)
     for row, future in with_pillow.items():
         try:
             future.result()
@@ -66,13 +68,18 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
         raise BadSamples(causes)
 
 
-def _render_with_pillow(images: EncodedImages, row: int, targets: Sequence[Target]) -> None:
+def _render_with_pillow(
+    images: EncodedImages, row: int, targets: Sequence[Target], workers: Workers
+) -> None:
     # Decoded and rendered in one go, so that a batch never holds all its images at full size.
     fetched = images.fetched
     image = images.others.get(row) or PillowImage(
         fetched.blobs[row], images.options, int(fetched.orientations[row])
     )
-    _render_raw(RawImages.pack([image.pixels()]), _native_targets(targets, row, row + 1), INLINE)
+    with workers.shared.timing("decoding"):
+        pixels = RawImages.pack([image.pixels()])
+    this_thread = _native.Threads(0, workers.shared.counters)
+    _render_raw(pixels, _native_targets(targets, row, row + 1), this_thread)
 
 
 def _render_raw(images: RawImages, targets: list[_native.Target], threads: _native.Threads) -> None:
@@ -91,6 +98,7 @@ def _native_targets(targets: Sequence[Target], start: int, stop: int) -> list[_n
     return [
         _native.Target(
             target.plan.programs[start:stop],
+            target.plan.constants,
             target.memory,
             target.offsets[start : stop + 1],
             target.format.dtype,

@@ -10,7 +10,7 @@ import numpy as np
 from feedline._containers import padding
 from feedline._containers.cursor import Cursor
 from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
-from feedline._containers.frameworks import move
+from feedline._containers.frameworks import Framework, move
 from feedline._containers.members import Members, Packed
 from feedline._containers.tensors import as_array
 from feedline._errors import TensorBatchError
@@ -45,6 +45,11 @@ class TensorBatch:
         batch = cls(len(shapes))
         batch._members.adopt(Packed(values, shapes), layout)
         return batch
+
+    def _for_framework(self, framework: Framework) -> "TensorBatch":
+        if packed := self._members.packed:
+            return self._from_packed(framework.adopt(packed.values), packed.shapes, self.layout)
+        return as_tensors(map(framework.adopt, self), self.layout)
 
     @property
     def capacity(self) -> int:

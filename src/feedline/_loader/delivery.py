@@ -41,7 +41,6 @@ class Delivery:
         return TensorBatch._from_packed(values, target.shapes, target.format.layout)
 
     def field(self, value: Any) -> Any:
-        if isinstance(value, TensorBatch) and (packed := value._members.packed):
-            values = self._framework.adopt(packed.values)
-            return TensorBatch._from_packed(values, packed.shapes, value.layout)
-        return self._framework.adopt(value)
+        """Containers such as TensorBatch convert themselves."""
+        convert = getattr(value, "_for_framework", None)
+        return convert(self._framework) if convert else self._framework.adopt(value)

@@ -9,12 +9,15 @@ from feedline import _checks
 from feedline._containers.batch import Batch
 from feedline._containers.frameworks import FrameworkName
 from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.order import LastBatch, Schedule
 from feedline._loader.passes import Pass
 from feedline._loader.pipeline import Epoch, Pipeline
 from feedline._loader.ranks import default_threads, resolve_ranks
 from feedline._loader.renderer import Renderer
+from feedline._loader.schedule import LastBatch, Schedule
 from feedline._runtime.buffers import BufferPool
+from feedline._runtime.cache import CacheDir, cache_folder
+from feedline._runtime.shared import Shared
+from feedline._runtime.stats import Stats
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline.transforms._base import Step
@@ -44,6 +47,8 @@ class Loader:
         ragged: deliver images as a TensorBatch, so that they may differ in size.
         threads: by default the cores that this process may use, shared among its host's ranks.
         prefetch: batches made ahead of the one asked for.
+        cache_dir: where seek marks are kept: by default FEEDLINE_CACHE, or else the user's cache
+            folder. False keeps none.
     """
 
     def __init__(
@@ -65,6 +70,7 @@ class Loader:
         ragged: bool = False,
         threads: int | None = None,
         prefetch: int = 2,
+        cache_dir: CacheDir = None,
     ) -> None:
         if not isinstance(source, Source):
             raise TypeError(f"source must be a source such as fl.ImageFolder(path), not {source!r}")
@@ -87,7 +93,9 @@ class Loader:
         delivery = Delivery(framework, layout, dtype, ragged)
         # One block for each batch in the making, and one for the batch that the user has let go.
         renderer = Renderer(recipe, delivery, BufferPool(keep=self._prefetch + 2))
-        renderer.rehearse(recipe.decode.channels)
+        source = source._for_images() if recipe.needs_images else source
+        renderer.rehearse(source)
+        self._shared = Shared(cache_folder(cache_dir))
         self._pipeline: Pipeline | None = Pipeline(source, renderer, delivery)
         self._next_epoch = 0
         self._lock = threading.Lock()
@@ -108,7 +116,7 @@ class Loader:
     def __iter__(self) -> Iterator[Batch]:
         """A pass, which claims the next epoch at its first `next()`."""
         self._open_pipeline()
-        batches = Pass(self._claim_epoch, self._threads, self._prefetch)
+        batches = Pass(self._claim_epoch, self._threads, self._prefetch, self._shared)
         self._passes.add(batches)
         return batches
 
@@ -121,11 +129,15 @@ class Loader:
         epoch = self._epoch(self._next_epoch)
         if not len(epoch):
             raise ValueError('there is no batch to peek at: last_batch="drop" leaves none')
-        workers = Workers(self._threads, batches=1)
+        workers = Workers(self._threads, 1, self._shared)
         try:
             return workers.batches.submit(epoch.load, 0, workers).result()
         finally:
             workers.close()
+
+    def stats(self) -> Stats:
+        """Where the time has gone, over all passes so far."""
+        return self._shared.stats()
 
     def close(self) -> None:
         """Stops all passes and frees the loader's memory. Batches already delivered stay valid."""

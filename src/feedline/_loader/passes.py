@@ -7,6 +7,8 @@ from concurrent.futures import Future
 
 from feedline._containers.batch import Batch
 from feedline._loader.pipeline import Epoch
+from feedline._runtime.shared import Shared
+from feedline._runtime.stats import PassClock
 from feedline._runtime.workers import Workers
 
 
@@ -17,14 +19,17 @@ class Pass:
     waiting for native code. After an error, the next call gives the next batch.
     """
 
-    def __init__(self, claim_epoch: Callable[[], Epoch], threads: int, prefetch: int) -> None:
+    def __init__(
+        self, claim_epoch: Callable[[], Epoch], threads: int, prefetch: int, shared: Shared
+    ) -> None:
         self._claim_epoch = claim_epoch
         self._epoch: Epoch | None = None
         self._submitted = 0
         self._depth = prefetch + 1
         self._ahead: collections.deque[Future[Batch]] = collections.deque()
         self._closed = False
-        self._workers = Workers(threads, self._depth)
+        self._workers = Workers(threads, self._depth, shared)
+        self._clock = PassClock(shared.tally)
         # For a loop that is left early. No task refers to this object, or it would never be freed.
         weakref.finalize(self, self._workers.stop)
 
@@ -46,7 +51,8 @@ class Pass:
             raise StopIteration
 
         # Waits first, so that Ctrl-C here loses no batch.
-        self._ahead[0].exception()
+        with self._clock:
+            self._ahead[0].exception()
         if len(self._ahead) == 1 and self._submitted == len(self._epoch):
             self._workers.close()
         try:

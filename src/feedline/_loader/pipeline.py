@@ -1,12 +1,10 @@
 """From the positions of one step to its Batch."""
 
-import numpy as np
-
 from feedline._containers.batch import Batch
 from feedline._errors import BadSamples
 from feedline._loader.delivery import Delivery
-from feedline._loader.order import Permutation, Schedule
-from feedline._loader.renderer import Renderer
+from feedline._loader.renderer import Job, Renderer
+from feedline._loader.schedule import Schedule
 from feedline._plan.draws import Draws
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
@@ -17,26 +15,18 @@ class Pipeline:
     """Makes batches. It keeps nothing of one for the next, so several can be made at once."""
 
     def __init__(self, source: Source, renderer: Renderer, delivery: Delivery) -> None:
-        self._source = source
+        self.source = source
         self._renderer = renderer
         self._delivery = delivery
 
-    def load(self, indices: Ints, draws: Draws, pad: int, workers: Workers) -> Batch:
-        source = self._source
-
-        def place(row: int) -> str:
-            return source._error(int(indices[row]), "").place
-
+    def load(self, indices: Ints, draws: Draws, epoch: int, pad: int, workers: Workers) -> Batch:
+        source = self.source
+        job = Job(draws, epoch, workers, lambda row: source._error(int(indices[row]), "").place)
         try:
-            samples = source._select(indices, workers)
-            images = samples.open_images(self._renderer.headers, workers)
-            fields = {"image": self._renderer.run(images, draws, workers, place)}
+            fields = self._renderer.run(source._select(indices, workers), job)
         except BadSamples as bad:
             raise source._first_error(indices, bad) from None
-        sizes = np.stack([images.heights, images.widths], axis=1)
-        for name, value in {**samples.fields, "indices": indices, "original_size": sizes}.items():
-            fields[name] = self._delivery.field(value)
-        return Batch(fields, source._unpacked, pad)
+        return Batch(fields | {"indices": self._delivery.field(indices)}, source._unpacked, pad)
 
 
 class Epoch:
@@ -49,7 +39,7 @@ class Epoch:
         self._schedule = schedule
         self._seed = seed
         self._number = number
-        self._order = Permutation(schedule.count, seed, number) if shuffle else None
+        self._order = pipeline.source._shuffled(seed, number) if shuffle else None
 
     def __len__(self) -> int:
         return len(self._schedule)
@@ -59,4 +49,4 @@ class Epoch:
         wrapped = positions % self._schedule.count
         indices = wrapped if self._order is None else self._order[wrapped]
         draws = Draws.for_positions(self._seed, self._number, positions)
-        return self._pipeline.load(indices, draws, pad, workers)
+        return self._pipeline.load(indices, draws, self._number, pad, workers)

@@ -1,6 +1,7 @@
 """Takes a batch of images through the stages of a recipe."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from feedline._plan.plan import FinishedPlan
 from feedline._plan.steps import MAX_CHANNELS
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, Source
 from feedline._types import Bytes
 from feedline.transforms._recipe import Recipe
 
@@ -22,24 +24,48 @@ from feedline.transforms._recipe import Recipe
 Place = Callable[[int], str]
 
 
+@dataclass(frozen=True)
+class Job:
+    """What a batch's transforms may depend on, beside its samples."""
+
+    draws: Draws
+    epoch: int
+    workers: Workers
+    place: Place
+
+
 class Renderer:
     def __init__(self, recipe: Recipe, delivery: Delivery, buffers: BufferPool) -> None:
         self.headers = HeaderReader(recipe.decode)
+        self._recipe = recipe
         self._stages = recipe.stages
         self._delivery = delivery
         self._buffers = buffers
 
-    def rehearse(self, channels: int) -> None:
+    def rehearse(self, source: Source) -> None:
         """Finds faults in the recipe before any data is read."""
+        if not source._has_images:
+            if self._recipe.needs_images:
+                raise ValueError(f"{source!r} has no images for the transforms to work on")
+            return
         # A function may change the number of channels, so later stages are checked as they run.
-        first = self._stages[0].rehearse(channels)
+        first = self._stages[0].rehearse(source._channels or self._recipe.decode.channels)
         if len(self._stages) == 1:
             self._delivery.format_for(first.dtype)
         else:
             _require_pixels(first.dtype)
 
-    def run(self, images: Images, draws: Draws, workers: Workers, place: Place) -> Any:
-        """Returns the images as the user gets them."""
+    def run(self, samples: Samples, job: Job) -> dict[str, Any]:
+        """The batch's fields, as the user gets them. Raises BadSamples for rows that fail."""
+        fields = {name: self._delivery.field(value) for name, value in samples.fields.items()}
+        if samples.images is None:
+            return fields
+        images = samples.open_images(self.headers, job.workers)
+        sizes = self._delivery.field(np.stack([images.heights, images.widths], axis=1))
+        image = self._render(images, job.draws, job.workers, job.place)
+        return {"image": image, **fields, "original_size": sizes}
+
+    def _render(self, images: Images, draws: Draws, workers: Workers, place: Place) -> Any:
         for stage in self._stages:
             plan = stage.plan(images.heights, images.widths, images.channels, draws)
             finished = plan.finish()

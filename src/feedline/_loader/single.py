@@ -8,16 +8,17 @@ import numpy as np
 
 from feedline import _checks
 from feedline._backends.cpu import decode_one
-from feedline._codecs.images import HeaderReader, Images, RawImages
+from feedline._codecs.images import HeaderReader, RawImages
 from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode
 from feedline._containers.frameworks import FrameworkName
 from feedline._errors import BadSamples, DataError, MissingFileError
 from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.renderer import Renderer, as_pixels
+from feedline._loader.renderer import Job, Renderer, as_pixels
 from feedline._plan.draws import Draws
 from feedline._runtime.buffers import BufferPool
-from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples
 from feedline._types import Bytes, PathLike
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
@@ -34,7 +35,7 @@ def decode(
     """
     headers = HeaderReader(DecodeOptions(mode, exif, max_pixels))
     try:
-        return decode_one(_open(image, headers))
+        return decode_one(Samples(_ranges(image), {}).open_images(headers, Workers()))
     except BadSamples as bad:
         raise _error(image, bad) from None
 
@@ -58,9 +59,10 @@ def apply(
     draws = Draws.for_positions(_checks.integer("seed", seed, 0, 2**64 - 1), 0, np.arange(1))
     if hasattr(image, "getbands"):
         image = image.convert(recipe.decode.mode)
+    images = _ranges(image) if _is_encoded(image) else RawImages.pack([as_pixels(image)])
+    job = Job(draws, 0, Workers(), lambda row: "the image")
     try:
-        images = _open(image, renderer.headers) if _is_encoded(image) else _wrap(image)
-        return renderer.run(images, draws, Workers(), lambda row: "the image")[0]
+        return renderer.run(Samples(images, {}), job)["image"][0]
     except BadSamples as bad:
         raise _error(image, bad) from None
 
@@ -71,19 +73,12 @@ def _is_encoded(image: Any) -> bool:
     return isinstance(image, str | os.PathLike | bytes | bytearray | memoryview)
 
 
-def _wrap(image: Any) -> Images:
-    return RawImages.pack([as_pixels(image)])
-
-
-def _open(image: Encoded, headers: HeaderReader) -> Images:
+def _ranges(image: Encoded) -> Ranges:
     if not _is_encoded(image):
         raise TypeError(f"image must be a path or a file's bytes, not a {type(image).__name__}")
     if isinstance(image, str | os.PathLike):
-        ranges = Ranges.of_files(FileNames([str(_checks.path("image", image))]), np.arange(1))
-    else:
-        ranges = Ranges.of_bytes([bytes(image)])
-    workers = Workers()
-    return headers.read(Fetched(ranges, workers), workers)
+        return Ranges.of_files(FileNames([str(_checks.path("image", image))]), np.arange(1))
+    return Ranges.of_bytes([bytes(image)])
 
 
 def _error(image: Any, bad: BadSamples) -> DataError:

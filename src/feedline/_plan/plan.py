@@ -12,7 +12,7 @@ from feedline._plan.output import DataType
 from feedline._plan.programs import ALL, Programs, Rows
 from feedline._plan.steps import MAX_CHANNELS, Border, Filter, Op
 from feedline._plan.values import Values
-from feedline._types import Bools, Floats, Ints
+from feedline._types import Bools, Bytes, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class FinishedPlan:
     heights: Ints
     widths: Ints
     channels: int
+    # What is too long for a step's arguments, such as look-up tables. Steps hold offsets into it.
+    constants: Bytes
 
 
 class Plan:
@@ -136,4 +138,6 @@ class Plan:
 
     def finish(self) -> FinishedPlan:
         self.append(Op.STORE, *self._values.scale, *self._values.bias)
-        return FinishedPlan(self._programs.table(), self.heights, self.widths, self.channels)
+        return FinishedPlan(
+            self._programs.table(), self.heights, self.widths, self.channels, np.empty(0, np.uint8)
+        )

@@ -11,14 +11,12 @@ from concurrent.futures import Future
 from typing import Any, TypeAlias, TypeVar
 
 from feedline import _native
+from feedline._runtime.shared import Shared
 
 _Result = TypeVar("_Result")
 _Task: TypeAlias = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 
 _JOIN_SECONDS = 3.0
-
-# Runs native work on the calling thread.
-INLINE = _native.Threads(0)
 
 
 class TaskThreads:
@@ -80,8 +78,9 @@ class TaskThreads:
 class Workers:
     """Native threads for bytes and pixels, and Python threads for samples and for whole batches."""
 
-    def __init__(self, threads: int = 0, batches: int = 0) -> None:
-        self.native = _native.Threads(threads)
+    def __init__(self, threads: int = 0, batches: int = 0, shared: Shared | None = None) -> None:
+        self.shared = shared or Shared(None)
+        self.native = _native.Threads(threads, self.shared.counters)
         self.samples = TaskThreads(threads, "feedline-sample")
         self.batches = TaskThreads(batches, "feedline-batch")
         self._process = os.getpid()

@@ -17,6 +17,7 @@ from feedline._errors import BadSamples, DataError
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.order import Order, Permutation
 from feedline._types import Ints
 
 _SIZES_AT_ONCE = 64
@@ -25,12 +26,14 @@ _USUAL_HEADER_BYTES = 16 << 10
 
 @dataclass(frozen=True)
 class Samples:
-    """Some samples: where their images are, and their other fields with a row for each."""
+    """Some samples: where their images are, if any, and their other fields with a row for each."""
 
-    images: Ranges | RawImages
+    images: Ranges | RawImages | None
     fields: Mapping[str, Any]
 
     def open_images(self, headers: HeaderReader, workers: Workers) -> Images:
+        if self.images is None:
+            raise TypeError("this source has no images")
         if isinstance(self.images, RawImages):
             return self.images
         return headers.read(Fetched(self.images, workers), workers)
@@ -41,6 +44,12 @@ class Source(ABC):
 
     # The fields that a batch, or `source[i]`, unpacks as.
     _unpacked: tuple[str, ...] = ("image", "label")
+    # Whether `_select` gives images. They become the field "image".
+    _has_images = True
+    # The channels of RawImages. Encoded images have those that the recipe decodes.
+    _channels: int | None = None
+    # Whether selecting costs less than handing the work to another thread would.
+    _is_instant = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -63,6 +72,13 @@ class Source(ABC):
     def labels(self) -> Any:
         """Each sample's label, read-only."""
 
+    def _shuffled(self, seed: int, epoch: int) -> Order:
+        return Permutation(len(self), seed, epoch)
+
+    def _for_images(self) -> "Source":
+        """What a loader reads in place of this source when its recipe works on images."""
+        return self
+
     @functools.cached_property
     def sizes(self) -> Ints:
         """Each image's upright (height, width), from its header."""
@@ -80,10 +96,12 @@ class Source(ABC):
         indices, workers = np.array([index % len(self)], np.int64), Workers()
         try:
             samples = self._select(indices, workers)
-            image = decode_one(samples.open_images(HeaderReader(DecodeOptions()), workers))
+            fields = {name: column[0] for name, column in samples.fields.items()}
+            if samples.images is not None:
+                headers = HeaderReader(DecodeOptions())
+                fields["image"] = decode_one(samples.open_images(headers, workers))
         except BadSamples as bad:
             raise self._first_error(indices, bad) from None
-        fields = {name: column[0] for name, column in samples.fields.items()} | {"image": image}
         return tuple(_plain(fields[name]) for name in self._unpacked)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
@@ -96,8 +114,9 @@ class Source(ABC):
     def _sizes_of(self, indices: Ints, workers: Workers) -> Ints:
         try:
             samples = self._select(indices, workers)
-            if isinstance(samples.images, RawImages):
-                return np.stack([samples.images.heights, samples.images.widths], axis=1)
+            if not isinstance(samples.images, Ranges):
+                images = samples.open_images(HeaderReader(DecodeOptions()), workers)
+                return np.stack([images.heights, images.widths], axis=1)
             starts = Fetched(samples.images, workers, _USUAL_HEADER_BYTES)
             sizes = np.stack(jpeg_sizes(starts, upright=True), axis=1)
             unknown = sizes[:, 0] == 0

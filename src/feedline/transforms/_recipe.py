@@ -38,6 +38,7 @@ class Stage:
 class Recipe:
     def __init__(self, transforms: Step | Sequence[Step]) -> None:
         steps = list(_flatten(transforms))
+        self.needs_images = bool(steps)
         self.decode = DecodeOptions()
         # Taken out before places are counted, so that adding it changes no random draw.
         if steps and isinstance(steps[0], Decode):

@@ -1,19 +1,22 @@
-"""Which sample stands at each position of an epoch, and which positions make up each step."""
+"""Shuffles that can be read at any position."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from feedline._plan.draws import derive, derive_each
 from feedline._types import Ints
 
-LastBatch: TypeAlias = Literal["partial", "drop", "fill"]
-
 _ORDER_KEY = 1  # sets the order's numbers apart from the transforms'
 _LARGEST_SORTED = 1 << 14
 _FEISTEL_ROUNDS = 6
+
+
+class Order(Protocol):
+    """Which sample stands at each position of an epoch."""
+
+    def __getitem__(self, positions: Ints) -> Ints: ...
 
 
 class Permutation:
@@ -44,28 +47,3 @@ class Permutation:
             left, right = right, (left + noise) % side
         shuffled: Ints = left * side + right
         return shuffled
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Deals an epoch's positions to ranks: rank r takes r, r + world_size, and so on."""
-
-    count: int
-    batch_size: int
-    rank: int
-    world_size: int
-    last_batch: LastBatch
-
-    def __len__(self) -> int:
-        steps, rest = divmod(self.count, self.batch_size * self.world_size)
-        return steps + (rest > 0 and self.last_batch != "drop")
-
-    def positions(self, step: int) -> tuple[Ints, int]:
-        """Also returns how many of them are filler: those past the end, which wrap round."""
-        start = step * self.batch_size * self.world_size
-        left = self.count - start
-        rows = self.batch_size
-        if self.last_batch == "partial":
-            rows = min(rows, -(-left // self.world_size))
-        real = min(rows, len(range(self.rank, left, self.world_size)))
-        return start + self.rank + self.world_size * np.arange(rows), rows - real

@@ -1,0 +1,94 @@
+"""Where a loader's time goes."""
+
+import collections
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+# Below this share of the time spent waiting, a faster loader would hardly speed the loop up.
+_NEGLIGIBLE_WAIT = 0.05
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Totals since the loader was made. Times are in seconds.
+
+    Attributes:
+        reading, decoding, transforming: summed over the loader's threads.
+        waiting: how long the consumer has waited for batches.
+        consuming: how long it has spent between getting one batch and asking for the next.
+        marks_hit_rate: the share of baseline JPEGs that were decoded from stored seek marks.
+        truncated: the images accepted with pixels missing, under `T.Decode(truncated=True)`.
+        bottleneck: which of the two is the slower; None before a pass's second batch.
+    """
+
+    batches: int
+    reading: float
+    decoding: float
+    transforming: float
+    waiting: float
+    consuming: float
+    marks_hit_rate: float
+    truncated: int
+    bottleneck: Literal["loader", "consumer"] | None
+
+    def __getitem__(self, name: str) -> object:
+        return vars(self)[name]
+
+    def __str__(self) -> str:
+        verdict = f"the {self.bottleneck} is the slower" if self.bottleneck else "too early to say"
+        return (
+            f"{self.batches:,} batches; {verdict}\n"
+            f"consumer: {self.waiting:.2f} s waiting, {self.consuming:.2f} s working\n"
+            f"threads:  {self.reading:.2f} s reading, {self.decoding:.2f} s decoding, "
+            f"{self.transforming:.2f} s transforming\n"
+            f"seek marks: {self.marks_hit_rate:.0%} found"
+        )
+
+
+class Tally:
+    """Named totals that any Python thread may add to."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, float] = collections.defaultdict(float)
+
+    def add(self, name: str, amount: float = 1) -> None:
+        # No lock: a fork could inherit it held, and a rare lost update harms nothing.
+        self._totals[name] += amount
+
+    def summarise(self, native: tuple[int, int, int, int, int]) -> Stats:
+        reading, decoding, transforming, hits, misses = native
+        totals = self._totals
+        # Nothing can be ready when a pass begins, so that wait says nothing of who is slower.
+        slow = totals["waiting"] > _NEGLIGIBLE_WAIT * (totals["waiting"] + totals["consuming"])
+        return Stats(
+            batches=int(totals["batches"]),
+            reading=reading / 1e9 + totals["reading"],
+            decoding=decoding / 1e9 + totals["decoding"],
+            transforming=transforming / 1e9 + totals["transforming"],
+            waiting=totals["starting"] + totals["waiting"],
+            consuming=totals["consuming"],
+            marks_hit_rate=hits / max(hits + misses, 1),
+            truncated=int(totals["truncated"]),
+            bottleneck=("loader" if slow else "consumer") if totals["consuming"] else None,
+        )
+
+
+class PassClock:
+    """Entered around each wait for a batch of one pass."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._asked = 0.0
+        self._delivered: float | None = None
+
+    def __enter__(self) -> None:
+        self._asked = time.perf_counter()
+        if self._delivered is not None:
+            self._tally.add("consuming", self._asked - self._delivered)
+
+    def __exit__(self, *exception: object) -> None:
+        now = time.perf_counter()
+        self._tally.add("starting" if self._delivered is None else "waiting", now - self._asked)
+        self._tally.add("batches")
+        self._delivered = now
