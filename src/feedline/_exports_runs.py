@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from feedline._loader.samplers import Repeated, Weighted
+
+__all__ = ["Repeated", "Weighted"]

@@ -1,13 +1,9 @@
 """One step's worth of samples."""
 
-import functools
-import importlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from feedline._containers.frameworks import move
-
-_Context: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], int]
 
 
 class Batch:
@@ -18,7 +14,7 @@ class Batch:
     Attributes:
         indices: each row's position in the source.
         original_size: each image's (height, width) before any transform.
-        pad: how many trailing rows are filler. They are real samples, seen twice in this epoch.
+        pad: how many trailing rows are filler. They are real samples, with their true indices.
     """
 
     __slots__ = ("_fields", "_unpacked", "pad")
@@ -68,21 +64,6 @@ class Batch:
 
     def _no_such_field(self, name: str) -> str:
         return f"this batch has no field {name!r}; it has {', '.join(self._fields)}"
-
-
-@functools.cache
-def register_with_torch() -> None:
-    pytree = importlib.import_module("torch.utils._pytree")
-    pytree.register_pytree_node(Batch, _flatten, _unflatten, serialized_type_name="feedline.Batch")
-
-
-def _flatten(batch: Batch) -> tuple[list[Any], _Context]:
-    return list(batch._fields.values()), (batch.fields, batch._unpacked, batch.pad)
-
-
-def _unflatten(values: Iterable[Any], context: _Context) -> Batch:
-    names, unpacked, pad = context
-    return Batch(dict(zip(names, values, strict=True)), unpacked, pad)
 
 
 def _summary(value: Any) -> str:

@@ -43,7 +43,7 @@ class Members(Sequence[Any]):
     def __init__(self, requirements: Requirements, allocator: Allocator | None) -> None:
         self.requirements = requirements
         self.allocator = allocator
-        self.traits = NO_TRAITS
+        self.packed_layout: str | None = None
         self.user_data: Any = None
         self.packed: Packed | None = None
         self.changed = range(0)
@@ -54,12 +54,18 @@ class Members(Sequence[Any]):
         """Made on first use, so that the loader never loops over a packed batch's samples."""
         return self.packed.split() if self.packed else []
 
+    @functools.cached_property
+    def traits(self) -> Traits:
+        """Found on first use, because JAX rebuilds a packed batch round stand-ins for its array."""
+        if not self.packed or not len(self):
+            return NO_TRAITS
+        flat = _traits_of(self.packed.values, "", None)
+        return flat._replace(rank=self.packed.shapes.shape[1], layout=self.packed_layout)
+
     def adopt(self, packed: Packed, layout: str | None) -> None:
-        self.packed = packed
+        """For new members only."""
+        self.packed, self.packed_layout = packed, layout
         self.changed = range(len(packed.shapes))
-        if self.changed:
-            flat = _traits_of(packed.values, "", None)
-            self.traits = flat._replace(rank=packed.shapes.shape[1], layout=layout)
 
     def __len__(self) -> int:
         return len(self.packed.shapes if self.packed else self.tensors)
@@ -107,7 +113,7 @@ class Members(Sequence[Any]):
         return descriptors
 
     def _edit(self) -> list[Any]:
-        tensors = self.tensors
+        tensors, self.traits = self.tensors, self.traits
         self.packed = None
         return tensors
 

@@ -2,10 +2,12 @@
 
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from feedline import _checks
 from feedline._backends.target import Target
-from feedline._containers.batch import register_with_torch
 from feedline._containers.frameworks import Framework, FrameworkName
+from feedline._containers.pytrees import register_pytrees
 from feedline._containers.tensor_batch import TensorBatch
 from feedline._plan.output import DataType, Format
 
@@ -18,8 +20,7 @@ class Delivery:
         self._dtype = None if dtype is None else DataType.parse("dtype", dtype)
         self.ragged = _checks.boolean("ragged", ragged)
         self._framework = Framework(framework)
-        if framework == "torch":
-            register_with_torch()
+        register_pytrees()
 
     def format_for(self, planned: DataType) -> Format:
         """`planned` is the type that the transforms have made."""
@@ -42,5 +43,7 @@ class Delivery:
 
     def field(self, value: Any) -> Any:
         """Containers such as TensorBatch convert themselves."""
+        if isinstance(value, np.ndarray):
+            return self._framework.adopt(value)
         convert = getattr(value, "_for_framework", None)
-        return convert(self._framework) if convert else self._framework.adopt(value)
+        return convert(self._framework) if convert else value

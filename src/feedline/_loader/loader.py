@@ -1,19 +1,25 @@
 """The Loader: checks its arguments, counts epochs and starts passes."""
 
-import threading
+import functools
 import weakref
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self
 
 from feedline import _checks
 from feedline._containers.batch import Batch
 from feedline._containers.frameworks import FrameworkName
+from feedline._errors import DataError
 from feedline._loader.delivery import Delivery, Layout
+from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
+from feedline._loader.ordering import Ordering
 from feedline._loader.passes import Pass
-from feedline._loader.pipeline import Epoch, Pipeline
-from feedline._loader.ranks import default_threads, resolve_ranks
+from feedline._loader.pipeline import Pipeline
+from feedline._loader.progress import Cursor, Progress, fingerprint, read_state, save_state
+from feedline._loader.ranks import default_threads, process_group, resolve_ranks
 from feedline._loader.renderer import Renderer
-from feedline._loader.schedule import LastBatch, Schedule
+from feedline._loader.samplers import Sampler
+from feedline._loader.schedule import Dealing, LastBatch
+from feedline._loader.skipping import Skipping
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
@@ -26,6 +32,10 @@ from feedline.transforms._recipe import Recipe
 _MOST_THREADS = 1024
 
 
+class EpochChooser(NamedTuple):
+    set_epoch: Callable[[int], None]
+
+
 class Loader:
     """Delivers a source's samples as batches. Each pass over it is the next epoch.
 
@@ -35,16 +45,22 @@ class Loader:
     Args:
         batch_size: rows in a batch, on each rank.
         shuffle: a full permutation, new each epoch.
+        sampler: in place of `shuffle`: `Weighted`, `Repeated`, or a function from the epoch to the
+            indices of all ranks, or to a list of ready-made batches.
+        epoch_size: cuts epochs of this many samples from the endless order.
         last_batch: "partial" delivers what is left, "drop" leaves it out, and "fill" tops it up
             with samples from the start of the epoch, counted in `batch.pad`.
         rank, world_size: by default from torch.distributed, or else RANK and WORLD_SIZE.
         shard: whether ranks split the data. With several ranks, a loader that is not shuffled must
             say, unless it is given `world_size`.
-        framework: "numpy" or "torch".
+        framework: "numpy", "torch" or "jax".
         device: where batches are delivered: "cpu".
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
         ragged: deliver images as a TensorBatch, so that they may differ in size.
+        on_error: "skip" replaces bad samples with filler, and lists them in `errors`.
+        max_skipped: the share of a rank's epoch that may be skipped before the loader raises
+            anyway. By default a tenth, but at least 10 samples.
         threads: by default the cores that this process may use, shared among its host's ranks.
         prefetch: batches made ahead of the one asked for.
         cache_dir: where seek marks are kept: by default FEEDLINE_CACHE, or else the user's cache
@@ -59,6 +75,8 @@ class Loader:
         batch_size: int,
         shuffle: bool = False,
         seed: int = 0,
+        sampler: Sampler | None = None,
+        epoch_size: int | None = None,
         last_batch: LastBatch = "partial",
         rank: int | None = None,
         world_size: int | None = None,
@@ -68,25 +86,31 @@ class Loader:
         layout: Layout = "NCHW",
         dtype: Any = None,
         ragged: bool = False,
+        on_error: Literal["raise", "skip"] = "raise",
+        max_skipped: float | None = None,
         threads: int | None = None,
         prefetch: int = 2,
         cache_dir: CacheDir = None,
     ) -> None:
+        self._arguments = {name: value for name, value in locals().items() if name != "self"}
         if not isinstance(source, Source):
             raise TypeError(f"source must be a source such as fl.ImageFolder(path), not {source!r}")
         self._source = source
-        self._shuffle = _checks.boolean("shuffle", shuffle)
+        shuffle = _checks.boolean("shuffle", shuffle)
         self._seed = _checks.integer("seed", seed, 0, 2**64 - 1)
-        self._schedule = Schedule(
-            len(source),
-            _checks.integer("batch_size", batch_size, 1),
-            *resolve_ranks(rank, world_size, shard, self._shuffle),
-            _checks.choice("last_batch", last_batch, ("partial", "drop", "fill")),
+        self._batch_size = _checks.integer("batch_size", batch_size, 1)
+        self._last_batch: LastBatch = _checks.choice(
+            "last_batch", last_batch, ("partial", "drop", "fill")
         )
+        self._find_ranks = functools.partial(
+            resolve_ranks, rank, world_size, shard, shuffle or sampler is not None
+        )
+        self._ranks = self._find_ranks()
         if threads is None:
             threads = min(default_threads(), _MOST_THREADS)
         self._threads = _checks.integer("threads", threads, 1, _MOST_THREADS)
         self._prefetch = _checks.integer("prefetch", prefetch, 0, _MOST_THREADS)
+        self._skipping = Skipping.chosen_by(on_error, max_skipped)
         _checks.choice("device", str(device), ("cpu",))
 
         recipe = Recipe(transforms)
@@ -95,10 +119,14 @@ class Loader:
         renderer = Renderer(recipe, delivery, BufferPool(keep=self._prefetch + 2))
         source = source._for_images() if recipe.needs_images else source
         renderer.rehearse(source)
+        if source._is_instant and not source._has_images:
+            self._threads = 0
+        self._ordering = Ordering(
+            source, shuffle, sampler, self._seed, epoch_size, self._batch_size
+        )
         self._shared = Shared(cache_folder(cache_dir))
-        self._pipeline: Pipeline | None = Pipeline(source, renderer, delivery)
-        self._next_epoch = 0
-        self._lock = threading.Lock()
+        self._pipeline: Pipeline | None = Pipeline(source, renderer, delivery, self._seed)
+        self._progress = Progress(Cursor())
         self._passes: weakref.WeakSet[Pass] = weakref.WeakSet()
 
     @property
@@ -107,33 +135,60 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return self._schedule.batch_size
+        return self._batch_size
+
+    @property
+    def errors(self) -> list[DataError]:
+        """The samples that this rank has skipped in the batches delivered so far, each once."""
+        return list(self._skipping.errors.values()) if self._skipping else []
+
+    @property
+    def sampler(self) -> EpochChooser:
+        """For code that calls `loader.sampler.set_epoch(n)`, as Lightning does."""
+        return EpochChooser(self.set_epoch)
 
     def __len__(self) -> int:
-        """Steps in an epoch: the same on every rank."""
-        return len(self._schedule)
+        """Steps in a whole epoch: the same on every rank."""
+        cursor = self._progress.current
+        if not any(batches.cursor is cursor for batches in list(self._passes)):
+            cursor = self._progress.upcoming
+        return len(schedule_for(*self._ordering.outline(cursor.epoch), self._dealing()))
 
     def __iter__(self) -> Iterator[Batch]:
         """A pass, which claims the next epoch at its first `next()`."""
         self._open_pipeline()
-        batches = Pass(self._claim_epoch, self._threads, self._prefetch, self._shared)
+        batches = Pass(self._claim, self._skipping, self._threads, self._prefetch, self._shared)
         self._passes.add(batches)
         return batches
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch of the next pass."""
-        self._next_epoch = _checks.integer("epoch", epoch, 0)
+        """Chooses the epoch of the next pass, and keeps a position restored within it."""
+        self._progress.choose(_checks.integer("epoch", epoch, 0))
 
     def peek(self) -> Batch:
         """The first batch of the next pass, which still delivers it."""
-        epoch = self._epoch(self._next_epoch)
-        if not len(epoch):
-            raise ValueError('there is no batch to peek at: last_batch="drop" leaves none')
+        epoch = self._epoch(self._progress.upcoming)
         workers = Workers(self._threads, 1, self._shared)
         try:
-            return workers.batches.submit(epoch.load, 0, workers).result()
+            if epoch.steps != 0 and (
+                loaded := workers.batches.submit(epoch.load, 0, workers).result()
+            ):
+                return loaded.batch
         finally:
             workers.close()
+        why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
+        raise ValueError(f"there is no batch to peek at: {why}")
+
+    def state_dict(self) -> dict[str, Any]:
+        """A few JSON values, the same on all ranks, that count what has been delivered."""
+        return save_state(self._progress.current, self._settings)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass deliver what the saved one had left, without reading the rest.
+
+        Threads, batch size and world size may have changed. The data and its order may not.
+        """
+        self._progress.restore(read_state(state, self._settings))
 
     def stats(self) -> Stats:
         """Where the time has gone, over all passes so far."""
@@ -154,13 +209,40 @@ class Loader:
     def __repr__(self) -> str:
         return f"<Loader: {len(self):,} batches of {self.batch_size} from {self._source!r}>"
 
-    def _claim_epoch(self) -> Epoch:
-        with self._lock:
-            number, self._next_epoch = self._next_epoch, self._next_epoch + 1
-        return self._epoch(number)
+    def __getstate__(self) -> tuple[dict[str, Any], Cursor]:
+        return self._arguments, self._progress.current
 
-    def _epoch(self, number: int) -> Epoch:
-        return Epoch(self._open_pipeline(), self._schedule, self._shuffle, self._seed, number)
+    def __setstate__(self, state: tuple[dict[str, Any], Cursor]) -> None:
+        # Made anew, so that the copy finds the rank and the cores of the process that it lands in.
+        Loader.__init__(self, **state[0])
+        self._progress.restore(state[1])
+
+    @functools.cached_property
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "samples": len(self._source),
+            "source": fingerprint(self._source._identity()),
+            "seed": self._seed,
+            **self._ordering.settings(),
+        }
+
+    def _dealing(self) -> Dealing:
+        # A script may make its loaders before it starts the process group.
+        if self._ranks == (0, 1) and process_group():
+            self._ranks = self._find_ranks()
+        return Dealing(self._batch_size, *self._ranks, self._last_batch)
+
+    def _claim(self) -> tuple[Epoch, Cursor]:
+        cursor = self._progress.claim()
+        try:
+            return self._epoch(cursor), cursor
+        except BaseException:
+            self._progress.restore(cursor)
+            raise
+
+    def _epoch(self, at: Cursor) -> Epoch:
+        pipeline, order = self._open_pipeline(), self._ordering.epoch(at.epoch)
+        return IndexedEpoch(pipeline, self._skipping, at.epoch, order, self._dealing(), at.position)
 
     def _open_pipeline(self) -> Pipeline:
         if self._pipeline is None:

@@ -37,10 +37,17 @@ def default_threads() -> int:
     return max(usable_cores() // max(_from_environment("LOCAL_WORLD_SIZE", 1), 1), 1)
 
 
-def _detect() -> tuple[int | None, int]:
+def process_group() -> tuple[int, int] | None:
+    """The rank and world size of torch.distributed, once it has been started."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
+    return None
+
+
+def _detect() -> tuple[int | None, int]:
+    if group := process_group():
+        return group
     size = _from_environment("WORLD_SIZE", 1)
     return _from_environment("RANK", 0) if os.environ.get("RANK") or size == 1 else None, size
 

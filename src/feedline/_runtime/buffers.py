@@ -29,6 +29,9 @@ class BufferPool:
         weakref.finalize(array, _give_back, weakref.ref(self._idle), block).atexit = False
         return array
 
+    def __reduce__(self) -> tuple[type["BufferPool"], tuple[int | None]]:
+        return BufferPool, (self._idle.maxlen,)
+
     def _reuse(self, size: int) -> mmap.mmap | None:
         with contextlib.suppress(IndexError):
             for _ in range(len(self._idle)):

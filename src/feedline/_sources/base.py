@@ -1,10 +1,12 @@
 """What the loader asks of a source."""
 
+import contextlib
 import functools
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from feedline._runtime.workers import Workers
 from feedline._sources.order import Order, Permutation
 from feedline._types import Ints
 
+_IDENTIFYING_NAMES = 256
+_IDENTIFYING_ROWS = 16
 _SIZES_AT_ONCE = 64
 _USUAL_HEADER_BYTES = 16 << 10
 
@@ -78,6 +82,21 @@ class Source(ABC):
     def _for_images(self) -> "Source":
         """What a loader reads in place of this source when its recipe works on images."""
         return self
+
+    def _identity(self) -> Iterator[Any]:
+        """Arrays and plain values that tell this data set from others, wherever it is mounted."""
+        spread = np.linspace(0, len(self) - 1, min(len(self), _IDENTIFYING_NAMES), dtype=np.int64)
+        for index in spread.tolist():
+            place = self._error(index, "")
+            whole_file = place.record is None and place.line is None
+            yield PurePath(place.path or "").name if whole_file else (place.record, place.line)
+        if self._has_images:
+            yield self.labels
+        elif len(self):
+            # Rows far apart may lie in blocks that are costly to open.
+            rows = spread if self._is_instant else np.arange(min(len(self), _IDENTIFYING_ROWS))
+            with contextlib.suppress(BadSamples):
+                yield from self._select(rows, Workers()).fields.values()
 
     @functools.cached_property
     def sizes(self) -> Ints:

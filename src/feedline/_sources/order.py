@@ -1,22 +1,43 @@
-"""Shuffles that can be read at any position."""
+"""Orders that can be read at any position."""
 
+import enum
 import math
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from feedline._plan.draws import derive, derive_each
-from feedline._types import Ints
+from feedline._types import Floats, Ints
 
-_ORDER_KEY = 1  # sets the order's numbers apart from the transforms'
 _LARGEST_SORTED = 1 << 14
 _FEISTEL_ROUNDS = 6
+
+
+class Purpose(enum.IntEnum):
+    """Keeps apart the random numbers that one seed gives. The transforms have 0."""
+
+    SHUFFLE = 1
+    WEIGHTS = 2
+    SPLIT = 3
+    MIX = 4
 
 
 class Order(Protocol):
     """Which sample stands at each position of an epoch."""
 
-    def __getitem__(self, positions: Ints) -> Ints: ...
+    def __getitem__(self, positions: Ints, /) -> Ints: ...
+
+
+@dataclass(frozen=True)
+class Computed:
+    """An order given by a function of the positions."""
+
+    function: Callable[[Ints], Ints]
+
+    def __getitem__(self, positions: Ints) -> Ints:
+        return self.function(positions)
 
 
 class Permutation:
@@ -24,7 +45,7 @@ class Permutation:
 
     def __init__(self, count: int, seed: int, epoch: int) -> None:
         self._count = count
-        key = derive(_ORDER_KEY, seed, epoch)
+        key = derive(Purpose.SHUFFLE, seed, epoch)
         self._round_keys = [derive(key, round_) for round_ in range(_FEISTEL_ROUNDS)]
         # A Feistel network over a few items favours some orders. Sorting random keys does not.
         small = count <= _LARGEST_SORTED
@@ -47,3 +68,36 @@ class Permutation:
             left, right = right, (left + noise) % side
         shuffled: Ints = left * side + right
         return shuffled
+
+
+def uniform(purpose: Purpose, seed: int, epoch: int, positions: Ints) -> Floats:
+    """A number in [0, 1) for each position."""
+    return (derive_each(derive(purpose, seed, epoch), positions) >> np.uint64(11)) * 2.0**-53
+
+
+def checked_weights(weights: Any) -> Floats:
+    """Scaled so that the largest is 1, which keeps their sum finite."""
+    try:
+        values = np.asarray(weights).astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"weights must be a list or array of numbers: {error}") from None
+    if values.ndim != 1:
+        raise ValueError(f"weights must have one dimension, not the shape {values.shape}")
+    for wrong in (~np.isfinite(values) | (values < 0)).nonzero()[0][:1]:
+        raise ValueError(f"weights must be finite and not negative, but {wrong} is {values[wrong]}")
+    if not values.any():
+        raise ValueError("at least one of the weights must be above 0")
+    scaled: Floats = values / values.max()
+    return scaled
+
+
+def checked_indices(name: str, given: Any, count: int) -> Ints:
+    """A copy of a user's positions in a source of `count` samples."""
+    indices = np.asarray(given)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise TypeError(
+            f"{name} must be a list of integers, not {indices.dtype} of shape {indices.shape}"
+        )
+    for wrong in indices[(indices < 0) | (indices >= count)][:1]:
+        raise IndexError(f"{name} holds {wrong}, which is outside a source of {count:,} samples")
+    return indices.astype(np.int64)

@@ -1,0 +1,152 @@
+"""From a loader's `shuffle`, `sampler` and `epoch_size` to the order of each epoch."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline import _checks
+from feedline._loader.samplers import Repeated, Sampler, Weighted
+from feedline._sources.base import Source
+from feedline._sources.order import Computed, Order, checked_indices
+from feedline._types import Ints
+
+# A short epoch, or a batch, seldom spans more.
+_ROUNDS_KEPT = 2
+
+
+class Round(NamedTuple):
+    """An order with its length."""
+
+    size: int
+    order: Order
+    # Where each ready-made batch begins, and the last one ends.
+    bounds: Ints | None = None
+
+
+class Ordering:
+    """The endless order is one round after another. Without `epoch_size`, a round is an epoch."""
+
+    def __init__(
+        self,
+        source: Source,
+        shuffle: bool,
+        sampler: Sampler | None,
+        seed: int,
+        epoch_size: int | None,
+        batch_size: int,
+    ) -> None:
+        if sampler is not None:
+            _check_sampler(sampler, shuffle, source)
+        self._source = source
+        self._shuffle = shuffle
+        self._sampler = sampler
+        self._seed = seed
+        self._batch_size = batch_size
+        self._size = None if epoch_size is None else _checks.integer("epoch_size", epoch_size, 1)
+        self._rounds: dict[int, Round] = {}
+        self._round_size: int | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """What another loader must share with this one to have the same order."""
+        if self._sampler is None:
+            order = "shuffled" if self._shuffle else "in order"
+        else:
+            order = "a function" if callable(self._sampler) else repr(self._sampler)
+        return {"order": order, "epoch_size": self._size}
+
+    def outline(self, number: int) -> tuple[int, Ints | None]:
+        """An epoch's size and bounds, without the cost of its order where that can be avoided."""
+        if not callable(self._sampler):
+            return self._size or len(self._source), None
+        size, _, bounds = self.epoch(number)
+        return size, bounds
+
+    def epoch(self, number: int) -> Round:
+        if self._size is None:
+            return self._round(number)
+        if self._round_size is None:
+            self._round_size = self._round(0).size if callable(self._sampler) else len(self._source)
+        if not (round_size := self._round_size):
+            raise ValueError("epoch_size cannot be met: the order has no samples")
+        first, offset = divmod(number * self._size, round_size)
+        ready_made = self._whole_round(first).bounds is not None
+        if ready_made and self._size % self._batch_size:
+            raise ValueError(
+                f"with ready-made batches of {self._batch_size}, "
+                f"epoch_size must be a multiple of that, not {self._size}"
+            )
+
+        def cut(positions: Ints) -> Ints:
+            rounds, within = np.divmod(positions + offset, round_size)
+            indices = np.empty_like(positions)
+            for later in range(rounds.min(), rounds.max() + 1):
+                if (chosen := rounds == later).any():
+                    indices[chosen] = self._whole_round(first + later).order[within[chosen]]
+            return indices
+
+        bounds = np.arange(0, self._size + 1, self._batch_size) if ready_made else None
+        return Round(self._size, Computed(cut), bounds)
+
+    def _whole_round(self, number: int) -> Round:
+        """Finding a position of the endless order without replaying it needs equal rounds."""
+        made = self._round(number)
+        if made.size != self._round_size:
+            raise ValueError(
+                "with epoch_size, the sampler must always give the same number of indices, "
+                f"but it gave {self._round_size:,} for 0 and {made.size:,} for {number}"
+            )
+        if made.bounds is not None and made.size != (len(made.bounds) - 1) * self._batch_size:
+            raise ValueError("with epoch_size, every ready-made batch must have batch_size rows")
+        return made
+
+    def _round(self, number: int) -> Round:
+        if (made := self._rounds.get(number)) is None:
+            made = self._make_round(number)
+            # Replaced and not edited, because other threads may be reading it.
+            self._rounds = dict([*self._rounds.items(), (number, made)][-_ROUNDS_KEPT:])
+        return made
+
+    def _make_round(self, number: int) -> Round:
+        source, sampler = self._source, self._sampler
+        if isinstance(sampler, Weighted | Repeated):
+            return Round(len(source), sampler._order(source, self._seed, number))
+        if sampler is not None:
+            return _ask(sampler, number, len(source), self._batch_size)
+        if self._shuffle:
+            return Round(len(source), source._shuffled(self._seed, number))
+        return Round(len(source), Computed(lambda positions: positions))
+
+
+def _check_sampler(sampler: object, shuffle: bool, source: Source) -> None:
+    if shuffle:
+        raise ValueError("a sampler decides the order by itself; remove shuffle=True")
+    if isinstance(sampler, type) or not (
+        isinstance(sampler, Weighted | Repeated) or callable(sampler)
+    ):
+        raise TypeError(
+            "sampler must be fl.Weighted(...), fl.Repeated(...) or a function from the epoch to "
+            f"indices, such as `lambda epoch: indices`, not a {type(sampler).__name__}"
+        )
+    if isinstance(sampler, Weighted) and len(sampler) != len(source):
+        raise ValueError(f"there are {len(sampler):,} weights for {len(source):,} samples")
+
+
+def _ask(sampler: Callable[[int], Any], epoch: int, count: int, batch_size: int) -> Round:
+    name = f"the sampler's result for epoch {epoch}"
+    given = sampler(epoch)
+    if not hasattr(given, "__iter__"):
+        raise TypeError(f"{name} must be indices, or batches of them, not {given!r}")
+    given = np.asarray(given) if hasattr(given, "__array__") else list(given)
+    if not len(given) or not np.ndim(given[0]):
+        indices = checked_indices(name, given, count)
+        return Round(len(indices), indices)
+
+    sizes = np.array([len(batch) for batch in given])
+    for wrong in ((sizes < 1) | (sizes > batch_size)).nonzero()[0][:1]:
+        raise ValueError(
+            f"{name} has {sizes[wrong]} indices in batch {wrong}; "
+            f"a ready-made batch is for one rank, and has from 1 to batch_size ({batch_size})"
+        )
+    indices = checked_indices(name, np.concatenate(given), count)
+    return Round(len(indices), indices, np.concatenate([[0], sizes.cumsum()]))
