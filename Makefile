@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
+NATIVE_TESTS := $(wildcard tests/*/*.cpp)
 
-.PHONY: build demo test lint format bench
+.PHONY: build demo test lint format bench fuzz
 
 build: $(VENV)/.built
 
@@ -17,16 +18,21 @@ test: lint
 lint: build $(VENV)/.test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(NATIVE_TESTS)
 	$(BIN)/mypy
 
 format: $(VENV)/.test-tools
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
-	@$(BIN)/clang-format -i $(NATIVE)
+	@$(BIN)/clang-format -i $(NATIVE) $(NATIVE_TESTS)
 
 bench: build
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+# Needs clang and its sanitizer runtimes. FUZZ_SECONDS is for each target.
+FUZZ_SECONDS ?= 900
+fuzz: build $(VENV)/.test-tools
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/fuzz/run.py --seconds $(FUZZ_SECONDS) $(ARGS)
 
 $(VENV)/.build-tools: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

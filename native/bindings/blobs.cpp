@@ -21,7 +21,7 @@ void describe(const Blobs& blobs, Array<int64_t, 2> table) {
   engine::require(table.shape(0) == 5 && table.shape(1) == blobs.size(),
                   "a table does not match its batch");
   for (size_t row = 0; row < blobs.size(); ++row) {
-    const auto& [bytes, error, jpeg] = blobs[row];
+    const auto& [bytes, error, jpeg, key, marks] = blobs[row];
     table(0, row) = error;
     table(1, row) = std::ssize(bytes);
     table(2, row) = jpeg ? jpeg->height : 0;

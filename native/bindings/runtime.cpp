@@ -1,3 +1,6 @@
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
+
 #include "bindings/bindings.h"
 #include "engine/threads.h"
 #include "runtime/cpu.h"
@@ -7,14 +10,20 @@ namespace feedline::bindings {
 void bind_runtime(nb::module_& module) {
   using namespace nb::literals;
   nb::exception<Cancelled>(module, "Cancelled", PyExc_RuntimeError);
-  nb::class_<engine::Counters>(module, "Counters")
+  nb::class_<marks::Table>(module, "MarkTable")
+      .def(nb::init<int, int, int64_t>(), "index"_a, "data"_a, "limit"_a)
+      .def_prop_ro("state",
+                   [](const marks::Table& table) { return static_cast<int>(table.state()); });
+  nb::class_<engine::Shared>(module, "Shared")
       .def(nb::init<>())
-      .def("read", [](const engine::Counters& all) {
+      .def_rw("tables", &engine::Shared::tables)
+      .def("counts", [](const engine::Shared& shared) {
+        const engine::Counters& all = shared.counters;
         return nb::make_tuple(all.reading.load(), all.decoding.load(), all.transforming.load(),
                               all.marks_hits.load(), all.marks_misses.load());
       });
   nb::class_<engine::Threads>(module, "Threads")
-      .def(nb::init<int, engine::Counters&>(), "count"_a, "counters"_a, nb::keep_alive<1, 3>())
+      .def(nb::init<int, engine::Shared&>(), "count"_a, "shared"_a, nb::keep_alive<1, 3>())
       .def("cancel", &engine::Threads::cancel);
   module.def("vector_path", &vector_path);
   module.def("set_vector_path", &set_vector_path, "enabled"_a);

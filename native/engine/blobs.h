@@ -1,4 +1,4 @@
-// The bytes of one batch's samples, and the headers of those that are baseline JPEGs.
+// The bytes of one batch's samples, and the headers and marks of those that are baseline JPEGs.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 
 #include "engine/threads.h"
 #include "jpeg/header.h"
+#include "runtime/file.h"
 
 namespace feedline::engine {
 
@@ -23,19 +24,26 @@ class Blobs {
     Bytes bytes;
     int error = 0;  // errno, or a ReadError
     std::optional<jpeg::Header> jpeg;
+    std::optional<marks::Digest> key{};  // if its marks are worth storing
+    std::optional<jpeg::Marks> marks{};  // if they were found
   };
 
-  Blobs(Threads& threads, size_t count) : arena_(threads.slabs()), blobs_(count) {}
+  Blobs(Threads& threads, size_t count)
+      : arena_(threads.slabs()), tables_(threads.shared().tables), blobs_(count) {}
 
   // Reads at most `limit` bytes of each range.
   void read(Threads& threads, const Ranges& ranges, int64_t limit);
   void copy_in(size_t row, Bytes bytes);
+  void keep_marks(size_t row, const jpeg::Marks& marks) const;
 
   size_t size() const { return blobs_.size(); }
   const Blob& operator[](size_t row) const { return blobs_.at(row); }
 
  private:
+  void find_marks(Blob& blob);
+
   Arena arena_;
+  marks::Tables tables_;
   std::vector<Blob> blobs_;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/render.h"
 
 #include "engine/arguments.h"
+#include "engine/reduction.h"
 #include "jpeg/decoder.h"
 #include "pixels/orientation.h"
 #include "pixels/rearrange.h"
@@ -14,6 +15,8 @@ struct Workspace {
   jpeg::Decoder decoder;
   Interpreter interpreter;
   Scratch input;
+  pixels::Resampler reduced_resampler;
+  Scratch resampled;
 };
 
 // Lends the thread's workspace to one sample. After a huge one it is dropped, with its memory.
@@ -25,6 +28,7 @@ class Lease {
   ~Lease() {
     if (huge_) workspace_.reset();
   }
+  Workspace& operator*() const { return *workspace_; }
   Workspace* operator->() const { return workspace_.get(); }
 
  private:
@@ -45,18 +49,37 @@ class Targets {
     }
   }
 
-  Rect footprint(size_t row, int width, int height) const {
-    Rect all;
+  int allowed_reduction(size_t row) const {
+    int reduction = 8;
     for (const Target& target : targets_)
-      all = all.united(engine::footprint(program(target, row), width, height));
+      reduction = std::min(reduction, engine::allowed_reduction(program(target, row)));
+    return reduction;
+  }
+
+  // In the pixels that are decoded, of a picture whose full size is given.
+  Rect footprint(size_t row, int width, int height, const Reduced& reduced = {}) const {
+    Rect all;
+    for (const Target& target : targets_) {
+      const Rect full = engine::footprint(program(target, row), width, height);
+      all = all.united(reduced.factor == 1 ? full
+                                           : reduced.first_step(program(target, row)).footprint());
+    }
     return all;
   }
 
-  void run(size_t row, const pixels::Window& window, Interpreter& interpreter) const {
+  void run(size_t row, const pixels::Window& window, Workspace& workspace,
+           const Reduced& reduced = {}) const {
     for (const Target& target : targets_) {
+      Program steps = program(target, row);
+      pixels::Window in = window;
+      if (reduced.factor > 1) {
+        in = {workspace.reduced_resampler.run(reduced.first_step(steps), window,
+                                              workspace.resampled)};
+        steps = steps.subspan(kStepWidth);
+      }
       const int64_t begin = target.offsets[row], end = target.offsets[row + 1];
-      interpreter.run(program(target, row), target.constants, window, target.format,
-                      target.memory.subspan(begin, end - begin));
+      workspace.interpreter.run(steps, target.constants, in, target.format,
+                                target.memory.subspan(begin, end - begin));
     }
   }
 
@@ -70,17 +93,32 @@ class Targets {
   const size_t rows_;
 };
 
-jpeg::Verdict render_jpeg(const jpeg::Header& header, DecodeOptions options, const Targets& targets,
-                          size_t row) {
+jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
+                          const Targets& targets, Counters& counters) {
+  Stopwatch stopwatch;
+  const Blobs::Blob& blob = blobs[row];
+  const jpeg::Header& header = *blob.jpeg;
   const auto orientation = pixels::Orientation::from_exif(options.upright ? header.orientation : 1);
-  const Rect window = orientation.transposed ? targets.footprint(row, header.height, header.width)
-                                             : targets.footprint(row, header.width, header.height);
+  const int factor = options.fast ? targets.allowed_reduction(row) : 1;
+  const auto reduced = Reduced::of(factor, header.width, header.height, orientation);
+  const Rect window = orientation.transposed
+                          ? targets.footprint(row, header.height, header.width, reduced)
+                          : targets.footprint(row, header.width, header.height, reduced);
+  const Rect stored = orientation.to_stored(window, divide_up(header.width, factor),
+                                            divide_up(header.height, factor));
+
   const Lease workspace(window);
-  const auto [verdict, stored] = workspace->decoder.decode(
-      header, orientation.to_stored(window, header.width, header.height), options.channels);
+  const int stride =
+      blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
+  const auto [verdict, image, noted] =
+      workspace->decoder.decode(header, {stored, options.channels, factor}, blob.marks, stride);
+  if (noted) blobs.keep_marks(row, *noted);
+  ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
+  stopwatch.lap(counters.decoding);
   if (verdict == jpeg::Verdict::kRegular) {
-    targets.run(row, {orientation.apply(stored, workspace->input), window.x, window.y},
-                workspace->interpreter);
+    targets.run(row, {orientation.apply(image, workspace->input), window.x, window.y}, *workspace,
+                reduced);
+    stopwatch.lap(counters.transforming);
   }
   return verdict;
 }
@@ -94,9 +132,8 @@ void render_jpegs(Threads& threads, const Blobs& blobs, DecodeOptions options,
   require(verdicts.size() == blobs.size(), "verdicts do not match their batch");
   const Targets targets(all_targets, blobs.size());
   threads.pool().run(blobs.size(), ThreadPool::Priority::kNormal, [&](size_t row) {
-    const auto& header = blobs[row].jpeg;
-    verdicts[row] =
-        header ? render_jpeg(*header, options, targets, row) : jpeg::Verdict::kIrregular;
+    verdicts[row] = blobs[row].jpeg ? render_jpeg(blobs, row, options, targets, threads.counters())
+                                    : jpeg::Verdict::kIrregular;
   });
 }
 
@@ -108,6 +145,7 @@ void render_pixels(Threads& threads, const Pixels& images, const std::vector<Tar
           "images do not match their batch");
   const Targets targets(all_targets, rows);
   threads.pool().run(rows, ThreadPool::Priority::kNormal, [&](size_t row) {
+    Stopwatch stopwatch;
     const int64_t offset = images.offsets[row], height = images.heights[row],
                   width = images.widths[row];
     require(std::min(height, width) >= 1 && std::max(height, width) <= Arguments::kLongestSide &&
@@ -119,7 +157,8 @@ void render_pixels(Threads& threads, const Pixels& images, const std::vector<Tar
         pixels::Image::allocate(workspace->input, window.width, window.height, channels);
     pixels::deinterleave(&images.memory[offset + (window.y * width + window.x) * channels],
                          width * channels, planar);
-    targets.run(row, {planar, window.x, window.y}, workspace->interpreter);
+    targets.run(row, {planar, window.x, window.y}, *workspace);
+    stopwatch.lap(threads.counters().transforming);
   });
 }
 

@@ -22,6 +22,7 @@ struct Target {
 struct DecodeOptions {
   int channels;
   bool upright;  // applies the EXIF orientation
+  bool fast;     // allows decoding at a reduced size
 };
 
 // Rows that are not baseline JPEGs with a regular scan are left unwritten, with their verdict.

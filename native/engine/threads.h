@@ -3,9 +3,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <memory>
 
-#include "engine/counters.h"
+#include "engine/shared.h"
 #include "runtime/arena.h"
 #include "runtime/thread_pool.h"
 
@@ -13,26 +15,40 @@ namespace feedline::engine {
 
 class Threads {
  public:
-  Threads(int count, Counters& counters)
-      : counters_(counters), pool_(std::make_unique<ThreadPool>(count)) {}
+  Threads(int count, Shared& shared)
+      : shared_(shared),
+        pool_(std::make_unique<ThreadPool>(count)),
+        readers_(std::make_unique<ThreadPool>(count ? std::max(count, kFewestReaders) : 0)) {}
 
   // A forked child has none of the threads, and perhaps a locked mutex: it must leave them alone.
   ~Threads() {
-    if (::getpid() != owner_) static_cast<void>(pool_.release());
+    if (::getpid() == owner_) return;
+    static_cast<void>(pool_.release());
+    static_cast<void>(readers_.release());
   }
 
   void cancel() {
-    if (::getpid() == owner_) pool_->cancel();
+    if (::getpid() != owner_) return;
+    pool_->cancel();
+    readers_->cancel();
   }
 
-  Counters& counters() { return counters_; }
-  ThreadPool& pool() { return *pool_; }
+  Shared& shared() { return shared_; }
+  Counters& counters() { return shared_.counters; }
   const std::shared_ptr<SlabPool>& slabs() { return slabs_; }
+  ThreadPool& pool() { return *pool_; }
+
+  // Reads from the page cache are work like any other. Those that wait for a disk or a network get
+  // threads of their own, which keep many in flight while the pool goes on decoding.
+  ThreadPool& readers() { return *readers_; }
+  std::atomic<bool> reads_wait{false};
 
  private:
+  static constexpr int kFewestReaders = 16;
+
   const pid_t owner_ = ::getpid();
-  Counters& counters_;
-  std::unique_ptr<ThreadPool> pool_;
+  Shared& shared_;
+  std::unique_ptr<ThreadPool> pool_, readers_;
   std::shared_ptr<SlabPool> slabs_ = std::make_shared<SlabPool>();
 };
 

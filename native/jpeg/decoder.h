@@ -1,6 +1,7 @@
 // Decodes a window of a baseline JPEG, bit for bit as libjpeg-turbo's defaults decode the whole.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "jpeg/lanes.h"
@@ -12,13 +13,17 @@ namespace feedline::jpeg {
 // One for each thread: it keeps its memory and tables from image to image.
 class Decoder {
  public:
+  // Views in it are valid until the next call.
   struct Result {
     Verdict verdict;
-    pixels::Image image{};  // if the scan is regular; valid until the next call
+    pixels::Image image{};         // if the scan is regular
+    std::optional<Marks> noted{};  // if it is regular and was walked
   };
 
-  // `window` lies within the stored picture. The whole scan is checked wherever it lies.
-  Result decode(const Header& header, const pixels::Rect& window, int channels);
+  // Without `known` marks, or if they do not fit, walks the whole scan and notes one every `stride`
+  // MCUs. So the scan has been checked, now or then, wherever the window lies.
+  Result decode(const Header& header, const Request& request, const std::optional<Marks>& known,
+                int stride);
 
  private:
   Stream stream_;

@@ -18,18 +18,23 @@ static_assert(sizeof(Mark) == 10);
 
 // Mark i stands before MCU i * stride, counting MCUs row by row.
 struct Marks {
+  static constexpr int kLongestStride = 1 << 28;
+
   int stride = 0;
   std::span<const Mark> at;
+
+  bool fit(const Header& header) const {
+    return stride >= 1 && stride <= kLongestStride &&
+           std::ssize(at) == divide_up(header.mcu_count(), stride);
+  }
 };
 
-// As dense as is useful, within a fixed share of the scan's size.
-inline int mark_stride(const Header& header) {
-  constexpr size_t kScanBytesPerMark = sizeof(Mark) * 40;
-  constexpr int kFewestBlocks = 24;
-  const int affordable =
-      static_cast<int>(std::max<size_t>(header.scan.size() / kScanBytesPerMark, 1));
-  const int stride =
-      std::max(divide_up(header.mcu_count(), affordable), kFewestBlocks / header.blocks_per_mcu());
+// As dense as is useful, with no more than `most_marks`.
+inline int mark_stride(const Header& header, size_t most_marks = SIZE_MAX) {
+  constexpr int kFewestBlocks = 24;  // below this, starting a segment costs more than it saves
+  const int mcus = header.mcu_count();
+  const int stride = std::max(divide_up(mcus, static_cast<int>(std::min<size_t>(most_marks, mcus))),
+                              kFewestBlocks / header.blocks_per_mcu());
   return round_up(stride, 2);  // the inverse DCT takes blocks in pairs
 }
 

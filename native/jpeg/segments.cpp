@@ -140,8 +140,6 @@ class SegmentDecoder {
 
 bool decode_segments(const Header& header, const Stream& stream, const Marks& marks, Lanes& lanes,
                      Planes& planes) {
-  if (marks.stride < 1 || marks.stride > 1 << 28) return false;
-  if (std::ssize(marks.at) != divide_up(header.mcu_count(), marks.stride)) return false;
   return SegmentDecoder(header, stream, marks, lanes, planes).run();
 }
 

@@ -8,7 +8,8 @@
 
 namespace feedline::jpeg {
 
-// Fills `planes`. False if the marks do not fit the stream; no access is out of bounds even then.
+// Fills `planes`. `marks` fit the header. False if they contradict the stream; no access is out of
+// bounds even then.
 bool decode_segments(const Header& header, const Stream& stream, const Marks& marks, Lanes& lanes,
                      Planes& planes);
 

@@ -56,23 +56,29 @@ FEEDLINE_AVX2 Cursor unstuff(Cursor at, const uint8_t* end) {
 
 }  // namespace
 
-bool Stream::load(const Header& header) {
+bool Stream::load(const Header& header, size_t bits) {
   interval_starts_.assign(1, 0);
   if (header.scan.size() > kLongestScan) return false;
   const auto copy_to_marker = FEEDLINE_DISPATCH(unstuff);
   const uint8_t* const end = header.scan.data() + header.scan.size();
   uint8_t* const begin = memory_.reserve(header.scan.size() + kPadding);
-  for (Cursor at{header.scan.data(), begin};; ++at.in) {
-    at = copy_to_marker(at, end);
-    while (at.in < end && *at.in == 0xff) ++at.in;
+  const size_t wanted = bits / 8 + 1;
+  for (Cursor at{header.scan.data(), begin};;) {
+    // Stuffing makes the input longer than the output, so this may take a few rounds.
+    const size_t lacking = wanted - (at.out - begin) + 1;
+    const uint8_t* const stop = at.in + std::min<size_t>(lacking, end - at.in);
+    at = copy_to_marker(at, stop);
+    const size_t copied = at.out - begin;
+    if (copied < wanted && stop < end && stop - at.in < 2) continue;
+
     const int next_restart = kFirstRestart + interval_count() % 8;
-    interval_starts_.push_back(static_cast<uint32_t>(8 * (at.out - begin)));
-    if (at.in == end) return false;
-    if (*at.in == kEndOfImage) {
+    interval_starts_.push_back(static_cast<uint32_t>(8 * copied));
+    while (at.in < end && *at.in == 0xff) ++at.in;
+    if (copied >= wanted || (at.in < end && *at.in == kEndOfImage)) {
       std::memset(at.out, 0, 16);
       return true;
     }
-    if (!header.restart_interval || *at.in != next_restart) return false;
+    if (at.in == end || !header.restart_interval || *at.in++ != next_restart) return false;
   }
 }
 

@@ -13,9 +13,11 @@ class Stream {
   // Readable bytes past the end. Decoders check their position at least this often, not per symbol.
   static constexpr size_t kPadding = 16 << 10;
 
-  // False if the scan is not a series of numbered restart intervals closed by an end marker, or is
-  // too long for 32-bit bit positions.
-  bool load(const Header& header);
+  static constexpr size_t kAll = SIZE_MAX / 8;
+
+  // Loads at least `bits`, or kAll. False if the scan is not a series of numbered restart intervals
+  // closed by an end marker, or is too long for 32-bit bit positions.
+  bool load(const Header& header, size_t bits);
 
   const uint8_t* data() const { return memory_.data(); }
   uint32_t bit_count() const { return interval_starts_.back(); }

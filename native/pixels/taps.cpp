@@ -25,12 +25,13 @@ class Sampler {
   Sampler(const Axis& axis, const Filter& filter)
       : kernel_(filter.kernel),
         source_(axis.source),
-        scale_(static_cast<double>(axis.source) / axis.size),
+        origin_(axis.trim_before),
+        scale_(axis.extent() / axis.size),
         stretch_(filter.antialias ? std::max(scale_, 1.0) : 1.0),
         inverse_stretch_(1 / stretch_),
         radius_(radius()) {}
 
-  double center(int output) const { return (output + 0.5) * scale_; }
+  double center(int output) const { return origin_ + (output + 0.5) * scale_; }
 
   // May reach outside the source.
   Span reach(int output) const {
@@ -85,7 +86,7 @@ class Sampler {
 
   Kernel kernel_;
   int source_;
-  double scale_, stretch_, inverse_stretch_, radius_;
+  double origin_, scale_, stretch_, inverse_stretch_, radius_;
 };
 
 }  // namespace

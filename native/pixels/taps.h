@@ -33,8 +33,11 @@ struct Filter {
 struct Axis {
   int source, size, start, count;
   bool reversed;
+  // Fractions of the first and last source pixel that lie outside what is stretched.
+  double trim_before = 0, trim_after = 0;
 
-  bool scaled() const { return source != size; }
+  double extent() const { return source - trim_before - trim_after; }
+  bool scaled() const { return source != size || extent() != source; }
 };
 
 struct Span {

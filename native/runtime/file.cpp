@@ -9,6 +9,12 @@
 
 namespace feedline {
 
+bool is_transient(int error) {
+  constexpr int kTransient[] = {EIO,        EAGAIN,   EINTR,        ESTALE, ETIMEDOUT,
+                                ECONNRESET, ENOTCONN, EHOSTUNREACH, EMFILE, ENFILE};
+  return error > 0 && std::ranges::count(kTransient, error);
+}
+
 // O_NONBLOCK: opening a named pipe would otherwise wait for a writer for ever.
 File::File(const std::string& path)
     : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {

@@ -13,6 +13,9 @@ namespace feedline {
 // Failures beside errno's values, which are positive.
 enum ReadError : int { kEndedEarly = -1, kNotAFile = -2, kTooLarge = -3 };
 
+// Whether trying again may help: faults of network file systems, and a lack of descriptors.
+bool is_transient(int error);
+
 struct ReadResult {
   Bytes bytes;
   int error = 0;

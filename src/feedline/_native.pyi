@@ -10,18 +10,28 @@ from feedline._native_text import *
 class Cancelled(RuntimeError): ...
 
 @final
-class Counters:
-    """What native threads have done for one loader."""
+class MarkTable:
+    """Seek marks in two files, whose descriptors it takes over."""
+
+    def __init__(self, index: int, data: int, limit: int) -> None: ...
+    @property
+    def state(self) -> int: ...
+
+@final
+class Shared:
+    """What all passes of one loader share."""
+
+    tables: list[MarkTable]
 
     def __init__(self) -> None: ...
-    def read(self) -> tuple[int, int, int, int, int]:
+    def counts(self) -> tuple[int, int, int, int, int]:
         """Nanoseconds reading, decoding and transforming; JPEGs with marks, and without."""
 
 @final
 class Threads:
     """A pool of native threads. With a count of 0, work runs on its caller's thread."""
 
-    def __init__(self, count: int, counters: Counters) -> None: ...
+    def __init__(self, count: int, shared: Shared) -> None: ...
     def cancel(self) -> None: ...
 
 @final
@@ -66,6 +76,7 @@ def render_jpegs(
     blobs: Blobs,
     channels: int,
     upright: bool,
+    fast: bool,
     targets: list[Target],
     verdicts: NDArray[np.uint8],
 ) -> None: ...

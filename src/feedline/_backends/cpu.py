@@ -49,19 +49,21 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
         images.fetched.blobs,
         images.channels,
         images.options.exif,
+        images.options.fast,
         _native_targets(targets, 0, count),
         verdicts,
     )
     causes = {}
     for row in verdicts.nonzero()[0].tolist():
-        if verdicts[row] == _CUT_SHORT:
+        if verdicts[row] == _CUT_SHORT and not images.options.truncated:
             # Pillow would fill the rest with grey, and say nothing.
             causes[row] = "the JPEG is damaged or truncated: its data ends before its picture does"
         elif row not in with_pillow:
             with_pillow[row] = submit(_render_with_pillow, images, row, targets, workers)
     for row, future in with_pillow.items():
         try:
-            future.result()
+            if future.result() or verdicts[row] == _CUT_SHORT:
+                workers.shared.tally.add("truncated")
         except Undecodable as error:
             causes[row] = str(error)
     if causes:
@@ -70,7 +72,8 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
 
 def _render_with_pillow(
     images: EncodedImages, row: int, targets: Sequence[Target], workers: Workers
-) -> None:
+) -> bool:
+    """Returns whether pixels were missing."""
     # Decoded and rendered in one go, so that a batch never holds all its images at full size.
     fetched = images.fetched
     image = images.others.get(row) or PillowImage(
@@ -78,8 +81,9 @@ def _render_with_pillow(
     )
     with workers.shared.timing("decoding"):
         pixels = RawImages.pack([image.pixels()])
-    this_thread = _native.Threads(0, workers.shared.counters)
+    this_thread = _native.Threads(0, workers.shared.native)
     _render_raw(pixels, _native_targets(targets, row, row + 1), this_thread)
+    return image.truncated
 
 
 def _render_raw(images: RawImages, targets: list[_native.Target], threads: _native.Threads) -> None:

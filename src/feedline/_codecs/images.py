@@ -60,6 +60,7 @@ class HeaderReader:
         self._warn_of_depth = warn_of_depth
 
     def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
+        workers.shared.attend_to_marks()
         options = self._options
         heights, widths = jpeg_sizes(fetched, options.exif)
         causes = fetched.failures()

@@ -15,10 +15,13 @@ class DecodeOptions:
     mode: Mode = "RGB"
     exif: bool = True
     max_pixels: int = MAX_PIXELS
+    fast: bool = False
+    truncated: bool = False
 
     def __post_init__(self) -> None:
         _checks.choice("mode", self.mode, ("L", "RGB", "RGBA"))
-        _checks.boolean("exif", self.exif)
+        for name in ("exif", "fast", "truncated"):
+            _checks.boolean(name, getattr(self, name))
         _checks.integer("max_pixels", self.max_pixels, 1)
 
     @property

@@ -27,7 +27,10 @@ class PillowImage:
     def __init__(self, data: bytes, options: DecodeOptions, orientation: int | None = None) -> None:
         """`orientation` overrides the file's, for a caller that has planned with it already."""
         self._options = options
-        with self._decoding() as module:
+        self._data = data
+        # Whether it was decoded with pixels missing.
+        self.truncated = False
+        with self._decoding(lenient=options.truncated) as module:
             self._image = image = _open(module, data)
             width, height = image.size
             if width * height > options.max_pixels:
@@ -46,7 +49,18 @@ class PillowImage:
 
     def pixels(self) -> Bytes:
         """HWC. It can be called once, and frees Pillow's copy."""
-        with self._decoding() as module, contextlib.closing(self._image) as image:
+        if self._options.truncated:
+            # A strict decode comes first, since a lenient one does not tell what it forgave.
+            with contextlib.suppress(Undecodable):
+                return self._decode(reopen=True, lenient=False)
+            self.truncated = True
+        return self._decode(reopen=False, lenient=self.truncated)
+
+    def _decode(self, reopen: bool, lenient: bool) -> Bytes:
+        with (
+            self._decoding(lenient) as module,
+            contextlib.closing(_open(module, self._data) if reopen else self._image) as image,
+        ):
             image.load()
             if self._turn is not None:
                 image = image.transpose(self._turn)
@@ -59,8 +73,8 @@ class PillowImage:
             return np.asarray(image).reshape(self.height, self.width, -1)
 
     @contextlib.contextmanager
-    def _decoding(self) -> Iterator[Any]:
-        with pillow(self._options.max_pixels) as module:
+    def _decoding(self, lenient: bool) -> Iterator[Any]:
+        with pillow(self._options.max_pixels, lenient) as module:
             try:
                 yield module
             except (Undecodable, MemoryError):

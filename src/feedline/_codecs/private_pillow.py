@@ -36,22 +36,24 @@ _PLUGINS = (
 )
 
 _limit: ContextVar[int] = ContextVar("max_pixels")
+_lenient: ContextVar[bool] = ContextVar("truncated", default=False)
 _lock = threading.Lock()
 _image_module: Any = None
 
 
 @contextlib.contextmanager
-def pillow(max_pixels: int) -> Iterator[Any]:
-    """Gives the private `PIL.Image`, which refuses images over `max_pixels` on this thread."""
+def pillow(max_pixels: int, truncated: bool = False) -> Iterator[Any]:
+    """Gives the private `PIL.Image`, with these settings on this thread."""
     global _image_module
     if _image_module is None:
         with _lock:
             _image_module = _image_module or _load()
-    token = _limit.set(max_pixels)
+    tokens = _limit.set(max_pixels), _lenient.set(truncated)
     try:
         yield _image_module
     finally:
-        _limit.reset(token)
+        _limit.reset(tokens[0])
+        _lenient.reset(tokens[1])
 
 
 def _load() -> Any:
@@ -68,6 +70,7 @@ def _load() -> Any:
 
     image: Any = importlib.import_module(f"{_PACKAGE}.Image")
     image._decompression_bomb_check = _check_size
+    vars(importlib.import_module(f"{_PACKAGE}.ImageFile"))["LOAD_TRUNCATED_IMAGES"] = _Lenient()
     for plugin in _PLUGINS:
         with contextlib.suppress(ImportError):
             importlib.import_module(f"{_PACKAGE}.{plugin}ImagePlugin")
@@ -78,6 +81,11 @@ def _load() -> Any:
         if name.startswith(f"{_PACKAGE}.") and "warnings" in vars(module):
             vars(module)["warnings"] = silent
     return image
+
+
+class _Lenient:
+    def __bool__(self) -> bool:
+        return _lenient.get()
 
 
 def _check_size(size: tuple[int, int], **warning_options: object) -> None:

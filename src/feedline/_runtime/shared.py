@@ -7,14 +7,32 @@ from pathlib import Path
 from typing import Any, Literal
 
 from feedline import _native
+from feedline._runtime.mark_store import MarkStore, size_cap
 from feedline._runtime.stats import Stats, Tally
 
 
 class Shared:
     def __init__(self, cache: Path | None) -> None:
         self.cache = cache
-        self.counters = _native.Counters()
+        self.counters = self.native = _native.Shared()
         self.tally = Tally()
+        self._cap = size_cap() if cache else 0
+        self._marks: MarkStore | None = None
+        self.attend_to_marks()
+
+    def attend_to_marks(self) -> None:
+        """Call before reading each batch of images. It seldom does more than read a clock."""
+        if self.cache is None or not self._cap:
+            return
+        marks = self._marks
+        new = marks is None or marks.inherited
+        if marks is None or new:
+            self._marks = marks = MarkStore.in_cache(self.cache, self._cap)
+        self.native.tables = marks.tables(look_now=new)
+
+    def close(self) -> None:
+        """Lets go of the store's files."""
+        self._marks, self.native.tables = None, []
 
     @contextlib.contextmanager
     def timing(self, stage: Literal["reading", "decoding", "transforming"]) -> Iterator[None]:
@@ -26,7 +44,7 @@ class Shared:
             self.tally.add(stage, time.perf_counter() - start)
 
     def stats(self) -> Stats:
-        return self.tally.summarise(self.counters.read())
+        return self.tally.summarise(self.native.counts())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shared, (self.cache,)

@@ -1,0 +1,131 @@
+"""The files in which seek marks are kept. native/marks/table.h gives their format.
+
+The store is at most two generations, `<n>.index` and `<n>.data`. When the newer reaches half the
+cap, a third begins and the oldest is deleted. Nothing in them is trusted and nothing is locked, so
+processes may share them, and anyone may copy, cut or delete them at any time.
+"""
+
+import contextlib
+import os
+import re
+import tempfile
+import time
+import weakref
+from pathlib import Path
+
+from feedline import _native
+
+FOLDER = "marks-v1"
+
+_DEFAULT_CAP = 16 << 30
+_MEMORY_CAP = 1 << 30
+_UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
+# How soon a process notices that another has deleted the store or begun a generation.
+_LOOK_AGAIN_SECONDS = 2.0
+# Table::State
+_OPEN, _FULL, _UNWRITABLE = range(3)
+
+
+def size_cap() -> int:
+    text = os.environ.get("FEEDLINE_CACHE_SIZE", "").strip()
+    if not text:
+        return _DEFAULT_CAP
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
+        raise ValueError(f"FEEDLINE_CACHE_SIZE must be a size such as 500M or 20G, not {text!r}")
+    return min(int(float(match[1]) * 2 ** _UNITS[match[2]]), 2**62)
+
+
+class MarkStore:
+    """One process's view of a store. Its loaders share it, and so its four descriptors."""
+
+    def __init__(self, folder: Path, cap: int) -> None:
+        self._folder = folder
+        self._cap = cap
+        self._process = os.getpid()
+        # Newest first, under their number and the identity of their files.
+        self._on_disk: dict[tuple[int, ...], _native.MarkTable] = {}
+        self._in_memory: _native.MarkTable | None = None
+        self._next_look = 0.0
+
+    @classmethod
+    def in_cache(cls, cache: Path, cap: int) -> "MarkStore":
+        # A forked child must not share file offsets, or a held mutex, with its parent.
+        return _in_use.setdefault((cache, cap, os.getpid()), cls(cache / FOLDER, cap))
+
+    @property
+    def inherited(self) -> bool:
+        return self._process != os.getpid()
+
+    def tables(self, look_now: bool = False) -> list[_native.MarkTable]:
+        """Where to look for marks. New ones go into the first."""
+        newest = next(iter(self._on_disk.items()), None)
+        state = newest[1].state if newest and not self._in_memory else _OPEN
+        if look_now or state != _OPEN or time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
+            writable = self._reopen(after=newest[0][0] if newest and state == _FULL else None)
+            if (state == _UNWRITABLE or not writable) and not self._in_memory:
+                self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
+        return [*filter(None, [self._in_memory]), *self._on_disk.values()]
+
+    def _reopen(self, after: int | None) -> bool:
+        """Begins the generation `after` a full one. Returns whether the newest can be written."""
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+        numbers = self._generations() | {0 if after is None else after + 1}
+        newest = max(numbers)
+        for number in numbers - {newest, newest - 1}:
+            for path in self._paths(number):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+        opened: dict[tuple[int, ...], _native.MarkTable] = {}
+        writable = self._open_generation(newest, os.O_RDWR | os.O_CREAT, opened)
+        for number in (newest - 1,) if writable else (newest, newest - 1):
+            self._open_generation(number, os.O_RDONLY, opened)
+        self._on_disk = opened
+        return writable
+
+    def _open_generation(
+        self, number: int, flags: int, opened: dict[tuple[int, ...], _native.MarkTable]
+    ) -> bool:
+        with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
+            descriptors = []
+            for path, extra in zip(self._paths(number), (0, os.O_APPEND), strict=True):
+                descriptors.append(os.open(path, flags | extra | os.O_NONBLOCK, 0o666))
+                closing.callback(os.close, descriptors[-1])
+            identity = (number, flags, *(os.fstat(each).st_ino for each in descriptors))
+            if identity in self._on_disk:
+                opened[identity] = self._on_disk[identity]
+            else:
+                closing.pop_all()
+                opened[identity] = _native.MarkTable(descriptors[0], descriptors[1], self._cap // 2)
+            return True
+        return False
+
+    def _generations(self) -> set[int]:
+        try:
+            stems = [path.stem for path in self._folder.iterdir()]
+        except OSError:
+            return set()
+        return {int(stem) for stem in stems if stem.isdecimal()}
+
+    def _paths(self, number: int) -> tuple[Path, Path]:
+        return self._folder / f"{number}.index", self._folder / f"{number}.data"
+
+
+_in_use: weakref.WeakValueDictionary[object, MarkStore] = weakref.WeakValueDictionary()
+
+
+def _table_in_memory(cap: int) -> _native.MarkTable | None:
+    def anonymous_file() -> int:
+        if hasattr(os, "memfd_create"):
+            return os.memfd_create("feedline-marks")
+        with tempfile.TemporaryFile() as file:
+            return os.dup(file.fileno())
+
+    with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
+        closing.callback(os.close, index := anonymous_file())
+        table = _native.MarkTable(index, anonymous_file(), cap)
+        closing.pop_all()
+        return table
+    return None
