@@ -7,28 +7,34 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from feedline import _native
+from feedline._runtime.files import is_remote, remote
 from feedline._runtime.workers import Workers
-from feedline._types import Bytes, Ints
+from feedline._types import Bools, Bytes, Ints
 
 WHOLE = -1
 _NO_LIMIT = 2**63 - 1
 
+CUT = "the file ends before the sample does; it was cut or replaced"
 # ReadError in native/runtime/file.h.
 _READ_ERRORS = {
-    -1: "the file ends before the sample does; it was cut or replaced",
+    -1: CUT,
     -2: "it is not a regular file",
     -3: "it is larger than 2 GiB, the limit for one sample",
 }
 
 
 class FileNames:
-    """Many paths in one block of memory, as the native reader takes them."""
+    """Many paths or URLs in one block of memory, as the native reader takes them."""
 
     def __init__(self, names: Iterable[str], prefix: str = "") -> None:
         self.prefix = os.fsencode(prefix)
         self.block = os.fsencode("".join(f"{name}\0" for name in names))
         ends = np.flatnonzero(np.frombuffer(self.block, np.uint8) == 0)
         self.starts: Ints = np.concatenate([[0], ends + 1])[:-1]
+        # Which are URLs, if any is.
+        self.remote: Bools | None = None
+        if b"://" in self.prefix or b"://" in self.block:
+            self.remote = np.array(list(map(is_remote, self.tolist())), bool)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -73,6 +79,12 @@ class Fetched:
         for row, data in ranges.in_memory.items():
             self.blobs[row] = data
             starts[row] = -1
+        self._refused: dict[int, str] = {}
+        if names.remote is not None:
+            rows = (names.remote[ranges.files] & (starts >= 0)).nonzero()[0]
+            starts[rows] = -1
+            with workers.shared.timing("reading"):
+                self._download(ranges, rows[ranges.lengths[rows] != 0].tolist(), limit)
         self.blobs.read(
             workers.native, names.prefix, names.block, starts, ranges.offsets, ranges.lengths, limit
         )
@@ -80,9 +92,24 @@ class Fetched:
         self.blobs.describe(table)
         self._errors, self.lengths, self.jpeg_heights, self.jpeg_widths, self.orientations = table
 
+    def _download(self, ranges: Ranges, rows: list[int], limit: int) -> None:
+        spans = []
+        for row in rows:
+            start, length = int(ranges.offsets[row]), int(ranges.lengths[row])
+            end = start + (limit if length == WHOLE else min(length, limit))
+            url = ranges.names[ranges.files[row]]
+            spans.append(remote().Span(url, start, end if end < _NO_LIMIT else None))
+        for row, span, data in zip(rows, spans, remote().read_spans(spans), strict=True):
+            if isinstance(data, OSError):
+                self._refused[row] = f"cannot be read: {data.strerror or data}"
+            elif ranges.lengths[row] != WHOLE and len(data) < span.end - span.start:
+                self._refused[row] = f"cannot be read: {CUT}"
+            else:
+                self.blobs[row] = data
+
     def failures(self) -> dict[int, str]:
         """The rows that could not be read, with the cause."""
-        return {
+        return self._refused | {
             row: f"cannot be read: {_READ_ERRORS.get(code) or os.strerror(code)}"
             for row in self._errors.nonzero()[0].tolist()
             if (code := int(self._errors[row]))

@@ -1,0 +1,158 @@
+"""Files by location: an absolute local path, or an fsspec URL."""
+
+import contextlib
+import io
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO, NamedTuple
+
+from feedline import _checks
+from feedline._errors import DataError, MissingFileError, unreadable
+
+_URL = re.compile(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://")
+_REMOTE_BUFFER = 4 << 20
+# What stores call the things that change with a file's content.
+_VERSION_KEYS = (
+    *("etag", "generation", "blob_id", "content-md5", "digest"),
+    *("lastmodified", "last-modified", "last_modified", "mtime", "created"),
+)
+
+
+class Status(NamedTuple):
+    size: int
+    # Changes whenever the content does. It suits `cached_index`.
+    stamp: tuple[object, ...]
+    is_folder: bool
+
+
+def locate(name: str, value: object) -> str:
+    """The location that the argument `name` means."""
+    if isinstance(value, os.PathLike) and is_remote(str(value)):  # such as a UPath
+        value = str(value)
+    if isinstance(value, str) and is_remote(value):
+        if not value.startswith("file://"):
+            return value
+        value = value.removeprefix("file://")
+    return str(_checks.path(name, value))
+
+
+def is_remote(location: str) -> bool:
+    return _URL.match(location) is not None
+
+
+def status(location: str) -> Status:
+    """Raises DataError, like all functions here."""
+    return statuses([location])[0]
+
+
+def statuses(locations: Sequence[str]) -> list[Status]:
+    """Asks about the remote ones in parallel."""
+    urls = list(filter(is_remote, locations))
+    infos = dict(zip(urls, remote().infos(urls), strict=True)) if urls else {}
+    return [_remote_status(at, infos[at]) if at in infos else _local_status(at) for at in locations]
+
+
+def exists(location: str) -> bool:
+    try:
+        status(location)
+    except MissingFileError:
+        return False
+    return True
+
+
+def open_file(location: str, size: int | None = None) -> BinaryIO:
+    """A buffered file that can seek. Its reads raise OSError. A known `size` saves a request."""
+    if size is None:
+        size, _, is_folder = status(location)
+        if is_folder:
+            raise DataError("it is a folder, not a file", location)
+    if is_remote(location):
+        return io.BufferedReader(remote().RemoteFile(location, size), _REMOTE_BUFFER)
+    try:
+        return Path(location).open("rb")
+    except OSError as error:
+        raise unreadable(location, error) from error
+
+
+@contextlib.contextmanager
+def reading(location: str, size: int | None = None) -> Iterator[BinaryIO]:
+    """`open_file`, with the errors of its reads as DataError too."""
+    with open_file(location, size) as file:
+        try:
+            yield file
+        except DataError:
+            raise
+        except OSError as error:
+            raise unreadable(location, error) from error
+
+
+def read_start(location: str, count: int) -> bytes:
+    """At most `count` bytes, without reading ahead."""
+    with reading(location) as file:
+        return bytes(getattr(file, "raw", file).read(count))
+
+
+def names_in(folder: str, depth: int | None = 1) -> list[str]:
+    """The sorted relative paths of the files at most `depth` levels down, hidden ones aside."""
+    try:
+        names = remote().files_below(folder, depth) if is_remote(folder) else _below(folder, depth)
+    except DataError:
+        raise
+    except OSError as error:
+        raise unreadable(folder, error) from error
+    return sorted(name for name in names if name and not is_hidden(name))
+
+
+def is_hidden(relative: str) -> bool:
+    """Also true of folder markers, and of what macOS adds to archives."""
+    return any(part[:1] in (".", "") or part == "__MACOSX" for part in relative.split("/"))
+
+
+def join(folder: str, relative: str) -> str:
+    return f"{folder.removesuffix('/')}/{relative}"
+
+
+def remote() -> ModuleType:
+    """Imported on first use, since asyncio would slow every program's start."""
+    from feedline._runtime import remote
+
+    return remote
+
+
+def _below(folder: str, depth: int | None) -> list[str]:
+    names = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                names.append(entry.name)
+            elif depth != 1 and not (depth is None and entry.is_symlink()):
+                inner = _below(entry.path, depth and depth - 1)
+                names += [f"{entry.name}/{name}" for name in inner]
+    return names
+
+
+def _local_status(path: str) -> Status:
+    try:
+        found = Path(path).stat()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    is_folder = stat.S_ISDIR(found.st_mode)
+    if not is_folder and not stat.S_ISREG(found.st_mode):
+        raise DataError("it is not a regular file; save its content to one", path)
+    return Status(found.st_size, (found.st_size, found.st_mtime_ns, found.st_ctime_ns), is_folder)
+
+
+def _remote_status(url: str, info: dict[str, Any] | OSError) -> Status:
+    if isinstance(info, OSError):
+        raise unreadable(url, info) from info
+    if info["type"] == "directory":
+        return Status(0, (), True)
+    if info["size"] is None:
+        raise DataError("its server does not say how long it is; download the file", url)
+    versions = [str(info[key]) for key in sorted(info) if key.lower() in _VERSION_KEYS]
+    # Without a version nothing shows that the file is unchanged, so no kept index may match.
+    return Status(info["size"], (info["size"], *(versions or [os.urandom(8).hex()])), False)

@@ -1,0 +1,16 @@
+import pytest
+
+from feedline._runtime import remote
+from support.servers import Gateway
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(remote, "FIRST_PAUSE_SECONDS", 0.001)
+
+
+@pytest.fixture
+def web(tmp_path):
+    """An HTTP server for `tmp_path`."""
+    with Gateway(root=tmp_path).running() as server:
+        yield server
