@@ -2,13 +2,21 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <span>
 #include <stdexcept>
 #include <string>
 
+#include "pixels/blur.h"
+#include "pixels/color_matrix.h"
+#include "pixels/enhance.h"
+#include "pixels/fill.h"
+#include "pixels/hue.h"
 #include "pixels/pad.h"
 #include "pixels/resample.h"
 #include "pixels/store.h"
+#include "pixels/tables.h"
+#include "pixels/warp.h"
 
 namespace feedline::engine {
 
@@ -41,6 +49,30 @@ class Arguments {
     return value;
   }
 
+  double exact() {
+    const double value = *next_++;
+    require(std::isfinite(value), "a step's argument is not finite");
+    return value;
+  }
+
+  // Small enough that a sum of pixels times such numbers fits an int.
+  float factor() { return std::clamp(real(), -1e6f, 1e6f); }
+
+  uint32_t seed() { return static_cast<uint32_t>(integer(0, std::numeric_limits<int>::max())); }
+
+  std::array<uint8_t, pixels::kMaxChannels> color() {
+    std::array<uint8_t, pixels::kMaxChannels> color;
+    for (uint8_t& value : color) value = static_cast<uint8_t>(integer(0, 255));
+    return color;
+  }
+
+  // Top, left, height and width.
+  pixels::Rect area_of(const pixels::Image& image) {
+    const int top = integer(0, image.height), left = integer(0, image.width);
+    const int height = integer(0, image.height - top), width = integer(0, image.width - left);
+    return {left, top, width, height};
+  }
+
  private:
   const double* next_;
 };
@@ -63,13 +95,65 @@ inline pixels::Resample read_resample(Arguments& arguments) {
 }
 
 inline pixels::Pad read_pad(Arguments& arguments) {
-  pixels::Pad step{arguments.integer(0),
-                   arguments.integer(0),
-                   arguments.integer(0),
-                   arguments.integer(0),
-                   arguments.choice<pixels::Border>(),
-                   {}};
-  for (uint8_t& value : step.fill) value = static_cast<uint8_t>(arguments.integer(0, 255));
+  return {arguments.integer(0),
+          arguments.integer(0),
+          arguments.integer(0),
+          arguments.integer(0),
+          arguments.choice<pixels::Border>(),
+          arguments.color()};
+}
+
+inline pixels::Warp read_warp(Arguments& arguments) {
+  pixels::Warp step;
+  step.height = arguments.integer(1);
+  step.width = arguments.integer(1);
+  step.kernel = arguments.choice<pixels::WarpKernel>();
+  for (bool* flag : {&step.soft_edge, &step.coarse, &step.truncates}) *flag = arguments.flag();
+  for (double& value : step.matrix) value = arguments.exact();
+  step.fill = arguments.color();
+  return step;
+}
+
+inline pixels::ColorMatrix read_color_matrix(Arguments& arguments) {
+  pixels::ColorMatrix step;
+  step.channels = arguments.integer(1, pixels::kMaxChannels);
+  for (auto& row : step.rows) {
+    for (float& value : row) value = arguments.factor();
+  }
+  return step;
+}
+
+inline Bytes read_tables(Arguments& arguments, Bytes constants) {
+  const size_t offset = arguments.integer(0), size = arguments.integer(1, 3) * pixels::kTableSize;
+  require(offset + size <= constants.size(), "a table lies outside the constants");
+  return constants.subspan(offset, size);
+}
+
+inline pixels::Enhance read_enhance(Arguments& arguments) {
+  return {arguments.choice<pixels::Quality>(), arguments.factor(), arguments.flag()};
+}
+
+inline pixels::Hue read_hue(Arguments& arguments) {
+  return {arguments.choice<pixels::HueSpace>(), arguments.factor(), arguments.factor(),
+          arguments.factor()};
+}
+
+inline pixels::Blur read_blur(Arguments& arguments) {
+  constexpr int kLargest = pixels::Blur::kLargestRadius;
+  return {arguments.integer(0, kLargest), arguments.integer(0, kLargest), arguments.real(),
+          arguments.choice<pixels::Border>()};
+}
+
+inline pixels::Fill read_fill(Arguments& arguments, const pixels::Image& image) {
+  return {arguments.area_of(image), arguments.color(), arguments.flag(), arguments.seed()};
+}
+
+inline pixels::Erase read_erase(Arguments& arguments, const pixels::Image& image) {
+  pixels::Erase step;
+  step.area = arguments.area_of(image);
+  for (float& value : step.mean) value = arguments.real();
+  for (float& value : step.deviation) value = arguments.real();
+  step.seed = arguments.seed();
   return step;
 }
 

@@ -10,7 +10,21 @@
 namespace feedline::engine {
 
 // The numbers, and the order of each step's arguments, are shared with feedline/_plan/steps.py.
-enum class Op { kStore, kResample, kPad, kCount };
+enum class Op {
+  kStore,
+  kResample,
+  kPad,
+  kWarp,
+  kColorMatrix,
+  kLookUp,
+  kLevels,
+  kEnhance,
+  kHue,
+  kBlur,
+  kFill,
+  kErase,
+  kCount
+};
 inline constexpr size_t kStepWidth = 20;
 
 // Steps of kStepWidth numbers each: an Op and its arguments. The first store ends the program.
@@ -28,11 +42,17 @@ class Interpreter {
            std::span<uint8_t> out);
 
  private:
+  // Runs the program's first step, which makes an image.
+  pixels::Window transform(Program program, Bytes constants, const pixels::Window& in);
+  // Runs the rest of a program: any erase steps, which take effect last, and the store step.
+  void finish(Program program, const pixels::Image& image, pixels::Format format,
+              std::span<uint8_t> out);
+
   // The one of two memories that does not hold `image`.
   Scratch& memory_beside(const pixels::Image& image);
 
   pixels::Resampler resampler_;
-  Scratch images_[2], row_;
+  Scratch images_[2], work_;
 };
 
 }  // namespace feedline::engine

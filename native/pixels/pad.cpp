@@ -1,18 +1,6 @@
 #include "pixels/pad.h"
 
 namespace feedline::pixels {
-namespace {
-
-// The pixel that stands in for position `at` of an axis with `size` pixels.
-int stand_in(int at, int size, Border border) {
-  if (border == Border::kEdge || size == 1) return std::clamp(at, 0, size - 1);
-  const int repeats_edge = border == Border::kSymmetric;
-  const int period = 2 * (size - 1 + repeats_edge);
-  const int phase = (at % period + period) % period;
-  return phase < size ? phase : period - phase - repeats_edge;
-}
-
-}  // namespace
 
 Image pad(const Pad& step, const Image& in, Scratch& memory) {
   const Image out = Image::allocate(memory, step.left + in.width + step.right,
@@ -37,6 +25,20 @@ Image pad(const Pad& step, const Image& in, Scratch& memory) {
     }
   }
   return out;
+}
+
+Image pad_part(const Pad& step, const Image& in, const Rect& part, Scratch& memory) {
+  const Rect wanted = part.moved(-step.left, -step.top);
+  const int left = std::max(wanted.x, 0), right = std::min(wanted.right(), in.width);
+  const int top = std::max(wanted.y, 0), bottom = std::min(wanted.bottom(), in.height);
+  const Rect kept{left, top, right - left, bottom - top};
+  if (kept.empty()) {
+    return pad({part.width, part.height, 0, 0, step.border, step.fill}, in.cropped({}), memory);
+  }
+  if (kept.contains(wanted)) return in.cropped(kept);
+  return pad({left - wanted.x, top - wanted.y, wanted.right() - right, wanted.bottom() - bottom,
+              step.border, step.fill},
+             in.cropped(kept), memory);
 }
 
 }  // namespace feedline::pixels

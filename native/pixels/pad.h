@@ -18,4 +18,17 @@ struct Pad {
 
 Image pad(const Pad& step, const Image& in, Scratch& memory);
 
+// Only `part` of the padded image, which may be a view of `in`. The border must be constant.
+Image pad_part(const Pad& step, const Image& in, const Rect& part, Scratch& memory);
+
+// The pixel that stands in for position `at` of an axis with `size` pixels.
+inline int stand_in(int at, int size, Border border) {
+  if (at >= 0 && at < size) return at;
+  if (border <= Border::kEdge || size == 1) return std::clamp(at, 0, size - 1);
+  const int repeats_edge = border == Border::kSymmetric;
+  const int period = 2 * (size - 1 + repeats_edge);
+  const int phase = (at % period + period) % period;
+  return phase < size ? phase : period - phase - repeats_edge;
+}
+
 }  // namespace feedline::pixels

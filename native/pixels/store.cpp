@@ -1,38 +1,18 @@
 #include "pixels/store.h"
 
+#include "pixels/floats.h"
 #include "pixels/rearrange.h"
 
 namespace feedline::pixels {
 namespace {
 
-uint32_t shift_rounding_to_even(uint32_t value, int shift) {
-  return (value + (1u << (shift - 1)) - 1 + (value >> shift & 1)) >> shift;
-}
-
-uint16_t to_bfloat16(float value) {
-  return static_cast<uint16_t>(shift_rounding_to_even(std::bit_cast<uint32_t>(value), 16));
-}
-
-uint16_t to_float16(float value) {
-  constexpr uint32_t kOverflow = 0x477ff000, kSmallestNormal = 0x38800000, kInfinity = 0x7c00;
-  const uint32_t bits = std::bit_cast<uint32_t>(value), magnitude = bits & 0x7fffffff;
-  const uint32_t sign = bits >> 16 & 0x8000;
-  if (magnitude >= kOverflow) return static_cast<uint16_t>(sign | kInfinity);
-  if (magnitude >= kSmallestNormal) {
-    return static_cast<uint16_t>(sign | shift_rounding_to_even(magnitude - ((127 - 15) << 23), 13));
-  }
-  // Adding one half leaves the value, rounded to float16's smallest step, in the lowest bits.
-  const float aligned = std::bit_cast<float>(magnitude) + 0.5f;
-  return static_cast<uint16_t>(sign |
-                               (std::bit_cast<uint32_t>(aligned) - std::bit_cast<uint32_t>(0.5f)));
-}
-
-template <class T, class Narrow>
-void convert_to(const uint8_t* in, size_t count, const Pattern& pattern, void* out, Narrow narrow) {
+template <DataType kType>
+void convert_to(const uint8_t* in, size_t count, const Pattern& pattern, void* out) {
   for (size_t start = 0; start < count; start += Pattern::kPeriod) {
     const size_t length = std::min<size_t>(Pattern::kPeriod, count - start);
     for (size_t i = 0; i < length; ++i) {
-      static_cast<T*>(out)[start + i] = narrow(in[start + i] * pattern.scale[i] + pattern.bias[i]);
+      static_cast<Stored<kType>*>(out)[start + i] =
+          narrow<kType>(in[start + i] * pattern.scale[i] + pattern.bias[i]);
     }
   }
 }
@@ -51,11 +31,11 @@ Pattern pattern_of(const Store& step, int first_channel, int channels) {
 void portable::convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type,
                        void* out) {
   if (type == DataType::kFloat32) {
-    convert_to<float>(in, count, pattern, out, [](float value) { return value; });
+    convert_to<DataType::kFloat32>(in, count, pattern, out);
   } else if (type == DataType::kFloat16) {
-    convert_to<uint16_t>(in, count, pattern, out, to_float16);
+    convert_to<DataType::kFloat16>(in, count, pattern, out);
   } else {
-    convert_to<uint16_t>(in, count, pattern, out, to_bfloat16);
+    convert_to<DataType::kBfloat16>(in, count, pattern, out);
   }
 }
 

@@ -22,7 +22,7 @@ def rec(tmp_path):
 @pytest.mark.parametrize("index", [None, False])
 @pytest.mark.parametrize("name", sorted(set(RECORDED) - {"raw.rec", "face.rec"}))
 def test_files_that_mxnet_wrote(name, index):
-    source, expected = fl.RecordIO(MXNET / name, index=index), RECORDED[name]
+    source, expected = fl.RecordIO(MXNET / name, index=index, detection=False), RECORDED[name]
     assert source.keys == [entry["key" if index is None else "id"] for entry in expected]
     (batch,) = fl.Loader(source, [T.Decode(exif=False)], batch_size=99, ragged=True)
     for entry, image, label, listed in zip(expected, *batch, source.labels, strict=True):

@@ -5,7 +5,7 @@ place in the recipe and the number of draws that the transform has made before. 
 so batch size, threads and ranks cannot change it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,6 +72,15 @@ class Draws:
         """Independent streams for some of the rows. It counts as a draw, so never skip it."""
         return Draws(self._keys[chosen], self._next_stream())
 
+    def shared(self) -> "Draws":
+        """The same numbers for every row: for choices that are made once a batch."""
+        return Draws(self._keys[:1].repeat(len(self)), self._next_stream())
+
+    def repeated(self, times: int) -> "Draws":
+        """`times` independent streams for each row, one after another."""
+        keys = derive_each(self._keys[:, None], np.arange(times))
+        return Draws(keys.ravel(), self._next_stream())
+
     def bits(self) -> Keys:
         return _scramble(self._keys ^ np.uint64(self._next_stream()))
 
@@ -85,6 +94,21 @@ class Draws:
 
     def chance(self, probability: float) -> Bools:
         return self.uniform() < probability
+
+    def normal(self) -> Floats:
+        """With mean 0 and deviation 1."""
+        radius = np.sqrt(-2 * np.log1p(-self.uniform()))
+        values: Floats = radius * np.cos(self.uniform(0, 2 * np.pi))
+        return values
+
+    def weighted(self, weights: Sequence[float]) -> Ints:
+        """Positions in `weights`, each as often as its share of their sum."""
+        ends = np.cumsum(weights)
+        return ends.searchsorted(self.uniform(0, ends[-1]), side="right")
+
+    def permutation(self, count: int) -> Ints:
+        """Shape (count, rows): each column is an order of range(count)."""
+        return np.argsort([self.bits() for _ in range(count)], axis=0)
 
     def first_fit(
         self,

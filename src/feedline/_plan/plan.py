@@ -1,143 +1,188 @@
 """What transforms edit in place of pixels."""
 
-import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from feedline._errors import BadSamples
-from feedline._plan.fusing import OpenResample, narrow
-from feedline._plan.output import DataType
-from feedline._plan.programs import ALL, Programs, Rows
-from feedline._plan.steps import MAX_CHANNELS, Border, Filter, Op
-from feedline._plan.values import Values
+from feedline._plan import matrices
+from feedline._plan.draft import Draft, NeedsPixels
+from feedline._plan.steps import (
+    MAX_CHANNELS,
+    Border,
+    Edge,
+    Filter,
+    HueSpace,
+    Kernel,
+    Levels,
+    Mix,
+    Op,
+    Quality,
+    Sampling,
+    WarpKernel,
+)
+from feedline._plan.track import FinishedPlan, Track
 from feedline._types import Bools, Bytes, Floats, Ints
 
+__all__ = ["FinishedPlan", "Plan"]
 
-@dataclass(frozen=True)
-class FinishedPlan:
-    """All that a back end sees: a program for each row, and the size of its result."""
-
-    programs: Floats
-    heights: Ints
-    widths: Ints
-    channels: int
-    # What is too long for a step's arguments, such as look-up tables. Steps hold offsets into it.
-    constants: Bytes
+_NEAREST = Filter(Kernel.NEAREST, False, Edge.REPEAT)
+_BLACK = [0] * MAX_CHANNELS
 
 
-class Plan:
+class Plan(Draft):
     """A short program of primitive steps for each sample of a batch.
 
-    Arguments are numbers, or arrays with one entry for each row. A plan of no rows is how a recipe
-    is checked before any data is read.
+    Arguments are numbers, or arrays with one entry for each row. Boxes, keypoints and masks follow
+    every step that moves pixels. A `fill` is in the images' current values. A plan of no rows is
+    how a recipe is checked before any data is read.
     """
-
-    def __init__(self, heights: Ints, widths: Ints, channels: int) -> None:
-        self.channels = channels
-        self._count = len(heights)
-        self._rows: Rows = ALL
-        self._programs = Programs(self._count)
-        self._open = OpenResample(heights, widths, self._programs)
-        self._values = Values(self._count)
-
-    def __len__(self) -> int:
-        return self._count if isinstance(self._rows, slice) else len(self._rows)
-
-    def where(self, chosen: Bools) -> "Plan":
-        """A view of some rows. Editing it edits this plan."""
-        view = copy.copy(self)
-        view._rows = narrow(self._rows, chosen)
-        return view
-
-    @property
-    def heights(self) -> Ints:
-        """Of each image, after the steps so far."""
-        heights: Ints = self._open.y.count[self._rows].copy()
-        return heights
-
-    @property
-    def widths(self) -> Ints:
-        widths: Ints = self._open.x.count[self._rows].copy()
-        return widths
-
-    @property
-    def dtype(self) -> DataType:
-        """The type that the recipe has given its images so far. All rows share it."""
-        return self._values.dtype
-
-    @dtype.setter
-    def dtype(self, dtype: DataType) -> None:
-        self._values.dtype = dtype
 
     def crop(self, top: Ints, left: Ints, height: Ints | int, width: Ints | int) -> None:
         """The window must lie within the image."""
-        self._open.crop(self._rows, top, left, height, width)
+        for track in [self._unsealed().track, *self._mask_tracks()]:
+            track.open.crop(self._rows, top, left, height, width)
+        if self.shared.annotations:
+            self._move_objects(1, 0, -left, 0, 1, -top)
 
     def resize(self, height: Ints | int, width: Ints | int, filter_: Filter) -> None:
-        self._open.resize(self._rows, height, width, filter_)
+        heights, widths = self.heights, self.widths
+        self._with_pixels().track.open.resize(self._rows, height, width, filter_)
+        if self.shared.annotations:
+            for track in self._mask_tracks():
+                track.open.resize(self._rows, height, width, _NEAREST)
+            self._move_objects(width / widths, 0, 0, 0, height / heights, 0)
 
     def flip_horizontally(self, chosen: Bools) -> None:
-        self._open.flip(self._rows, self._open.x, chosen)
+        for track in [self._unsealed().track, *self._mask_tracks()]:
+            track.open.flip(self._rows, track.open.x, chosen)
+        if self.shared.annotations:
+            self.where(chosen)._move_objects(-1, 0, self.widths[chosen], 0, 1, 0)
 
     def flip_vertically(self, chosen: Bools) -> None:
-        self._open.flip(self._rows, self._open.y, chosen)
+        for track in [self._unsealed().track, *self._mask_tracks()]:
+            track.open.flip(self._rows, track.open.y, chosen)
+        if self.shared.annotations:
+            self.where(chosen)._move_objects(1, 0, 0, 0, -1, self.heights[chosen])
 
     def pad(
         self,
         sides: Sequence[Ints | int],
         border: Border = Border.CONSTANT,
         fill: Sequence[float] = (0,),
+        mask_fill: int = 0,
     ) -> None:
-        """Adds to the left, top, right and bottom. `fill` is in the images' current values."""
+        """Adds to the left, top, right and bottom."""
         left, top, right, bottom = sides
-        colour = self.pixels_for("fill", fill) if border == Border.CONSTANT else [0] * MAX_CHANNELS
+        colour = self.pixels_for("fill", fill) if border == Border.CONSTANT else _BLACK
         size = (self.heights + top + bottom, self.widths + left + right)
-        self.append(Op.PAD, left, top, right, bottom, border, *colour, size=size)
+        self.append(Op.PAD, *sides, border, *colour, size=size)
+        if annotations := self.shared.annotations:
+            for track, value in annotations.tracks(mask_fill):
+                track.append(self._rows, Op.PAD, *sides, border, value, 0, 0, 0, size=size)
+            self._move_objects(1, 0, left, 0, 1, top)
 
-    def append(self, op: Op, *arguments: object, size: tuple[Ints, Ints] | None = None) -> None:
-        """Adds a step that fuses with nothing. `size` is its result's, if it changes the size."""
-        self._open.close(self._rows)
-        self._programs.append(self._rows, op, *arguments)
-        if size is not None:
-            self._open.y.reset(self._rows, size[0])
-            self._open.x.reset(self._rows, size[1])
+    def warp(
+        self,
+        maps: Floats,
+        sampling: Sampling,
+        fill: Sequence[float] = (0,),
+        mask_fill: int = 0,
+        size: tuple[Ints | int, Ints | int] | None = None,
+    ) -> None:
+        """`maps` lead from the output to the input: see `matrices`. By default the size stays."""
+        size = size or (self.heights, self.widths)
+        maps = maps / maps[:, 2:, 2:]
+        entries = maps.reshape(-1, 9).T[:8]
+        centres = np.stack([self.widths / 2, self.heights / 2, np.ones(len(self))], axis=1)
+        self.append(Op.WARP, *size, *sampling, *entries, *self.pixels_for("fill", fill), size=size)
+        if annotations := self.shared.annotations:
+            nearest = Sampling(WarpKernel.NEAREST)
+            for track, value in annotations.tracks(mask_fill):
+                track.append(
+                    self._rows, Op.WARP, *size, *nearest, *entries, value, 0, 0, 0, size=size
+                )
+            forward = matrices.reverse(maps)
+            # The sign that puts the image before the horizon.
+            forward *= np.sign((forward[:, 2] * centres).sum(axis=1))[:, None, None]
+            annotations.move(self._rows, forward, self.heights, self.widths)
+
+    def color_matrix(self, rows: Sequence[Sequence[Any]], channels: int | None = None) -> None:
+        """Red, green and blue each become three weights times the old ones, plus an offset.
+
+        The sum is truncated, so add 0.5 to round it. `channels` are the result's, for all rows.
+        """
+        channels = channels or self.channels
+        self._recolor(Op.COLOR_MATRIX, channels, *(entry for row in rows for entry in row))
+        stage = self.shared.stage
+        if channels > stage.channels:
+            stage.values.spread_first_channel()
+        stage.channels = channels
+
+    def look_up(self, tables: Bytes, which: Ints | int = 0) -> None:
+        """`tables` has the shape (choices, 256), or (choices, 3, 256) for a table to a colour."""
+        count = 1 if tables.ndim == 2 else 3
+        start = self._with_pixels().track.constants.add(tables)
+        self._recolor(Op.LOOK_UP, start + which * count * 256, count)
+
+    def adjust_levels(self, levels: Levels) -> None:
+        self._recolor(Op.LEVELS, levels)
+
+    def enhance(
+        self, quality: Quality | Ints, factor: Floats | float, truncates: bool = True
+    ) -> None:
+        self._recolor(Op.ENHANCE, quality, factor, truncates)
+
+    def shift_hue(self, space: HueSpace, hue: Any, saturation: Any = 0, lightness: Any = 0) -> None:
+        """HueSpace says what the amounts mean."""
+        self._recolor(Op.HUE, space, hue, saturation, lightness)
+
+    def blur(
+        self, across: Ints | int, down: Ints | int, sigma: Floats | float, border: Border
+    ) -> None:
+        """A Gaussian that is cut off at the two radii. With a sigma of 0, a box."""
+        self.append(Op.BLUR, across, down, sigma, border)
+
+    def fill(self, area: Sequence[Ints | int], colour: Sequence[float]) -> None:
+        """Paints the area: top, left, height and width."""
+        self.append(Op.FILL, *area, *self.pixels_for("fill", colour), False, 0)
+
+    def fill_with_noise(self, area: Sequence[Ints | int], seeds: Ints) -> None:
+        """Paints uniform random pixels. Seeds are below 2**31."""
+        self.append(Op.FILL, *area, *_BLACK, True, seeds)
+
+    def erase(
+        self, area: Sequence[Ints | int], mean: Sequence[float], deviation: float, seeds: Ints
+    ) -> None:
+        """Paints floats with normal noise, whether or not any pixel stands for such values."""
+        stage = self._unsealed() if self.shared.stage.mixes else self.shared.stage
+        means: list[Floats | int] = [*_BLACK]
+        for channel, value in enumerate(self.per_channel("the erasing value", mean)):
+            means[channel] = stage.values.pixel_for(self._rows, channel, value)
+        deviations = [deviation / scale[self._rows] for scale in stage.values.scale]
+        stage.track.append(self._rows, Op.ERASE, *area, *means, *deviations, seeds)
+        stage.sealed = True
+
+    def mix(self, mix: Mix) -> None:
+        """For all rows, which must agree in size."""
+        self.shared.stage.mixes.append(mix)
+        self.shared.stage.sealed = True
 
     def rescale(self, scale: Sequence[float | Floats], bias: Sequence[float | Floats]) -> None:
         """Multiplies and adds, by channel. It takes effect in the store step."""
         for channel in range(self.channels):
-            self._values.rescale(self._rows, channel, scale[channel], bias[channel])
+            self.shared.stage.values.rescale(self._rows, channel, scale[channel], bias[channel])
 
-    def per_channel(self, name: str, values: Sequence[float]) -> list[float]:
-        """Repeats a single value, and refuses any other count than the images' channels."""
-        if len(values) not in (1, self.channels):
-            raise ValueError(
-                f"{name} has {len(values)} values, but the images have {self.channels} channels"
-            )
-        return list(values) * (self.channels // len(values))
+    def _recolor(self, op: Op, *arguments: object) -> None:
+        if self._with_pixels().values.shifted:
+            raise NeedsPixels("Normalize")
+        self.append(op, *arguments)
 
-    def pixels_for(self, name: str, colour: Sequence[float]) -> list[Floats | int]:
-        """The 8-bit pixel, as MAX_CHANNELS numbers, that will be stored as `colour`."""
-        pixels: list[Floats | int] = [0] * MAX_CHANNELS
-        for channel, value in enumerate(self.per_channel(name, colour)):
-            exact = self._values.pixel_for(self._rows, channel, value)
-            pixels[channel] = nearest = np.rint(exact).clip(0, 255)
-            if np.any(np.abs(exact - nearest) > 1e-3):
-                raise ValueError(
-                    f"no 8-bit pixel has the {name} value {value} at this point of the recipe; "
-                    "put the step before ToTensor and Normalize, with a whole number up to 255"
-                )
-        return pixels
+    def _mask_tracks(self) -> list[Track]:
+        annotations = self.shared.annotations
+        return [track for track, _ in annotations.tracks()] if annotations else []
 
-    def refuse(self, chosen: Bools, cause: Callable[[int], str]) -> None:
-        """Fails the chosen samples, if any. `cause` takes a row of this view."""
-        if own := chosen.nonzero()[0].tolist():
-            rows = np.arange(self._count)[self._rows]
-            raise BadSamples({int(rows[row]): cause(row) for row in own})
-
-    def finish(self) -> FinishedPlan:
-        self.append(Op.STORE, *self._values.scale, *self._values.bias)
-        return FinishedPlan(
-            self._programs.table(), self.heights, self.widths, self.channels, np.empty(0, np.uint8)
-        )
+    def _move_objects(self, *entries: Any) -> None:
+        if annotations := self.shared.annotations:
+            maps = matrices.affine(len(self), *entries)
+            annotations.move(self._rows, maps, self.heights, self.widths)

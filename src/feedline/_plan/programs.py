@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from feedline._plan.steps import STEP_WIDTH, Op
-from feedline._types import Floats, Ints
+from feedline._types import Bytes, Floats, Ints
 
 # All rows, as a slice, which is much the cheaper index; or some of them.
 Rows: TypeAlias = slice | Ints
@@ -39,3 +39,23 @@ class Programs:
                 for column, number in enumerate(numbers):
                     table[chosen, slots, column] = number
         return table
+
+
+class Constants:
+    """Bytes that are too long for a step's arguments."""
+
+    def __init__(self) -> None:
+        self._parts: list[Bytes] = []
+
+    def add(self, part: Bytes) -> int:
+        """Returns its offset. The same array is stored once."""
+        offset = 0
+        for stored in self._parts:
+            if stored is part:
+                return offset
+            offset += stored.size
+        self._parts.append(part)
+        return offset
+
+    def joined(self) -> Bytes:
+        return np.frombuffer(b"".join(part.tobytes() for part in self._parts), np.uint8)

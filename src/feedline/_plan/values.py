@@ -11,16 +11,25 @@ from feedline._types import Floats
 class Values:
     """A pixel of channel c in row i stands for `pixel * scale[c][i] + bias[c][i]`, as `dtype`."""
 
-    def __init__(self, count: int) -> None:
-        self.dtype = DataType.UINT8
+    def __init__(self, count: int, dtype: DataType = DataType.UINT8) -> None:
+        """With a `dtype` of floats, the input itself holds floats in place of pixels."""
+        self.dtype = dtype
+        self.from_floats = dtype != DataType.UINT8
+        # Whether black has been moved away from 0, after which changing colours has no meaning.
+        self.shifted = False
         self.scale = [np.full(count, 1.0) for _ in range(MAX_CHANNELS)]
         self.bias = [np.full(count, 0.0) for _ in range(MAX_CHANNELS)]
 
     def rescale(
         self, rows: Rows, channel: int, scale: float | Floats, bias: float | Floats
     ) -> None:
+        self.shifted |= isinstance(bias, np.ndarray) or bias != 0
         self.scale[channel][rows] *= scale
         self.bias[channel][rows] = self.bias[channel][rows] * scale + bias
+
+    def spread_first_channel(self) -> None:
+        for channel in range(1, MAX_CHANNELS):
+            self.scale[channel][:], self.bias[channel][:] = self.scale[0], self.bias[0]
 
     def pixel_for(self, rows: Rows, channel: int, value: float) -> Floats:
         """The pixel that stands for `value`. It may be fractional, or outside 0 to 255."""

@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._containers.tensor_batch import TensorBatch
+from feedline._containers.ragged import grouped, spans
 from feedline._errors import BadSamples, DataError, unreadable
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source, read_only
 from feedline._sources.labels import typed_labels
+from feedline._sources.recordio_detection import (
+    NOT_A_DETECTION_LABEL,
+    DetectionLabels,
+    is_detection_label,
+)
 from feedline._sources.recordio_format import IMAGE_HEADER, PART_HEADER, Malformed, read_record
 from feedline._sources.recordio_index import RecordTable, scan
 from feedline._types import Bools, Ints, PathLike
@@ -31,6 +36,8 @@ class RecordIO(Source):
     Args:
         index: the .idx file, or one for each .rec. Exactly the records that it lists are read.
             By default it is the .idx beside the .rec, if there is one; False reads without.
+        detection: whether the labels are MXNet's for detection, which unpack as `image, boxes,
+            labels`. By default they are if every record's label has that form.
     """
 
     def __init__(
@@ -38,6 +45,7 @@ class RecordIO(Source):
         path: PathLike | Iterable[PathLike],
         *,
         index: PathLike | Iterable[PathLike] | bool | None = None,
+        detection: bool | None = None,
     ) -> None:
         files = [file for given in _paths("path", path) for file in _rec_files(given)]
         workers = Workers(usable_cores())
@@ -60,10 +68,19 @@ class RecordIO(Source):
         self._keys = np.concatenate([_comparable(table.keys) for table in tables])[kept]
         self._offsets, self._split = joined("offsets")[kept], joined("split")[kept]
         self._flags, self._lengths = joined("flags")[kept], joined("image_lengths")[kept]
-        self._set_labels(joined("labels"), np.maximum(joined("flags"), 1), kept, faces)
-
-    def _set_labels(self, values: Any, counts: Ints, kept: Bools, faces: bool) -> None:
+        values, counts = joined("labels"), np.maximum(joined("flags"), 1)
         starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
+        self._set_labels(values, starts, counts, faces)
+        self._objects: DetectionLabels | None = None
+        if detection is None or _checks.boolean("detection", detection):
+            fits = is_detection_label(values, starts, counts)
+            if detection and not fits.all():
+                raise self._error(int(fits.argmin()), NOT_A_DETECTION_LABEL)
+            if detection or (fits.all() and (counts > values[starts]).any()):
+                self._objects = DetectionLabels(values, starts, counts)
+                self._unpacked = ("image", "boxes", "labels")
+
+    def _set_labels(self, values: Any, starts: Ints, counts: Ints, faces: bool) -> None:
         self._label_starts: Ints | None = None
         if faces or counts.max() == 1:
             labels = typed_labels(values[starts])
@@ -84,7 +101,15 @@ class RecordIO(Source):
 
     @functools.cached_property
     def labels(self) -> Any:
+        if self._objects is not None:
+            return self._objects.fields(np.arange(len(self)))["labels"]
         return self._labels if self._label_starts is None else self._labels_of(np.arange(len(self)))
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        image, *fields = super().__getitem__(index)
+        if self._objects is not None:
+            fields[0] *= image.shape[1::-1] * 2
+        return image, *fields
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]
@@ -96,15 +121,15 @@ class RecordIO(Source):
             self._lengths[indices],
             {row: self._join(row, int(indices[row])) for row in split},
         )
+        if self._objects is not None:
+            return Samples(ranges, self._objects.fields(indices))
         return Samples(ranges, {"label": self._labels_of(indices)})
 
     def _labels_of(self, indices: Ints) -> Any:
         if self._label_starts is None:
             return self._labels[indices]
         counts = np.maximum(self._flags[indices], 1)
-        shifts = self._label_starts[indices] - (counts.cumsum() - counts)
-        values = self._labels[np.repeat(shifts, counts) + np.arange(counts.sum())]
-        return TensorBatch._from_packed(values, counts[:, None])
+        return grouped(self._labels[spans(self._label_starts[indices], counts)], counts)
 
     def _join(self, row: int, index: int) -> bytes:
         try:

@@ -1,0 +1,129 @@
+#include "pixels/hue.h"
+
+#include <cmath>
+
+#include "pixels/colors.h"
+#include "pixels/vectorized.h"
+
+namespace feedline::pixels {
+namespace {
+
+struct Rgb {
+  int red, green, blue;
+};
+
+// `yes` if `condition` holds, without a branch.
+FEEDLINE_INLINE int pick(bool condition, int yes, int no) { return no ^ ((yes ^ no) & -condition); }
+
+// A colour's place on the hexagon: (corner + (rising - falling) / chroma) sixths of a turn.
+struct Hexagon {
+  FEEDLINE_INLINE explicit Hexagon(Rgb c)
+      : high(larger(c.red, larger(c.green, c.blue))),
+        low(smaller(c.red, smaller(c.green, c.blue))),
+        chroma(high - low),
+        corner(pick(c.red == high, 0, pick(c.green == high, 2, 4))),
+        rising(pick(c.red == high, c.green, pick(c.green == high, c.blue, c.red))),
+        falling(pick(c.red == high, c.blue, pick(c.green == high, c.red, c.green))) {}
+
+  FEEDLINE_INLINE int wraps() const { return (corner == 0) & (rising < falling); }
+  // From 0 to 6.
+  FEEDLINE_INLINE float sixths() const {
+    return corner + 6 * wraps() + static_cast<float>(rising - falling) / larger(chroma, 1);
+  }
+
+  int high, low, chroma, corner, rising, falling;
+};
+
+// Sector 6 is sector 0.
+FEEDLINE_INLINE Rgb in_sector(int sector, int high, int middle, int low) {
+  const auto channel = [&](int middle_in, int low_in) __attribute__((always_inline)) {
+    return pick((sector == middle_in) | (sector == middle_in + 3), middle,
+                pick((sector == low_in) | (sector == low_in + 1), low, high));
+  };
+  sector = pick(sector == 6, 0, sector);
+  return {channel(1, 2), channel(0, 4), channel(2, 0)};
+}
+
+FEEDLINE_INLINE Rgb from_sixths(float sixths, float high, float low) {
+  const int sector = static_cast<int>(sixths), odd = sector & 1;
+  const float towards_high = std::abs(odd - (sixths - sector));
+  return in_sector(sector, to_pixel(high + 0.5f),
+                   to_pixel(low + (high - low) * towards_high + 0.5f), to_pixel(low + 0.5f));
+}
+
+// Each operation has the precision that it has in Pillow, whose truncations depend on it.
+FEEDLINE_INLINE Rgb in_byte_hsv(Rgb color, const Hue& step) {
+  const Hexagon at(color);
+  const float chroma = static_cast<float>(larger(at.chroma, 1));
+  const float sixths = static_cast<float>(static_cast<double>(at.corner) +
+                                          static_cast<float>(at.high - at.falling) / chroma -
+                                          static_cast<float>(at.high - at.rising) / chroma);
+  const float turns = static_cast<float>(sixths * (1.0 / 6) + at.wraps());
+  const int hue = (static_cast<int>(turns * 255.0) + static_cast<int>(step.hue)) & 255;
+  const int saturation =
+      static_cast<int>(static_cast<float>(at.chroma) / larger(at.high, 1) * 255.0);
+
+  const int sector = (6 * hue + 1) * 257 >> 16, past = 6 * hue - 255 * sector;
+  const int drop = at.high * saturation, share = pick(sector & 1, past, 255 - past);
+  const int middle = at.high - static_cast<int>((drop * share + 32512) / 65025.0f);
+  return in_sector(sector, at.high, middle, at.high - ((drop + 128) * 257 >> 16));
+}
+
+FEEDLINE_INLINE Rgb in_byte_hls(Rgb color, const Hue& step) {
+  const auto shifted = [](float value, float amount, int most) __attribute__((always_inline)) {
+    return clamped(static_cast<int>(value + 0.5f) + static_cast<int>(amount), 0, most);
+  };
+  const Hexagon at(color);
+  const int sum = at.high + at.low;
+  const int hue = shifted(at.sixths() * 30, step.hue, 180);
+  const int lightness = shifted((sum - (sum & 1 & ~(sum >> 1))) * 0.5f, step.lightness, 255);
+  const int saturation =
+      shifted(255.0f * at.chroma / larger(smaller(sum, 510 - sum), 1), step.saturation, 255);
+  const float reach = smaller(lightness, 255 - lightness) * saturation / 255.0f;
+  return from_sixths(hue / 30.0f, lightness + reach, lightness - reach);
+}
+
+FEEDLINE_INLINE Rgb in_float_hsv(Rgb color, const Hue& step) {
+  const Hexagon at(color);
+  const float turned = at.sixths() + step.hue, high = static_cast<float>(at.high);
+  const float low = high - at.chroma * step.saturation;
+  return from_sixths(turned - 6 * (static_cast<int>(turned) >= 6), high, (low + std::abs(low)) / 2);
+}
+
+template <auto kChange>
+FEEDLINE_INLINE void change_row(const uint8_t* in, ptrdiff_t plane, Hue step, int width,
+                                uint8_t* __restrict red, uint8_t* __restrict green,
+                                uint8_t* __restrict blue) {
+  for (int x = 0; x < whole_vectors(width); ++x) {
+    const Rgb changed = kChange({in[x], in[plane + x], in[2 * plane + x]}, step);
+    red[x] = static_cast<uint8_t>(changed.red);
+    green[x] = static_cast<uint8_t>(changed.green);
+    blue[x] = static_cast<uint8_t>(changed.blue);
+  }
+}
+
+template <auto kChange>
+void change(const Hue& step, const Image& in, const Image& out) {
+  for (int y = 0; y < in.height; ++y) {
+    vectorized<change_row<kChange>>(in.row(0, y), in.plane_stride, step, in.width, out.row(0, y),
+                                    out.row(1, y), out.row(2, y));
+  }
+}
+
+}  // namespace
+
+Image shift_hue(const Hue& step, const Image& in, Scratch& memory) {
+  if (color_channels(in) == 1) return in;
+  const Image out = recolored(in, memory);
+  if (step.space == HueSpace::kByteHsv) {
+    change<in_byte_hsv>(step, in, out);
+  } else if (step.space == HueSpace::kByteHls) {
+    change<in_byte_hls>(step, in, out);
+  } else {
+    const float sixths = step.hue / 60 - 6 * std::floor(step.hue / 360);
+    change<in_float_hsv>({step.space, sixths, std::max(step.saturation, 0.0f), 0}, in, out);
+  }
+  return out;
+}
+
+}  // namespace feedline::pixels

@@ -1,0 +1,18 @@
+// The steps that send each pixel through a table: a given one, or one made from the histogram.
+#pragma once
+
+#include "pixels/image.h"
+
+namespace feedline::pixels {
+
+inline constexpr int kTableSize = 256;
+
+// `tables` holds one table for all colour channels, or one for each.
+Image look_up(Bytes tables, const Image& in, Scratch& memory);
+
+// The numbers are shared with feedline/_plan/steps.py. Both work by channel, as Pillow's do.
+enum class Levels { kStretch, kEqualize, kCount };
+
+Image adjust_levels(Levels step, const Image& in, Scratch& memory);
+
+}  // namespace feedline::pixels
