@@ -10,5 +10,7 @@ NB_MODULE(_native, module) {
   bind_batch(module);
   bind_records(module);
   bind_text(module);
+  bind_staging(module);
+  bind_writer(module);
   bind_dlpack(module);
 }

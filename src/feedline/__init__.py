@@ -10,6 +10,7 @@ from feedline._containers.descriptors import Allocator, Requirements, TensorBatc
 from feedline._containers.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import DataError, TensorBatchError
 from feedline._exports_archives import *
+from feedline._exports_rocal import *
 from feedline._exports_runs import *
 from feedline._exports_tables import *
 from feedline._exports_transforms import *

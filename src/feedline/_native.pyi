@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 from feedline._native_batch import *
 from feedline._native_records import *
+from feedline._native_staging import *
 from feedline._native_text import *
+from feedline._native_writer import *
 
 class Cancelled(RuntimeError): ...
 

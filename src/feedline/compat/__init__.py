@@ -1,0 +1,1 @@
+"""Stand-ins for other libraries' data loading. They translate arguments and results only."""
