@@ -116,6 +116,14 @@ def join(folder: str, relative: str) -> str:
     return f"{folder.removesuffix('/')}/{relative}"
 
 
+def parent(location: str) -> str:
+    return f"{without_query(location).rpartition('/')[0]}/"
+
+
+def without_query(location: str) -> str:
+    return location.partition("?")[0] if location.startswith(("http://", "https://")) else location
+
+
 def remote() -> ModuleType:
     """Imported on first use, since asyncio would slow every program's start."""
     from feedline._runtime import remote

@@ -1,6 +1,7 @@
 """A folder of images with a subfolder for each class."""
 
 import os
+import posixpath
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from feedline import _checks
 from feedline._errors import DataError, unreadable
+from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
 from feedline._types import PathLike
@@ -34,7 +36,8 @@ class ImageFolder(ImageFiles):
         classes: Iterable[str] | None = None,
         skip_other_classes: bool = False,
     ) -> None:
-        self.root = _checks.path("root", root)
+        location = files.locate("root", root)
+        self.root = location if files.is_remote(location) else Path(location)
         if _checks.boolean("skip_other_classes", skip_other_classes) and classes is None:
             raise ValueError("skip_other_classes needs classes")
         images = _images_by_class(self.root)
@@ -60,20 +63,15 @@ class ImageFolder(ImageFiles):
                 self.root,
             )
         super().__init__(
-            FileNames(names, f"{self.root}/"), np.array(labels, np.int64), numbers.names
+            FileNames(names, files.join(location, "")), np.array(labels, np.int64), numbers.names
         )
 
 
-def _images_by_class(root: Path) -> dict[str, list[str]]:
+def _images_by_class(root: Path | str) -> dict[str, list[str]]:
     """Paths relative to `root`, under the sorted class names."""
-    folders, loose = _list(root)
-    ancestors = frozenset([_identity(root)])
-    images = {
-        folder: [name for _, names in sorted(_walk(root, folder, ancestors)) for name in names]
-        for folder in folders
-    }
+    images, loose = _local_images(root) if isinstance(root, Path) else _remote_images(root)
     if loose and not any(images.values()):
-        return {root.resolve().name: loose}
+        return {(root.resolve() if isinstance(root, Path) else Path(root)).name: loose}
     if loose:
         warnings.warn(
             f"{root}: {len(loose)} images such as {loose[0]} lie outside the class folders "
@@ -81,6 +79,30 @@ def _images_by_class(root: Path) -> dict[str, list[str]]:
             stacklevel=3,
         )
     return images
+
+
+def _local_images(root: Path) -> tuple[dict[str, list[str]], list[str]]:
+    """Those of each class, and those beside the class folders."""
+    folders, loose = _list(root)
+    ancestors = frozenset([_identity(root)])
+    images = {
+        folder: [name for _, names in sorted(_walk(root, folder, ancestors)) for name in names]
+        for folder in folders
+    }
+    return images, loose
+
+
+def _remote_images(url: str) -> tuple[dict[str, list[str]], list[str]]:
+    names = sorted(files.names_in(url, depth=None), key=posixpath.split)
+    if not names:
+        files.status(url)  # a wrong address is not an empty folder
+    images: dict[str, list[str]] = {}
+    for name in names:
+        found = images.setdefault(name.partition("/")[0] if "/" in name else "", [])
+        if name.lower().endswith(IMAGE_EXTENSIONS):
+            found.append(name)
+    loose = images.pop("", [])
+    return dict(sorted(images.items())), loose
 
 
 def _walk(

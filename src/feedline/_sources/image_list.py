@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
 from feedline._errors import DataError
+from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._sources.labels import typed_labels
@@ -41,8 +41,10 @@ class ImageList(ImageFiles):
         root: PathLike | None = None,
         classes: Iterable[str] | None = None,
     ) -> None:
-        file = _checks.path("images", images) if isinstance(images, str | os.PathLike) else None
-        base = _checks.path("root", root if root is not None else file.parent if file else ".")
+        file = files.locate("images", images) if isinstance(images, str | os.PathLike) else None
+        base = files.locate(
+            "root", root if root is not None else files.parent(file) if file else "."
+        )
         lines: list[int] = []
         if file:
             entries = read_list(file, base)
@@ -58,8 +60,8 @@ class ImageList(ImageFiles):
             return DataError(cause, file, line=lines[row]) if file else DataError(cause, paths[row])
 
         values, names = _encode(labels if own is None else own, len(paths), classes, error)
-        prefix = f"{base}/"
-        full = (path if path.startswith("/") else prefix + path for path in paths)
+        prefix = files.join(base, "")
+        full = (_located(path, prefix) for path in paths)
         super().__init__(FileNames(full), values, names)
 
 
@@ -78,9 +80,17 @@ def _unzip(images: Any) -> tuple[list[str], list[Any] | None]:
     return [os.fsdecode(item) for item in items], labels
 
 
-def _with_slashes(path: str, root: Path) -> str:
+def _located(path: str, prefix: str) -> str:
+    if path.startswith("/"):
+        return path
+    return (
+        files.locate("images", path) if files.is_remote(path) else prefix + path.removeprefix("./")
+    )
+
+
+def _with_slashes(path: str, root: str) -> str:
     """For lists written on Windows."""
-    return path.replace("\\", "/") if "\\" in path and not (root / path).exists() else path
+    return path.replace("\\", "/") if "\\" in path and not Path(root, path).exists() else path
 
 
 def _encode(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from feedline._errors import DataError
+from feedline._runtime.files import is_remote
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.text import read_lines
 
@@ -27,21 +28,21 @@ class Entry(NamedTuple):
     labels: list[str]
 
 
-def read_list(file: Path, root: Path) -> list[Entry]:
+def read_list(file: str, root: str) -> list[Entry]:
     lines = [
         (number, line)
         for number, line in enumerate(read_lines(file), 1)
         if line.strip(" \t,;\xa0\x1a") and not (line.startswith("#") and not _is_file(root, line))
     ]
     for start, (_, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
-        split = _splitter(line, root, spaced_columns=file.suffix == ".lst")
+        split = _splitter(line, root, spaced_columns=file.endswith(".lst"))
         if (column := _path_column(split(line), root)) is not None:
             return _entries(file, lines[start:], split, column)
     raise DataError("it lists no images: no line near its top has the name of an image file", file)
 
 
 def _entries(
-    file: Path, lines: list[tuple[int, str]], split: Callable[[str], list[str]], column: int
+    file: str, lines: list[tuple[int, str]], split: Callable[[str], list[str]], column: int
 ) -> list[Entry]:
     width = len(split(lines[0][1]))
     # As im2rec writes it: an id, the labels and the path.
@@ -67,7 +68,7 @@ def _entries(
     return entries
 
 
-def _splitter(line: str, root: Path, spaced_columns: bool) -> Callable[[str], list[str]]:
+def _splitter(line: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
     found = _PATH_THEN_DELIMITER.search(line) or _DELIMITER_THEN_PATH.search(line)
     if "\t" in line.strip() or (found and not _is_file(root, line)):
         delimiter = "\t" if "\t" in line.strip() or not found else found[1]
@@ -96,15 +97,19 @@ def _split_spaced(line: str) -> list[str]:
     return [match[1], *(rest if all(map(is_number, rest)) else [match[2]])]
 
 
-def _path_column(fields: list[str], root: Path) -> int | None:
-    named = [i for i, field in enumerate(fields) if field.lower().endswith(IMAGE_EXTENSIONS)]
+def _path_column(fields: list[str], root: str) -> int | None:
+    named = [
+        i
+        for i, field in enumerate(fields)
+        if field.lower().endswith(IMAGE_EXTENSIONS) or is_remote(field)
+    ]
     existing = (i for i, field in enumerate(fields) if _is_file(root, field))
     return named[0] if named else next(existing, None)
 
 
-def _is_file(root: Path, text: str) -> bool:
+def _is_file(root: str, text: str) -> bool:
     try:
-        return (root / _split_spaced(text)[0]).is_file()
+        return Path(root, _split_spaced(text)[0]).is_file()
     except (OSError, IndexError):
         return False
 

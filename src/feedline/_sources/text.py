@@ -1,20 +1,19 @@
 """Turns a text file into lines."""
 
 import codecs
-from pathlib import Path
 
-from feedline._errors import DataError, unreadable
+from feedline._errors import DataError
+from feedline._runtime import files
+from feedline._types import PathLike
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: PathLike) -> list[str]:
     """UTF-8, or UTF-16 with a byte-order mark, with any line ends.
 
     Other bytes are kept as the file system spells them, since they may be part of a file name.
     """
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise unreadable(path, error) from error
+    with files.reading(str(path)) as file:
+        data = file.read()
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", errors="replace")
     else:

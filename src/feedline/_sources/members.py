@@ -1,0 +1,85 @@
+"""Decodes the small files that lie beside an image in a WebDataset, by their extension."""
+
+import codecs
+import contextlib
+import io
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from feedline._runtime.inflate import Inflater
+
+_LABELS = ("cls", "cls2", "class", "label", "index", "inx", "id")
+_TEXTS = ("txt", "text", "caption", "transcript")
+_LARGEST_UNPACKED = 256 << 20
+
+
+def decode_member(stored: str, data: bytes) -> Any:
+    """`stored` is an extension, or like "json:key". Raises ValueError."""
+    extension, _, key = stored.partition(":")
+    extension = extension.lower()
+    if extension.endswith(".gz"):
+        extension, data = extension.removesuffix(".gz"), _unpack(data)
+    last = extension.rpartition(".")[2]
+    if last in _LABELS:
+        return as_label(_text(data))
+    if last in _TEXTS:
+        return _text(data)
+    if last == "json":
+        return _json(data, key)
+    return _array(data) if last == "npy" else data
+
+
+def as_label(value: Any) -> Any:
+    """A number, a list of numbers, a class name, or None."""
+    if isinstance(value, np.ndarray):
+        return value.tolist() if value.dtype.kind in "biuf" else None
+    if isinstance(value, bytes):
+        value = _text(value)
+    if not isinstance(value, str):
+        return value
+    if "_" not in value:  # Python would take 1_000 for a number
+        with contextlib.suppress(ValueError):
+            numbers = [int(w) if w.lstrip("+-").isdecimal() else float(w) for w in value.split()]
+            return numbers[0] if len(numbers) == 1 else numbers or None
+    return value.strip()
+
+
+def _text(data: bytes) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig")
+
+
+def _json(data: bytes, key: str) -> Any:
+    try:
+        value = json.loads(data)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if key and not (isinstance(value, dict) and key in value):
+        raise ValueError(f"its JSON has no key {key!r}")
+    return value[key] if key else value
+
+
+def _array(data: bytes) -> Any:
+    file, npy = io.BytesIO(data), np.lib.format
+    try:
+        old = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    except Exception as error:  # NumPy's parser fails in many ways on damaged bytes
+        raise ValueError(f"it is not a .npy file ({error})") from None
+    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > len(data):
+        raise ValueError(f"it is too short for the shape {shape}")
+    array = np.load(io.BytesIO(data), allow_pickle=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _unpack(data: bytes) -> bytes:
+    try:
+        unpacked = Inflater(io.BytesIO(data)).read(_LARGEST_UNPACKED + 1)
+    except OSError as error:
+        raise ValueError(str(error)) from None
+    if len(unpacked) > _LARGEST_UNPACKED:
+        raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED >> 20} MiB")
+    return unpacked

@@ -1,0 +1,83 @@
+"""Chooses the columns of Parquet files, and turns Arrow's arrays into a batch's fields."""
+
+import json
+import sys
+from typing import Any
+
+import numpy as np
+
+from feedline._sources.fields import array_column, is_taken
+
+_IMAGES = ("image", "img", "jpg", "jpeg", "png", "webp", "image_bytes")
+_LABELS = ("label", "labels", "cls", "class", "target", "fine_label")
+_TEXTS = ("text", "caption", "txt")
+
+
+def usual_fields(schema: Any) -> dict[str, list[str]]:
+    """Beside an image its label and text. A table has all its columns, and numbers as "data"."""
+    types = {field.name: field.type for field in schema if not field.name.startswith("__")}
+    candidates = {
+        "image": [
+            *(name for name in _IMAGES if name in types and holds_images(types[name])),
+            *(name for name, of in types.items() if _is("struct", of) and holds_images(of)),
+        ],
+        "label": [name for name in _LABELS if name in types],
+        "text": [name for name in _TEXTS if name in types],
+    }
+    fields = {name: found[:1] for name, found in candidates.items() if found}
+    if "image" in fields:
+        return fields
+    others = [name for name in types if [name] not in fields.values()]
+    if others and "text" not in fields and all(_is_number(types[name]) for name in others):
+        return {"data": others} | fields
+    own = {f"{name}_" if is_taken(name) or name == "image" else name: [name] for name in others}
+    return own | dict(reversed(fields.items()))
+
+
+def holds_images(of: Any) -> bool:
+    """Bytes, or as Hugging Face stores an image: a struct of bytes and a path."""
+    if _is("struct", of) and of.get_field_index("bytes") >= 0:
+        of = of.field("bytes").type
+    return _is("binary", of) or _is("large_binary", of) or _is("binary_view", of)
+
+
+def class_names(schema: Any, column: str) -> list[str]:
+    """Those of a Hugging Face ClassLabel."""
+    try:
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        return list(map(str, features[column]["names"]))
+    except (TypeError, LookupError, ValueError):
+        return []
+
+
+def to_field(array: Any) -> Any:
+    """The type of the result follows from the column's type alone."""
+    if _is_number(array.type):
+        return np.array(array.to_numpy(zero_copy_only=False))
+    fixed = _is("fixed_size_list", array.type)
+    is_list = fixed or _is("list", array.type) or _is("large_list", array.type)
+    if not is_list or not _is_number(array.type.value_type):
+        return array.to_pylist()
+    return array_column([to_field(row.values) for row in array], uniform=fixed)
+
+
+def missing_rows(array: Any) -> list[int]:
+    """The rows that `to_field` has no value for. A missing float is NaN, and an object None."""
+    of = getattr(array.type, "value_type", array.type)
+    if not array.null_count or not _is_number(of) or _is("floating", array.type):
+        return []
+    rows: list[int] = array.is_null().to_numpy(zero_copy_only=False).nonzero()[0].tolist()
+    return rows
+
+
+def are_numbers(schema: Any, columns: list[str]) -> bool:
+    return all(_is_number(schema.field(name).type) for name in columns)
+
+
+def _is_number(of: Any) -> bool:
+    return _is("integer", of) or _is("floating", of) or _is("boolean", of)
+
+
+def _is(kind: str, of: Any) -> bool:
+    test = getattr(sys.modules["pyarrow"].types, f"is_{kind}", None)  # older versions lack some
+    return bool(test and test(of))

@@ -1,0 +1,98 @@
+"""Turns the `paths` argument of a container into its files."""
+
+import fnmatch
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from feedline._errors import DataError, MissingFileError
+from feedline._runtime import files
+
+_BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}")
+_MOST_FILES = 1_000_000
+
+
+def find_shards(
+    paths: Any, is_shard: Callable[[str], object], kind: str
+) -> list[tuple[str, files.Status]]:
+    """Lists and braces keep their order; the files of a folder or a wildcard are sorted.
+
+    Args:
+        is_shard: chooses among a folder's files by name.
+        kind: those names in words.
+    """
+    locations = [found for given in locate_all("paths", paths) for found in expand(given)]
+    shards = []
+    for location, status in zip(locations, files.statuses(locations), strict=True):
+        if not status.is_folder:
+            shards.append((location, status))
+            continue
+        inside = [files.join(location, name) for name in files.names_in(location) if is_shard(name)]
+        if not inside:
+            raise DataError(f"it holds no {kind} file; name the files, or a pattern", location)
+        shards += zip(inside, files.statuses(inside), strict=True)
+    for location, status in shards:
+        if not status.size and not any(other.size for _, other in shards):
+            raise DataError("it is empty (0 bytes)", location)
+    return shards
+
+
+def locate_all(name: str, given: Any) -> list[str]:
+    """One location or several."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    locations = [files.locate(name, path) for path in (given if several else [given])]
+    if not locations:
+        raise ValueError(f"{name} is an empty list")
+    return locations
+
+
+def expand(pattern: str) -> list[str]:
+    """Braces and wildcards, unless a local file has that very name."""
+    if not files.is_remote(pattern) and ("{" in pattern or "*" in pattern or "?" in pattern):
+        try:
+            if Path(pattern).exists():
+                return [pattern]
+        except OSError:  # a list in braces may be longer than a name can be
+            pass
+    names = list(itertools.islice(_unbraced(pattern), _MOST_FILES + 1))
+    if len(names) > _MOST_FILES:
+        raise DataError(f"it names more than {_MOST_FILES:,} files", pattern)
+    return [match for name in names for match in _matches(name)]
+
+
+def _unbraced(pattern: str) -> Iterator[str]:
+    if not (found := _BRACES.search(pattern)):
+        yield pattern
+        return
+    first, last, listed = found.groups()
+    if listed:
+        choices: Iterable[str] = listed.split(",")
+    else:
+        step = 1 if int(first) <= int(last) else -1
+        width = max(len(end) if end[0] == "0" else 0 for end in (first, last))
+        choices = (f"{n:0{width}}" for n in range(int(first), int(last) + step, step))
+    for choice in choices:
+        yield from _unbraced(pattern[: found.start()] + choice + pattern[found.end() :])
+
+
+def _matches(pattern: str) -> list[str]:
+    # A web server cannot be listed, and there "?" starts a query.
+    wild = not pattern.startswith(("http://", "https://")) and re.search(r"[*?]", pattern)
+    if not wild or (not files.is_remote(pattern) and Path(pattern).exists()):
+        return [pattern]
+    cut = pattern.rindex("/", 0, wild.start())
+    folder, parts = pattern[: cut + 1], pattern[cut + 1 :].split("/")
+    names = files.names_in(folder, None if "**" in parts else len(parts))
+    if not (found := [folder + name for name in names if _fits(name.split("/"), parts)]):
+        raise MissingFileError("no file matches this pattern", pattern)
+    return found
+
+
+def _fits(names: list[str], parts: list[str]) -> bool:
+    if not names or not parts:
+        return not names and not parts
+    if parts[0] == "**":
+        return any(_fits(names[skipped:], parts[1:]) for skipped in range(len(names) + 1))
+    return fnmatch.fnmatchcase(names[0], parts[0]) and _fits(names[1:], parts[1:])

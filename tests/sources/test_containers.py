@@ -1,0 +1,197 @@
+"""What WebDataset, TFRecord and Parquet have in common."""
+
+import gzip
+import itertools
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import feedline as fl
+from feedline._runtime import index_cache, inflate
+from feedline._sources import blocks, pages
+from feedline._sources.patterns import expand
+from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
+from support.images import reference, row_digests
+from support.processes import run_python
+
+IMAGES = image_files(60)
+
+
+def write_gzip_tfrecord(path, images, first):
+    path.write_bytes(gzip.compress(write_tfrecord(path, images, first).read_bytes()))
+
+
+def write_labelled_tar(path, images, first):
+    write_tar(path, labelled(images, first))
+
+
+def write_scattered_tar(path, images, first):
+    write_tar(path, sorted(labelled(images, first), key=lambda member: member[0][::-1]))
+
+
+KINDS = {
+    "tar": (fl.WebDataset, write_labelled_tar),
+    "tgz": (fl.WebDataset, write_labelled_tar),
+    "tfrecord": (fl.TFRecord, write_tfrecord),
+    "tfrecord.gz": (fl.TFRecord, write_gzip_tfrecord),
+    "parquet": (fl.Parquet, write_parquet),
+}
+
+
+@pytest.fixture(params=KINDS)
+def make(request, tmp_path):
+    kind, write = KINDS[request.param]
+    for shard in range(3):
+        write(tmp_path / f"{shard:02}.{request.param}", IMAGES[20 * shard :][:20], 20 * shard)
+    return lambda **options: kind(tmp_path / f"{{00..02}}.{request.param}", **options)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 5000)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 24_000)
+
+
+def test_a_shuffled_epoch_is_exact(make, small_blocks):
+    loader = fl.Loader(make(), batch_size=7, shuffle=True, layout="NHWC")
+    orders = []
+    for _ in range(2):
+        orders.append([])
+        for batch in loader:
+            orders[-1] += batch.indices.tolist()
+            assert np.array_equal(batch.image, [reference(IMAGES[i]) for i in batch.indices])
+            assert np.array_equal(batch.label, batch.indices % 5)
+        assert sorted(orders[-1]) == list(range(60)) != orders[-1]
+    assert orders[0] != orders[1]
+
+
+def test_ranks_resume_and_pickling(make, small_blocks):
+    def loader(source, **options):
+        return fl.Loader(source, shuffle=True, seed=3, **{"batch_size": 6} | options)
+
+    source = make()
+    expected = row_digests(loader(source))
+    copy = pickle.loads(pickle.dumps(source))
+    for rank in range(3):
+        assert row_digests(loader(copy, rank=rank, world_size=3)) == expected[rank::3]
+    first, second = loader(source), loader(make(), batch_size=4)
+    start = row_digests(itertools.islice(first, 3))
+    second.load_state_dict(first.state_dict())
+    assert start + row_digests(second) == expected
+
+
+def test_the_index_is_kept_until_the_file_changes(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
+    cache = tmp_path / "cache"
+    first = make(cache_dir=cache)
+    scanned, scan = [], type(first)._scan
+    monkeypatch.setattr(type(first), "_scan", lambda *args: scanned.append(args[1]) or scan(*args))
+    second = make(cache_dir=cache)
+    assert not scanned and second.keys == first.keys
+    assert np.array_equal(second[41][0], reference(IMAGES[41]))
+    changed, other = (next(tmp_path.glob(f"{shard}.*")) for shard in ("00", "01"))
+    changed.write_bytes(other.read_bytes())
+    assert np.array_equal(make(cache_dir=cache)[0][0], reference(IMAGES[20]))
+    assert scanned == [str(changed)]
+
+
+@pytest.mark.parametrize("change", ["cut", "removed"])
+def test_a_file_that_changes_later_is_named(make, tmp_path, change):
+    source, last = make(), next(tmp_path.glob("02.*"))
+    last.write_bytes(last.read_bytes()[:2000]) if change == "cut" else last.unlink()
+    with pytest.raises(fl.DataError, match=last.name):
+        source[59]
+
+
+def test_members_far_from_their_samples(tmp_path, small_blocks):
+    write_scattered_tar(tmp_path / "a.tgz", IMAGES, 0)
+    source = fl.WebDataset(tmp_path / "a.tgz", fields={"image": "jpg", "number": "cls"})
+    for batch in fl.Loader(source, batch_size=9, shuffle=True, layout="NHWC"):
+        numbers = np.array([int(source.keys[i]) for i in batch.indices])
+        assert np.array_equal(batch.image, [reference(IMAGES[n]) for n in numbers])
+        assert np.array_equal(batch.number, numbers % 5)
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=40).filter(any), st.integers(0, 99))
+def test_any_blocks_give_a_permutation(counts, seed):
+    sizes = np.full(len(counts), blocks.WINDOW_BYTES // 4)
+    order = blocks.Blocks(np.array(counts), sizes, np.arange(len(counts)) // 3).shuffled(seed, 1)
+    positions = np.arange(sum(counts))
+    assert sorted(order[positions]) == positions.tolist()
+    assert np.array_equal(order[positions[::-3]], order[positions][::-3])
+
+
+def test_batches_mix_blocks_and_ranks_read_their_own():
+    layout = blocks.Blocks(np.full(2000, 40), np.full(2000, 4 << 20), np.arange(2000))
+    homes = layout.shuffled(0, 0)[np.arange(80_000)] // 40
+    assert all(64 <= len(set(batch)) <= 128 for batch in homes.reshape(-1, 320).tolist())
+    assert sum(len(set(homes[rank::8].tolist())) for rank in range(8)) <= 2000 + 64
+
+
+def test_the_order_of_blocks_is_pinned():
+    layout = blocks.Blocks(np.full(6, 3), np.full(6, 100 << 20), np.arange(6))
+    expected = [8, 15, 7, 17, 6, 16, 2, 14, 0, 12, 1, 13, 9, 5, 11, 3, 10, 4]
+    assert layout.shuffled(1, 2)[np.arange(18)].tolist() == expected
+
+
+@pytest.mark.parametrize("count", [400, 4000])
+def test_gzip_takes_bounded_memory_and_work(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 128 << 10)
+    monkeypatch.setattr(pages, "_MOST_BOOKMARKS", 16)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 512 << 10)
+    for shard in range(4):
+        write_tar(tmp_path / f"{shard}.tgz", [(f"{i}.bin", bytes(7680)) for i in range(count // 4)])
+    source = fl.WebDataset(tmp_path)
+    unpacked, read = [], inflate.Inflater.read
+    monkeypatch.setattr(inflate.Inflater, "read", lambda s, n: unpacked.append(n) or read(s, n))
+    tracemalloc.start()
+    try:
+        assert sum(len(b.bin) for b in fl.Loader(source, batch_size=8, shuffle=True)) == count
+        assert tracemalloc.get_traced_memory()[1] < 5 << 20
+    finally:
+        tracemalloc.stop()
+    assert sum(unpacked) < 2.5 * count * 8192
+
+
+@pytest.mark.parametrize("suffix", KINDS)
+def test_thousands_of_shards_with_few_descriptors(tmp_path, suffix):
+    kind, write = KINDS[suffix]
+    write(first := tmp_path / f"0.{suffix}", IMAGES[:1], 1)
+    for shard in range(1, 2000):
+        (tmp_path / f"{shard}.{suffix}").hardlink_to(first)
+    result = run_python(
+        """
+        import resource, sys
+        import feedline as fl
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        source = getattr(fl, sys.argv[1])(sys.argv[2])
+        print(sum(labels.sum() for _, labels in fl.Loader(source, batch_size=500, shuffle=True)))
+        """,
+        kind.__name__,
+        tmp_path,
+    )
+    assert result.stdout == "2000\n", result.stderr
+
+
+def test_patterns(tmp_path):
+    assert expand("/a-{08..10}.tar") == ["/a-08.tar", "/a-09.tar", "/a-10.tar"]
+    assert expand("s3://{a,b}/{10..9}") == ["s3://a/10", "s3://a/9", "s3://b/10", "s3://b/9"]
+    assert expand("https://host/a?b=*") == ["https://host/a?b=*"]
+    for name in ("b/2.tar", "b/1.tar", "b/.0.tar", "b/c/3.tar", "{1,2}.tar"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+
+    def matches(pattern):
+        return [name.removeprefix(f"{tmp_path}/") for name in expand(f"{tmp_path}/{pattern}")]
+
+    assert matches("*/?.tar") == ["b/1.tar", "b/2.tar"]
+    assert matches("b/**/*.tar") == ["b/1.tar", "b/2.tar", "b/c/3.tar"]
+    assert matches("{1,2}.tar") == ["{1,2}.tar"]
+    with pytest.raises(FileNotFoundError, match="no file matches"):
+        matches("*.tgz")
+    with pytest.raises(FileNotFoundError, match=r"b/3\.tar"):
+        fl.WebDataset(tmp_path / "b/{1..3}.tar")

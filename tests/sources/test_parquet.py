@@ -1,0 +1,111 @@
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import feedline as fl
+from feedline._sources import parquet
+from support.archives import image_files, write_parquet
+from support.images import reference
+
+IMAGES = image_files(10)
+
+
+def whole(source, **options):
+    return next(iter(fl.Loader(source, batch_size=len(source), **options)))
+
+
+def write(path, columns, metadata=None):
+    pq.write_table(pa.table(columns, metadata=metadata), path, row_group_size=2)
+    return path
+
+
+def test_a_hugging_face_data_set(tmp_path):
+    features = {"fine_label": {"names": ["owl", "ant"], "_type": "ClassLabel"}}
+    columns = {
+        "photo": [{"bytes": image, "path": None} for image in IMAGES[:3]],
+        "fine_label": [1, 0, 1],
+        "caption": ["a", None, "ç"],
+        "id": [7, 8, 9],
+    }
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    source = fl.Parquet(write(tmp_path / "a.parquet", columns, metadata))
+    batch = whole(source, layout="NHWC")
+    images, labels = batch
+    assert np.array_equal(images, list(map(reference, IMAGES[:3])))
+    assert labels.tolist() == [1, 0, 1] and source.classes == ["owl", "ant"]
+    assert batch.text == ["a", None, "ç"]
+    assert whole(fl.Parquet(tmp_path, fields={"label": "id"})).label.tolist() == [7, 8, 9]
+
+
+@pytest.mark.parametrize("type", [pa.binary(), pa.large_binary()])
+def test_plain_bytes_and_labels_in_words(tmp_path, type):
+    columns = {"jpg": pa.array(IMAGES[:3], type), "label": ["owl", "ant", "owl"]}
+    source = fl.Parquet(write(tmp_path / "a.parquet", columns))
+    assert source.classes == ["ant", "owl"] and source[2][1] == 1
+    assert np.array_equal(source[2][0], reference(IMAGES[2]))
+
+
+def test_a_table(tmp_path):
+    columns = {"x": [1, 2, None], "y": [0.5, 1.5, 2.5], "label": [0, 1, 0]}
+    data, labels = whole(fl.Parquet(write(tmp_path / "a.parquet", columns)))
+    assert np.array_equal(data, [[1, 0.5], [2, 1.5], [np.nan, 2.5]], equal_nan=True)
+    assert data.dtype == np.float32 and labels.tolist() == [0, 1, 0]
+    source = fl.Parquet(tmp_path, fields={"x": "x", "both": "y, label"})
+    assert source[1][0] == 2 and source[1][1].tolist() == [1.5, 1]
+    with pytest.raises(fl.DataError, match="record 2: its column 'x' is null"):
+        source[2]
+
+
+def test_columns_of_lists(tmp_path):
+    columns = {
+        "tokens": [[1], [2, 3], []],
+        "vector": pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.float32(), 2)),
+        "name": pa.array(["a", "b", "a"]).dictionary_encode(),
+    }
+    batch = whole(fl.Parquet(write(tmp_path / "a.parquet", columns)), shuffle=True)
+    order = np.argsort(batch.indices).tolist()
+    assert [batch.tokens[row].tolist() for row in order] == columns["tokens"]
+    assert batch.vector[order].tolist() == [[1, 2], [3, 4], [5, 6]]
+    assert [batch.name[row] for row in order] == ["a", "b", "a"]
+
+
+def test_a_stored_path_is_not_followed(tmp_path):
+    (tmp_path / "outside.jpg").write_bytes(IMAGES[0])
+    images = [{"bytes": IMAGES[0], "path": ""}, {"path": str(tmp_path / "outside.jpg")}, None]
+    source = fl.Parquet(write(tmp_path / "a.parquet", {"image": images}))
+    assert source[0][1] == 0
+    for row in (1, 2):
+        with pytest.raises(fl.DataError, match=f"record {row}: its image has no bytes"):
+            source[row]
+
+
+def test_a_damaged_row_group_loses_only_its_rows(tmp_path):
+    path = write_parquet(tmp_path / "a.parquet", IMAGES)
+    data = bytearray(path.read_bytes())
+    data[pq.read_metadata(path).row_group(1).column(0).dictionary_page_offset + 500] ^= 1
+    path.write_bytes(data)
+    source = fl.Parquet(path)
+    with pytest.raises(fl.DataError, match=r"a\.parquet, record 5: in row group 1: .*damaged"):
+        source[5]
+    assert np.array_equal(source[8][0], reference(IMAGES[8]))
+
+
+def test_wrong_files_and_columns_are_named(tmp_path, monkeypatch):
+    path = write_parquet(tmp_path / "a.parquet", IMAGES)
+    with pytest.raises(
+        fl.DataError, match="no column img for the field 'image'; found: image, lab"
+    ):
+        fl.Parquet(path, fields={"image": "img"})
+    with pytest.raises(fl.DataError, match="holds int64, not image files"):
+        fl.Parquet(path, fields={"image": "label"})
+    with pytest.raises(fl.DataError, match=r"b\.parquet: its column 'image' is missing"):
+        fl.Parquet([path, write(tmp_path / "b.parquet", {"label": [1]})])
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(fl.DataError, match="cut: it is cut, damaged or not Parquet"):
+        fl.Parquet(tmp_path / "cut")
+    monkeypatch.setattr(parquet, "LARGEST_ROW_GROUP", 1000)
+    with pytest.raises(fl.DataError, match="smaller row_group_size"):
+        fl.Parquet(path, cache_dir=False)
