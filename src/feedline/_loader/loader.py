@@ -1,6 +1,7 @@
 """The Loader: checks its arguments, counts epochs and starts passes."""
 
 import functools
+import itertools
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
@@ -14,18 +15,21 @@ from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
 from feedline._loader.ordering import Ordering
 from feedline._loader.passes import Pass
 from feedline._loader.pipeline import Pipeline
-from feedline._loader.progress import Cursor, Progress, fingerprint, read_state, save_state
+from feedline._loader.progress import Cursor, Progress, read_state, save_state
 from feedline._loader.ranks import default_threads, process_group, resolve_ranks
 from feedline._loader.renderer import Renderer
 from feedline._loader.samplers import Sampler
 from feedline._loader.schedule import Dealing, LastBatch
 from feedline._loader.skipping import Skipping
+from feedline._loader.streams import StreamEpoch
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.stats import Stats
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.external import External
+from feedline._sources.items import Dataset, Items, as_source
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
 
@@ -43,6 +47,7 @@ class Loader:
     on threads, batch size or ranks. A batch stays valid for as long as anything refers to it.
 
     Args:
+        source: one of feedline's, or any object with `__len__` and `__getitem__`.
         batch_size: rows in a batch, on each rank.
         shuffle: a full permutation, new each epoch.
         sampler: in place of `shuffle`: `Weighted`, `Repeated`, or a function from the epoch to the
@@ -69,7 +74,7 @@ class Loader:
 
     def __init__(
         self,
-        source: Source,
+        source: Dataset | External,
         transforms: Step | Sequence[Step] = (),
         *,
         batch_size: int,
@@ -93,8 +98,6 @@ class Loader:
         cache_dir: CacheDir = None,
     ) -> None:
         self._arguments = {name: value for name, value in locals().items() if name != "self"}
-        if not isinstance(source, Source):
-            raise TypeError(f"source must be a source such as fl.ImageFolder(path), not {source!r}")
         self._source = source
         shuffle = _checks.boolean("shuffle", shuffle)
         self._seed = _checks.integer("seed", seed, 0, 2**64 - 1)
@@ -117,20 +120,27 @@ class Loader:
         delivery = Delivery(framework, layout, dtype, ragged)
         # One block for each batch in the making, and one for the batch that the user has let go.
         renderer = Renderer(recipe, delivery, BufferPool(keep=self._prefetch + 2))
-        source = source._for_images() if recipe.needs_images else source
-        renderer.rehearse(source)
-        if source._is_instant and not source._has_images:
+        self._order: Ordering | External
+        if isinstance(source, External):
+            if shuffle or sampler is not None or epoch_size is not None:
+                raise ValueError("shuffle, sampler and epoch_size need a source with a length")
+            readable: Source = Items([], ["image"], images=True)
+            self._order = source
+        else:
+            readable = as_source("source", source)
+            readable = readable._for_images() if recipe.needs_images else readable
+            readable = readable._for_ragged() if ragged else readable
+            self._order = Ordering(readable, shuffle, sampler, self._seed, epoch_size, batch_size)
+        renderer.rehearse(readable)
+        if readable._is_instant and not readable._has_images:
             self._threads = 0
-        self._ordering = Ordering(
-            source, shuffle, sampler, self._seed, epoch_size, self._batch_size
-        )
         self._shared = Shared(cache_folder(cache_dir))
-        self._pipeline: Pipeline | None = Pipeline(source, renderer, delivery, self._seed)
+        self._pipeline: Pipeline | None = Pipeline(readable, renderer, delivery, self._seed)
         self._progress = Progress(Cursor())
         self._passes: weakref.WeakSet[Pass] = weakref.WeakSet()
 
     @property
-    def source(self) -> Source:
+    def source(self) -> Any:
         return self._source
 
     @property
@@ -149,10 +159,12 @@ class Loader:
 
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank."""
+        if isinstance(self._order, External):
+            raise TypeError("a loader of a stream has no length")
         cursor = self._progress.current
         if not any(batches.cursor is cursor for batches in list(self._passes)):
             cursor = self._progress.upcoming
-        return len(schedule_for(*self._ordering.outline(cursor.epoch), self._dealing()))
+        return len(schedule_for(*self._order.outline(cursor.epoch), self._dealing()))
 
     def __iter__(self) -> Iterator[Batch]:
         """A pass, which claims the next epoch at its first `next()`."""
@@ -170,10 +182,11 @@ class Loader:
         epoch = self._epoch(self._progress.upcoming)
         workers = Workers(self._threads, 1, self._shared)
         try:
-            if epoch.steps != 0 and (
-                loaded := workers.batches.submit(epoch.load, 0, workers).result()
-            ):
-                return loaded.batch
+            for step in itertools.count() if epoch.steps is None else range(epoch.steps):
+                if not (loaded := workers.batches.submit(epoch.load, step, workers).result()):
+                    break
+                if loaded.batch is not None:
+                    return loaded.batch
         finally:
             workers.close()
         why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
@@ -199,6 +212,7 @@ class Loader:
         self._pipeline = None
         for batches in list(self._passes):
             batches.close()
+        self._shared.close()
 
     def __enter__(self) -> Self:
         return self
@@ -207,7 +221,8 @@ class Loader:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Loader: {len(self):,} batches of {self.batch_size} from {self._source!r}>"
+        steps = "" if isinstance(self._order, External) else f"{len(self):,} "
+        return f"<Loader: {steps}batches of {self.batch_size} from {self._source!r}>"
 
     def __getstate__(self) -> tuple[dict[str, Any], Cursor]:
         return self._arguments, self._progress.current
@@ -219,12 +234,9 @@ class Loader:
 
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:
-        return {
-            "samples": len(self._source),
-            "source": fingerprint(self._source._identity()),
-            "seed": self._seed,
-            **self._ordering.settings(),
-        }
+        if isinstance(self._order, External):
+            return {"samples": None, "source": "a stream", "seed": self._seed}
+        return self._order.settings()
 
     def _dealing(self) -> Dealing:
         # A script may make its loaders before it starts the process group.
@@ -241,8 +253,11 @@ class Loader:
             raise
 
     def _epoch(self, at: Cursor) -> Epoch:
-        pipeline, order = self._open_pipeline(), self._ordering.epoch(at.epoch)
-        return IndexedEpoch(pipeline, self._skipping, at.epoch, order, self._dealing(), at.position)
+        pipeline, skipping, dealing = self._open_pipeline(), self._skipping, self._dealing()
+        if isinstance(self._order, External):
+            return StreamEpoch(pipeline, skipping, at.epoch, self._order, dealing, at.position)
+        order = self._order.epoch(at.epoch)
+        return IndexedEpoch(pipeline, skipping, at.epoch, order, dealing, at.position)
 
     def _open_pipeline(self) -> Pipeline:
         if self._pipeline is None:

@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline import _checks
+from feedline._loader.progress import fingerprint
 from feedline._loader.samplers import Repeated, Sampler, Weighted
 from feedline._sources.base import Source
-from feedline._sources.order import Computed, Order, checked_indices
+from feedline._sources.order import ROUNDS_KEPT, Endless, Order, checked_indices
 from feedline._types import Ints
-
-# A short epoch, or a batch, seldom spans more.
-_ROUNDS_KEPT = 2
 
 
 class Round(NamedTuple):
@@ -53,7 +51,13 @@ class Ordering:
             order = "shuffled" if self._shuffle else "in order"
         else:
             order = "a function" if callable(self._sampler) else repr(self._sampler)
-        return {"order": order, "epoch_size": self._size}
+        return {
+            "samples": len(self._source),
+            "source": fingerprint(self._source._identity()),
+            "seed": self._seed,
+            "order": order,
+            "epoch_size": self._size,
+        }
 
     def outline(self, number: int) -> tuple[int, Ints | None]:
         """An epoch's size and bounds, without the cost of its order where that can be avoided."""
@@ -69,7 +73,7 @@ class Ordering:
             self._round_size = self._round(0).size if callable(self._sampler) else len(self._source)
         if not (round_size := self._round_size):
             raise ValueError("epoch_size cannot be met: the order has no samples")
-        first, offset = divmod(number * self._size, round_size)
+        first = number * self._size // round_size
         ready_made = self._whole_round(first).bounds is not None
         if ready_made and self._size % self._batch_size:
             raise ValueError(
@@ -77,16 +81,9 @@ class Ordering:
                 f"epoch_size must be a multiple of that, not {self._size}"
             )
 
-        def cut(positions: Ints) -> Ints:
-            rounds, within = np.divmod(positions + offset, round_size)
-            indices = np.empty_like(positions)
-            for later in range(rounds.min(), rounds.max() + 1):
-                if (chosen := rounds == later).any():
-                    indices[chosen] = self._whole_round(first + later).order[within[chosen]]
-            return indices
-
+        order = Endless(round_size, lambda n: self._whole_round(n).order, number * self._size)
         bounds = np.arange(0, self._size + 1, self._batch_size) if ready_made else None
-        return Round(self._size, Computed(cut), bounds)
+        return Round(self._size, order, bounds)
 
     def _whole_round(self, number: int) -> Round:
         """Finding a position of the endless order without replaying it needs equal rounds."""
@@ -104,7 +101,7 @@ class Ordering:
         if (made := self._rounds.get(number)) is None:
             made = self._make_round(number)
             # Replaced and not edited, because other threads may be reading it.
-            self._rounds = dict([*self._rounds.items(), (number, made)][-_ROUNDS_KEPT:])
+            self._rounds = dict([*self._rounds.items(), (number, made)][-ROUNDS_KEPT:])
         return made
 
     def _make_round(self, number: int) -> Round:
@@ -115,7 +112,7 @@ class Ordering:
             return _ask(sampler, number, len(source), self._batch_size)
         if self._shuffle:
             return Round(len(source), source._shuffled(self._seed, number))
-        return Round(len(source), Computed(lambda positions: positions))
+        return Round(len(source), source._unshuffled(number))
 
 
 def _check_sampler(sampler: object, shuffle: bool, source: Source) -> None:
@@ -128,6 +125,8 @@ def _check_sampler(sampler: object, shuffle: bool, source: Source) -> None:
             "sampler must be fl.Weighted(...), fl.Repeated(...) or a function from the epoch to "
             f"indices, such as `lambda epoch: indices`, not a {type(sampler).__name__}"
         )
+    if source._is_weighted and not isinstance(sampler, Repeated):
+        raise ValueError("this sampler would ignore the weights of the Mix; use fl.Concat with it")
     if isinstance(sampler, Weighted) and len(sampler) != len(source):
         raise ValueError(f"there are {len(sampler):,} weights for {len(source):,} samples")
 

@@ -68,16 +68,16 @@ class Pass:
             self._claimed = self._claim()
         epoch, cursor = self._claimed
 
-        loaded = None if self._step == epoch.steps else self._take(epoch, cursor)
-        if loaded is None:
-            self._ended = True
-            self._release()
-            cursor.epoch, cursor.position = cursor.epoch + 1, 0
-            raise StopIteration
-        if loaded.skipped and self._skipping:
-            self._skipped += len(loaded.skipped)
-            self._skipping.record(loaded.skipped, self._skipped, epoch.rows())
-        return loaded.batch
+        while self._step != epoch.steps and (loaded := self._take(epoch, cursor)):
+            if loaded.skipped and self._skipping:
+                self._skipped += len(loaded.skipped)
+                self._skipping.record(loaded.skipped, self._skipped, epoch.rows())
+            if loaded.batch is not None:
+                return loaded.batch
+        self._ended = True
+        self._release()
+        cursor.epoch, cursor.position = cursor.epoch + 1, 0
+        raise StopIteration
 
     def close(self) -> None:
         self._closed = True

@@ -25,7 +25,8 @@ class Rows(NamedTuple):
 
 
 class Loaded(NamedTuple):
-    batch: Batch
+    # None if a stream's batch had nothing but bad samples.
+    batch: Batch | None
     skipped: Sequence[DataError] = ()
 
 
@@ -38,11 +39,15 @@ class Pipeline:
         self._delivery = delivery
         self._seed = seed
 
+    def reading(self, source: Source) -> "Pipeline":
+        source = source._for_ragged() if self._delivery.ragged else source
+        return Pipeline(source, self._renderer, self._delivery, self._seed)
+
     def load(self, rows: Rows, epoch: int, workers: Workers) -> Loaded:
         try:
             return Loaded(self.attempt(rows, epoch, workers))
         except BadSamples as bad:
-            raise self.source._first_error(rows.indices, bad) from None
+            raise self.source._first_error(rows.indices, bad) from bad.__cause__
 
     def attempt(self, rows: Rows, epoch: int, workers: Workers) -> Batch:
         """Raises BadSamples."""

@@ -21,7 +21,8 @@ class Skipping:
 
     def __init__(self, share: float | None) -> None:
         self._share = share
-        self.errors: dict[object, DataError] = {}
+        self.errors: dict[tuple[int | None, str], DataError] = {}
+        self._suspects: set[int | None] = set()
 
     @classmethod
     def chosen_by(cls, on_error: str, max_skipped: float | None) -> "Skipping | None":
@@ -36,7 +37,7 @@ class Skipping:
         self,
         pipeline: Pipeline,
         rows: Rows,
-        spare: Callable[[], Rows],
+        spare: Callable[[], Rows] | None,
         epoch: int,
         workers: Workers,
     ) -> Loaded:
@@ -44,24 +45,26 @@ class Skipping:
         trial = _Trial(pipeline, rows, epoch, workers)
         # Damage within a scan shows only as the batch is decoded, which must then be done again.
         # Samples that failed before are tried on their own, so that this happens once for each.
-        if self.errors:
-            known = [row for row, index in enumerate(rows.indices.tolist()) if index in self.errors]
-            trial.sift(known)
+        if suspects := self._suspects:
+            trial.sift(
+                [row for row, index in enumerate(rows.indices.tolist()) if index in suspects]
+            )
         batch = trial.fill(len(rows.indices))
         skipped = trial.errors()
-        if batch is None:
+        if batch is None and spare is not None:
             others = spare()
             others = others._replace(pad=len(others.indices))
             batch = _Trial(pipeline, others, epoch, workers).fill(len(rows.indices))
-        if batch is None:
-            error = (skipped or trial.errors(filler_too=True))[0]
-            raise _amended(error, "no good sample was found to take its place")
+            if batch is None:
+                error = (skipped or trial.errors(filler_too=True))[0]
+                raise _amended(error, "no good sample was found to take its place")
         return Loaded(batch, skipped)
 
     def record(self, skipped: Sequence[DataError], so_far: int, rows: int) -> None:
         """`so_far` of the `rows` that this rank has in the epoch were bad, these included."""
         for error in skipped:
-            self.errors.setdefault(error.place if error.index is None else error.index, error)
+            self.errors.setdefault((error.index, error.place), error)
+            self._suspects.add(error.index)
         if self._share is None:
             limit = max(math.floor(_DEFAULT_SHARE * rows), _DEFAULT_LEAST)
         else:

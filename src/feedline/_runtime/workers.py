@@ -84,6 +84,7 @@ class Workers:
         self.samples = TaskThreads(threads, "feedline-sample")
         self.batches = TaskThreads(batches, "feedline-batch")
         self._process = os.getpid()
+        self._stopped = False
         if threads:
             _active.add(self)
 
@@ -92,7 +93,13 @@ class Workers:
         """Whether this is a forked child's copy, which has no threads."""
         return os.getpid() != self._process
 
+    def require_running(self) -> None:
+        """For Python code that works or waits for long."""
+        if self._stopped:
+            raise _native.Cancelled("the loader was stopped")
+
     def stop(self) -> None:
+        self._stopped = True
         if not self.inherited:
             self.native.cancel()
             self.samples.stop()

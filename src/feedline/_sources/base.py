@@ -19,7 +19,8 @@ from feedline._errors import BadSamples, DataError
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.order import Order, Permutation
+from feedline._sources.order import Computed, Order, Permutation
+from feedline._sources.pictures import Pictures
 from feedline._types import Ints
 
 _IDENTIFYING_NAMES = 256
@@ -32,15 +33,18 @@ _USUAL_HEADER_BYTES = 16 << 10
 class Samples:
     """Some samples: where their images are, if any, and their other fields with a row for each."""
 
-    images: Ranges | RawImages | None
+    images: Ranges | RawImages | Pictures | None
     fields: Mapping[str, Any]
 
     def open_images(self, headers: HeaderReader, workers: Workers) -> Images:
         if self.images is None:
             raise TypeError("this source has no images")
-        if isinstance(self.images, RawImages):
-            return self.images
-        return headers.read(Fetched(self.images, workers), workers)
+        images = self.images
+        if isinstance(images, Pictures):
+            images = images.resolve(headers._options.mode)
+        if isinstance(images, RawImages):
+            return images
+        return headers.read(Fetched(images, workers), workers)
 
 
 class Source(ABC):
@@ -54,6 +58,8 @@ class Source(ABC):
     _channels: int | None = None
     # Whether selecting costs less than handing the work to another thread would.
     _is_instant = False
+    # Whether its own orders hold some samples more often than others.
+    _is_weighted = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -79,8 +85,15 @@ class Source(ABC):
     def _shuffled(self, seed: int, epoch: int) -> Order:
         return Permutation(len(self), seed, epoch)
 
+    def _unshuffled(self, epoch: int) -> Order:
+        return Computed(lambda positions: positions)
+
     def _for_images(self) -> "Source":
         """What a loader reads in place of this source when its recipe works on images."""
+        return self
+
+    def _for_ragged(self) -> "Source":
+        """What a loader reads in place of this source when it is told that shapes may differ."""
         return self
 
     def _identity(self) -> Iterator[Any]:
@@ -120,7 +133,7 @@ class Source(ABC):
                 headers = HeaderReader(DecodeOptions())
                 fields["image"] = decode_one(samples.open_images(headers, workers))
         except BadSamples as bad:
-            raise self._first_error(indices, bad) from None
+            raise self._first_error(indices, bad) from bad.__cause__
         return tuple(_plain(fields[name]) for name in self._unpacked)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:

@@ -1,6 +1,7 @@
 """Orders that can be read at any position."""
 
 import enum
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import numpy as np
 from feedline._plan.draws import derive, derive_each
 from feedline._types import Floats, Ints
 
+# Neighbouring steps seldom span more.
+ROUNDS_KEPT = 2
 _LARGEST_SORTED = 1 << 14
 _FEISTEL_ROUNDS = 6
 
@@ -38,6 +41,26 @@ class Computed:
 
     def __getitem__(self, positions: Ints) -> Ints:
         return self.function(positions)
+
+
+class Endless:
+    """Orders of `size` positions, one round after another, read from position `start` on."""
+
+    def __init__(self, size: int, order_of: Callable[[int], Order], start: int) -> None:
+        self._size = size
+        self._order_of = functools.lru_cache(ROUNDS_KEPT)(order_of)
+        self._first, self._offset = divmod(start, size)
+
+    def __getitem__(self, positions: Ints) -> Ints:
+        rounds, within = np.divmod(positions + self._offset, self._size)
+        if len(rounds) and rounds.min() == rounds.max():
+            return self._order_of(self._first + int(rounds[0]))[within]
+        indices = np.empty_like(positions)
+        by_round = rounds.argsort()
+        numbers, starts = np.unique(rounds[by_round], return_index=True)
+        for number, rows in zip(numbers.tolist(), np.split(by_round, starts[1:]), strict=False):
+            indices[rows] = self._order_of(self._first + number)[within[rows]]
+        return indices
 
 
 class Permutation:

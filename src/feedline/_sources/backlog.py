@@ -1,0 +1,116 @@
+"""Samples of a stream that have arrived and have not been delivered."""
+
+import collections
+import contextlib
+import itertools
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from feedline._runtime.workers import Workers
+from feedline._sources.collation import as_array, named
+from feedline._sources.pictures import as_picture
+
+Sample = dict[str, Any]
+
+
+class Backlog(ABC):
+    """One epoch of a stream. A sample stays until it is delivered, so reading ahead loses none.
+
+    Samples are numbered from the start of the epoch. `first` is the number of the oldest one held.
+    """
+
+    def __init__(self, changed: threading.Condition) -> None:
+        self.samples: collections.deque[Sample] = collections.deque()
+        self.first = 0
+        self.ended = False
+        self._changed = changed
+
+    @property
+    def arrived(self) -> int:
+        return self.first + len(self.samples)
+
+    @property
+    def spent(self) -> bool:
+        return self.ended and not self.samples
+
+    def read(self, start: int, stop: int, workers: Workers) -> list[Sample]:
+        """Waits for these samples. There are fewer only at the end."""
+        self._wait(start, stop, workers)
+        with self._changed:
+            if start < self.first:
+                raise RuntimeError("another pass has taken these samples; a stream has one reader")
+            return list(itertools.islice(self.samples, start - self.first, stop - self.first))
+
+    def release(self, stop: int) -> None:
+        with self._changed:
+            while self.samples and self.first < stop:
+                self.samples.popleft()
+                self.first += 1
+            self._changed.notify_all()
+
+    @abstractmethod
+    def _wait(self, start: int, stop: int, workers: Workers) -> None: ...
+
+
+class FedBacklog(Backlog):
+    # The loader is stopped from finalisers, which must take no lock, so waiting threads look.
+    LOOK_SECONDS = 0.05
+
+    def __init__(self, changed: threading.Condition) -> None:
+        super().__init__(changed)
+        self._awaited: list[int] = []
+
+    @property
+    def starved(self) -> bool:
+        return not self.ended and any(stop > self.arrived for stop in self._awaited)
+
+    def _wait(self, start: int, stop: int, workers: Workers) -> None:
+        with self._changed:
+            self._awaited.append(stop)
+            self._changed.notify_all()
+            try:
+                while self.arrived < stop and not self.ended:
+                    workers.require_running()
+                    self._changed.wait(self.LOOK_SECONDS)
+            finally:
+                self._awaited.remove(stop)
+
+
+class PulledBacklog(Backlog):
+    def __init__(self, items: Iterator[Any], skipped: int) -> None:
+        super().__init__(threading.Condition())
+        self._items = itertools.islice(items, skipped, None)
+        self.first = skipped
+        self._pulling = threading.Lock()
+        self._failure: Exception | None = None
+
+    def _wait(self, start: int, stop: int, workers: Workers) -> None:
+        with self._pulling:
+            while self.arrived < stop and not self.ended:
+                workers.require_running()
+                self._pull()
+        if self._failure is not None and start <= self.arrived < stop:
+            raise self._failure
+
+    def _pull(self) -> None:
+        try:
+            sample = named(next(self._items), images=True)
+        except Exception as error:
+            self._failure = None if isinstance(error, StopIteration) else error
+            self.ended = True
+            return
+        # Copied now, since a generator may reuse its buffers. A wrong image fails with its batch.
+        with contextlib.suppress(KeyError, OSError, TypeError, ValueError):
+            sample["image"] = as_picture(sample["image"])
+        with self._changed:
+            self.samples.append(detached(sample))
+
+
+def detached(sample: Sample) -> Sample:
+    """With its own copy of each array beside the image."""
+    return {
+        name: as_array(value).copy() if name != "image" and hasattr(value, "__dlpack__") else value
+        for name, value in sample.items()
+    }

@@ -1,0 +1,163 @@
+"""Any object with `__len__` and `__getitem__`, as a source."""
+
+import contextlib
+import copy
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from feedline._errors import BadSamples, DataError
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, Source
+from feedline._sources.collation import collate, named
+from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.pictures import Pictures, as_picture, is_pillow
+from feedline._types import Ints
+
+# Enough to keep the threads evenly busy. A task for each sample would cost more than a cheap one.
+_TASKS_PER_BATCH = 16
+_PROBED = 32
+
+
+class Dataset(Protocol):
+    """The protocol of a user's source, which is that of PyTorch's map-style data sets."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+class Items(Source):
+    """Samples that are Python objects, all with the fields `names`."""
+
+    def __init__(self, items: Dataset, names: Sequence[str], images: bool, first: int = 0) -> None:
+        """`first` is the index of `items[0]`."""
+        self._items = items
+        self._count = len(items)
+        self._first = first
+        self._names = self._unpacked = tuple(names)
+        self._has_images = images
+        self._ragged = False
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def keys(self) -> Sequence[Any]:
+        return range(self._first, self._first + self._count)
+
+    @functools.cached_property
+    def labels(self) -> Any:
+        """The object's own `labels` or `targets`. Without either, every sample is read."""
+        for name in ("labels", "targets"):
+            if (labels := getattr(self._items, name, None)) is not None and len(labels) == len(
+                self
+            ):
+                return np.asarray(labels)
+        if "label" not in self._names:
+            return None
+        labels = [self._named(self._items[index])["label"] for index in range(len(self))]
+        return collate("label", labels, ragged=False)
+
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        wanted = indices.tolist()
+        size = -(-len(wanted) // _TASKS_PER_BATCH)
+        tasks = [
+            workers.samples.submit(self._read, wanted[start : start + size], workers)
+            for start in range(0, len(wanted), size)
+        ]
+        samples = [sample for task in tasks for sample in task.result()]
+        if failed := {row: e for row, e in enumerate(samples) if isinstance(e, Exception)}:
+            causes = {row: f"{type(error).__name__}: {error}" for row, error in failed.items()}
+            raise BadSamples(causes) from failed[min(failed)]
+        columns = {name: [sample[name] for sample in samples] for name in self._names}
+        images = Pictures(columns.pop("image")) if self._has_images else None
+        fields = {name: collate(name, values, self._ragged) for name, values in columns.items()}
+        return Samples(images, fields)
+
+    def _read(self, indices: list[int], workers: Workers) -> list[Any]:
+        """Each sample by field, or what it raised."""
+        samples: list[Any] = []
+        with workers.shared.timing("reading"):
+            for index in indices:
+                workers.require_running()
+                try:
+                    samples.append(self._checked(self._items[index - self._first]))
+                except Exception as error:
+                    samples.append(error)
+        return samples
+
+    def _checked(self, item: Any) -> dict[str, Any]:
+        sample = self._named(item)
+        if sample.keys() != set(self._names):
+            raise ValueError(f"it has the fields {list(sample)}, not {list(self._names)}")
+        if self._has_images:
+            sample["image"] = as_picture(sample["image"])
+        return sample
+
+    def _named(self, item: Any) -> dict[str, Any]:
+        return named(item, self._has_images)
+
+    def _error(self, index: int, cause: str) -> DataError:
+        # Asking a user's object again could be slow, or fail. A list is safe.
+        item = self._items[index - self._first] if isinstance(self._items, list) else ()
+        if self._has_images and isinstance(
+            path := self._named(item).get("image"), str | os.PathLike
+        ):
+            return DataError(cause, path, index=index)
+        return DataError(cause, record=index, index=index)
+
+    def _identity(self) -> Iterator[Any]:
+        # Not the samples: the user's code may augment them at random.
+        yield type(self._items).__name__
+
+    def _for_images(self) -> Source:
+        if self._has_images or not len(self):
+            return self
+        sample = named(_first_item(self._items), images=True)
+        if "image" not in sample:
+            raise ValueError(
+                f'transforms need a field "image", and the samples have {list(sample)}'
+            )
+        return Items(self._items, list(sample), images=True)
+
+    def _for_ragged(self) -> Self:
+        ragged = copy.copy(self)
+        ragged._ragged = True
+        return ragged
+
+    def __repr__(self) -> str:
+        return f"<{type(self._items).__name__}: {len(self):,} samples>"
+
+
+def as_source(name: str, given: Any) -> Source:
+    if isinstance(given, Source):
+        return given
+    indexed = hasattr(type(given), "__len__") and hasattr(type(given), "__getitem__")
+    if not indexed or isinstance(given, str | bytes):
+        raise TypeError(
+            f"{name} must be a source such as fl.ImageFolder(path), or have __len__ and "
+            f"__getitem__, not {given!r}"
+        )
+    if not len(given):
+        raise ValueError(f"{name} has no samples")
+    first = _first_item(given)
+    images = _is_image(named(first, images=True).get("image"))
+    return Items(given, list(named(first, images)), images)
+
+
+def _first_item(items: Dataset) -> Any:
+    """The first that can be read. If none can, the fault is in the user's code."""
+    for index in range(1, min(len(items), _PROBED)):
+        with contextlib.suppress(Exception):
+            return items[index - 1]
+    return items[min(len(items), _PROBED) - 1]
+
+
+def _is_image(value: Any) -> bool:
+    """Arrays count only when there are transforms."""
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value).lower().endswith(IMAGE_EXTENSIONS)
+    return isinstance(value, bytes | bytearray | memoryview) or is_pillow(value)

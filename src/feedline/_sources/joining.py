@@ -1,0 +1,76 @@
+"""Joins samples of several sources into one batch."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from feedline._codecs.images import RawImages
+from feedline._containers.tensor_batch import TensorBatch, as_tensors
+from feedline._runtime.ranges import FileNames, Ranges
+from feedline._sources.pictures import Pictures
+from feedline._types import Bytes, Ints
+
+
+def join_images(parts: Sequence[Any], order: Ints, raw: bool) -> Ranges | RawImages | Pictures:
+    """Row i of the result is row `order[i]` of the parts laid end to end.
+
+    `raw` says that all of the sources have pixels with the same channels, which are then kept.
+    """
+    if not any(isinstance(part, Ranges) for part in parts):
+        items = [item for part in parts for item in _as_pictures(part).items]
+        chosen: list[Any] = [items[row] for row in order.tolist()]
+        return RawImages.pack(chosen) if raw else Pictures(chosen)
+    ranges = [
+        part if isinstance(part, Ranges) else _as_pictures(part).as_ranges() for part in parts
+    ]
+    return ranges[0] if len(ranges) == 1 else _join_ranges(ranges, order)
+
+
+def join_field(name: str, parts: Sequence[Any], order: Ints, dtype: Any) -> Any:
+    if dtype is not None:
+        parts = [np.asarray(part, dtype) for part in parts]
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)[order]
+    if isinstance(first, list | TensorBatch):
+        rows = list(itertools.chain(*parts))
+        chosen = [rows[row] for row in order.tolist()]
+        return chosen if isinstance(first, list) else as_tensors(chosen, first.layout)
+    if hasattr(first, "concatenate"):  # a container of feedline's, such as sparse rows
+        return first.concatenate(parts).take(order)
+    raise TypeError(f"the field {name!r} is a {type(first).__name__}, which cannot be joined")
+
+
+def _join_ranges(parts: Sequence[Ranges], order: Ints) -> Ranges:
+    # A table of this batch's files alone: one of all files would hold every name a second time.
+    names: list[str] = []
+    in_memory: dict[int, bytes] = {}
+    files, rows_before = [], 0
+    destination = order.argsort().tolist()
+    for part in parts:
+        distinct, numbers = np.unique(part.files, return_inverse=True)
+        files.append(numbers + len(names))
+        names += [part.names[file] for file in distinct.tolist()]
+        in_memory |= {destination[rows_before + row]: data for row, data in part.in_memory.items()}
+        rows_before += len(part.files)
+    return Ranges(
+        FileNames(names),
+        np.concatenate(files)[order],
+        np.concatenate([part.offsets for part in parts])[order],
+        np.concatenate([part.lengths for part in parts])[order],
+        in_memory,
+    )
+
+
+def _as_pictures(images: RawImages | Pictures) -> Pictures:
+    if isinstance(images, Pictures):
+        return images
+    arrays: list[Bytes] = []
+    for start, height, width in zip(images.offsets, images.heights, images.widths, strict=True):
+        pixels = images.memory[start : start + height * width * images.channels]
+        arrays.append(pixels.reshape(height, width, images.channels))
+    return Pictures(arrays)
