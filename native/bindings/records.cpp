@@ -44,6 +44,8 @@ nb::list feature_values(int kind, const nb::bytes& list) {
 void bind_records(nb::module_& module) {
   using namespace nb::literals;
   module.def("scan_records", &scan_records, "data"_a, "names"_a);
+  module.def("masked_crc32c",
+             [](const nb::bytes& data) { return records::masked_crc32c(span_of(data)); });
   module.def("feature_names", &feature_names, "example"_a);
   module.def("feature_values", &feature_values, "kind"_a, "list"_a);
 }

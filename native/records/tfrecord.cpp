@@ -11,13 +11,14 @@ namespace {
 constexpr size_t kLengthBytes = 8, kChecksumBytes = 4;
 constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 
-// The checksum follows its bytes, rotated and offset.
+// The checksum follows its bytes.
 bool is_intact(Bytes bytes) {
-  const uint32_t masked = std::rotr(crc32c(bytes), 15) + 0xA282EAD8u;
-  return masked == load<uint32_t>(bytes.data() + bytes.size());
+  return masked_crc32c(bytes) == load<uint32_t>(bytes.data() + bytes.size());
 }
 
 }  // namespace
+
+uint32_t masked_crc32c(Bytes bytes) { return std::rotr(crc32c(bytes), 15) + 0xA282EAD8u; }
 
 Scan scan_records(Bytes bytes, std::span<const std::string> names) {
   Scan scan;

@@ -22,6 +22,9 @@ struct Scan {
   bool lost = false;
 };
 
+// The checksum as a file stores it.
+uint32_t masked_crc32c(Bytes bytes);
+
 // Verifies the whole records at the start of `bytes`, and finds the features called `names`.
 Scan scan_records(Bytes bytes, std::span<const std::string> names);
 

@@ -1,8 +1,11 @@
+import os
+
 import numpy as np
 import pytest
 
 import feedline as fl
-from support.images import reference
+from support.images import encode, picture, reference
+from support.processes import run_python
 from support.records import MXNET
 
 
@@ -68,3 +71,35 @@ def test_paths_from_python(folder):
 def test_unclear_lists_name_the_line(tmp_path, text, message):
     with pytest.raises(fl.DataError, match=rf"list\.txt.*{message}"):
         from_text(tmp_path, text)
+
+
+def test_one_class_however_its_accent_is_encoded(tmp_path):
+    (tmp_path / "list.csv").write_text("a.jpg,caf\u00e9\nb.jpg,cafe\u0301\nc.jpg,bar\n")
+    assert fl.ImageList(tmp_path / "list.csv").labels.tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("spelling", ["CAT", "cat.", "\uff43at"])
+def test_classes_that_look_like_one_warn(tmp_path, spelling):
+    (tmp_path / "list.csv").write_text(f"a.jpg,cat\nb.jpg,{spelling}\n")
+    with pytest.warns(UserWarning, match="are two classes"):
+        assert len(fl.ImageList(tmp_path / "list.csv").classes) == 2
+
+
+def test_a_tab_in_a_label_loses_no_line(tmp_path):
+    (tmp_path / "list.csv").write_text("a.jpg,snowy\towl\nb.jpg,cat\n")
+    assert fl.ImageList(tmp_path / "list.csv").classes == ["cat", "snowy\towl"]
+
+
+def test_accented_names_in_an_ascii_locale(tmp_path):
+    (tmp_path / "é.png").write_bytes(encode(picture(3, 4), "PNG"))
+    (tmp_path / "list.txt").write_text("é.png 1\n")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    code = "import sys, feedline as fl; print(fl.ImageList(sys.argv[1])[0][0].shape)"
+    result = run_python(code, tmp_path / "list.txt", env=ascii_only)
+    assert result.stdout == "(3, 4, 3)\n", result.stderr
+
+
+def test_a_list_of_urls(tmp_path):
+    (tmp_path / "list.txt").write_text("s3://bucket/a.jpg 1\n./b.jpg 2\n")
+    source = fl.ImageList(tmp_path / "list.txt", root="gs://other/")
+    assert source.keys == ["s3://bucket/a.jpg", "gs://other/b.jpg"]

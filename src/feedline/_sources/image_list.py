@@ -2,6 +2,9 @@
 
 import os
 import re
+import sys
+import unicodedata
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -49,7 +52,7 @@ class ImageList(ImageFiles):
         if file:
             entries = read_list(file, base)
             lines = [entry.line for entry in entries]
-            paths = [_with_slashes(entry.path, base) for entry in entries]
+            paths = [_as_on_disk(entry.path, base) for entry in entries]
             own = [entry.labels for entry in entries] if entries[0].labels else None
         else:
             paths, own = _unzip(images)
@@ -88,9 +91,27 @@ def _located(path: str, prefix: str) -> str:
     )
 
 
-def _with_slashes(path: str, root: str) -> str:
-    """For lists written on Windows."""
+def _as_on_disk(path: str, root: str) -> str:
+    """For lists written on Windows, and for locales without letters beyond ASCII."""
+    if not path.isascii() and sys.getfilesystemencoding() == "ascii":
+        path = os.fsdecode(path.encode(errors="surrogateescape"))
     return path.replace("\\", "/") if "\\" in path and not Path(root, path).exists() else path
+
+
+def _classes_of(words: Iterable[str]) -> ClassNumbers:
+    names = sorted({unicodedata.normalize("NFC", word) for word in words})
+    first_spelling: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        # Single letters in both cases are the classes of character recognition.
+        if len(plain) > 1 and (other := first_spelling.setdefault(plain, name)) != name:
+            warnings.warn(
+                f"the labels {other!r} and {name!r} are two classes; correct the list, "
+                "or pass classes= if that is meant",
+                stacklevel=4,
+            )
+            break
+    return ClassNumbers(names)
 
 
 def _encode(
@@ -128,7 +149,7 @@ def _encode(
                     f"the label {word!r} is not a number; correct it, or pass classes= "
                     "if the labels are names",
                 )
-        numbers = ClassNumbers(sorted(numeric))
+        numbers = _classes_of(numeric)
     if width > 1:
         raise error(0, f"it has {width} labels in words; pass ImageList(paths, labels) with one")
     found = [numbers.get(word) for word in words]

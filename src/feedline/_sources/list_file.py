@@ -35,7 +35,7 @@ def read_list(file: str, root: str) -> list[Entry]:
         if line.strip(" \t,;\xa0\x1a") and not (line.startswith("#") and not _is_file(root, line))
     ]
     for start, (_, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
-        split = _splitter(line, root, spaced_columns=file.endswith(".lst"))
+        split = _splitter(line, root, spaced_columns=file.lower().endswith(".lst"))
         if (column := _path_column(split(line), root)) is not None:
             return _entries(file, lines[start:], split, column)
     raise DataError("it lists no images: no line near its top has the name of an image file", file)
@@ -69,9 +69,10 @@ def _entries(
 
 
 def _splitter(line: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
-    found = _PATH_THEN_DELIMITER.search(line) or _DELIMITER_THEN_PATH.search(line)
-    if "\t" in line.strip() or (found and not _is_file(root, line)):
-        delimiter = "\t" if "\t" in line.strip() or not found else found[1]
+    after = _PATH_THEN_DELIMITER.findall(line.strip())
+    before = ["\t"] if "\t" in line.strip() else _DELIMITER_THEN_PATH.findall(line)
+    if (found := after + before) and ("\t" in found or not _is_file(root, line)):
+        delimiter = "\t" if "\t" in after else found[0]
         return lambda line: _split_delimited(line, delimiter)
     return str.split if spaced_columns and not _is_file(root, line) else _split_spaced
 

@@ -1,0 +1,154 @@
+"""Sources on a real S3 server, behind a gateway that drops connections. Both are on loopback."""
+
+import itertools
+import os
+
+import boto3
+import fsspec
+import numpy as np
+import pytest
+from moto.server import ThreadedMotoServer
+
+import feedline as fl
+from feedline._runtime import index_cache
+from feedline._sources import blocks, pages
+from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
+from support.images import row_digests, write_folder
+from support.servers import Gateway
+
+# The server and its clients are other people's code.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
+
+IMAGES = image_files(24)
+SOURCES = {
+    "folder": (fl.ImageFolder, "images"),
+    "list": (fl.ImageList, "list.txt"),
+    "tar": (fl.WebDataset, "shards/{0..1}.tar"),
+    "tgz": (fl.WebDataset, "shards/*.tgz"),
+    "tfrecord": (fl.TFRecord, "shards"),
+    "parquet": (fl.Parquet, "shards"),
+}
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    root = tmp_path_factory.mktemp("bucket")
+    images = sorted(write_folder(root / "images", 9, ("a", "a b/deep", "é")).rglob("*.*"))
+    lines = [f"{path.relative_to(root)} {i}\n" for i, path in enumerate(images)]
+    (root / "list.txt").write_text("".join(lines))
+    (root / "shards").mkdir()
+    for shard, first in enumerate((0, 12)):
+        path, part = root / "shards" / str(shard), IMAGES[first:][:12]
+        write_tar(path.with_suffix(".tar"), labelled(part, first))
+        write_tar(path.with_suffix(".tgz"), labelled(part, first))
+        write_tfrecord(path.with_suffix(".tfrecord"), part, first)
+        write_parquet(path.with_suffix(".parquet"), part, first)
+    return root
+
+
+@pytest.fixture(scope="module")
+def store(local):
+    """The bucket `data` holds the files of `local`."""
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("no_proxy", "127.0.0.1")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.setenv(name, "dummy")
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
+        server.start()
+        try:
+            port = server.get_host_and_port()[1]
+            client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}")
+            client.create_bucket(Bucket="data")
+            client.put_object(Bucket="data", Key="images/a/", Body=b"")  # a folder marker
+            for path in local.rglob("*.*"):
+                key = str(path.relative_to(local))
+                client.put_object(Bucket="data", Key=key, Body=path.read_bytes())
+            with Gateway(upstream=port).running() as gateway:
+                # Without the client's own retries, so that feedline's are what is tested.
+                once = {"retries": {"total_max_attempts": 1}}
+                options = {"endpoint_url": gateway.url, "config_kwargs": once}
+                patch.setitem(fsspec.config.conf, "s3", options)
+                patch.setattr("s3fs.S3FileSystem.retries", 1)
+                gateway.client = client
+                yield gateway
+        finally:
+            server.stop()
+
+
+@pytest.fixture(autouse=True)
+def fresh_gateway(store):
+    store.faults.clear()
+    store.requests.clear()
+    store.sent = 0
+
+
+def digests(source, **options):
+    return row_digests(fl.Loader(source, [fl.transforms.Resize((8, 8))], batch_size=5, **options))
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_same_batches_as_from_disk_despite_faults(store, local, name):
+    kind, path = SOURCES[name]
+    expected = kind(local / path)
+    store.faults.extend(["drop", None, "cut", None, 503, None, None, "drop"])
+    source = kind(f"s3://data/{path}")
+    store.faults.extend(["cut", "drop"])
+    assert digests(source, shuffle=True) == digests(expected, shuffle=True)
+    assert not store.faults
+    assert source.classes == expected.classes
+    assert np.array_equal(source.sizes, expected.sizes)
+
+
+def test_shuffled_shards_are_downloaded_once_an_epoch(store, local, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 8000)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 32_000)
+    source = fl.WebDataset(["s3://data/shards/*.tar"] * 4)
+    store.sent = 0
+    rows = digests(source, shuffle=True)
+    assert sorted(rows) == sorted(digests(fl.WebDataset([local / "shards/*.tar"] * 4)))
+    # A block that two lanes share is read twice.
+    assert store.sent <= 1.25 * 4 * sum(path.stat().st_size for path in local.glob("shards/*.tar"))
+
+
+def test_the_index_follows_the_object(store, local, tmp_path, monkeypatch):
+    monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
+    for shard in (0, 1):
+        body = (local / f"shards/{shard}.tar").read_bytes()
+        store.client.put_object(Bucket="data", Key="changing.tar", Body=body)
+        for _ in range(2):
+            store.requests.clear()
+            source = fl.WebDataset("s3://data/changing.tar", cache_dir=tmp_path)
+            assert source.keys[0] == f"{12 * shard:04}"
+        assert [method for method, _ in store.requests] == ["HEAD"]
+
+
+def test_a_missing_object_is_a_bad_sample(local):
+    urls = [f"s3://data/images/a/{name}.jpg" for name in ["gone", *["000"] * 29]]
+    loader = fl.Loader(fl.ImageList(urls), batch_size=10, on_error="skip")
+    assert sum(10 - batch.pad for batch in loader) == 29
+    assert [error.path for error in loader.errors] == urls[:1]
+    with pytest.raises(FileNotFoundError, match=r"s3://data/gone\.tar: no such file"):
+        fl.WebDataset("s3://data/gone.tar")
+    with pytest.raises(FileNotFoundError, match="s3://data/gone: no such file"):
+        fl.ImageFolder("s3://data/gone")
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_an_outage_is_never_skipped(store, name):
+    kind, path = SOURCES[name]
+    source = kind(f"s3://data/{path}")
+    store.faults.extend(itertools.repeat(503, 10_000))
+    with (
+        fl.Loader(source, batch_size=2, ragged=True, on_error="skip") as loader,
+        pytest.raises(fl.DataError, match=r"s3://data/.*cannot be fetched after 5 attempts"),
+    ):
+        next(iter(loader))
+    assert not loader.errors
+    store.faults.clear()
+    assert len(digests(source)) == len(source)
