@@ -47,7 +47,7 @@ def resident_megabytes() -> float:
 
 
 def stages(data: Path) -> None:
-    """Microseconds an image on one thread. Python's part is all other CPU time, so an upper bound."""
+    """Microseconds an image on one thread. Python's part is all other CPU time: an upper bound."""
     print("| Workload | Marks | Reading | Decoding | Transforming | Python | Binds at |")
     for workload in WORKLOADS:
         for marks, cache in (("none", False), ("stored", None)):
@@ -158,7 +158,7 @@ def fast_decode(data: Path) -> None:
             pairs = zip(fast, exact, strict=True)
             levels = np.abs([a.image.astype(int) - b.image for a, b in pairs])
             print(
-                f"{side * 256} pixels a side, at 1/{reduction}: mean difference {levels.mean():.2f},",
+                f"{side * 256} a side, at 1/{reduction}: mean difference {levels.mean():.2f},",
                 f"99th percentile {np.percentile(levels, 99):.0f}, largest {levels.max()};",
                 ratio(lambda fast=fast: rate(fast), lambda exact=exact: rate(exact)),
             )
