@@ -1,0 +1,158 @@
+"""Tables of numbers in delimited text."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._errors import BadSamples, DataError
+from feedline._runtime.cache import CacheDir, cache_folder
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, read_only
+from feedline._sources.image_files import ClassNumbers
+from feedline._sources.tables.csv_dialect import is_number
+from feedline._sources.tables.csv_head import Head, holds_text
+from feedline._sources.tables.csv_layout import (
+    ClassNames,
+    Columns,
+    Layout,
+    WholeLabels,
+    listed,
+    positions,
+)
+from feedline._sources.tables.csv_sheet import Choice, LabelRule, Sheet
+from feedline._sources.tables.csv_options import Options
+from feedline._sources.tables.faults import number_type, quoted
+from feedline._sources.tables.plain_file import PlainFile
+from feedline._sources.tables.row_table import RowTable, marks_for
+from feedline._sources.tables.scan import Survey, index_of
+from feedline._sources.tables.text_source import (
+    Paths,
+    TextSource,
+    all_cores,
+    in_label_file,
+    open_files,
+)
+from feedline._types import Ints
+
+_TYPES = ("float32", "float64", "uint8", "int32", "int64")
+
+
+class CSV(TextSource):
+    """One sample for each row of delimited text. It unpacks as `data, label`, or as `(data,)`.
+
+    The form of the file is worked out from its first rows. Where that is ambiguous, the error
+    names the argument that settles it. Columns are chosen by name, by position from 0, or by slice.
+
+    Args:
+        path: a file, a folder or a list of them, plain or compressed with gzip, bzip2 or xz.
+        label: the label's column, or several.
+        columns: the columns of the data, in order. By default, all but the label and `exclude`.
+        shape, label_shape: the shape of one row's data, and of its label.
+        dtype: float32, float64, uint8, int32 or int64. Integers are exact, or the row is bad.
+        label_dtype: by default int64 for classes and for one column of whole numbers, else float32.
+        label_file: files that have each row's label, instead of `label`.
+        classes: the names of text labels, in order. By default those in the file, sorted.
+        header: whether the first line below any title names the columns.
+        skip_lines: lines to pass over at the top of each file.
+        delimiter: one character. A space stands for any run of spaces and tabs.
+        decimal, thousands: the marks inside numbers.
+        comment: the character that starts lines to leave out.
+        missing: further cells that stand for NaN, beside empty ones, NA, ? and the like.
+        encoding: by default UTF-8, or what a byte-order mark says.
+        strict: guess nothing. Unless other arguments say otherwise, rows are numbers between
+            commas, without a header, quotes or missing values.
+        cache_dir: where the index and large unpacked files are kept. False keeps none.
+
+    Attributes:
+        classes: the name of each label, or an empty list if the labels are numbers.
+        columns: the names of the data's columns, or their positions if there is no header.
+    """
+
+    def __init__(
+        self,
+        path: Paths,
+        label: Columns | None = None,
+        *,
+        columns: Columns | None = None,
+        exclude: Columns | None = None,
+        shape: int | Sequence[int] | None = None,
+        dtype: Any = "float32",
+        label_file: Paths | None = None,
+        label_shape: int | Sequence[int] | None = None,
+        label_dtype: Any = None,
+        classes: Iterable[str] | Mapping[str, int] | None = None,
+        header: bool | None = None,
+        skip_lines: int = 0,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        comment: str | None = None,
+        missing: str | Iterable[str] | None = None,
+        encoding: str | None = None,
+        strict: bool = False,
+        cache_dir: CacheDir = None,
+    ) -> None:
+        options = Options(header, skip_lines, delimiter, decimal, thousands, comment, missing, strict)
+        cache = cache_folder(cache_dir)
+        rule = LabelRule(
+            None if label_dtype is None else number_type("label_dtype", label_dtype, _TYPES),
+            None if classes is None else ClassNumbers(classes).names,
+        )
+        if label is not None and label_file is not None:
+            raise ValueError("pass label or label_file, not both")
+        if label is None and label_file is None and (label_shape, label_dtype, classes) != (None,) * 3:
+            raise ValueError("label_shape, label_dtype and classes need label or label_file")
+
+        choice = Choice(label, columns, exclude, number_type("dtype", dtype, _TYPES))
+        own_rule = LabelRule() if label is None else rule
+        self._sheet = labelled = Sheet(open_files(path, encoding, cache), options, choice, own_rule, cache)
+        self._table, layout = self._sheet.table, self._sheet.layout
+        self._label_sheet: Sheet | None = None
+        if label_file is not None:
+            choice = Choice(slice(None), [], None, choice.dtype, layout.names is not None)
+            files = open_files(label_file, encoding, cache)
+            self._label_sheet = labelled = Sheet(files, options.for_labels(), choice, rule, cache)
+            self._require_same_length(labelled.table)
+
+        label_count = len(labelled.layout.label)
+        self.classes = list(labelled.layout.classes)
+        self.columns = [layout.names[at] if layout.names else at for at in layout.data]
+        self._shape = self._sheet.fit("shape", shape, (len(layout.data),))
+        usual = () if label_count == 1 else (label_count,)
+        self._label_shape = labelled.fit("label_shape", label_shape, usual)
+        self._unpacked = ("data", "label") if label_count else ("data",)
+
+    @property
+    def class_to_idx(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.classes)}
+
+    @functools.cached_property
+    def labels(self) -> NDArray[Any] | None:
+        """Every row's label, or None if there are none. The first use reads the whole file."""
+        if "label" not in self._unpacked:
+            return None
+        labels = (self._label_sheet or self._sheet).all_labels()
+        return read_only(labels.reshape(len(self), *self._label_shape))
+
+    def __repr__(self) -> str:
+        classes = f" in {len(self.classes)} classes" if self.classes else ""
+        return f"<CSV: {len(self):,} rows of {len(self.columns):,} columns{classes}>"
+
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        data, labels, causes = self._sheet.read(indices, workers)
+        if other := self._label_sheet:
+            _, labels, label_causes = other.read(indices, workers)
+            causes = in_label_file(other.table, indices, label_causes) | causes
+        if causes:
+            raise BadSamples(causes)
+        fields = {"data": data.reshape(len(indices), *self._shape)}
+        if "label" in self._unpacked:
+            fields["label"] = labels.reshape(len(indices), *self._label_shape)
+        return Samples(None, fields)

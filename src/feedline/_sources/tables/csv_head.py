@@ -1,0 +1,176 @@
+"""Tells a CSV file's title, header and data apart."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from feedline._errors import DataError
+from feedline._sources.tables.csv_dialect import Row, is_number, usual_width
+from feedline._sources.tables.faults import quoted
+from feedline._sources.tables.plain_file import PlainFile
+from feedline._sources.tables.scan import Place
+
+_YEARS = range(1800, 2200)
+_LONG_COUNT = 8
+
+
+@dataclass(frozen=True)
+class Head:
+    """The top of one file.
+
+    Attributes:
+        start: where the data begins.
+        rows: the first rows of data that have all their cells.
+        unused: columns without a name or a value, as spreadsheets leave beside a table.
+    """
+
+    start: Place
+    names: list[str] | None
+    width: int
+    rows: list[Row]
+    unused: frozenset[int]
+
+
+def holds_text(rows: list[Row], column: int, missing: Collection[str]) -> bool:
+    """Whether most of the column's values are not numbers."""
+    values = [row.cells[column] for row in rows if row.cells[column] not in missing]
+    return 2 * sum(map(is_number, values)) < len(values)
+
+
+class HeadReader:
+    """Nothing that could be data is ever taken for a title: it stays a row, and is refused there."""
+
+    def __init__(self, file: PlainFile, rows: list[Row], missing: Collection[str]) -> None:
+        self._file = file
+        self._rows = rows
+        self._missing = {"", *missing}
+        # The lower half is the least likely to hold a title or a header.
+        self._width = usual_width(rows[len(rows) // 2 :] if len(rows) < 8 else rows)
+        self._full = [row for row in rows if len(row.cells) == self._width]
+        body = self._full[1:] or self._full
+        columns = range(self._width)
+        self._text = {column for column in columns if holds_text(body, column, self._missing)}
+        self._filled = {column for column in columns if any(row.cells[column] for row in body)}
+
+    def read(self, header: bool | None, wanted: Collection[str], assume_header: bool) -> Head:
+        """`wanted` are names that the header must have. `assume_header` settles a file of text."""
+        if header is False:
+            return self._head(None, 0)
+        for at, row in enumerate(self._rows):
+            if wanted and set(wanted) <= set(self._names(row)):
+                return self._head(at, at + 1)
+        top = self._rows[: next(self._data_rows(), len(self._rows))]
+        for at, row in enumerate(top if self._filled - self._text else []):
+            if self._is_header(row):
+                return self._head(at, at + 1)
+            if not self._is_title(row):
+                break
+        at = next((at for at, row in enumerate(self._rows) if not self._is_title(row)), 0)
+        if header or wanted:
+            return self._head(at, at + 1)
+        first, *below = self._rows[at:]
+        if self._filled <= self._text:
+            repeated = any(row.cells == first.cells for row in below)
+            named = assume_header and not repeated
+            return self._head(at, at + 1) if named else self._head(None, at)
+        self._refuse_doubt(first, [row for row in below if len(row.cells) == self._width])
+        return self._head(None, at)
+
+    def _data_rows(self) -> Iterator[int]:
+        for at, row in enumerate(self._rows):
+            words, numbers = self._count(row)
+            if len(row.cells) >= self._width and numbers and not words:
+                yield at
+
+    def _count(self, row: Row) -> tuple[int, int]:
+        """How many words and how many numbers the row has outside the columns of text."""
+        cells = [cell for at, cell in enumerate(row.cells) if cell and at not in self._text]
+        numbers = sum(cell in self._missing or is_number(cell) for cell in cells)
+        return len(cells) - numbers, numbers
+
+    def _names(self, row: Row) -> list[str]:
+        cells = list(row.cells)
+        if cells[0] == "#" and len(cells) > self._width:  # numpy.savetxt puts "# " before a header
+            del cells[0]
+        cells[0] = cells[0].removeprefix("# ")
+        if len(cells) == self._width - 1 > 1 and self._width - 1 in self._filled:
+            cells.insert(0, "")  # R leaves out the name of its column of row names
+        while len(cells) > self._width and not cells[-1]:
+            cells.pop()
+        return cells + [""] * (self._width - len(cells))
+
+    def _is_header(self, row: Row) -> bool:
+        words, numbers = self._count(row)
+        names = self._names(row)
+        named = {column for column, name in enumerate(names) if name}
+        covers = len(named & self._filled) >= min(2, len(self._filled)) or self._filled - named == {0}
+        if len(row.cells) < len(self._filled) - 1 or len(names) > self._width or not covers:
+            return False
+        if len(row.cells) < len(self._filled) and self._has_header_below(row):
+            return False
+        return words > numbers
+
+    def _has_header_below(self, row: Row) -> bool:
+        below = (other for other in self._full if other.place > row.place)
+        words, numbers = self._count(next(below, row))
+        return words > numbers
+
+    def _is_title(self, row: Row) -> bool:
+        values = [cell for cell in row.cells if cell]
+        if not values or values[0] in self._missing or is_number(values[0]):
+            return False
+        if re.match("#|sep=", values[0]):
+            return len(row.cells) != self._width or len(values) < len(self._filled)
+        words, numbers = self._count(row)
+        if len(row.cells) != self._width:
+            return not self._text or words > numbers or self._has_header_below(row)
+        sparse = len(values) < len(self._filled) and len(values) <= 2
+        return sparse and (words > numbers or self._has_header_below(row))
+
+    def _refuse_doubt(self, first: Row, below: list[Row]) -> None:
+        if len(first.cells) != self._width:
+            return
+        columns = [at for at, cell in enumerate(first.cells) if cell and at not in self._text]
+        for column in columns:
+            if first.cells[column] not in self._missing and not is_number(first.cells[column]):
+                raise self._doubt(first, column, "is text in a column of numbers")
+        if below and _counts_up(first, columns) and not any(_counts_up(row, columns) for row in below):
+            start = int(first.cells[columns[0]])
+            fractions = all(any(re.search(r"[.,]", row.cells[at]) for row in below) for at in columns)
+            if start in _YEARS or (start == 0 and fractions) or len(columns) >= _LONG_COUNT:
+                raise self._doubt(first, columns[0], "starts a run of numbers that may be names")
+
+    def _doubt(self, row: Row, column: int, reason: str) -> DataError:
+        return DataError(
+            f"column {column + 1}: {quoted(row.cells[column])} {reason}, so this line may be a "
+            "header or data; pass header=True or header=False, and skip_lines= for a title",
+            self._file.origin,
+            line=row.place.line,
+        )
+
+    def _head(self, header: int | None, first: int) -> Head:
+        names = None if header is None else self._names(self._rows[header])
+        data = self._rows[first:]
+        start = data[0].place if data else Place(self._file.size, self._rows[-1].place.line + 1)
+        rows = [row for row in data if len(row.cells) == self._width]
+        if names and len(names) > self._width:
+            raise DataError(
+                f"the header has {len(names)} names, but the rows have {self._width} cells; pass "
+                "delimiter=, or skip_lines= if this line is a title",
+                self._file.origin,
+                line=self._rows[first - 1].place.line,
+            )
+        used = {at for row in rows for at, cell in enumerate(row.cells) if cell}
+        used |= {at for at, name in enumerate(names or []) if name}
+        width = max(used, default=self._width - 1) + 1
+        # Without a header, an empty column between others is one of missing values.
+        candidates = range(width if names else min(used, default=0))
+        unused = frozenset(column for column in candidates if column not in used)
+        return Head(start, names and names[:width], width, rows, unused)
+
+
+def _counts_up(row: Row, columns: list[int]) -> bool:
+    cells = [row.cells[column] for column in columns]
+    if len(cells) < 2 or not re.fullmatch(r"[0-9]{1,4}", cells[0]):
+        return False
+    return cells == [str(int(cells[0]) + step) for step in range(len(cells))]

@@ -1,0 +1,166 @@
+"""Opens the files of a CSV source: chooses their columns, and indexes their rows."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._errors import DataError
+from feedline._runtime.index_cache import Index
+from feedline._runtime.workers import Workers
+from feedline._sources.tables.csv_dialect import is_number
+from feedline._sources.tables.csv_head import Head, holds_text
+from feedline._sources.tables.csv_layout import (
+    ClassNames,
+    Columns,
+    Layout,
+    WholeLabels,
+    listed,
+    positions,
+)
+from feedline._sources.tables.csv_options import Options
+from feedline._sources.tables.faults import quoted
+from feedline._sources.tables.plain_file import PlainFile
+from feedline._sources.tables.row_table import RowTable, mark_shares
+from feedline._sources.tables.scan import Survey, index_of
+from feedline._sources.tables.text_source import all_cores, in_parts
+from feedline._types import Ints
+
+
+class Choice(NamedTuple):
+    label: Columns | None
+    columns: Columns | None
+    exclude: Columns | None
+    dtype: np.dtype[Any]
+    # For a file of nothing but text, whose first line could be a class or a name.
+    assume_header: bool = False
+
+    def names(self) -> list[str]:
+        chosen = listed(self.label) + listed(self.columns) + listed(self.exclude)
+        return [column for column in chosen if isinstance(column, str)]
+
+    def resolve(self, names: list[str] | None, head: Head) -> tuple[list[int], list[int]]:
+        """The positions of the data and of the label."""
+        label = positions("label", self.label, names, head.width)
+        if isinstance(self.label, slice):
+            label = [column for column in label if column not in head.unused]
+        if self.label is not None and not label:
+            raise ValueError(f"label chooses no column: {self.label!r}")
+        left_out = set(positions("exclude", self.exclude, names, head.width))
+        if self.columns is None:
+            left_out |= {*label, *head.unused}
+            return [column for column in range(head.width) if column not in left_out], label
+        data = positions("columns", self.columns, names, head.width)
+        data = [column for column in data if column not in left_out]
+        if shared := set(data) & set(label):
+            raise ValueError(f"column {min(shared)} is in both columns and label")
+        return data, label
+
+
+class LabelRule(NamedTuple):
+    dtype: np.dtype[Any] | None = None
+    classes: list[str] | None = None
+
+
+class Sheet:
+    """The rows of some files that have the same columns."""
+
+    def __init__(
+        self, files: Sequence[PlainFile], options: Options, choice: Choice, rule: LabelRule, cache: Path | None
+    ) -> None:
+        syntax, heads = options.read_heads(files, choice.names(), choice.assume_header)
+        files = list(heads)
+        head, self._origin = heads[files[0]], files[0].origin
+        self._first_line = head.start.line
+        names = next((head.names for head in heads.values() if head.names), None)
+        if names and len(names) != head.width:
+            raise self._refusal(f"it has {head.width} columns, but a later header has {len(names)}")
+        data, label = choice.resolve(names, head)
+        textual = len(label) == 1 and holds_text(head.rows, label[0], options.missing)
+        named = textual or rule.classes is not None
+        if named and (len(label) != 1 or rule.classes == []):
+            raise ValueError("classes needs at least one name, and a label of one column")
+        numeric = data if named else data + label
+        dialect = options.dialect(files[0], syntax, head, numeric)
+        usual = np.dtype(np.int64 if named else np.float32)
+        label_dtype = usual if rule.dtype is None else rule.dtype
+        self.layout = Layout(dialect, names, head.width, head.unused, data, label, choice.dtype, label_dtype, rule.classes or ())
+        self._refuse_text(head, numeric)
+
+        find_classes = textual and rule.classes is None
+        find_type = len(label) == 1 and not named and rule.dtype is None
+        indexes = []
+        with all_cores() as workers:
+            for file, marks in zip(files, mark_shares(files), strict=True):
+                survey: Survey | None = WholeLabels(self.layout, workers) if find_type else None
+                if find_classes:
+                    survey = ClassNames(self.layout, workers, file.origin)
+                indexes.append(index_of(file, syntax, heads[file].start, marks, survey, cache))
+        self.table = RowTable(files, syntax, indexes)
+        if find_classes:
+            self.layout = dataclasses.replace(self.layout, classes=self._classes_in(indexes))
+        elif find_type and all(index["whole"] for index in indexes):
+            self.layout = dataclasses.replace(self.layout, label_dtype=np.dtype(np.int64))
+
+    def read(
+        self, indices: Ints, workers: Workers, layout: Layout | None = None
+    ) -> tuple[NDArray[Any], NDArray[Any], dict[int, str]]:
+        """The data, the labels, and the causes of bad rows."""
+        layout = layout or self.layout
+        rows, unread = self.table.fetch(indices, workers)
+        data, labels, verdicts = layout.parse(rows, workers)
+        verdicts[0, list(unread)] = 0
+        return data, labels, layout.causes(rows, verdicts) | unread
+
+    def all_labels(self) -> NDArray[Any]:
+        layout, parts = dataclasses.replace(self.layout, data=[]), []
+        with all_cores() as workers:
+            for indices in in_parts(self.table):
+                _, labels, causes = self.read(indices, workers, layout)
+                if causes:
+                    raise self.table.error(int(indices[min(causes)]), causes[min(causes)])
+                parts.append(labels)
+        return np.concatenate(parts)
+
+    def fit(self, argument: str, shape: Any, usual: tuple[int, ...]) -> tuple[int, ...]:
+        """Checks that `shape` holds as many values as the `usual` one."""
+        if shape is None:
+            return usual
+        sides = tuple(_checks.integer(argument, side, 1) for side in listed(shape))
+        if math.prod(sides) != math.prod(usual):
+            raise self._refusal(
+                f"{argument} {sides} needs {math.prod(sides)} values, but a row has "
+                f"{math.prod(usual)}; check {argument}=, columns= and label="
+            )
+        return sides
+
+    def _refusal(self, cause: str) -> DataError:
+        return DataError(cause, self._origin, line=self._first_line)
+
+    def _refuse_text(self, head: Head, columns: list[int]) -> None:
+        missing = self.layout.dialect.missing
+        for column in columns:
+            if holds_text(head.rows, column, missing):
+                cells = ((row.place.line, row.cells[column]) for row in head.rows)
+                line, cell = next(pair for pair in cells if pair[1] not in missing and not is_number(pair[1]))
+                name = (head.names and head.names[column]) or column
+                raise DataError(
+                    f"{self.layout.column_in_words(column)} holds text such as {quoted(cell)}; pass "
+                    f"exclude={name!r} to leave it out, label={name!r} to make classes of it, or "
+                    "missing= or delimiter= if it should hold numbers",
+                    self._origin,
+                    line=line,
+                )
+
+    def _classes_in(self, indexes: list[Index]) -> list[str]:
+        found: set[str] = set()
+        for file, index in zip(self.table.files, indexes, strict=True):
+            found.update(ClassNames.found_in(index, file.origin))
+        # A header that is repeated further down is a bad row, and must not shift the classes.
+        header = {self.layout.names[self.layout.label[0]]} if self.layout.names else set()
+        return sorted(found - set(self.layout.dialect.missing) - header) or sorted(found)

@@ -1,0 +1,51 @@
+"""Why the native parsers refuse a row."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LONGEST_QUOTE = 40
+
+
+class Fault(IntEnum):
+    """As in native/text/faults.h."""
+
+    NOT_A_NUMBER = 1
+    NOT_WHOLE = 2
+    OUT_OF_RANGE = 3
+    MISSING = 4
+    CELL_COUNT = 5
+    UNKNOWN_CLASS = 6
+    NOT_EMPTY = 7
+    NOT_A_PAIR = 8
+    INDEX_OUT_OF_RANGE = 9
+    REPEATED_INDEX = 10
+
+
+def new_verdicts(count: int) -> NDArray[np.int32]:
+    return np.empty((2, count), np.int32)
+
+
+def faults_in(verdicts: NDArray[np.int32]) -> list[tuple[int, Fault, int]]:
+    """The row, fault and column of each row that failed."""
+    rows = verdicts[0].nonzero()[0].tolist()
+    return [(row, Fault(verdicts[0, row]), int(verdicts[1, row])) for row in rows]
+
+
+def quoted(text: str | bytes) -> str:
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")
+
+
+def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any]:
+    """Checks an argument that names a type, in NumPy's or PyTorch's way."""
+    try:
+        spelled = np.dtype(value).name
+    except TypeError:
+        spelled = str(value).removeprefix("torch.")
+    if value is None or spelled not in options:
+        raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
+    return np.dtype(spelled)

@@ -1,0 +1,144 @@
+"""Arrays in the idx format, in which MNIST and its relatives are published."""
+
+import functools
+import math
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._errors import BadSamples, DataError
+from feedline._runtime import files
+from feedline._runtime.cache import CacheDir, cache_folder
+from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.labels import typed_labels
+from feedline._sources.tables.pixel_arrays import AsImages, PixelLayout
+from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
+from feedline._types import Ints, PathLike
+
+_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_MOST_AXES = 31
+
+
+class IdxFile:
+    """Two zero bytes, the type, the rank, each axis's length, and the values: all big-endian."""
+
+    def __init__(self, location: str, cache: Path | None) -> None:
+        self._arguments = (location, cache)
+        self.file = file = PlainFile(location, cache)
+        start = file.read(0, 4 + 4 * _MOST_AXES)
+        if len(start) < 4 or any(start[:2]) or start[2] not in _TYPES or not 0 < start[3] <= _MOST_AXES:
+            found = f"it starts with {start[:8]!r}" if start else "it is empty"
+            raise DataError(f"it is not an idx file: {found}", location)
+        self._header = 4 + 4 * start[3]
+        if len(start) < self._header:
+            raise DataError(f"it is cut at byte {len(start)}, inside its header", location)
+        self.shape: tuple[int, ...] = struct.unpack_from(f">{start[3]}I", start, 4)
+        self._stored = np.dtype(_TYPES[start[2]])
+        self.dtype = self._stored.newbyteorder("=")
+        self._row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self._require_size()
+        self.array = self.whole() if file.size <= MEMORY_LIMIT else None
+
+    def __reduce__(self) -> tuple[type["IdxFile"], tuple[Any, ...]]:
+        return IdxFile, self._arguments
+
+    def whole(self) -> NDArray[Any]:
+        content = self.file.content or self.file.read(0, self.file.size)
+        return self._native(np.frombuffer(content, np.uint8, offset=self._header))
+
+    def take(self, indices: Ints, workers: Workers) -> NDArray[Any]:
+        if self.array is not None:
+            return self.array.take(indices, axis=0)
+        names, lengths = FileNames([self.file.location]), np.full(len(indices), self._row_bytes)
+        offsets = self._header + indices * self._row_bytes
+        fetched = Fetched(Ranges(names, np.zeros_like(indices), offsets, lengths), workers)
+        if causes := fetched.failures():
+            raise BadSamples(causes)
+        return self._native(fetched.concatenated())
+
+    def _native(self, content: NDArray[np.uint8]) -> NDArray[Any]:
+        return content.view(self._stored).astype(self.dtype, copy=False).reshape(-1, *self.shape[1:])
+
+    def _require_size(self) -> None:
+        size, expected = self.file.size, self._header + self.shape[0] * self._row_bytes
+        promise = f"its header promises {self.dtype} of shape {self.shape}"
+        if not all(self.shape):
+            raise DataError(f"it holds no values: {promise}", self.file.origin)
+        if size < expected:
+            cause = f"it is cut here, at byte {size:,} of {expected:,}: {promise}"
+            record = (size - self._header) // self._row_bytes
+            raise DataError(f"{cause}; download it again", self.file.origin, record)
+        if size > expected:
+            raise DataError(f"it goes on past byte {expected:,}, but {promise}", self.file.origin)
+
+
+class MNIST(Source):
+    """Images and labels in idx files of any type, plain or compressed.
+
+    Without transforms, images keep the file's shape and type, such as uint8 (28, 28). With
+    transforms, which need uint8, they get a channel axis like any other image.
+
+    Args:
+        labels: without them, a sample unpacks as `(image,)`.
+        cache_dir: where large compressed files are unpacked. False keeps none.
+    """
+
+    _has_images = False
+
+    def __init__(
+        self, images: PathLike, labels: PathLike | None = None, *, cache_dir: CacheDir = None
+    ) -> None:
+        cache = cache_folder(cache_dir)
+        self._images = IdxFile(files.locate("images", images), cache)
+        self._is_instant = self._images.array is not None
+        self._labels = None
+        if labels is None:
+            self._unpacked = ("image",)
+            return
+        found = IdxFile(files.locate("labels", labels), cache)
+        if len(found.shape) > len(self._images.shape):
+            raise DataError(
+                f"it has the shape {found.shape}, and the images {self._images.shape}; pass the "
+                "images first and the labels second",
+                found.file.origin,
+            )
+        if found.shape[0] != len(self):
+            cause = f"it has {found.shape[0]:,} labels, but {self._images.file.origin} has"
+            raise DataError(f"{cause} {len(self):,} images", found.file.origin)
+        self._labels = read_only(typed_labels(found.whole() if found.array is None else found.array))
+
+    def __len__(self) -> int:
+        return self._images.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<MNIST: {len(self):,} images of {self._images.dtype}{list(self._images.shape[1:])}>"
+
+    @property
+    def keys(self) -> range:
+        """Each sample's position."""
+        return range(len(self))
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        return self._labels
+
+    @functools.cached_property
+    def sizes(self) -> Ints:
+        return self._for_images().sizes
+
+    def _select(self, indices: Ints, workers: Workers) -> Samples:
+        fields = {"image": self._images.take(indices, workers)}
+        if self._labels is not None:
+            fields["label"] = self._labels[indices]
+        return Samples(None, fields)
+
+    def _error(self, index: int, cause: str) -> DataError:
+        return DataError(cause, self._images.file.origin, record=index, index=index)
+
+    def _for_images(self) -> Source:
+        return AsImages(self, PixelLayout.of(self._images.shape[1:], self._images.dtype, self))

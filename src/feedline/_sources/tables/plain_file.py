@@ -1,0 +1,187 @@
+"""A file's content with random access, however it is compressed or encoded."""
+
+import bz2
+import codecs
+import contextlib
+import functools
+import gzip
+import hashlib
+import io
+import itertools
+import lzma
+import os
+import re
+import shutil
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from feedline._errors import DataError
+from feedline._runtime import files
+
+# Unpacked content of up to this size stays in memory.
+MEMORY_LIMIT = 64 << 20
+_PIECE = 1 << 20
+_FOLDER = "unpacked-v1"
+
+_COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+# UTF-32 comes first, since one of its marks begins with one of UTF-16.
+_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
+_DOWNLOAD_AGAIN = "as a failed download leaves behind; download the file again"
+_IMPOSTORS = {
+    rb"(?is)(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)*<(!doctype html|html|head|body)": (
+        f"an HTML page, {_DOWNLOAD_AGAIN}"
+    ),
+    rb"\s*<\?xml": f"an XML document, {_DOWNLOAD_AGAIN}",
+    rb"version https://git-lfs": "a Git LFS pointer; run git lfs pull",
+    rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip, bzip2 or xz",
+    rb"PAR1[\x00-\x1f]": "a Parquet file; read it with fl.Parquet",
+    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive; unpack it",
+}
+
+
+class PlainFile:
+    """Uncompressed bytes, and UTF-8 if they are text. Other files are unpacked once.
+
+    Attributes:
+        origin: the user's file.
+        location: the file that has the plain bytes, unless they are in `content`.
+        stamp: changes whenever the user's file does.
+    """
+
+    def __init__(
+        self,
+        origin: str,
+        cache: Path | None,
+        encoding: str | None = None,
+        memory_limit: int = MEMORY_LIMIT,
+    ) -> None:
+        self._arguments = (origin, cache, encoding, memory_limit)
+        self.origin = self.location = origin
+        self.content: bytes | None = None
+        self.size, self.stamp, _ = files.status(origin)
+        start = files.read_start(origin, 16)
+        decompress = next((how for mark, how in _COMPRESSIONS.items() if re.match(mark, start)), None)
+        if decompress or _foreign_encoding(start, encoding):
+            self._unpack(self._plain_pieces(decompress, encoding), cache, encoding, memory_limit)
+        start = self.read(0, 1024)
+        for pattern, kind in _IMPOSTORS.items():
+            if re.match(pattern, start):
+                raise DataError(f"it is {kind}", origin)
+
+    def __reduce__(self) -> tuple[type["PlainFile"], tuple[Any, ...]]:
+        # A temporary copy ends with this process, and the cache may be another machine's.
+        return PlainFile, self._arguments
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[BinaryIO]:
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+        else:
+            with files.reading(self.location, self.size) as file:
+                yield file
+
+    def read(self, offset: int, count: int) -> bytes:
+        with self.reading() as file:
+            file.seek(offset)
+            return file.read(count)
+
+    def _plain_pieces(
+        self, decompress: Callable[[BinaryIO], Any] | None, encoding: str | None
+    ) -> Iterator[bytes]:
+        done = 0
+        with files.reading(self.origin, self.size) as file:
+            try:
+                stream = decompress(file) if decompress else file
+                first = stream.read(_PIECE)
+                pieces = itertools.chain([first], iter(functools.partial(stream.read, _PIECE), b""))
+                if foreign := _foreign_encoding(first, encoding):
+                    pieces = map(str.encode, codecs.iterdecode(pieces, foreign))  # type: ignore[assignment]
+                for piece in pieces:
+                    done += len(piece)
+                    yield piece
+            except UnicodeError as error:
+                cause = f"it is not valid {foreign} past byte {done:,} of its text ({error})"
+                raise DataError(f"{cause}; pass the right encoding=", self.origin) from error
+            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                if not decompress or getattr(error, "errno", None):
+                    raise
+                state = "cut" if isinstance(error, EOFError) else f"damaged ({error})"
+                cause = f"its compressed data is {state} at or before byte {file.tell():,}"
+                raise DataError(f"{cause}; download or copy it again", self.origin) from error
+
+    def _unpack(
+        self, pieces: Iterator[bytes], cache: Path | None, encoding: str | None, memory_limit: int
+    ) -> None:
+        kept = cache and cache / _FOLDER / _digest(self.origin, encoding) / _digest(self.stamp)
+        with contextlib.suppress(OSError):
+            if kept:
+                self.location, self.size = str(kept), kept.stat().st_size
+                return
+        held = io.BytesIO()
+        while held.tell() <= memory_limit:
+            if (piece := next(pieces, None)) is None:
+                self.content, self.size = held.getvalue(), held.tell()
+                return
+            held.write(piece)
+        try:
+            path = self._spill(itertools.chain([held.getvalue()], pieces), kept)
+        except OSError as error:
+            cause = f"it cannot be unpacked ({error}); pass a cache_dir that has room for it"
+            raise DataError(cause, self.origin) from error
+        self.location, self.size = str(path), path.stat().st_size
+
+    def _spill(self, pieces: Iterable[bytes], kept: Path | None) -> Path:
+        """Writes the content to `kept`, or failing that to a file that ends with this object."""
+        scratch = None
+        with contextlib.suppress(OSError):
+            if kept:
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                scratch = tempfile.mkdtemp(dir=kept.parent)
+        if scratch is None:
+            scratch, kept = tempfile.mkdtemp(prefix="feedline-"), None
+        remove_scratch = weakref.finalize(self, _remove_own, scratch, os.getpid())
+        path = Path(scratch, "content")
+        try:
+            with path.open("wb") as file:
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
+        except BaseException:
+            remove_scratch()
+            raise
+        if kept is None:
+            return path
+        path.replace(kept)
+        remove_scratch()
+        for older in kept.parent.iterdir():
+            if older != kept and older.is_file():
+                older.unlink(missing_ok=True)
+        return kept
+
+
+def _foreign_encoding(start: bytes, encoding: str | None) -> str | None:
+    """The encoding to convert from, if it is not UTF-8."""
+    if encoding is None:
+        return next((name for marks, name in _MARKS.items() if start.startswith(marks)), None)
+    return None if codecs.lookup(encoding).name.startswith("utf-8") else encoding
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _remove_own(folder: str, process: int) -> None:
+    if os.getpid() == process:  # a forked child must leave its parent's file alone
+        shutil.rmtree(folder, ignore_errors=True)

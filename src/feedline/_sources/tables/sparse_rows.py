@@ -1,0 +1,81 @@
+"""Compressed sparse rows, until the loader knows the user's framework."""
+
+import functools
+import sys
+import threading
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._containers.frameworks import Framework
+from feedline._types import Ints
+
+_first_use = threading.Lock()
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Indices are sorted and distinct within each row."""
+
+    values: NDArray[Any]
+    indices: Ints
+    indptr: Ints
+    width: int
+
+    @classmethod
+    def of_counts(cls, values: NDArray[Any], indices: Ints, counts: Ints, width: int) -> "SparseRows":
+        return cls(values, indices, np.concatenate([[0], counts.cumsum()]), width)
+
+    @classmethod
+    def concatenate(cls, parts: "list[SparseRows]") -> "SparseRows":
+        values = np.concatenate([part.values for part in parts])
+        indices = np.concatenate([part.indices for part in parts])
+        counts = np.concatenate([np.diff(part.indptr) for part in parts])
+        return cls.of_counts(values, indices, counts, max(part.width for part in parts))
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def __getitem__(self, row: int) -> Any:
+        """A SciPy array of one row."""
+        return self.take(np.array([row])).to_scipy()
+
+    def take(self, rows: Ints) -> "SparseRows":
+        starts, counts = self.indptr[rows], np.diff(self.indptr)[rows]
+        entries = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+        return self.of_counts(self.values[entries], self.indices[entries], counts, self.width)
+
+    def to_dense(self) -> NDArray[Any]:
+        dense = np.zeros((len(self), self.width), self.values.dtype)
+        row_starts = np.repeat(np.arange(len(self)) * self.width, np.diff(self.indptr))
+        dense.reshape(-1)[row_starts + self.indices] = self.values
+        return dense
+
+    def to_scipy(self) -> Any:
+        sparse = _checks.import_extra("scipy.sparse", "sparse")
+        array = sparse.csr_array((self.values, self.indices, self.indptr), (len(self), self.width))
+        array.has_canonical_format = True
+        return array
+
+    def _for_framework(self, framework: Framework) -> Any:
+        if framework.name == "numpy":
+            return self.to_scipy()
+        if framework.name != "torch":
+            raise ValueError(f"{framework.name} gets no sparse batches; pass dense=True to LibSVM")
+        with _first_use:
+            _use_up_warning()
+        parts = map(framework.adopt, (self.indptr, self.indices, self.values))
+        shape = (len(self), self.width)
+        return sys.modules["torch"].sparse_csr_tensor(*parts, shape, check_invariants=False)
+
+
+@functools.cache
+def _use_up_warning() -> None:
+    """PyTorch says once that CSR tensors are in beta, and the library never prints."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse", UserWarning)
+        sys.modules["torch"].sparse_csr_tensor([0], [], [], (0, 1), check_invariants=False)

@@ -1,0 +1,95 @@
+"""What CSV and LibSVM have in common: one sample for each row of some text files."""
+
+import codecs
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from feedline._errors import BadSamples, DataError
+from feedline._runtime import files
+from feedline._runtime.cores import usable_cores
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Source
+from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
+from feedline._sources.tables.row_table import RowTable
+from feedline._types import Ints, PathLike
+
+Paths: TypeAlias = PathLike | Sequence[PathLike]
+
+_BYTES_AT_ONCE = 4 << 20
+_IDENTIFYING_ROWS = 64
+
+
+class TextSource(Source):
+    _has_images = False
+    _table: RowTable
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    @property
+    def keys(self) -> range:
+        """Each sample's row number."""
+        return range(len(self))
+
+    def _error(self, index: int, cause: str) -> DataError:
+        return self._table.error(index, cause)
+
+    def _identity(self) -> Iterator[Any]:
+        count = min(len(self), _IDENTIFYING_ROWS)
+        rows, _ = self._table.fetch(np.linspace(0, len(self) - 1, count, dtype=np.int64), Workers())
+        return (np.frombuffer(rows[row], np.uint8) for row in range(count))
+
+    def _require_same_length(self, labels: RowTable) -> None:
+        if len(labels) != len(self):
+            raise DataError(
+                f"it has {len(labels):,} rows of labels, but {self._table.files[0].origin} has "
+                f"{len(self):,} rows of data",
+                labels.files[0].origin,
+            )
+
+
+@contextlib.contextmanager
+def all_cores() -> Iterator[Workers]:
+    with contextlib.closing(Workers(usable_cores())) as workers:
+        yield workers
+
+
+def in_parts(table: RowTable) -> Iterator[Ints]:
+    """All indices, a few megabytes' worth at a time."""
+    step = len(table) * _BYTES_AT_ONCE // sum(file.size for file in table.files) + 1
+    return (np.arange(at, min(at + step, len(table))) for at in range(0, len(table), step))
+
+
+def in_label_file(table: RowTable, indices: Ints, causes: dict[int, str]) -> dict[int, str]:
+    """The causes of a separate file's bad rows, each with its place there."""
+    errors = {row: table.error(int(indices[row]), cause) for row, cause in causes.items()}
+    return {row: f"its label is bad: {error}" for row, error in errors.items()}
+
+
+def open_files(paths: Paths, encoding: str | None, cache: Path | None) -> list[PlainFile]:
+    """A folder stands for the files directly inside it, in the order of their names."""
+    if encoding is not None:
+        try:
+            codecs.lookup(encoding)
+        except LookupError:
+            raise ValueError(f"encoding must be one that Python knows, not {encoding!r}") from None
+    given = paths if isinstance(paths, list | tuple) else [paths]
+    if not given:
+        raise ValueError("path is an empty list; name at least one file")
+    locations = []
+    for location in map(functools.partial(files.locate, "path"), given):
+        if not files.status(location).is_folder:
+            locations.append(location)
+            continue
+        # Spark and Hadoop leave files such as _SUCCESS beside their parts.
+        names = [name for name in files.names_in(location) if not name.startswith("_")]
+        if not names:
+            raise DataError("the folder has no files", location)
+        locations += [files.join(location, name) for name in names]
+    share = MEMORY_LIMIT // len(locations)
+    return [PlainFile(location, cache, encoding, share) for location in locations]
