@@ -37,10 +37,11 @@ struct Rows {
   template <class Work>
   void run(Threads& threads, size_t per_task, const Work& work) const {
     nb::gil_scoped_release released;
-    threads.pool().run(divide_up(rows.size(), per_task), ThreadPool::Priority::kNormal, [&](size_t task) {
-      const size_t stop = std::min(rows.size(), (task + 1) * per_task);
-      for (size_t row = task * per_task; row < stop; ++row) work(task, row);
-    });
+    threads.pool().run(divide_up(rows.size(), per_task), ThreadPool::Priority::kNormal,
+                       [&](size_t task) {
+                         const size_t stop = std::min(rows.size(), (task + 1) * per_task);
+                         for (size_t row = task * per_task; row < stop; ++row) work(task, row);
+                       });
   }
 };
 
@@ -69,13 +70,15 @@ Rows split_text(const nb::bytes& bytes, const text::Syntax& syntax, bool complet
 
 Rows pick_rows(const engine::Blobs& blobs, const text::Syntax& syntax, Array<const int64_t> counts,
                Array<const int64_t> picks, Array<bool> intact) {
-  require(counts.size() == blobs.size() && intact.size() == blobs.size(), "counts do not match their blobs");
+  require(counts.size() == blobs.size() && intact.size() == blobs.size(),
+          "counts do not match their blobs");
   nb::gil_scoped_release released;
   std::vector<std::string_view> all;
   for (size_t blob = 0; blob < blobs.size(); ++blob) {
     const Bytes bytes = blobs[blob].bytes;
     const size_t expected = all.size() + counts(blob);
-    text::split_rows({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, syntax, true, all);
+    text::split_rows({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, syntax, true,
+                     all);
     intact(blob) = all.size() == expected;
     all.resize(expected);
   }
@@ -87,7 +90,8 @@ Rows pick_rows(const engine::Blobs& blobs, const text::Syntax& syntax, Array<con
 
 void find_starts(const Rows& rows, Array<int64_t> starts) {
   require(rows.origin && starts.size() == rows.rows.size(), "starts do not match their rows");
-  std::ranges::transform(rows.rows, starts.data(), [&](std::string_view row) { return row.data() - rows.origin; });
+  std::ranges::transform(rows.rows, starts.data(),
+                         [&](std::string_view row) { return row.data() - rows.origin; });
 }
 
 nb::list distinct_cells(const Rows& rows, Threads& threads, size_t column, size_t width) {
@@ -122,7 +126,8 @@ text::Numbers advanced(text::Numbers numbers, size_t count) {
 }
 
 void require_verdicts(const Array<int32_t, 2>& verdicts, const Rows& rows) {
-  require(verdicts.shape(0) == 2 && verdicts.shape(1) == rows.rows.size(), "verdicts do not match their rows");
+  require(verdicts.shape(0) == 2 && verdicts.shape(1) == rows.rows.size(),
+          "verdicts do not match their rows");
 }
 
 void record(const Array<int32_t, 2>& verdicts, size_t row, text::Verdict verdict) {
@@ -137,7 +142,9 @@ void parse_csv(const text::CsvParser& parser, Threads& threads, const Rows& rows
   const text::Numbers first_data = numbers_of(data, rows.rows.size(), data_width);
   const text::Numbers first_label = numbers_of(labels, rows.rows.size(), label_width);
   rows.run(threads, rows.rows_per_task(), [&](size_t, size_t row) {
-    record(verdicts, row, parser.parse(rows.rows[row], advanced(first_data, row * data_width), advanced(first_label, row * label_width)));
+    record(verdicts, row,
+           parser.parse(rows.rows[row], advanced(first_data, row * data_width),
+                        advanced(first_label, row * label_width)));
   });
 }
 
@@ -166,7 +173,8 @@ nb::tuple parse_sparse(Threads& threads, const Rows& rows, const text::SparseRul
     return joined<Piece, Value>(pieces, member);
   };
   return nb::make_tuple(join(&Piece::entry_counts), join(&Piece::indices), join(&Piece::values),
-                        join(&Piece::label_counts), join(&Piece::labels), join(&Piece::weights), join(&Piece::qids));
+                        join(&Piece::label_counts), join(&Piece::labels), join(&Piece::weights),
+                        join(&Piece::qids));
 }
 
 nb::tuple parse_libsvm(Threads& threads, const Rows& rows, int64_t base, int64_t width,
@@ -186,21 +194,39 @@ void bind_text(nb::module_& module) {
       .def_ro("used", &Rows::used)
       .def("__len__", [](const Rows& rows) { return rows.rows.size(); })
       .def("__getitem__", [](const Rows& rows, size_t row) { return to_bytes(rows.rows.at(row)); })
-      .def("cells", [](const Rows& rows, size_t row) { return to_list(text::split_cells(rows.rows.at(row), rows.syntax)); }, "row"_a)
+      .def(
+          "cells",
+          [](const Rows& rows, size_t row) {
+            return to_list(text::split_cells(rows.rows.at(row), rows.syntax));
+          },
+          "row"_a)
       .def("find_starts", &find_starts, "starts"_a.noconvert())
       .def("distinct_cells", &distinct_cells, "threads"_a, "column"_a, "width"_a);
   module.def("split_text", &split_text, "text"_a, "syntax"_a, "complete"_a, nb::keep_alive<0, 1>());
-  module.def("pick_rows", &pick_rows, "blobs"_a, "syntax"_a, "counts"_a, "picks"_a, "intact"_a.noconvert(), nb::keep_alive<0, 1>());
-  module.def("count_line_ends", [](const nb::bytes& bytes, size_t size) { return text::count_line_ends(text_of(bytes).substr(0, size)); }, "text"_a, "size"_a);
+  module.def("pick_rows", &pick_rows, "blobs"_a, "syntax"_a, "counts"_a, "picks"_a,
+             "intact"_a.noconvert(), nb::keep_alive<0, 1>());
+  module.def(
+      "count_line_ends",
+      [](const nb::bytes& bytes, size_t size) {
+        return text::count_line_ends(text_of(bytes).substr(0, size));
+      },
+      "text"_a, "size"_a);
   nb::class_<text::CsvParser>(module, "CsvParser")
-      .def("__init__",
-           [](text::CsvParser* self, const text::Syntax& syntax, char decimal, const std::string& thousands,
-              const std::vector<std::string>& missing, std::vector<int32_t> slots, int32_t data_width, const std::vector<nb::bytes>& classes) {
-             new (self) text::CsvParser(syntax, {decimal, thousands, missing}, std::move(slots), data_width, to_strings(classes));
-           },
-           "syntax"_a, "decimal"_a, "thousands"_a, "missing"_a, "slots"_a, "data_width"_a, "classes"_a)
-      .def("parse", &parse_csv, "threads"_a, "rows"_a, "data"_a.noconvert(), "labels"_a.noconvert(), "verdicts"_a.noconvert());
-  module.def("parse_libsvm", &parse_libsvm, "threads"_a, "rows"_a, "base"_a, "width"_a, "sum_repeats"_a, "weights"_a, "doubles"_a, "verdicts"_a.noconvert());
+      .def(
+          "__init__",
+          [](text::CsvParser* self, const text::Syntax& syntax, char decimal,
+             const std::string& thousands, const std::vector<std::string>& missing,
+             std::vector<int32_t> slots, int32_t data_width,
+             const std::vector<nb::bytes>& classes) {
+            new (self) text::CsvParser(syntax, {decimal, thousands, missing}, std::move(slots),
+                                       data_width, to_strings(classes));
+          },
+          "syntax"_a, "decimal"_a, "thousands"_a, "missing"_a, "slots"_a, "data_width"_a,
+          "classes"_a)
+      .def("parse", &parse_csv, "threads"_a, "rows"_a, "data"_a.noconvert(), "labels"_a.noconvert(),
+           "verdicts"_a.noconvert());
+  module.def("parse_libsvm", &parse_libsvm, "threads"_a, "rows"_a, "base"_a, "width"_a,
+             "sum_repeats"_a, "weights"_a, "doubles"_a, "verdicts"_a.noconvert());
 }
 
 }  // namespace feedline::bindings

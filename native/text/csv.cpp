@@ -73,7 +73,8 @@ Verdict CsvParser::parse_row(std::string_view row, T* data, Numbers label) const
     if (slot >= 0 && slot < data_width) {
       const char* start = cursor.at();
       start += start < cursor.end() && *start == ' ';
-      const char* stop = quick ? read_usual_number(start, cursor.end(), decimal, data[slot]) : nullptr;
+      const char* stop =
+          quick ? read_usual_number(start, cursor.end(), decimal, data[slot]) : nullptr;
       if (!stop || !cursor.finish_at(stop)) fault = parse_cell(cursor.take(), data[slot]);
     } else if (const std::string_view cell = cursor.take(); slot != kIgnored) {
       fault = parse_other_cell(cell, slot, label);
@@ -118,7 +119,8 @@ Fault CsvParser::parse_other_cell(std::string_view cell, int32_t slot, Numbers l
     const auto found = classes_.find(cell_text(cell, syntax_, scratch));
     if (found == classes_.end()) return Fault::kUnknownClass;
     value = static_cast<T>(found->second);
-    return std::cmp_equal(static_cast<int64_t>(value), found->second) ? Fault::kNone : Fault::kOutOfRange;
+    return std::cmp_equal(static_cast<int64_t>(value), found->second) ? Fault::kNone
+                                                                      : Fault::kOutOfRange;
   };
   return std::visit(parse_label, label);
 }

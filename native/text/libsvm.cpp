@@ -25,7 +25,8 @@ class RowReader {
     Fault fault = Fault::kNone;
     const std::string_view first = next_word();
     // Writers indent the first pair of a row without labels, which sets it apart from label:weight.
-    const bool unlabelled = first.find(':') != first.npos && (indented || !rules_.weights || first.starts_with("qid:"));
+    const bool unlabelled =
+        first.find(':') != first.npos && (indented || !rules_.weights || first.starts_with("qid:"));
     if (!unlabelled) {
       fault = read_labels(first);
       if (fault == Fault::kNone) rest_.remove_prefix(first.size());
@@ -39,7 +40,8 @@ class RowReader {
   template <class Number>
   static Fault convert(std::string_view text, Number& value) {
     const char* const end = text.data() + text.size();
-    if (!text.empty() && read_usual_number(text.data(), end, '.', value) == end) return Fault::kNone;
+    if (!text.empty() && read_usual_number(text.data(), end, '.', value) == end)
+      return Fault::kNone;
     return parse_number(text, value);
   }
 
@@ -118,7 +120,8 @@ class RowReader {
     for (size_t i = first; i < rows_.indices.size(); ++i) {
       entries.push_back({rows_.indices[i], i - first, rows_.values[i]});
     }
-    std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.index, entry.place); });
+    std::ranges::sort(entries, {},
+                      [](const Entry& entry) { return std::pair(entry.index, entry.place); });
     rows_.indices.resize(first);
     rows_.values.resize(first);
     for (const Entry& entry : entries) {

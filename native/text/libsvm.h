@@ -13,7 +13,7 @@ struct SparseRules {
   int64_t base = 0;  // the index of the first column
   int64_t width = 0;
   bool sum_repeats = true;  // or else a repeated index is a fault
-  bool weights = true;  // or else a row that starts with a pair has no label
+  bool weights = true;      // or else a row that starts with a pair has no label
 };
 
 // Compressed sparse rows, with sorted indices counted from 0. T is float or double.

@@ -24,7 +24,8 @@ inline bool is_digit(char byte) { return static_cast<unsigned char>(byte - '0') 
 
 // Whether `text` is the lower-case `word`, in any case.
 inline bool spells(std::string_view text, std::string_view word) {
-  return std::ranges::equal(text, word, [](char seen, char wanted) { return (seen | 0x20) == wanted; });
+  return std::ranges::equal(text, word,
+                            [](char seen, char wanted) { return (seen | 0x20) == wanted; });
 }
 
 namespace detail {

@@ -83,7 +83,8 @@ size_t split_rows(std::string_view text, const Syntax& syntax, bool complete,
     const bool is_comment = syntax.comment && content < end && *content == syntax.comment &&
                             std::all_of(at, content, is_blank);
     const bool is_row = content < end && !is_line_end(*content) && !is_comment;
-    const char* const stop = is_row ? find_row_end(at, end, syntax) : find_any(content, end, '\n', '\r');
+    const char* const stop =
+        is_row ? find_row_end(at, end, syntax) : find_any(content, end, '\n', '\r');
     if (!stop) break;
     // A last CR may be half of a CR LF.
     if (!complete && (stop == end || (stop + 1 == end && *stop == '\r'))) break;

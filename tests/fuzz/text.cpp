@@ -22,7 +22,8 @@ template <class T>
 void compare_paths(std::string_view text) {
   T quick, general;
   const char* stop = read_usual_number(text.data(), text.data() + text.size(), '.', quick);
-  const bool parsed = parse_number(stop ? std::string_view(text.data(), stop) : text, general) == Fault::kNone;
+  const bool parsed =
+      parse_number(stop ? std::string_view(text.data(), stop) : text, general) == Fault::kNone;
   check(!stop || (parsed && quick == general));
 }
 
@@ -43,12 +44,14 @@ void parse_libsvm(std::string_view row, const SparseRules& rules) {
 }
 
 // Reading a file in two pieces must find the same rows as reading it whole.
-void compare_pieces(std::string_view text, const Syntax& syntax, const std::vector<std::string_view>& whole) {
+void compare_pieces(std::string_view text, const Syntax& syntax,
+                    const std::vector<std::string_view>& whole) {
   std::vector<std::string_view> rows;
   const size_t used = split_rows(text.substr(0, text.size() / 2), syntax, false, rows);
   split_rows(text.substr(used), syntax, true, rows);
   check(rows == whole);
-  check(count_line_ends(text.substr(0, used)) + count_line_ends(text.substr(used)) == count_line_ends(text));
+  check(count_line_ends(text.substr(0, used)) + count_line_ends(text.substr(used)) ==
+        count_line_ends(text));
 }
 
 }  // namespace
@@ -58,7 +61,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto flag = [choice = data[0]](int bit) { return (choice >> bit & 1) != 0; };
   const std::string_view text(reinterpret_cast<const char*>(data) + 1, size - 1);
   const Syntax syntax{",; \t"[data[0] & 3], flag(2) ? '#' : '\0', !flag(3)};
-  const Notation notation{flag(4) ? ',' : '.', flag(5) ? (flag(4) ? "." : ",") : "", {"", "NA", flag(6) ? "-999" : "?"}};
+  const Notation notation{flag(4) ? ',' : '.',
+                          flag(5) ? (flag(4) ? "." : ",") : "",
+                          {"", "NA", flag(6) ? "-999" : "?"}};
   const std::vector<std::string> classes = {"cat", "dog"};
   const CsvParser parser(syntax, notation, {1, 0, 2, CsvParser::kIgnored, CsvParser::kEmpty}, 2,
                          flag(7) ? classes : std::vector<std::string>());

@@ -1,41 +1,25 @@
 """Tables of numbers in delimited text."""
 
-import dataclasses
 import functools
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
 from feedline._sources.image_files import ClassNumbers
-from feedline._sources.tables.csv_dialect import is_number
-from feedline._sources.tables.csv_head import Head, holds_text
 from feedline._sources.tables.csv_layout import (
-    ClassNames,
     Columns,
-    Layout,
-    WholeLabels,
-    listed,
-    positions,
 )
-from feedline._sources.tables.csv_sheet import Choice, LabelRule, Sheet
 from feedline._sources.tables.csv_options import Options
-from feedline._sources.tables.faults import number_type, quoted
-from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.row_table import RowTable, marks_for
-from feedline._sources.tables.scan import Survey, index_of
+from feedline._sources.tables.csv_sheet import Choice, LabelRule, Sheet
+from feedline._sources.tables.faults import number_type
 from feedline._sources.tables.text_source import (
     Paths,
     TextSource,
-    all_cores,
     in_label_file,
     open_files,
 )
@@ -99,7 +83,9 @@ class CSV(TextSource):
         strict: bool = False,
         cache_dir: CacheDir = None,
     ) -> None:
-        options = Options(header, skip_lines, delimiter, decimal, thousands, comment, missing, strict)
+        options = Options(
+            header, skip_lines, delimiter, decimal, thousands, comment, missing, strict
+        )
         cache = cache_folder(cache_dir)
         rule = LabelRule(
             None if label_dtype is None else number_type("label_dtype", label_dtype, _TYPES),
@@ -107,12 +93,18 @@ class CSV(TextSource):
         )
         if label is not None and label_file is not None:
             raise ValueError("pass label or label_file, not both")
-        if label is None and label_file is None and (label_shape, label_dtype, classes) != (None,) * 3:
+        if (
+            label is None
+            and label_file is None
+            and (label_shape, label_dtype, classes) != (None,) * 3
+        ):
             raise ValueError("label_shape, label_dtype and classes need label or label_file")
 
         choice = Choice(label, columns, exclude, number_type("dtype", dtype, _TYPES))
         own_rule = LabelRule() if label is None else rule
-        self._sheet = labelled = Sheet(open_files(path, encoding, cache), options, choice, own_rule, cache)
+        self._sheet = labelled = Sheet(
+            open_files(path, encoding, cache), options, choice, own_rule, cache
+        )
         self._table, layout = self._sheet.table, self._sheet.layout
         self._label_sheet: Sheet | None = None
         if label_file is not None:

@@ -62,7 +62,11 @@ def usual_width(rows: list[Row]) -> int:
 
 
 def find_delimiter(
-    file: PlainFile, start: Place, comment: str | None, missing: Collection[str], decimal: str | None
+    file: PlainFile,
+    start: Place,
+    comment: str | None,
+    missing: Collection[str],
+    decimal: str | None,
 ) -> str:
     """The one that splits the rows evenly into the most numbers."""
 
@@ -85,7 +89,9 @@ def find_delimiter(
     best = max(splits, key=lambda mark: numbers(splits[mark]), default=None)
     if best is None:
         return " " if numbers(split(" ")) else ";" if decimal == "," else ","
-    spaced = sum(bool(re.search(r"\d\s+[-+.]?\d", cell)) for cell in splits[best] if not is_number(cell))
+    spaced = sum(
+        bool(re.search(r"\d\s+[-+.]?\d", cell)) for cell in splits[best] if not is_number(cell)
+    )
     return " " if spaced and share(split(" ")) > share(splits[best]) else best
 
 

@@ -38,7 +38,7 @@ def holds_text(rows: list[Row], column: int, missing: Collection[str]) -> bool:
 
 
 class HeadReader:
-    """Nothing that could be data is ever taken for a title: it stays a row, and is refused there."""
+    """What could be data is never taken for a title: it stays a row, and is refused there."""
 
     def __init__(self, file: PlainFile, rows: list[Row], missing: Collection[str]) -> None:
         self._file = file
@@ -103,7 +103,9 @@ class HeadReader:
         words, numbers = self._count(row)
         names = self._names(row)
         named = {column for column, name in enumerate(names) if name}
-        covers = len(named & self._filled) >= min(2, len(self._filled)) or self._filled - named == {0}
+        covers = len(named & self._filled) >= min(2, len(self._filled)) or self._filled - named == {
+            0
+        }
         if len(row.cells) < len(self._filled) - 1 or len(names) > self._width or not covers:
             return False
         if len(row.cells) < len(self._filled) and self._has_header_below(row):
@@ -134,9 +136,15 @@ class HeadReader:
         for column in columns:
             if first.cells[column] not in self._missing and not is_number(first.cells[column]):
                 raise self._doubt(first, column, "is text in a column of numbers")
-        if below and _counts_up(first, columns) and not any(_counts_up(row, columns) for row in below):
+        if (
+            below
+            and _counts_up(first, columns)
+            and not any(_counts_up(row, columns) for row in below)
+        ):
             start = int(first.cells[columns[0]])
-            fractions = all(any(re.search(r"[.,]", row.cells[at]) for row in below) for at in columns)
+            fractions = all(
+                any(re.search(r"[.,]", row.cells[at]) for row in below) for at in columns
+            )
             if start in _YEARS or (start == 0 and fractions) or len(columns) >= _LONG_COUNT:
                 raise self._doubt(first, columns[0], "starts a run of numbers that may be names")
 

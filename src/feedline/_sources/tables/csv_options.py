@@ -87,7 +87,12 @@ class Options:
         return Syntax(delimiter, self.comment, not self.strict)
 
     def _head(
-        self, file: PlainFile, syntax: Syntax, rows: list[Row], wanted: Collection[str], assume_header: bool
+        self,
+        file: PlainFile,
+        syntax: Syntax,
+        rows: list[Row],
+        wanted: Collection[str],
+        assume_header: bool,
     ) -> Head:
         if self.strict:
             return _strict_head(file, rows, bool(self.header))

@@ -71,7 +71,12 @@ class Sheet:
     """The rows of some files that have the same columns."""
 
     def __init__(
-        self, files: Sequence[PlainFile], options: Options, choice: Choice, rule: LabelRule, cache: Path | None
+        self,
+        files: Sequence[PlainFile],
+        options: Options,
+        choice: Choice,
+        rule: LabelRule,
+        cache: Path | None,
     ) -> None:
         syntax, heads = options.read_heads(files, choice.names(), choice.assume_header)
         files = list(heads)
@@ -89,7 +94,17 @@ class Sheet:
         dialect = options.dialect(files[0], syntax, head, numeric)
         usual = np.dtype(np.int64 if named else np.float32)
         label_dtype = usual if rule.dtype is None else rule.dtype
-        self.layout = Layout(dialect, names, head.width, head.unused, data, label, choice.dtype, label_dtype, rule.classes or ())
+        self.layout = Layout(
+            dialect,
+            names,
+            head.width,
+            head.unused,
+            data,
+            label,
+            choice.dtype,
+            label_dtype,
+            rule.classes or (),
+        )
         self._refuse_text(head, numeric)
 
         find_classes = textual and rule.classes is None
@@ -147,12 +162,14 @@ class Sheet:
         for column in columns:
             if holds_text(head.rows, column, missing):
                 cells = ((row.place.line, row.cells[column]) for row in head.rows)
-                line, cell = next(pair for pair in cells if pair[1] not in missing and not is_number(pair[1]))
+                line, cell = next(
+                    pair for pair in cells if pair[1] not in missing and not is_number(pair[1])
+                )
                 name = (head.names and head.names[column]) or column
                 raise DataError(
-                    f"{self.layout.column_in_words(column)} holds text such as {quoted(cell)}; pass "
-                    f"exclude={name!r} to leave it out, label={name!r} to make classes of it, or "
-                    "missing= or delimiter= if it should hold numbers",
+                    f"{self.layout.column_in_words(column)} holds text such as {quoted(cell)}; "
+                    f"pass exclude={name!r} to leave it out, label={name!r} to make classes of it, "
+                    "or missing= or delimiter= if it should hold numbers",
                     self._origin,
                     line=line,
                 )

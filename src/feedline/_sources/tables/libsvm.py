@@ -33,7 +33,7 @@ _SYNTAX = Syntax(" ", "#", spreadsheet=False)
 class LibSVM(TextSource):
     """One sample for each line `label[,label...][:weight] [qid:n] index:value ... [# comment]`.
 
-    It unpacks as `data, label`. The data of a batch is a SciPy `csr_array` or a sparse CSR tensor of
+    It unpacks as `data, label`. The data of a batch is a SciPy `csr_array` or a CSR tensor of
     PyTorch, with sorted indices. Batches also have `qid` and `weight` if any row does.
 
     Args:
@@ -42,7 +42,7 @@ class LibSVM(TextSource):
         base: the index of the first column. By default 0 if that index occurs, and otherwise 1.
         dense: deliver ordinary arrays.
         dtype: float32 or float64.
-        repeats: "sum" adds up the values of an index that a row repeats; "error" makes it a bad row.
+        repeats: "sum" adds the values of an index that a row repeats; "error" makes it a bad row.
         multilabel: deliver each row's labels as a list, in a TensorBatch. By default, if any row
             has several.
         weights: whether a pair at the very start of a line is label:weight, or a feature.
@@ -95,9 +95,13 @@ class LibSVM(TextSource):
         self._table = RowTable(files, _SYNTAX, indexes)
         if not len(self):
             raise DataError("it has no rows of data", files[0].origin)
-        facts = functools.reduce(Facts.merged, (Facts(*index["facts"].tolist()) for index in indexes))
+        facts = functools.reduce(
+            Facts.merged, (Facts(*index["facts"].tolist()) for index in indexes)
+        )
         if weights is None and facts.has_weights and not facts.weights_are_certain:
             raise self._doubt_of_weights(indexes)
+        if facts.has_several_labels and not (facts.largest_index or facts.has_index_zero or width):
+            raise self._error(0, "column 1: no row has an index:value; read a table with fl.CSV")
 
         self._facts = facts
         self.base = int(not facts.has_index_zero if base is None else base)
@@ -105,7 +109,14 @@ class LibSVM(TextSource):
         self._rules = rules._replace(base=self.base, width=self.width)
         self._multilabel = bool(facts.has_several_labels if multilabel is None else multilabel)
         if label_file is not None and not isinstance(label_file, LibSVM):
-            label_file = LibSVM(label_file, base=base, dense=dense, repeats=repeats, encoding=encoding, cache_dir=cache_dir)
+            label_file = LibSVM(
+                label_file,
+                base=base,
+                dense=dense,
+                repeats=repeats,
+                encoding=encoding,
+                cache_dir=cache_dir,
+            )
         self._label_file = label_file
         if label_file is not None:
             self._require_same_length(label_file._table)
@@ -141,7 +152,9 @@ class LibSVM(TextSource):
         elif self._facts.has_labels and not self._multilabel:
             for row in (parsed.label_counts != 1).nonzero()[0].tolist():
                 count = parsed.label_counts[row]
-                causes.setdefault(row, f"column 1: the row has {count} labels; pass multilabel=True")
+                causes.setdefault(
+                    row, f"column 1: the row has {count} labels; pass multilabel=True"
+                )
         if causes:
             raise BadSamples(causes)
 

@@ -38,7 +38,9 @@ class Rules(NamedTuple):
 
     def parse(self, rows: _native.TextRows, workers: Workers) -> Parsed:
         verdicts = new_verdicts(len(rows))
-        return Parsed._make((*_native.parse_libsvm(workers.native, rows, *self, verdicts), verdicts))
+        return Parsed._make(
+            (*_native.parse_libsvm(workers.native, rows, *self, verdicts), verdicts)
+        )
 
     def causes(self, rows: _native.TextRows, parsed: Parsed) -> dict[int, str]:
         faults = faults_in(parsed.verdicts)
@@ -117,6 +119,8 @@ def _could_be_indices(parsed: Parsed, rows: Ints) -> bool:
     """Whether these rows' labels are all numbers that could be their first index."""
     labels = parsed.labels[parsed.label_counts.cumsum()[rows] - 1]
     starts = (parsed.entry_counts.cumsum() - parsed.entry_counts)[rows]
-    following = np.where(parsed.entry_counts[rows] > 0, np.append(parsed.indices, 0)[starts], np.inf)
+    following = np.where(
+        parsed.entry_counts[rows] > 0, np.append(parsed.indices, 0)[starts], np.inf
+    )
     alone = (parsed.label_counts[rows] == 1) & (parsed.qids[rows] == -1)
     return bool((alone & _are_whole(labels) & (labels >= 0) & (labels != following)).all())

@@ -31,7 +31,12 @@ class IdxFile:
         self._arguments = (location, cache)
         self.file = file = PlainFile(location, cache)
         start = file.read(0, 4 + 4 * _MOST_AXES)
-        if len(start) < 4 or any(start[:2]) or start[2] not in _TYPES or not 0 < start[3] <= _MOST_AXES:
+        if (
+            len(start) < 4
+            or any(start[:2])
+            or start[2] not in _TYPES
+            or not 0 < start[3] <= _MOST_AXES
+        ):
             found = f"it starts with {start[:8]!r}" if start else "it is empty"
             raise DataError(f"it is not an idx file: {found}", location)
         self._header = 4 + 4 * start[3]
@@ -62,7 +67,9 @@ class IdxFile:
         return self._native(fetched.concatenated())
 
     def _native(self, content: NDArray[np.uint8]) -> NDArray[Any]:
-        return content.view(self._stored).astype(self.dtype, copy=False).reshape(-1, *self.shape[1:])
+        return (
+            content.view(self._stored).astype(self.dtype, copy=False).reshape(-1, *self.shape[1:])
+        )
 
     def _require_size(self) -> None:
         size, expected = self.file.size, self._header + self.shape[0] * self._row_bytes
@@ -110,13 +117,17 @@ class MNIST(Source):
         if found.shape[0] != len(self):
             cause = f"it has {found.shape[0]:,} labels, but {self._images.file.origin} has"
             raise DataError(f"{cause} {len(self):,} images", found.file.origin)
-        self._labels = read_only(typed_labels(found.whole() if found.array is None else found.array))
+        self._labels = read_only(
+            typed_labels(found.whole() if found.array is None else found.array)
+        )
 
     def __len__(self) -> int:
         return self._images.shape[0]
 
     def __repr__(self) -> str:
-        return f"<MNIST: {len(self):,} images of {self._images.dtype}{list(self._images.shape[1:])}>"
+        return (
+            f"<MNIST: {len(self):,} images of {self._images.dtype}{list(self._images.shape[1:])}>"
+        )
 
     @property
     def keys(self) -> range:

@@ -72,7 +72,9 @@ class PlainFile:
         self.content: bytes | None = None
         self.size, self.stamp, _ = files.status(origin)
         start = files.read_start(origin, 16)
-        decompress = next((how for mark, how in _COMPRESSIONS.items() if re.match(mark, start)), None)
+        decompress = next(
+            (how for mark, how in _COMPRESSIONS.items() if re.match(mark, start)), None
+        )
         if decompress or _foreign_encoding(start, encoding):
             self._unpack(self._plain_pieces(decompress, encoding), cache, encoding, memory_limit)
         start = self.read(0, 1024)

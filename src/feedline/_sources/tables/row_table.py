@@ -23,11 +23,16 @@ _CHANGED = "the file has changed since it was opened; make the source again"
 def mark_shares(files: Sequence[PlainFile]) -> list[int]:
     """How many marks each file may have."""
     total = max(sum(file.size for file in files), 1)
-    return [max(MOST_MARKS * file.size // total, min(_FEWEST_MARKS_IN_A_FILE, MOST_MARKS)) for file in files]
+    return [
+        max(MOST_MARKS * file.size // total, min(_FEWEST_MARKS_IN_A_FILE, MOST_MARKS))
+        for file in files
+    ]
 
 
 class RowTable:
-    def __init__(self, files: Sequence[PlainFile], syntax: Syntax, indexes: Sequence[Index]) -> None:
+    def __init__(
+        self, files: Sequence[PlainFile], syntax: Syntax, indexes: Sequence[Index]
+    ) -> None:
         self.files = list(files)
         self._syntax = syntax
         self._checkpoints = [index["checkpoints"] for index in indexes]

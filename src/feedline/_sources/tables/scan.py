@@ -54,7 +54,7 @@ class Chunk(NamedTuple):
 
 
 class Survey(Protocol):
-    """Learns something of a whole file while it is scanned. Its repr says what shapes the result."""
+    """Learns about a whole file as it is scanned. Its repr is part of the key in the cache."""
 
     def visit(self, chunk: Chunk) -> None: ...
     def findings(self) -> Index: ...
@@ -80,7 +80,9 @@ def text_start(file: PlainFile, skip_lines: int = 0) -> Place:
     return place
 
 
-def chunks(file: PlainFile, syntax: Syntax, start: Place, size: int | None = None) -> Iterator[Chunk]:
+def chunks(
+    file: PlainFile, syntax: Syntax, start: Place, size: int | None = None
+) -> Iterator[Chunk]:
     with file.reading() as stream:
         stream.seek(start.offset)
         text, complete = b"", False

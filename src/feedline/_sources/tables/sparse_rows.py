@@ -27,15 +27,19 @@ class SparseRows:
     width: int
 
     @classmethod
-    def of_counts(cls, values: NDArray[Any], indices: Ints, counts: Ints, width: int) -> "SparseRows":
+    def of_counts(
+        cls, values: NDArray[Any], indices: Ints, counts: Ints, width: int
+    ) -> "SparseRows":
         return cls(values, indices, np.concatenate([[0], counts.cumsum()]), width)
 
     @classmethod
     def concatenate(cls, parts: "list[SparseRows]") -> "SparseRows":
+        if len(widths := sorted({part.width for part in parts})) > 1:
+            raise ValueError(f"sparse rows of widths {widths} cannot be joined; pass one width=")
         values = np.concatenate([part.values for part in parts])
         indices = np.concatenate([part.indices for part in parts])
         counts = np.concatenate([np.diff(part.indptr) for part in parts])
-        return cls.of_counts(values, indices, counts, max(part.width for part in parts))
+        return cls.of_counts(values, indices, counts, widths[0])
 
     def __len__(self) -> int:
         return len(self.indptr) - 1

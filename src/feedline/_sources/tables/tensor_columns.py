@@ -23,10 +23,10 @@ class Column:
     def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         array = self.tensor
         # A mapped file may be larger than memory, and NumPy would pickle all its bytes.
-        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
-            if array.filename and array.mode != "c":
-                order = "C" if array.flags.c_contiguous else "F"
-                return _map_again, (array.filename, array.dtype, array.offset, array.shape, order)
+        whole_map = isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap)
+        if whole_map and array.filename and array.mode != "c":
+            order = "C" if array.flags.c_contiguous else "F"
+            return _map_again, (array.filename, array.dtype, array.offset, array.shape, order)
         return Column, (array,)
 
     def __len__(self) -> int:
@@ -40,7 +40,11 @@ class Column:
             rows = sys.modules["torch"].tensor(indices, device=view.device)
             return TorchRows(view.index_select(0, rows))
         # `take` is the quicker, but would first copy the whole of an array that has gaps.
-        rows = view.take(indices, axis=0) if view.flags.c_contiguous and view.flags.aligned else view[indices]
+        rows = (
+            view.take(indices, axis=0)
+            if view.flags.c_contiguous and view.flags.aligned
+            else view[indices]
+        )
         if rows.dtype.kind in "OSUT":
             return rows.tolist()
         return rows if rows.dtype.isnative else rows.astype(rows.dtype.newbyteorder("="))
@@ -67,7 +71,11 @@ def stack(examples: Sequence[Any]) -> Any:
     if not examples:
         raise ValueError("there are no tensors to stack")
     in_torch = all(map(is_torch, examples))
-    arrays = examples if in_torch else [np.asarray(_view_of(one) if hasattr(one, "__dlpack__") else one) for one in examples]
+    arrays = (
+        examples
+        if in_torch
+        else [np.asarray(_view_of(one) if hasattr(one, "__dlpack__") else one) for one in examples]
+    )
     for at, array in enumerate(arrays):
         if array.shape != arrays[0].shape:
             raise ValueError(

@@ -29,13 +29,17 @@ class TensorExample:
         return array.copy() if copy else array
 
     @classmethod
-    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         def unwrap(value: Any) -> Any:
             if type(value) in (list, tuple):
                 return type(value)(map(unwrap, value))
             return sys.modules["torch"].as_tensor(value.data) if isinstance(value, cls) else value
 
-        return function(*unwrap(args), **{name: unwrap(value) for name, value in (kwargs or {}).items()})
+        return function(
+            *unwrap(args), **{name: unwrap(value) for name, value in (kwargs or {}).items()}
+        )
 
     def __repr__(self) -> str:
         return f"TensorExample({self.data!r})"
@@ -86,7 +90,9 @@ class TensorDataset(_InMemory):
             lengths = ", ".join(str(len(column)) for column in self._columns)
             raise ValueError(f"the tensors must agree in their first axis, but it is {lengths}")
         if names is None:
-            names = ["data", "label", *(f"column{at}" for at in range(2, len(tensors)))][: len(tensors)]
+            names = ["data", "label", *(f"column{at}" for at in range(2, len(tensors)))][
+                : len(tensors)
+            ]
         valid = not isinstance(names, str) and all(isinstance(name, str) for name in names)
         if not valid or not len(set(names) - {"indices", "pad"}) == len(names) == len(tensors):
             raise ValueError(
@@ -139,7 +145,7 @@ class TensorDataset(_InMemory):
         return f"<TensorDataset: {', '.join(f'{view.dtype}{list(view.shape)}' for view in views)}>"
 
     def get(self, index: int) -> Any:
-        """An example whose `data` is a view of the tensor. With several tensors, a tuple of them."""
+        """An example whose `data` is a view of the tensor. With several tensors, one for each."""
         if not 0 <= operator.index(index) < len(self):
             raise IndexError(f"index {index} is outside a dataset of {len(self)} examples")
         examples = tuple(map(TensorExample, self[operator.index(index), ...]))
@@ -191,7 +197,9 @@ class MappedDataset(_InMemory):
         result = self.get_batch(indices.tolist())
         if isinstance(result, list) and len(self._unpacked) > 1:
             result = tuple(map(list, zip(*result, strict=True)))
-        columns = [Column(_unwrapped(part)) for part in (result if isinstance(result, tuple) else [result])]
+        columns = [
+            Column(_unwrapped(part)) for part in (result if isinstance(result, tuple) else [result])
+        ]
         if [len(column) for column in columns] != [len(indices)] * len(self._unpacked):
             raise ValueError(
                 f"{self._transform!r} must return {len(self._unpacked)} arrays of {len(indices)} "

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError
+from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.workers import Workers
