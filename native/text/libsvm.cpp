@@ -80,6 +80,8 @@ class RowReader {
     const int64_t base = rules_.base, width = rules_.width;
     int64_t previous = -1;
     bool ascending = true;
+    // Reported last: a damaged row has no say in the width, so its damage is the better cause.
+    const char* outside = nullptr;
     while (true) {
       while (at < end && is_blank(*at)) ++at;
       if (at == end) break;
@@ -92,9 +94,8 @@ class RowReader {
       at = detail::append_digits(at, end, index);
       if (at == word || at == end || *at != ':') return fail(Fault::kNotAPair);
       index -= base;
-      if (at - word >= detail::kMostDigits || index >= static_cast<uint64_t>(width)) {
-        return fail(Fault::kIndexOutOfRange);
-      }
+      const bool fits = at - word < detail::kMostDigits && index < static_cast<uint64_t>(width);
+      if (!fits && !outside) outside = word;
       T value;
       const char* stop = read_usual_number(++at, end, '.', value);
       if (!stop || (stop < end && !is_blank(*stop))) {
@@ -106,6 +107,10 @@ class RowReader {
       ascending &= static_cast<int64_t>(index) > previous;
       rows_.indices.push_back(previous = index);
       rows_.values.push_back(value);
+    }
+    if (outside) {
+      rest_ = {outside, end};
+      return Fault::kIndexOutOfRange;
     }
     return ascending ? Fault::kNone : sort_entries(first);
   }

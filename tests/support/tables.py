@@ -26,6 +26,8 @@ def skipping(source):
 def wild(test_data, kind):
     """Other people's files of one kind, each with the facts that are known of it."""
     facts = json.loads((test_data / "wild/other.json").read_text())
-    found = [(test_data / "wild" / one["file"], one) for one in facts if one["file"].startswith(kind)]
+    found = [
+        (test_data / "wild" / one["file"], one) for one in facts if one["file"].startswith(kind)
+    ]
     assert found
     return found

@@ -19,7 +19,9 @@ def nearest_float32(text):
     exact = Fraction(text)
     guess = np.float32(float(text))
     around = [np.nextafter(guess, np.float32(side)) for side in (-np.inf, np.inf)]
-    return min([guess, *around], key=lambda x: (abs(Fraction(float(x)) - exact), x.view(np.uint32) & 1))
+    return min(
+        [guess, *around], key=lambda x: (abs(Fraction(float(x)) - exact), x.view(np.uint32) & 1)
+    )
 
 
 def test_floats_are_correctly_rounded(tmp_path):
@@ -29,7 +31,12 @@ def test_floats_are_correctly_rounded(tmp_path):
     with localcontext(prec=200):
         for low in random.uniform(0.01, 1e9, 300).astype(np.float32):
             halfway = (Decimal(float(low)) + Decimal(float(np.nextafter(low, low * 2)))) / 2
-            texts += [str(halfway), f"{halfway:.17e}", f"{halfway:.14e}", str(halfway + Decimal("1e-40"))]
+            texts += [
+                str(halfway),
+                f"{halfway:.17e}",
+                f"{halfway:.14e}",
+                str(halfway + Decimal("1e-40")),
+            ]
     texts += ["+.5", "7.", "1E3", "010", "1e-400", "0e999", "0." + "0" * 400 + "1e401"]
     path = write(tmp_path, "".join(f"{text},{text}\n" for text in texts))
     for dtype, reference in (("float32", nearest_float32), ("float64", float)):
@@ -70,7 +77,7 @@ def test_columns_by_name_position_and_slice(tmp_path):
 
 
 def test_text_labels_are_classes(tmp_path):
-    path = write(tmp_path, PETS + "4,1,dog,1\n" * 300 + "5,1,\" ant \",1\n")
+    path = write(tmp_path, PETS + "4,1,dog,1\n" * 300 + '5,1," ant ",1\n')
     source = fl.CSV(path, "kind")
     assert source.classes == ["ant", "cat", "dog"]
     assert source.labels.dtype == np.int64
@@ -97,14 +104,24 @@ def test_the_type_of_labels_follows_from_the_whole_file(tmp_path):
 
 
 def test_shapes_and_a_label_file():
-    source = fl.CSV(FIXTURES / "data.csv", shape=(2, 3), label_file=FIXTURES / "label4.csv", label_shape=(2, 2))
+    source = fl.CSV(
+        FIXTURES / "data.csv", shape=(2, 3), label_file=FIXTURES / "label4.csv", label_shape=(2, 2)
+    )
     batch = whole(source, shuffle=True)
     for field, name, shape in (("data", "data", (2, 3)), ("label", "label4", (2, 2))):
         expected = np.loadtxt(FIXTURES / f"{name}.csv", np.float32, delimiter=",")
         assert_array_equal(batch[field], expected.reshape(-1, *shape)[batch.indices])
 
 
-@pytest.mark.parametrize(("data", "labels"), [("1\n2\n", "b\na\n"), ("x\n1\n2\n", "y\nb\na\n"), ("x\n1\n2\n", "b\na\n"), ("1\n2\n", "y\n1\n0\n")])
+@pytest.mark.parametrize(
+    ("data", "labels"),
+    [
+        ("1\n2\n", "b\na\n"),
+        ("x\n1\n2\n", "y\nb\na\n"),
+        ("x\n1\n2\n", "b\na\n"),
+        ("1\n2\n", "y\n1\n0\n"),
+    ],
+)
 def test_a_label_file_may_have_classes_or_a_header(tmp_path, data, labels):
     source = fl.CSV(write(tmp_path, data), label_file=write(tmp_path, labels, "labels"))
     assert source.labels.tolist() == [1, 0]
@@ -120,7 +137,10 @@ def test_faults_of_a_label_file_name_it(tmp_path):
 
 def test_every_bad_row_is_named_and_skipped(tmp_path):
     lines = ["1,2,3"] * 1000
-    bad = {300: ("1,x,3", "column 2 ('b'): 'x' is not a number"), 301: ("1,2", "2 cells instead of 3")}
+    bad = {
+        300: ("1,x,3", "column 2 ('b'): 'x' is not a number"),
+        301: ("1,2", "2 cells instead of 3"),
+    }
     bad |= {650: ("1,2,3,4", "4 cells"), 700: ("1e50,2,3", "fit float32"), 999: ("a,b,c", "header")}
     for row, (line, _) in bad.items():
         lines[row] = line

@@ -67,7 +67,14 @@ def test_form_with_header(tmp_path, form):
 
 @pytest.mark.parametrize(
     "text",
-    [BODY, "\ufeff" + BODY, "Title\n" + BODY, BODY.replace("\n", ",\n"), GERMAN[6:], BODY.replace(",", " ")],
+    [
+        BODY,
+        "\ufeff" + BODY,
+        "Title\n" + BODY,
+        BODY.replace("\n", ",\n"),
+        GERMAN[6:],
+        BODY.replace(",", " "),
+    ],
 )
 def test_form_without_header(tmp_path, text):
     source = fl.CSV(write(tmp_path, text))
@@ -86,7 +93,7 @@ def test_form_without_header(tmp_path, text):
         ("a,b\n1,\n2,\n", {}, [[1, np.nan], [2, np.nan]]),
         ("1\t\t3\n4\t5\t\n", {}, [[1, np.nan, 3], [4, 5, np.nan]]),
         ("1,-999\n-,4\n", {"missing": [-999, "-"]}, [[1, np.nan], [np.nan, 4]]),
-        ('1,2\n% it\'s "x\n3,4\n', {"comment": "%"}, [[1, 2], [3, 4]]),
+        ("1,2\n% it's \"x\n3,4\n", {"comment": "%"}, [[1, 2], [3, 4]]),
         ("1,2\r\n\r\n3,4\r5,6\n", {"skip_lines": 3}, [[5, 6]]),
         ("1:2\n3:4\n", {"delimiter": ":"}, [[1, 2], [3, 4]]),
         ("1,2\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, [[1, 2]]),
@@ -115,14 +122,22 @@ def test_small_cases(tmp_path, text, options, expected):
 )
 def test_ambiguity_names_its_place_and_argument(tmp_path, text, line, column, options, expected):
     path = write(tmp_path, text)
-    with pytest.raises(fl.DataError, match=rf"line {line}: column {column}: .*{next(iter(options))}="):
+    with pytest.raises(
+        fl.DataError, match=rf"line {line}: column {column}: .*{next(iter(options))}="
+    ):
         fl.CSV(path)
     assert whole(fl.CSV(path, **options)).data.tolist() == expected
 
 
 @pytest.mark.parametrize(
     ("top", "line"),
-    [("1,2\n", 1), ("1,2,3,4\n", 1), ("a,b,c\n1,2\n", 2), ("a,b,c\nkg,m,s\n", 2), ("a,b,c\nx,2,3\n", 2)],
+    [
+        ("1,2\n", 1),
+        ("1,2,3,4\n", 1),
+        ("a,b,c\n1,2\n", 2),
+        ("a,b,c\nkg,m,s\n", 2),
+        ("a,b,c\nx,2,3\n", 2),
+    ],
 )
 def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path, top, line):
     delivered, errors = skipping(fl.CSV(write(tmp_path, top + BODY * 100)))

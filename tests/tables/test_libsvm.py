@@ -49,7 +49,9 @@ def test_base_and_width_hold_for_the_whole_stream(tmp_path):
     assert whole(fl.LibSVM(paths[0])).data.shape == (300, 1)
     assert fl.LibSVM(paths, dense=True)[0][0].tolist() == [0, 5, *[0] * 8]
     assert fl.LibSVM(paths[0], base=0, width=3, dense=True)[0][0].tolist() == [0, 5, 0]
-    with pytest.raises(fl.DataError, match=r"b, line 2: column 3: '0:1' .*outside 1 to 9.*zero-based"):
+    with pytest.raises(
+        fl.DataError, match=r"b, line 2: column 3: '0:1' .*outside 1 to 9.*zero-based"
+    ):
         fl.LibSVM(paths, base=1)[-1]
     with pytest.raises(fl.DataError, match=r"'9:1' .*outside 0 to 8.*one-based"):
         fl.LibSVM(paths, width=9)[-2]
@@ -113,7 +115,9 @@ def test_every_bad_row_is_named_and_skipped(tmp_path):
     assert source.width == 2
     assert delivered == list(range(2000))
     assert [error.line for error in errors] == list(range(2001, 2011))
-    assert [error.cause.split(":")[0] for error in errors] == [f"column {at}" for at in bad.values()]
+    assert [error.cause.split(":")[0] for error in errors] == [
+        f"column {at}" for at in bad.values()
+    ]
 
 
 def test_a_file_of_another_format_is_refused(tmp_path):

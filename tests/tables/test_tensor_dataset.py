@@ -102,7 +102,9 @@ def test_several_tensors_are_columns_as_in_pytorch():
         fl.TensorDataset(rows(), np.arange(4))
 
 
-@pytest.mark.parametrize("array", [rows().T, rows()[::-2], rows().astype(">f4"), np.broadcast_to(1, (4, 2))])
+@pytest.mark.parametrize(
+    "array", [rows().T, rows()[::-2], rows().astype(">f4"), np.broadcast_to(1, (4, 2))]
+)
 def test_any_strides_and_byte_order(array):
     assert whole(fl.TensorDataset(array), framework="torch").data.tolist() == array.tolist()
 

@@ -55,7 +55,9 @@ def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_marks):
 
 
 @given(
-    gaps=st.lists(st.sampled_from(["\n", "\r", "\r\n", "\n\n", "\r\n,\r\n"]), min_size=3, max_size=30),
+    gaps=st.lists(
+        st.sampled_from(["\n", "\r", "\r\n", "\n\n", "\r\n,\r\n"]), min_size=3, max_size=30
+    ),
     note=st.sampled_from(["x", '"a\nb"', '"a""\r\n,b"', 'a"b']),
     chunk=st.integers(1, 40),
 )
@@ -99,7 +101,9 @@ def test_large_compressed_files_are_unpacked_to_disk(tmp_path, monkeypatch, kind
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     for count in (200, 300):
         path = write(tmp_path, gzip.compress(numbered(kind, range(count)).encode()))
-        assert opened(kind, path, cache_dir=tmp_path / "cache").labels.tolist() == list(range(count))
+        assert opened(kind, path, cache_dir=tmp_path / "cache").labels.tolist() == list(
+            range(count)
+        )
         (kept,) = (tmp_path / "cache").glob("unpacked-v1/*/*")
         assert kept.read_text() == numbered(kind, range(count))
 

@@ -108,9 +108,8 @@ class CSV(TextSource):
         self._table, layout = self._sheet.table, self._sheet.layout
         self._label_sheet: Sheet | None = None
         if label_file is not None:
-            choice = Choice(slice(None), [], None, choice.dtype, layout.names is not None)
             files = open_files(label_file, encoding, cache)
-            self._label_sheet = labelled = Sheet(files, options.for_labels(), choice, rule, cache)
+            self._label_sheet = labelled = self._sheet.open_labels(files, options, rule, cache)
             self._require_same_length(labelled.table)
 
         label_count = len(labelled.layout.label)

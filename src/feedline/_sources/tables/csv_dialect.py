@@ -90,7 +90,9 @@ def find_delimiter(
     if best is None:
         return " " if numbers(split(" ")) else ";" if decimal == "," else ","
     spaced = sum(
-        bool(re.search(r"\d\s+[-+.]?\d", cell)) for cell in splits[best] if not is_number(cell)
+        bool(re.match(r"[-+.,\deE]+\s+[-+.]?\d", cell))
+        for cell in splits[best]
+        if not is_number(cell)
     )
     return " " if spaced and share(split(" ")) > share(splits[best]) else best
 

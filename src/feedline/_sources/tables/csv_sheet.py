@@ -122,6 +122,17 @@ class Sheet:
         elif find_type and all(index["whole"] for index in indexes):
             self.layout = dataclasses.replace(self.layout, label_dtype=np.dtype(np.int64))
 
+    def open_labels(
+        self, files: Sequence[PlainFile], options: Options, rule: LabelRule, cache: Path | None
+    ) -> "Sheet":
+        """The sheet of separate files that have a label for each row of this one."""
+        choice, options = Choice(slice(None), [], None, self.layout.dtype), options.for_labels()
+        labels = Sheet(files, options, choice, rule, cache)
+        # Above a column of classes, only the number of rows shows that there is a header.
+        if labels.layout.classes and self.layout.names and len(labels.table) > len(self.table):
+            return Sheet(files, options, choice._replace(assume_header=True), rule, cache)
+        return labels
+
     def read(
         self, indices: Ints, workers: Workers, layout: Layout | None = None
     ) -> tuple[NDArray[Any], NDArray[Any], dict[int, str]]:

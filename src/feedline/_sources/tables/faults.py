@@ -48,4 +48,5 @@ def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any
         spelled = str(value).removeprefix("torch.")
     if value is None or spelled not in options:
         raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
-    return np.dtype(spelled)
+    dtype: np.dtype[Any] = np.dtype(spelled)
+    return dtype

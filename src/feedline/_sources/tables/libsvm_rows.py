@@ -82,7 +82,7 @@ class Facts(NamedTuple):
 
 class FactFinder:
     def __init__(self, rules: Rules, workers: Workers) -> None:
-        self._rules = rules
+        self._rules = rules._replace(sum_repeats=True)  # the width must not depend on it
         self._workers = workers
         self._facts = Facts()
         self._first_weight_line = 0

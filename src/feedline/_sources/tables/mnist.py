@@ -47,7 +47,7 @@ class IdxFile:
         self.dtype = self._stored.newbyteorder("=")
         self._row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         self._require_size()
-        self.array = self.whole() if file.size <= MEMORY_LIMIT else None
+        self.array = self.whole() if file.content or file.size <= MEMORY_LIMIT else None
 
     def __reduce__(self) -> tuple[type["IdxFile"], tuple[Any, ...]]:
         return IdxFile, self._arguments

@@ -130,7 +130,7 @@ class TensorDataset(_InMemory):
         return read_only(view.view()) if isinstance(view, np.ndarray) else view
 
     @property
-    def sizes(self) -> Ints:  # type: ignore[override]
+    def sizes(self) -> Ints:
         return self._for_images().sizes
 
     def __len__(self) -> int:
