@@ -195,3 +195,10 @@ def test_patterns(tmp_path):
         matches("*.tgz")
     with pytest.raises(FileNotFoundError, match=r"b/3\.tar"):
         fl.WebDataset(tmp_path / "b/{1..3}.tar")
+
+
+def test_a_state_is_refused_where_the_order_differs(tmp_path, small_blocks):
+    paths = [write_tar(tmp_path / name, labelled(IMAGES)) for name in ("a.tar", "a.tgz")]
+    plain, packed = (fl.Loader(fl.WebDataset(path), batch_size=4, shuffle=True) for path in paths)
+    with pytest.raises(ValueError, match="data"):
+        packed.load_state_dict(plain.state_dict())

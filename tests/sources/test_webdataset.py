@@ -127,6 +127,22 @@ def test_clutter_is_left_out(tmp_path):
     assert len(source) == 6 and caught[0].filename == __file__
 
 
+def test_clutter_among_arrays(tmp_path):
+    members = [("README.md", b"hi"), ("a.npy", npy(np.eye(2))), ("b.npy", npy(np.eye(2)))]
+    with pytest.warns(UserWarning, match="have no npy and no label"):
+        source = fl.WebDataset(write_tar(tmp_path / "a.tar", members))
+    assert whole(source).npy.shape == (2, 2, 2)
+
+
+def test_an_image_with_a_longer_extension(tmp_path):
+    path = write_tar(tmp_path / "a.tar", [("a.input.jpg", IMAGES[0]), ("a.cls", b"3")])
+    image, label = fl.WebDataset(path)[0]
+    assert np.array_equal(image, reference(IMAGES[0])) and label == 3
+    write_tar(path, [(f"a.{i}.jpg", b"") for i in range(300)])
+    with pytest.raises(fl.DataError, match="300 other fields"):
+        fl.WebDataset(path)
+
+
 @pytest.mark.parametrize("suffix", [".tar", ".tgz"])
 def test_joined_archives(tmp_path, suffix):
     path = write_tar(tmp_path / f"a{suffix}", labelled(IMAGES))

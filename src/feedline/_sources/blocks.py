@@ -40,6 +40,11 @@ class Blocks:
             return Permutation(int(self.counts.sum()), seed, epoch)
         return _LaneOrder(self, seed, epoch)
 
+    def identity(self) -> Iterator[Any]:
+        """What the shuffle depends on, so that a state is not resumed in another order."""
+        if not self._fits:
+            yield from (self.counts, self.runs, self.lanes)
+
     def read(
         self, wanted: Ints, load: Callable[[list[int]], Sequence[Any]]
     ) -> Iterator[tuple[int, Ints, Any]]:

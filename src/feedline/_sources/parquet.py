@@ -1,6 +1,5 @@
 """Rows of Parquet files."""
 
-import contextlib
 import functools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,6 +19,7 @@ from feedline._sources.base import Samples, Source
 from feedline._sources.blocks import Blocks
 from feedline._sources.fields import Labels, from_json, parse_fields, to_json, unpacking
 from feedline._sources.order import Order
+from feedline._sources.parquet_file import Damaged, opened, read_group, size_in_memory
 from feedline._sources.patterns import find_shards
 from feedline._sources.shards import scan_all
 from feedline._types import Ints, PathLike
@@ -51,7 +51,7 @@ class Parquet(Source):
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
         self._files = find_shards(paths, lambda name: name.endswith(PARQUET_SUFFIXES), ".parquet")
-        with _opened(*self._files[0]) as first:
+        with opened(*self._files[0]) as first:
             self._schema = first.schema_arrow
         self._choose_fields(fields)
 
@@ -103,6 +103,7 @@ class Parquet(Source):
                 raise DataError(f"the column {stored[0]!r} holds {of}, not image files", location)
         self._has_images = "image" in self._fields
         self._unpacked = unpacking(self._fields)
+        self._plain_fields = [name for name in self._fields if name not in ("image", "label")]
         self._read_columns = sorted(
             {column for name, of in self._fields.items() if name != "label" for column in of}
         )
@@ -112,7 +113,7 @@ class Parquet(Source):
         return {n: str(schema.field(n).type) if n in schema.names else None for n in wanted}
 
     def _scan(self, location: str, status: files.Status) -> Index:
-        with _opened(location, status) as file:
+        with opened(location, status) as file:
             expected = self._types(self._schema)
             for name, found in self._types(file.schema_arrow).items():
                 if found != expected[name]:
@@ -122,7 +123,7 @@ class Parquet(Source):
                         location,
                     )
             groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
-            sizes = [self._size_in_memory(group) for group in groups]
+            sizes = [size_in_memory(group, self._read_columns) for group in groups]
             if max(sizes, default=0) > LARGEST_ROW_GROUP:
                 raise DataError(
                     f"a row group has {max(sizes):,} bytes, and the limit is "
@@ -145,15 +146,6 @@ class Parquet(Source):
         counts = np.array([group.num_rows for group in groups], np.int64)
         return {"counts": counts, "sizes": np.array(sizes, np.int64), "labels": stored_labels}
 
-    def _size_in_memory(self, group: Any) -> int:
-        # A dictionary-encoded number takes a few bits in the file and eight bytes in memory.
-        return sum(
-            max(chunk.total_uncompressed_size, 8 * chunk.num_values)
-            for chunk in map(group.column, range(group.num_columns))
-            if {chunk.path_in_schema, chunk.path_in_schema.partition(".")[0]}
-            & set(self._read_columns)
-        )
-
     def __len__(self) -> int:
         return int(self._ends[-1])
 
@@ -171,63 +163,74 @@ class Parquet(Source):
     def _shuffled(self, seed: int, epoch: int) -> Order:
         return self._blocks.shuffled(seed, epoch)
 
+    def _identity(self) -> Iterator[Any]:
+        yield from super()._identity()
+        yield from self._blocks.identity()
+
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         causes = self._labels.causes(indices) if self._labels else {}
         with workers.shared.timing("reading"):
-            table = self._rows(indices, workers, causes) if self._read_columns else {}
-        arrays = {name: table[name].combine_chunks() for name in self._read_columns}
-        images, fields = None, {}
-        for name, stored in self._fields.items():
-            if name == "image":
-                images = _image_files(arrays[stored[0]], causes)
-            elif name != "label" and not self._is_matrix(name):
-                rows = columns.missing_rows(arrays[stored[0]])
-                causes |= dict.fromkeys(rows, f"its column {stored[0]!r} is null")
+            images, arrays = self._rows(indices, workers, causes)
+        for name in self._plain_fields:
+            if not self._is_matrix(name):
+                (column,) = self._fields[name]
+                rows = columns.missing_rows(arrays[column])
+                causes |= dict.fromkeys(rows, f"its column {column!r} is null")
         if causes:
             raise BadSamples(causes)
-        for name, stored in self._fields.items():
-            if self._is_matrix(name):
-                parts = [columns.to_field(arrays[column]) for column in stored]
-                fields[name] = np.stack([part.astype(np.float32) for part in parts], axis=1)
-            elif name not in ("image", "label"):
-                fields[name] = columns.to_field(arrays[stored[0]])
-        return Samples(images, fields | ({"label": self._labels[indices]} if self._labels else {}))
+        fields = {"label": self._labels[indices]} if self._labels else {}
+        for name in self._plain_fields:
+            parts = [columns.to_field(arrays[column]) for column in self._fields[name]]
+            matrix = self._is_matrix(name)
+            fields[name] = np.stack(parts, axis=1).astype(np.float32) if matrix else parts[0]
+        return Samples(Ranges.of_bytes(images) if self._has_images else None, fields)
 
     def _is_matrix(self, field: str) -> bool:
         stored = self._fields[field]
-        several = len(stored) > 1 or (field == "data" and columns.are_numbers(self._schema, stored))
-        return several and field != "label"
+        return len(stored) > 1 or (field == "data" and columns.are_numbers(self._schema, stored))
 
-    def _rows(self, indices: Ints, workers: Workers, causes: dict[int, str]) -> Any:
+    def _rows(
+        self, indices: Ints, workers: Workers, causes: dict[int, str]
+    ) -> tuple[list[bytes], dict[str, Any]]:
+        """The image files, and an Arrow array for each other column. Adds to `causes`."""
+
         def load(groups: list[int]) -> list[Any]:
             tasks = [workers.samples.submit(self._read_group, group) for group in groups]
             return [task.result() for task in tasks]
 
+        plain = sorted({column for name in self._plain_fields for column in self._fields[name]})
+        images = [b""] * len(indices)
         tables, places = [], []
         unread: dict[int, str] = {}
         wanted = self._ends.searchsorted(indices, side="right")
-        for group, rows, table in self._blocks.read(wanted, load):
-            if isinstance(table, _Damaged):
+        for group, rows, table in self._blocks.read(wanted, load) if self._read_columns else ():
+            if isinstance(table, Damaged):
                 unread |= dict.fromkeys(rows.tolist(), table.cause)
-            else:
-                tables.append(table.take(indices[rows] - self._blocks.starts[group]))
+                continue
+            within = indices[rows] - self._blocks.starts[group]
+            if self._has_images:
+                # One at a time, since take() would copy each image twice more.
+                stored = columns.image_bytes(table[self._fields["image"][0]])
+                for row, at in zip(rows.tolist(), within.tolist(), strict=True):
+                    images[row] = stored[at].as_py()
+                    if images[row] is None:
+                        causes[row] = "its image has no bytes; a stored path is not followed"
+            if plain:
+                tables.append(table.select(plain).take(within))
                 places.append(rows)
         if unread:
             raise BadSamples(causes | unread)
+        if not plain:
+            return images, {}
         joined = sys.modules["pyarrow"].concat_tables(tables, promote_options="default")
-        return joined.take(np.argsort(np.concatenate(places)))
+        joined = joined.take(np.argsort(np.concatenate(places)))
+        return images, {column: joined[column].combine_chunks() for column in plain}
 
     def _read_group(self, group: int) -> Any:
         number = self._file_of_group[group]
         within = int(group - self._first_group[number])
-        try:
-            with _opened(*self._files[number]) as file:
-                table = file.read_row_group(within, self._read_columns, use_threads=False)
-        except _Damaged as error:
-            return _Damaged(f"in row group {within}: {error.cause}")
-        if len(table) != self._blocks.counts[group]:
-            return _Damaged("the file has changed since the source was made")
-        return table
+        location, status = self._files[number]
+        return read_group(location, status, within, self._read_columns)
 
     def _place(self, indices: Any) -> tuple[Any, Any]:
         numbers = self._file_of_group[self._ends.searchsorted(indices, side="right")]
@@ -239,34 +242,3 @@ class Parquet(Source):
 
     def __repr__(self) -> str:
         return f"<Parquet: {len(self):,} rows in {len(self._files):,} files>"
-
-
-class _Damaged(DataError):
-    """What pyarrow refuses, as opposed to a file that is out of reach."""
-
-
-@contextlib.contextmanager
-def _opened(location: str, status: files.Status) -> Iterator[Any]:
-    parquet = _checks.import_extra("pyarrow.parquet", "parquet")
-    with files.open_file(location, status.size) as file:
-        # pyarrow asks for exactly what it needs, so reading ahead would only waste requests.
-        source = getattr(file, "raw", file) if files.is_remote(location) else location
-        try:
-            with parquet.ParquetFile(
-                source, pre_buffer=False, page_checksum_verification=True
-            ) as f:
-                yield f
-        except DataError:
-            raise
-        except (OSError, sys.modules["pyarrow"].ArrowException, UnicodeError) as error:
-            raise _Damaged(f"it is cut, damaged or not Parquet: {error}", location) from error
-
-
-def _image_files(array: Any, causes: dict[int, str]) -> Ranges:
-    if array.type.num_fields:
-        array = array.flatten()[array.type.get_field_index("bytes")]
-    images = array.to_pylist()
-    if array.null_count:
-        rows = [row for row, image in enumerate(images) if image is None]
-        causes |= dict.fromkeys(rows, "its image has no bytes; a stored path is not followed")
-    return Ranges.of_bytes(images)

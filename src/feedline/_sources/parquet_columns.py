@@ -41,6 +41,12 @@ def holds_images(of: Any) -> bool:
     return _is("binary", of) or _is("large_binary", of) or _is("binary_view", of)
 
 
+def image_bytes(column: Any) -> Any:
+    return (
+        column.flatten()[column.type.get_field_index("bytes")] if column.type.num_fields else column
+    )
+
+
 def class_names(schema: Any, column: str) -> list[str]:
     """Those of a Hugging Face ClassLabel."""
     try:

@@ -33,9 +33,8 @@ def find_shards(
         if not inside:
             raise DataError(f"it holds no {kind} file; name the files, or a pattern", location)
         shards += zip(inside, files.statuses(inside), strict=True)
-    for location, status in shards:
-        if not status.size and not any(other.size for _, other in shards):
-            raise DataError("it is empty (0 bytes)", location)
+    if not any(status.size for _, status in shards):
+        raise DataError("it is empty (0 bytes)", shards[0][0])
     return shards
 
 

@@ -3,7 +3,7 @@
 import functools
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import TaskThreads, Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.fields import Labels, from_json, is_taken, parse_fields, unpacking
+from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.order import Order
 from feedline._sources.pages import Pages
 from feedline._types import Ints
@@ -28,6 +29,7 @@ _Result = TypeVar("_Result")
 KIND, OFFSET, LENGTH, COUNT = range(4)
 LONGEST_FIELD = 2**31 - 1
 _REMOTE_SCANS = 8
+_MOST_UNNAMED_FIELDS = 256
 
 
 def scan_all(
@@ -110,6 +112,15 @@ class Shards(Source):
         if not usual and not others:
             damage = [pair for index in indexes for pair in from_json(index["damage"])]
             raise DataError(damage[0][1] if damage else "its samples are empty", self._names[0])
+        if len(others) > _MOST_UNNAMED_FIELDS:
+            raise DataError(
+                f"it has no usual image, and {len(others):,} other fields such as "
+                f"{', '.join(others[:5])}; choose among them with `fields`",
+                self._names[0],
+            )
+        images = [name for name in others if name.endswith(IMAGE_EXTENSIONS)]
+        if len(images) == 1:  # such as "input.jpg"
+            return {"image": images} | usual
         return usual | {f"{name}_" if is_taken(name) else name: [name] for name in others}
 
     def _join(self, indexes: list[Index], chosen: bool) -> None:
@@ -150,17 +161,15 @@ class Shards(Source):
     def _leave_out_strays(
         self, entries: dict[str, Ints], damaged: list[int], shards: Ints, keys: list[Any]
     ) -> Any:
-        """Among images, something like a README is no sample."""
-        if "image" not in entries:
-            return np.ones(len(keys), bool)
-        kept = entries["image"][:, KIND] > 0
-        if "label" in entries:
-            kept |= entries["label"][:, KIND] > 0
+        """Something like a README is no sample."""
+        has = {name: entry[:, KIND] > 0 for name, entry in entries.items()}
+        main = "image" if "image" in has else max(has, key=lambda name: has[name].sum())
+        kept = has[main] | has.get("label", False)
         kept[damaged] = True
         for row in (~kept).nonzero()[0][:1].tolist():
             warnings.warn(
                 f"{self._names[shards[row]]}: {np.sum(~kept)} entries such as {keys[row]!r} "
-                "have neither image nor label, and are left out",
+                f"have no {main} and no label, and are left out",
                 stacklevel=5,
             )
         return kept
@@ -198,6 +207,11 @@ class Shards(Source):
         if self._pages is None:
             return super()._shuffled(seed, epoch)
         return self._pages.blocks.shuffled(seed, epoch)
+
+    def _identity(self) -> Iterator[Any]:
+        yield from super()._identity()
+        if self._pages is not None:
+            yield from self._pages.blocks.identity()
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         causes = self._known_causes(indices)

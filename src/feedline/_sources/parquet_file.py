@@ -1,0 +1,62 @@
+"""Opens a Parquet file with pyarrow, and reads its row groups."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from feedline import _checks
+from feedline._errors import DataError
+from feedline._runtime import files
+
+# Enough for every lane of a shuffle.
+_FOOTERS_KEPT = 64
+
+
+class Damaged(DataError):
+    """What pyarrow refuses, as opposed to a file that is out of reach."""
+
+
+@contextlib.contextmanager
+def opened(location: str, status: files.Status, footer: Any = None) -> Iterator[Any]:
+    parquet = _checks.import_extra("pyarrow.parquet", "parquet")
+    with files.open_file(location, status.size) as file:
+        # pyarrow asks for exactly what it needs, so reading ahead would only waste requests.
+        source = getattr(file, "raw", file) if files.is_remote(location) else location
+        try:
+            with parquet.ParquetFile(
+                source, metadata=footer, pre_buffer=False, page_checksum_verification=True
+            ) as parquet_file:
+                yield parquet_file
+        except DataError:
+            raise
+        except (OSError, sys.modules["pyarrow"].ArrowException, UnicodeError) as error:
+            raise Damaged(f"it is cut, damaged or not Parquet: {error}", location) from error
+
+
+def read_group(location: str, status: files.Status, group: int, columns: list[str]) -> Any:
+    """A table, or Damaged."""
+    try:
+        if not files.is_remote(location) and files.status(location).size != status.size:
+            return Damaged("the file has changed since the source was made")
+        with opened(location, status, _footer(location, status)) as file:
+            return file.read_row_group(group, columns, use_threads=False)
+    except Damaged as error:
+        return Damaged(f"in row group {group}: {error.cause}")
+
+
+def size_in_memory(group: Any, columns: list[str]) -> int:
+    # A dictionary-encoded number takes a few bits in the file and eight bytes in memory.
+    wanted = set(columns)
+    return sum(
+        max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+        for chunk in map(group.column, range(group.num_columns))
+        if wanted & {chunk.path_in_schema, chunk.path_in_schema.partition(".")[0]}
+    )
+
+
+@functools.lru_cache(_FOOTERS_KEPT)
+def _footer(location: str, status: files.Status) -> Any:
+    with opened(location, status) as file:
+        return file.metadata
