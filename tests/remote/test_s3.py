@@ -1,5 +1,6 @@
 """Sources on a real S3 server, behind a gateway that drops connections. Both are on loopback."""
 
+import gzip
 import itertools
 import os
 
@@ -103,6 +104,24 @@ def test_the_same_batches_as_from_disk_despite_faults(store, local, name):
     assert not store.faults
     assert source.classes == expected.classes
     assert np.array_equal(source.sizes, expected.sizes)
+
+
+def test_tables_and_detection_from_content(store, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([[1, 2], [3, 4]]))
+    contents = {
+        "CSV": b"1,2\n3,4\n",
+        "LibSVM": gzip.compress(b"0 1:1 2:2\n0 1:3 2:4\n"),
+        "MNIST": bytes([0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 2, 1, 2, 3, 4]),
+        "TensorDataset": (tmp_path / "a.npy").read_bytes(),
+    }
+    for kind, content in contents.items():
+        store.client.put_object(Bucket="data", Key=f"tables/{kind}", Body=content)
+        store.faults.extend(["drop", None, None, "cut"])
+        source = fl.open(f"s3://data/tables/{kind}", **{"dense": True} if kind == "LibSVM" else {})
+        assert type(source).__name__ == kind
+        assert next(iter(fl.Loader(source, batch_size=2)))[0].tolist() == [[1, 2], [3, 4]]
+    assert isinstance(fl.open("s3://data/images"), fl.ImageFolder)
+    assert isinstance(fl.open("s3://data/shards/0.tgz"), fl.WebDataset)
 
 
 def test_shuffled_shards_are_downloaded_once_an_epoch(store, local, monkeypatch):

@@ -1,0 +1,94 @@
+"""Tells a file's format from its first bytes."""
+
+import bz2
+import codecs
+import contextlib
+import lzma
+import re
+import zlib
+from typing import Literal, TypeAlias
+
+from feedline._errors import DataError
+from feedline._runtime import files
+from feedline._sources import tar, tfrecord
+from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.recordio_format import MAGIC
+
+Format: TypeAlias = Literal[
+    "recordio", "parquet", "tar", "tfrecord", "npy", "idx", "coco", "libsvm", "list", "csv"
+]
+
+_START_BYTES = 64 << 10
+# bzip2 gives nothing before the end of its first block.
+_PACKED_START_BYTES = 1 << 20
+_LINES = 20
+_MAGICS: dict[Format, bytes] = {
+    "recordio": re.escape(MAGIC.to_bytes(4, "little")),
+    "parquet": rb"PAR1[\x15\x00-\x08]",
+    "npy": rb"\x93NUMPY",
+    "idx": rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]",
+}
+_REFUSED = {
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF": "it is one image; use fl.decode, or pass its folder",
+    rb"PK\x03\x04": "it is a zip archive; unpack it",
+    rb"\x28\xb5\x2f\xfd": "it is compressed with Zstandard; unpack it",
+    rb"\x80[\x02-\x05]": "it is a pickle, and feedline never unpickles data",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "it is a web page, as a failed download leaves",
+    rb"version https://git-lfs": "it is a Git LFS pointer; run git lfs pull",
+}
+_NUMBER = r"[-+]?(?:\d|\.\d|inf|nan)[\w.+-]*"
+_SPARSE_ROW = re.compile(rf"(?:{_NUMBER}(?:[,:]{_NUMBER})*|)(?:(?:^|\s+)(?:qid|\d+):{_NUMBER})+\s*")
+_IMAGE_NAME = re.compile(
+    rf"""\w(?:{"|".join(map(re.escape, IMAGE_EXTENSIONS))})(?:$|[\s,;|"'])""", re.IGNORECASE
+)
+
+
+def format_of(location: str) -> Format:
+    start = files.read_start(location, _PACKED_START_BYTES)
+    if not tfrecord.is_record(start):
+        start = _unpacked(start)[:_START_BYTES]
+    if not start:
+        raise DataError("it is empty", location)
+    if tfrecord.is_record(start):
+        return "tfrecord"
+    if tar.is_header(start[: tar.BLOCK]):
+        return "tar"
+    for name, magic in _MAGICS.items():
+        if re.match(magic, start):
+            return name
+    for magic, cause in _REFUSED.items():
+        if re.match(magic, start):
+            raise DataError(cause, location)
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = start.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    if re.search(r"[\0-\x08]", text):
+        raise DataError(f"its format is unknown: it starts with {start[:16]!r}", location)
+    return _format_of_text(text, len(start) < _START_BYTES, location)
+
+
+def _format_of_text(text: str, whole: bool, location: str) -> Format:
+    if text.lstrip().startswith(("{", "[")):
+        if re.search(r'"(images|annotations|categories|licenses)"\s*:\s*\[', text):
+            return "coco"
+        if re.match(r'\s*(\[\s*)?\{\s*"', text):
+            raise DataError("it is JSON, but not COCO's annotations", location)
+    if not whole:  # the last word may be cut
+        text = text[: max(map(text.rfind, " \t\r\n,")) + 1] or text
+    lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"][:_LINES]
+    rows = [line.partition("#")[0].strip() for line in lines]
+    sparse = [row for row in rows if len(row.split()) > 1 or ":" in row]
+    if sparse and 2 * sum(bool(_SPARSE_ROW.fullmatch(row)) for row in sparse) > len(sparse):
+        return "libsvm"
+    return "list" if any(map(_IMAGE_NAME.search, lines)) else "csv"
+
+
+def _unpacked(start: bytes) -> bytes:
+    # Text may begin like a compressed file.
+    with contextlib.suppress(OSError, zlib.error, lzma.LZMAError):
+        if tfrecord.is_compressed(start):
+            return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(start, _START_BYTES) or start
+        if start.startswith(b"BZh"):
+            return bz2.BZ2Decompressor().decompress(start, _START_BYTES)
+        if start.startswith(b"\xfd7zXZ"):
+            return lzma.LZMADecompressor().decompress(start, _START_BYTES)
+    return start
