@@ -15,6 +15,7 @@ from feedline._runtime import index_cache
 from feedline._sources import blocks, pages
 from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
 from support.images import row_digests, write_folder
+from support.records import MAGIC, image_record, write_rec
 from support.servers import Gateway
 
 # The server and its clients are other people's code.
@@ -27,6 +28,7 @@ SOURCES = {
     "tar": (fl.WebDataset, "shards/{0..1}.tar"),
     "tgz": (fl.WebDataset, "shards/*.tgz"),
     "tfrecord": (fl.TFRecord, "shards"),
+    "recordio": (fl.RecordIO, "shards"),
     "parquet": (fl.Parquet, "shards"),
 }
 
@@ -43,6 +45,10 @@ def local(tmp_path_factory):
         write_tar(path.with_suffix(".tar"), labelled(part, first))
         write_tar(path.with_suffix(".tgz"), labelled(part, first))
         write_tfrecord(path.with_suffix(".tfrecord"), part, first)
+        # The id is the magic number in one record, which is therefore stored in parts.
+        ids = [int.from_bytes(MAGIC, "little"), *range(1, 12)]
+        records = {i: image_record(i % 5, part[i], ids[i]) for i in range(12)}
+        write_rec(path.with_suffix(".rec"), records, index=shard == 0)
         write_parquet(path.with_suffix(".parquet"), part, first)
     return root
 
@@ -102,7 +108,7 @@ def test_the_same_batches_as_from_disk_despite_faults(store, local, name):
     store.faults.extend(["cut", "drop"])
     assert digests(source, shuffle=True) == digests(expected, shuffle=True)
     assert not store.faults
-    assert source.classes == expected.classes
+    assert getattr(source, "classes", None) == getattr(expected, "classes", None)
     assert np.array_equal(source.sizes, expected.sizes)
 
 

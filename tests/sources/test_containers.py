@@ -12,11 +12,20 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline._runtime import index_cache, inflate
-from feedline._sources import blocks, pages
+from feedline._sources import blocks, pages, recordio_index
 from feedline._sources.patterns import expand
-from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
+from support.archives import (
+    example,
+    framed,
+    image_files,
+    labelled,
+    write_parquet,
+    write_tar,
+    write_tfrecord,
+)
 from support.images import reference, row_digests
 from support.processes import run_python
+from support.records import image_record, write_rec
 
 IMAGES = image_files(60)
 
@@ -202,3 +211,38 @@ def test_a_state_is_refused_where_the_order_differs(tmp_path, small_blocks):
     plain, packed = (fl.Loader(fl.WebDataset(path), batch_size=4, shuffle=True) for path in paths)
     with pytest.raises(ValueError, match="data"):
         packed.load_state_dict(plain.state_dict())
+
+
+def test_the_layout_of_kept_indexes(tmp_path):
+    """A change here needs a new version in `_index_name`."""
+
+    def stored(source, path):
+        index = source._scan(str(path), path.stat().st_size)
+        texts = {name: index.pop(name).tobytes() for name in ("keys", "labels", "damage", "names")}
+        return source._index_name, texts, {name: array.tolist() for name, array in index.items()}
+
+    path = write_tar(tmp_path / "a.tar", [("a.cls", b"12")])
+    assert stored(fl.WebDataset(path, fields={"label": "id;cls"}), path) == (
+        "webdataset-1",
+        {"keys": b'["a"]', "labels": b"[12]", "damage": b"[]", "names": b'["cls"]'},
+        {"entries": [[[2, 512, 2, 2]]], "starts": [0], "size": 10240, "compressed": False},
+    )
+    path.write_bytes(framed(example(y=12)))
+    assert stored(fl.TFRecord(path, fields={"label": "y"}), path) == (
+        "tfrecord-1",
+        {"keys": b"[0]", "labels": b"[12]", "damage": b"[]", "names": b'["y"]'},
+        {"entries": [[[3, 23, 2, 1]]], "starts": [0], "size": 29, "compressed": False},
+    )
+
+
+def test_the_table_of_records_is_kept_until_a_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
+    path = write_rec(tmp_path / "a.rec", {i: image_record(i, IMAGES[i]) for i in range(3)})
+    fl.RecordIO(path)
+    with monkeypatch.context() as patch:
+        patch.delattr(recordio_index, "_Scanner")
+        assert np.array_equal(fl.RecordIO(path)[2][0], reference(IMAGES[2]))
+    path.with_suffix(".idx").write_text("0\t0\n")
+    assert len(fl.RecordIO(path)) == 1
+    write_rec(path, {0: image_record(7, IMAGES[0])}, index=False)
+    assert fl.RecordIO(path).labels.tolist() == [7]

@@ -2,20 +2,25 @@
 
 import functools
 import os
-from collections.abc import Iterable
-from pathlib import Path
+import posixpath
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from feedline import _checks
 from feedline._containers.ragged import grouped, spans
-from feedline._errors import BadSamples, DataError, unreadable
+from feedline._errors import BadSamples, DataError
+from feedline._runtime import files
+from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source, read_only
 from feedline._sources.labels import typed_labels
+from feedline._sources.order import Order
+from feedline._sources.pages import Pages
+from feedline._sources.patterns import expand, find_shards, locate_all
 from feedline._sources.recordio_detection import (
     NOT_A_DETECTION_LABEL,
     DetectionLabels,
@@ -38,6 +43,7 @@ class RecordIO(Source):
             By default it is the .idx beside the .rec, if there is one; False reads without.
         detection: whether the labels are MXNet's for detection, which unpack as `image, boxes,
             labels`. By default they are if every record's label has that form.
+        cache_dir: where the records' offsets and labels are kept; False for nowhere.
     """
 
     def __init__(
@@ -46,28 +52,35 @@ class RecordIO(Source):
         *,
         index: PathLike | Iterable[PathLike] | bool | None = None,
         detection: bool | None = None,
+        cache_dir: CacheDir = None,
     ) -> None:
-        files = [file for given in _paths("path", path) for file in _rec_files(given)]
+        shards = find_shards(locate_all("path", path), lambda name: name.endswith(".rec"), ".rec")
+        paths, cache = [location for location, _ in shards], cache_folder(cache_dir)
         workers = Workers(usable_cores())
         try:
-            pairs = zip(files, _indexes(files, index), strict=True)
-            tables = [scan(file, idx, workers) for file, idx in pairs]
+            pairs = zip(shards, _indexes(paths, index), strict=True)
+            tables = [scan(file, status, idx, workers, cache) for (file, status), idx in pairs]
         finally:
             workers.close()
 
         def joined(field: str) -> Any:
             return np.concatenate([getattr(table, field) for table in tables])
 
-        self._names = FileNames(map(str, files))
+        self._names = FileNames(paths)
         faces = any(map(_has_face_layout, tables))
         kept = np.concatenate([_image_records(table) for table in tables])
         if not kept.any():
-            raise DataError("it holds no images", files[0])
+            raise DataError("it holds no images", paths[0])
         counts = np.array([len(table.offsets) for table in tables])
         self._file_ends = np.cumsum(kept)[counts.cumsum() - 1]
         self._keys = np.concatenate([_comparable(table.keys) for table in tables])[kept]
         self._offsets, self._split = joined("offsets")[kept], joined("split")[kept]
         self._flags, self._lengths = joined("flags")[kept], joined("image_lengths")[kept]
+        self._pages = None
+        if self._names.remote is not None:
+            sizes = np.array([status.size for _, status in shards])
+            plain, homes = np.zeros(len(sizes), bool), self._file_of(np.arange(len(self)))
+            self._pages = Pages(self._names, plain, sizes, homes, self._offsets, self._offsets)
         values, counts = joined("labels"), np.maximum(joined("flags"), 1)
         starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
         self._set_labels(values, starts, counts, faces)
@@ -111,16 +124,23 @@ class RecordIO(Source):
             fields[0] *= image.shape[1::-1] * 2
         return image, *fields
 
+    def _shuffled(self, seed: int, epoch: int) -> Order:
+        if self._pages is None:
+            return super()._shuffled(seed, epoch)
+        return self._pages.blocks.shuffled(seed, epoch)
+
+    def _identity(self) -> Iterator[Any]:
+        yield from super()._identity()
+        if self._pages is not None:
+            yield from self._pages.blocks.identity()
+
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]
-        split = self._split[indices].nonzero()[0].tolist()
-        ranges = Ranges(
-            self._names,
-            self._file_of(indices),
-            self._offsets[indices] + skipped,
-            self._lengths[indices],
-            {row: self._join(row, int(indices[row])) for row in split},
-        )
+        where = self._file_of(indices), self._offsets[indices] + skipped, self._lengths[indices]
+        in_memory = dict(enumerate(self._pages.read(*where, workers))) if self._pages else {}
+        for row in self._split[indices].nonzero()[0].tolist():
+            in_memory[row] = self._join(row, int(indices[row]))
+        ranges = Ranges(self._names, *where, in_memory)
         if self._objects is not None:
             return Samples(ranges, self._objects.fields(indices))
         return Samples(ranges, {"label": self._labels_of(indices)})
@@ -132,10 +152,10 @@ class RecordIO(Source):
         return grouped(self._labels[spans(self._label_starts[indices], counts)], counts)
 
     def _join(self, row: int, index: int) -> bytes:
+        location = self._names[self._file_of(index)]
         try:
-            with Path(self._names[self._file_of(index)]).open("rb", buffering=0) as file:
-                size = os.fstat(file.fileno()).st_size
-                record = read_record(file.fileno(), int(self._offsets[index]), size)
+            with files.open_file(location) as file:
+                record = read_record(file, int(self._offsets[index]), file.seek(0, os.SEEK_END))
         except (OSError, Malformed) as error:
             raise BadSamples({row: f"cannot be read: {error}"}) from error
         return record[IMAGE_HEADER.itemsize + 4 * self._flags[index] :]
@@ -170,33 +190,25 @@ def _comparable(keys: Any) -> Any:
     return keys.astype(np.int64 if keys.max() < 2**63 else object)
 
 
-def _paths(name: str, given: Any) -> list[Path]:
-    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    paths = [_checks.path(name, path) for path in (given if several else [given])]
-    if not paths:
-        raise ValueError(f"{name} is an empty list")
-    return paths
-
-
-def _rec_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    try:
-        files = sorted(f for f in path.iterdir() if f.suffix == ".rec" and f.name[0] != ".")
-    except OSError as error:
-        raise unreadable(path, error) from error
-    if not files:
-        raise DataError("it holds no .rec file", path)
-    return files
-
-
-def _indexes(files: list[Path], index: Any) -> list[Path | None]:
+def _indexes(paths: list[str], index: Any) -> list[str | None]:
     if index is False:
-        return [None] * len(files)
+        return [None] * len(paths)
     if index is None or index is True:
-        beside = [file.with_suffix(".idx") for file in files]
-        return [path if index or path.exists() else None for path in beside]
-    given: list[Path | None] = [*_paths("index", index)]
-    if len(given) != len(files):
-        raise ValueError(f"index names {len(given)} files, but there are {len(files)} .rec files")
+        beside = [f"{posixpath.splitext(files.without_query(path))[0]}.idx" for path in paths]
+        return [path if index or _is_beside(path) else None for path in beside]
+    given: list[str | None] = [
+        found for path in locate_all("index", index) for found in expand(path)
+    ]
+    if len(given) != len(paths):
+        raise ValueError(f"index names {len(given)} files, but there are {len(paths)} .rec files")
     return given
+
+
+def _is_beside(index: str) -> bool:
+    try:
+        return files.exists(index)
+    except DataError as error:
+        # A store that may not be listed answers "forbidden" for what it does not have.
+        if files.is_remote(index) and error.cause.startswith("cannot be read"):
+            return False
+        raise

@@ -9,7 +9,7 @@ import os
 import struct
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -39,11 +39,19 @@ class Extent(NamedTuple):
         return self.start + self.length + -self.length % 4
 
 
-def parts_of(descriptor: int, offset: int, size: int) -> list[Extent]:
+def read_at(file: BinaryIO | int, offset: int, length: int) -> bytes:
+    """`file` may be a descriptor, whose position is then left alone."""
+    if isinstance(file, int):
+        return os.pread(file, length, offset)
+    file.seek(offset)
+    return file.read(length)
+
+
+def parts_of(file: BinaryIO | int, offset: int, size: int) -> list[Extent]:
     """The contents of the record at `offset` of a file of `size` bytes."""
     parts: list[Extent] = []
     while True:
-        header = os.pread(descriptor, PART_HEADER.size, offset) if offset < size else b""
+        header = read_at(file, offset, PART_HEADER.size) if offset < size else b""
         if len(header) < PART_HEADER.size:
             raise _cut(size, offset + PART_HEADER.size)
         magic, word = PART_HEADER.unpack(header)
@@ -60,18 +68,18 @@ def parts_of(descriptor: int, offset: int, size: int) -> list[Extent]:
         offset = part.padded_end
 
 
-def read_record(descriptor: int, offset: int, size: int) -> bytes:
-    parts = parts_of(descriptor, offset, size)
-    contents = (os.pread(descriptor, part.length, part.start) for part in parts)
+def read_record(file: BinaryIO | int, offset: int, size: int) -> bytes:
+    parts = parts_of(file, offset, size)
+    contents = (read_at(file, part.start, part.length) for part in parts)
     return struct.pack("<I", MAGIC).join(contents)
 
 
-def record_offsets(descriptor: int, size: int) -> Iterator[int]:
+def record_offsets(file: BinaryIO | int, size: int) -> Iterator[int]:
     """Yields each record's offset before checking the record."""
     offset = 0
     while offset < size:
         yield offset
-        offset = parts_of(descriptor, offset, size)[-1].padded_end
+        offset = parts_of(file, offset, size)[-1].padded_end
 
 
 def _cut(size: int, needed: int) -> Malformed:

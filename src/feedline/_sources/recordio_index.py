@@ -2,15 +2,16 @@
 
 import array
 import io
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import DataError, unreadable
+from feedline._errors import DataError
+from feedline._runtime import files
+from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.recordio_format import (
@@ -19,6 +20,7 @@ from feedline._sources.recordio_format import (
     MAGIC,
     PART_HEADER,
     Malformed,
+    read_at,
     read_record,
     record_offsets,
 )
@@ -44,20 +46,25 @@ class RecordTable:
     labels: NDArray[np.float32]
 
 
-def scan(path: Path, index: Path | None, workers: Workers) -> RecordTable:
-    try:
-        with path.open("rb", buffering=0) as file:
-            return _Scanner(path, index, file.fileno(), workers).scan()
-    except OSError as error:
-        raise unreadable(path, error) from error
+def scan(
+    path: str, status: files.Status, index: str | None, workers: Workers, cache: Path | None
+) -> RecordTable:
+    def build() -> Index:
+        with files.reading(path, status.size) as file:
+            return vars(_Scanner(path, index, file, status.size, workers).scan())
+
+    stamp = (status.stamp, index and files.status(index).stamp)
+    return RecordTable(**cached_index(cache, ("recordio-1", path, index), stamp, build))
 
 
 class _Scanner:
-    def __init__(self, path: Path, index: Path | None, descriptor: int, workers: Workers) -> None:
+    def __init__(
+        self, path: str, index: str | None, file: BinaryIO, size: int, workers: Workers
+    ) -> None:
         self._path = path
         self._index = index
-        self._descriptor = descriptor
-        self._size = os.fstat(descriptor).st_size
+        self._file = file
+        self._size = size
         self._workers = workers
         self._keys: NDArray[Any] | None = None
 
@@ -95,7 +102,7 @@ class _Scanner:
         return RecordTable(keys, offsets, ~plain, flags, image_lengths, labels)
 
     def _check_start(self) -> None:
-        start = os.pread(self._descriptor, 16, 0)
+        start = read_at(self._file, 0, 16)
         if not start:
             raise DataError("it is empty (0 bytes)", self._path)
         if int.from_bytes(start[:4], "little") != MAGIC:
@@ -108,14 +115,14 @@ class _Scanner:
     def _walk(self) -> Ints:
         offsets = array.array("q")
         try:
-            offsets.extend(record_offsets(self._descriptor, self._size))
+            offsets.extend(record_offsets(self._file, self._size))
         except Malformed as error:
             raise self._error(len(offsets) - 1, f"{error}; copy or pack it again") from None
         return np.array(offsets, np.int64)
 
     def _record(self, row: int, offset: int) -> bytes:
         try:
-            record = read_record(self._descriptor, offset, self._size)
+            record = read_record(self._file, offset, self._size)
         except Malformed as error:
             hint = (
                 f"; either the file is damaged or {self._index} is not its index "
@@ -141,7 +148,7 @@ class _Scanner:
         return labels
 
     def _read(self, offsets: Ints, lengths: Ints | int) -> Bytes:
-        names = FileNames([str(self._path)])
+        names = FileNames([self._path])
         all_lengths = np.broadcast_to(lengths, offsets.shape).copy()
         pieces = [np.empty(0, np.uint8)]
         for start in range(0, len(offsets), _READ_AT_ONCE):
@@ -158,7 +165,7 @@ class _Scanner:
         return DataError(cause, self._path, row if self._keys is None else self._keys[row].item())
 
 
-def read_index(path: Path) -> tuple[NDArray[Any], Ints]:
+def read_index(path: str) -> tuple[NDArray[Any], Ints]:
     """Keys and offsets, sorted by offset. Keys are integers unless one of them is not."""
     lines = read_lines(path)
     if not any(line.strip() for line in lines):
@@ -181,7 +188,7 @@ def read_index(path: Path) -> tuple[NDArray[Any], Ints]:
     return keys, offsets
 
 
-def _read_index_slowly(path: Path, lines: list[str]) -> tuple[NDArray[Any], Ints]:
+def _read_index_slowly(path: str, lines: list[str]) -> tuple[NDArray[Any], Ints]:
     keys, offsets = [], []
     for number, line in enumerate(lines, 1):
         fields = line.strip().split("\t") if "\t" in line else line.split()
