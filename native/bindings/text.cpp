@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -52,12 +53,6 @@ nb::list to_list(const Texts& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(to_bytes(text));
   return list;
-}
-
-std::vector<std::string> to_strings(const std::vector<nb::bytes>& list) {
-  std::vector<std::string> strings;
-  for (const nb::bytes& bytes : list) strings.emplace_back(text_of(bytes));
-  return strings;
 }
 
 Rows split_text(const nb::bytes& bytes, const text::Syntax& syntax, bool complete) {
@@ -217,9 +212,9 @@ void bind_text(nb::module_& module) {
           [](text::CsvParser* self, const text::Syntax& syntax, char decimal,
              const std::string& thousands, const std::vector<std::string>& missing,
              std::vector<int32_t> slots, int32_t data_width,
-             const std::vector<nb::bytes>& classes) {
+             text::Classes classes) {
             new (self) text::CsvParser(syntax, {decimal, thousands, missing}, std::move(slots),
-                                       data_width, to_strings(classes));
+                                       data_width, std::move(classes));
           },
           "syntax"_a, "decimal"_a, "thousands"_a, "missing"_a, "slots"_a, "data_width"_a,
           "classes"_a)

@@ -39,14 +39,13 @@ std::optional<std::string> in_plain_notation(std::string_view cell, const Notati
 }  // namespace
 
 CsvParser::CsvParser(Syntax syntax, Notation notation, std::vector<int32_t> slots,
-                     int32_t data_width, const std::vector<std::string>& classes)
+                     int32_t data_width, Classes classes)
     : syntax_(syntax),
       notation_(std::move(notation)),
       slots_(std::move(slots)),
-      data_width_(data_width) {
+      data_width_(data_width), classes_(std::move(classes)) {
   if (data_width < 0) throw std::invalid_argument("the width of the data is negative");
   for (const int32_t slot : slots_) label_width_ = std::max(label_width_, slot - data_width + 1);
-  for (const std::string& name : classes) classes_.emplace(name, classes_.size());
   // A quoted 1,5 must not be confused with the two cells 1 and 5.
   numbers_are_values_ = notation_.decimal != syntax.delimiter &&
                         std::ranges::none_of(notation_.missing, [](const std::string& word) {

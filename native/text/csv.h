@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,15 +22,17 @@ struct Notation {
 // Where the numbers of one row go.
 using Numbers = std::variant<float*, double*, uint8_t*, int32_t*, int64_t*>;
 
+using Classes = std::map<std::string, int64_t, std::less<>>;
+
 class CsvParser {
  public:
   // What becomes of a column, where it is not a position in the data or the label.
   static constexpr int32_t kIgnored = -1, kEmpty = -2;
 
   // Column c goes to position `slots[c]` of the data followed by the label. With `classes`, a
-  // label is the position of its text among them.
+  // label is the number that they give its text.
   CsvParser(Syntax syntax, Notation notation, std::vector<int32_t> slots, int32_t data_width,
-            const std::vector<std::string>& classes);
+            Classes classes);
 
   // Empty cells after the last column are allowed.
   Verdict parse(std::string_view row, Numbers data, Numbers label) const;
@@ -54,7 +55,7 @@ class CsvParser {
   int32_t label_width_ = 0;
   // False if a number such as -999 stands for NaN, so that every cell must be compared.
   bool numbers_are_values_ = true;
-  std::map<std::string, int64_t, std::less<>> classes_;
+  const Classes classes_;
 };
 
 }  // namespace feedline::text

@@ -49,7 +49,7 @@ class CsvParser:
         missing: Sequence[str],
         slots: Sequence[int],
         data_width: int,
-        classes: Sequence[bytes],
+        classes: dict[str, int],
     ) -> None: ...
     def parse(
         self,

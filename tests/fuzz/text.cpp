@@ -64,9 +64,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Notation notation{flag(4) ? ',' : '.',
                           flag(5) ? (flag(4) ? "." : ",") : "",
                           {"", "NA", flag(6) ? "-999" : "?"}};
-  const std::vector<std::string> classes = {"cat", "dog"};
+  const Classes classes = {{"cat", 0}, {"dog", 300}};
   const CsvParser parser(syntax, notation, {1, 0, 2, CsvParser::kIgnored, CsvParser::kEmpty}, 2,
-                         flag(7) ? classes : std::vector<std::string>());
+                         flag(7) ? classes : Classes());
 
   std::vector<std::string_view> rows;
   check(split_rows(text, syntax, true, rows) <= text.size());

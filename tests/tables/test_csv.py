@@ -95,6 +95,11 @@ def test_classes_in_another_encoding(tmp_path):
     assert fl.CSV(path, 1, encoding="cp1252").classes == ["café", "thé"]
 
 
+def test_accents_may_be_spelled_either_way(tmp_path):
+    source = fl.CSV(write(tmp_path, "1,caf\u00e9\n2,cafe\u0301\n3,tea\n"), 1)
+    assert (source.classes, source.labels.tolist()) == (["caf\u00e9", "tea"], [0, 0, 1])
+
+
 def test_the_type_of_labels_follows_from_the_whole_file(tmp_path):
     text = "1,2.0\n" * 500
     assert fl.CSV(write(tmp_path, text + f"1,{2**63 - 1}"), 1).labels[-1] == 2**63 - 1

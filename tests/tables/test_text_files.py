@@ -82,6 +82,17 @@ def test_the_index_is_kept_until_the_file_changes(tmp_path, monkeypatch, kind):
     assert opened(kind, path).labels.tolist() == [10, 11, 12, 13]
 
 
+def test_version_1_of_the_stored_index(tmp_path, monkeypatch):
+    """If this changes, so must the version in its key."""
+    monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
+    fl.LibSVM(write(tmp_path, "# x\n1 qid:2 7:1\n\n.5 3:1\n"), cache_dir=tmp_path / "cache")
+    (path,) = (tmp_path / "cache").rglob("*.npz")
+    with np.load(path) as stored:
+        found = {name: stored[name].tolist() for name in stored.files}
+    assert "text-rows-v1" in found.pop("__stamp__")
+    assert found == {"count": 2, "stride": 1, "marks": [4, 17, 24], "checkpoints": [[0, 1]], "facts": [0, 7, 1, 0, 1, 1, 0, 0], "weight_line": 0}
+
+
 def test_a_file_that_changes_while_open_is_an_error(tmp_path, kind):
     source = opened(kind, write(tmp_path, numbered(kind, range(100))))
     write(tmp_path, numbered(kind, range(1000, 1100)))

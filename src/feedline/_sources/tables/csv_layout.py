@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +101,13 @@ class Layout:
         slots = [_EMPTY if column in self.unused else _IGNORED for column in range(self.width)]
         for slot, column in enumerate(self.data + self.label):
             slots[column] = slot
-        dialect, classes = self.dialect, [name.encode() for name in self.classes]
+        # macOS and Linux spell the same accented name with different code points.
+        classes = {
+            spelling: number
+            for number, name in enumerate(self.classes)
+            for spelling in (name, normalize("NFC", name), normalize("NFD", name))
+        }
+        dialect = self.dialect
         notation = dialect.decimal, dialect.thousands, dialect.missing
         return _native.CsvParser(dialect.syntax.native(), *notation, slots, len(self.data), classes)
 
@@ -188,7 +195,7 @@ class ClassNames:
     def found_in(index: Index, origin: str) -> list[str]:
         block, ends = index["classes"].tobytes(), index["class_ends"].tolist()
         try:
-            return [block[start:end].decode() for start, end in itertools.pairwise(ends)]
+            return [normalize("NFC", block[start:end].decode()) for start, end in itertools.pairwise(ends)]
         except UnicodeDecodeError as error:
             cause = f"the label {error.object!r} is not UTF-8; pass encoding=, such as 'cp1252'"
             raise DataError(cause, origin) from None
