@@ -211,8 +211,7 @@ void bind_text(nb::module_& module) {
           "__init__",
           [](text::CsvParser* self, const text::Syntax& syntax, char decimal,
              const std::string& thousands, const std::vector<std::string>& missing,
-             std::vector<int32_t> slots, int32_t data_width,
-             text::Classes classes) {
+             std::vector<int32_t> slots, int32_t data_width, text::Classes classes) {
             new (self) text::CsvParser(syntax, {decimal, thousands, missing}, std::move(slots),
                                        data_width, std::move(classes));
           },

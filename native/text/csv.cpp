@@ -43,7 +43,8 @@ CsvParser::CsvParser(Syntax syntax, Notation notation, std::vector<int32_t> slot
     : syntax_(syntax),
       notation_(std::move(notation)),
       slots_(std::move(slots)),
-      data_width_(data_width), classes_(std::move(classes)) {
+      data_width_(data_width),
+      classes_(std::move(classes)) {
   if (data_width < 0) throw std::invalid_argument("the width of the data is negative");
   for (const int32_t slot : slots_) label_width_ = std::max(label_width_, slot - data_width + 1);
   // A quoted 1,5 must not be confused with the two cells 1 and 5.

@@ -116,6 +116,7 @@ def test_strings_become_lists():
 def test_types_that_only_pytorch_has():
     dataset = fl.TensorDataset(tensor := torch.arange(6, dtype=torch.bfloat16, requires_grad=True))
     torch.testing.assert_close(whole(dataset, framework="torch").data, tensor)
+    assert whole(fl.Concat([dataset, dataset]), framework="torch").data.tolist() == [*range(6)] * 2
     with pytest.raises(ValueError, match='framework="torch"'):
         whole(dataset)
 

@@ -90,7 +90,14 @@ def test_version_1_of_the_stored_index(tmp_path, monkeypatch):
     with np.load(path) as stored:
         found = {name: stored[name].tolist() for name in stored.files}
     assert "text-rows-v1" in found.pop("__stamp__")
-    assert found == {"count": 2, "stride": 1, "marks": [4, 17, 24], "checkpoints": [[0, 1]], "facts": [0, 7, 1, 0, 1, 1, 0, 0], "weight_line": 0}
+    assert found == {
+        "count": 2,
+        "stride": 1,
+        "marks": [4, 17, 24],
+        "checkpoints": [[0, 1]],
+        "facts": [0, 7, 1, 0, 1, 1, 0, 0],
+        "weight_line": 0,
+    }
 
 
 def test_a_file_that_changes_while_open_is_an_error(tmp_path, kind):
@@ -171,3 +178,14 @@ def test_urls(tmp_path, kind):
     batch = whole(opened(kind, f"memory://{tmp_path.name}"), shuffle=True)
     assert len(batch.indices) == 80
     assert batch.label.tolist() == batch.indices.tolist()
+
+
+def test_with_subsets_concatenation_and_open(tmp_path):
+    first = fl.open(write(tmp_path, numbered(fl.LibSVM, range(6)), "a.libsvm"))
+    second = fl.LibSVM(write(tmp_path, numbered(fl.LibSVM, range(6, 9)), "b"))
+    data, labels = whole(fl.Concat([fl.Subset(first, [4, 1]), second]), shuffle=True)
+    assert sorted(labels) == [1, 4, 6, 7, 8]
+    assert data.toarray()[:, 0].tolist() == labels.tolist()
+    with pytest.raises(ValueError, match="width"):
+        whole(fl.Concat([first, fl.LibSVM(tmp_path / "b", width=5)]))
+    assert len(fl.open(write(tmp_path, numbered(fl.CSV, range(6)), "a.csv"))) == 6

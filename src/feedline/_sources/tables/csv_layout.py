@@ -195,7 +195,10 @@ class ClassNames:
     def found_in(index: Index, origin: str) -> list[str]:
         block, ends = index["classes"].tobytes(), index["class_ends"].tolist()
         try:
-            return [normalize("NFC", block[start:end].decode()) for start, end in itertools.pairwise(ends)]
+            return [
+                normalize("NFC", block[start:end].decode())
+                for start, end in itertools.pairwise(ends)
+            ]
         except UnicodeDecodeError as error:
             cause = f"the label {error.object!r} is not UTF-8; pass encoding=, such as 'cp1252'"
             raise DataError(cause, origin) from None

@@ -59,6 +59,13 @@ class TorchRows:
     def __getitem__(self, row: int) -> Any:
         return self._rows[row]
 
+    @classmethod
+    def concatenate(cls, parts: "list[TorchRows]") -> "TorchRows":
+        return cls(sys.modules["torch"].cat([part._rows for part in parts]))
+
+    def take(self, rows: Ints) -> "TorchRows":
+        return TorchRows(self._rows[rows.tolist()])
+
     def _for_framework(self, framework: Framework) -> Any:
         if framework.name != "torch":
             kind = f"{self._rows.dtype} on {self._rows.device}"
