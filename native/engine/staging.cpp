@@ -1,0 +1,86 @@
+#include "engine/staging.h"
+
+#include "engine/arguments.h"
+#include "engine/program.h"
+
+namespace feedline::engine {
+namespace {
+
+constexpr size_t kPartsPerTask = 32;
+
+Bytes pack_taps(const pixels::Axis& axis, const pixels::Filter& filter, Arena& arena,
+                StagedTaps& staged) {
+  staged = {};
+  if (!axis.scaled()) return {};
+  thread_local pixels::Taps taps;
+  taps.compute(axis, filter);
+  const int width = std::ranges::max(taps.used);
+  staged.width = width;
+  const size_t size = sizeof(int32_t) * taps.count * (1 + width);
+  uint8_t *const begin = arena.allocate(size), *out = begin;
+  const auto put = [&](int32_t value) {
+    std::memcpy(out, &value, sizeof value);
+    out += sizeof value;
+  };
+  for (int i = 0; i < taps.count; ++i) {
+    put(taps.first[i]);
+    for (int k = 0; k < width; ++k) put(taps.weight(static_cast<size_t>(i) * taps.width + k));
+  }
+  return {begin, size};
+}
+
+// As in Resampler::run.
+bool goes_down_first(const pixels::Resample& step) {
+  const int rows_lost = step.y.source - step.y.size, columns_lost = step.x.source - step.x.size;
+  return rows_lost > 0 && rows_lost > 2 * columns_lost;
+}
+
+}  // namespace
+
+size_t Staging::reserve(size_t bytes) {
+  const size_t at = size();
+  size_ = at + bytes;
+  return at;
+}
+
+size_t Staging::add(Bytes bytes, size_t alignment) {
+  const size_t at = round_up(size_, alignment);
+  size_ = at + bytes.size();
+  if (!bytes.empty()) parts_.push_back({at, bytes});
+  return at;
+}
+
+void Staging::add_filters(std::span<const double> steps, std::span<StagedFilter> filters) {
+  require(steps.size() == filters.size() * kStepWidth, "filters do not match their steps");
+  std::vector<std::pair<Bytes, Bytes>> packed(filters.size());
+  threads_.pool().run(filters.size(), ThreadPool::Priority::kNormal, [&](size_t i) {
+    Stopwatch stopwatch;
+    Arguments arguments(steps.subspan(i * kStepWidth + 1));
+    const pixels::Resample step = read_resample(arguments);
+    const pixels::Rect part = step.footprint();
+    StagedFilter& filter = filters[i];
+    filter.footprint = {part.y, part.x, part.height, part.width};
+    filter.down_first = goes_down_first(step);
+    packed[i] = {pack_taps(step.y, step.filter, arena_, filter.down),
+                 pack_taps(step.x, step.filter, arena_, filter.across)};
+    stopwatch.lap(threads_.counters().transforming);
+  });
+  for (size_t i = 0; i < filters.size(); ++i) {
+    filters[i].down.at = add(packed[i].first);
+    filters[i].across.at = add(packed[i].second);
+  }
+}
+
+void Staging::write(std::span<uint8_t> out) const {
+  require(out.size() >= size(), "the staged bytes do not fit their buffer");
+  const size_t tasks = divide_up(parts_.size(), kPartsPerTask);
+  // Urgent, since the GPU can start on this batch as soon as it is done.
+  threads_.pool().run(tasks, ThreadPool::Priority::kUrgent, [&](size_t task) {
+    const size_t end = std::min(parts_.size(), (task + 1) * kPartsPerTask);
+    for (size_t i = task * kPartsPerTask; i < end; ++i) {
+      std::ranges::copy(parts_[i].bytes, out.begin() + parts_[i].at);
+    }
+  });
+}
+
+}  // namespace feedline::engine

@@ -1,0 +1,147 @@
+"""One card: its memory, its side streams, and the way from those to the consumer's stream."""
+
+import collections
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from feedline._backends.gpu.emulation import emulating
+from feedline._types import Bytes
+
+# One batch's copy overlaps the kernels of the one before it.
+_STREAMS = 2
+# A new batch waits while the card lags by more than this, which bounds the memory in flight.
+_MOST_UNFINISHED = 4
+
+
+class Handover:
+    """What stands between a batch that is queued on one stream and its use on another."""
+
+    def __init__(self) -> None:
+        self.tensors: list[Any] = []
+        self.stream: Any = None
+        self.ready: Any = None
+
+    def __call__(self) -> None:
+        """Call on the consumer's thread. Its stream waits for the batch, and the host does not."""
+        if self.stream is None:
+            return
+        consumer = torch.cuda.current_stream(self.stream.device)
+        if consumer != self.stream:
+            consumer.wait_event(self.ready)
+            # Or the side stream could reuse a freed tensor that the consumer has yet to read.
+            for tensor in self.tensors:
+                tensor.record_stream(consumer)
+
+
+class Device:
+    """PyTorch's allocators recycle both device and pinned memory, and know when that is safe."""
+
+    def __init__(self, device: Any) -> None:
+        self.torch_device = _usable(device)
+        self._is_card = self.torch_device.type == "cuda"
+        self._streams: Iterator[Any] | None = None
+        self._unfinished: collections.deque[Any] = collections.deque()
+        self._lock = threading.Lock()
+        self._making = threading.local()
+
+    @contextlib.contextmanager
+    def queuing(self, aside: bool) -> Iterator[Handover]:
+        """Work within goes to a side stream if `aside`, and else to this thread's current one."""
+        handover = Handover()
+        if not self._is_card:
+            yield handover
+            return
+        self._wait_for_room()
+        handover.stream = self._side() if aside else torch.cuda.current_stream(self.torch_device)
+        self._making.tensors = handover.tensors
+        try:
+            with torch.cuda.device(self.torch_device), torch.cuda.stream(handover.stream):
+                yield handover
+        finally:
+            del self._making.tensors
+            handover.ready = torch.cuda.Event(blocking=True)  # waits by sleeping, not by spinning
+            handover.ready.record(handover.stream)
+            self._unfinished.append(handover.ready)
+
+    def take(self, size: int) -> Bytes:
+        """Pinned host memory. With this method, a Device serves as a BufferPool."""
+        array: Bytes = torch.empty(size, dtype=torch.uint8, pin_memory=self._is_card).numpy()
+        return array
+
+    def scratch(self, size: int) -> Any:
+        """Device bytes for the current stream alone."""
+        # Few different sizes, so that freed blocks fit later batches.
+        step = 1 << max(size.bit_length() - 3, 0)
+        return self._empty(-(-size // step) * step)[:size]
+
+    def result(self, size: int) -> Any:
+        """Device bytes that the consumer will get."""
+        return self.adopt(self._empty(size))
+
+    def adopt(self, tensor: Any) -> Any:
+        """The tensor on this device, as a part of the batch that this thread is making."""
+        if tensor.is_cpu and self._is_card:
+            tensor = tensor.contiguous().pin_memory()
+        tensor = tensor.to(self.torch_device, non_blocking=True)
+        getattr(self._making, "tensors", []).append(tensor)
+        return tensor
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        dtype = torch.from_numpy(np.empty(0, array.dtype)).dtype
+        tensor = self.adopt(torch.empty(array.shape, dtype=dtype, device=self.torch_device))
+        if array.size:
+            self.copy_in(tensor.view(-1).view(torch.uint8), array.ravel().view(np.uint8))
+        return tensor
+
+    def copy_in(self, out: Any, data: Bytes) -> None:
+        """Does not wait. Bytes that come from `take` are not copied on the host."""
+        owner: Any = data
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        # PyTorch holds pinned memory back for a copy only if the copy reads its own tensor.
+        if not (isinstance(owner, torch.Tensor) and owner.dtype == torch.uint8 and _pinned(owner)):
+            pinned = self.take(len(data))
+            pinned[:] = data
+            data, owner = pinned, pinned.base
+        start = data.ctypes.data - owner.data_ptr()
+        out.copy_(owner[start : start + len(data)], non_blocking=True)
+
+    def _empty(self, size: int) -> Any:
+        return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
+
+    def _side(self) -> Any:
+        with self._lock:
+            if self._streams is None:
+                streams = [torch.cuda.Stream(self.torch_device) for _ in range(_STREAMS)]
+                self._streams = itertools.cycle(streams)
+            return next(self._streams)
+
+    def _wait_for_room(self) -> None:
+        with self._lock:
+            while len(self._unfinished) > _MOST_UNFINISHED:
+                self._unfinished.popleft().synchronize()
+
+
+def _pinned(tensor: Any) -> bool:
+    return tensor.ndim == 1 and tensor.is_contiguous() and (emulating() or tensor.is_pinned())
+
+
+def _usable(name: Any) -> Any:
+    device = torch.device(name)
+    if emulating():
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        built = torch.version.cuda or torch.version.hip
+        why = "PyTorch finds no GPU or no driver" if built else "this PyTorch is built without one"
+        raise RuntimeError(f'device={str(name)!r} needs a GPU, but {why}; pass device="cpu"')
+    index = torch.cuda.current_device() if device.index is None else device.index
+    if index >= (count := torch.cuda.device_count()):
+        raise RuntimeError(f"device={str(name)!r} does not exist: PyTorch sees {count} GPUs")
+    return torch.device("cuda", index)

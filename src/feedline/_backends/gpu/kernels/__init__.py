@@ -1,0 +1,1 @@
+"""Triton kernels. Each repeats the arithmetic of its namesake under native/, in the same order."""

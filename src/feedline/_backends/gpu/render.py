@@ -1,0 +1,104 @@
+"""Runs Plans on a GPU."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from feedline import _native
+from feedline._backends.gpu import weights
+from feedline._backends.gpu.decoding import load_windows
+from feedline._backends.gpu.kernels import output
+from feedline._backends.gpu.steps import Canvas
+from feedline._backends.gpu.target import DeviceTarget
+from feedline._backends.gpu.views import Views
+from feedline._backends.gpu.work import Work
+from feedline._codecs.images import Images
+from feedline._errors import BadSamples
+from feedline._plan.steps import Op
+from feedline._runtime.workers import Workers
+from feedline._types import Floats, Ints
+
+# Decoding takes up to 13 bytes of device memory for a pixel. A larger batch goes in several parts.
+PIXELS_AT_ONCE = 64 << 20
+
+
+def render(images: Images, targets: Sequence[DeviceTarget], workers: Workers) -> None:
+    """Fills every target from one decode of each image, on the current stream, without waiting."""
+    windows = _windows(images, targets)
+    causes: dict[int, str] = {}
+    for rows in _parts(windows[:, 2] * windows[:, 3]):
+        work = Work(targets[0].device, workers)
+        try:
+            decoded = load_windows(images, rows, windows[rows], work, workers)
+        except BadSamples as bad:
+            causes |= bad.causes
+        if causes:
+            continue  # to find all bad rows
+        top, left = windows[rows, 0], windows[rows, 1]
+        for target in targets:
+            whole = decoded.cropped(-top, -left, images.heights[rows], images.widths[rows])
+            _run_programs(Canvas(work, whole, target.plan.constants), target, rows, work)
+        work.run()
+    if causes:
+        raise BadSamples(causes)
+
+
+def mix(target: DeviceTarget, workers: Workers) -> None:
+    """Runs the Plan's steps for the whole batch."""
+    for weight, box in target.plan.mixes:
+        unmixed, views = target.stored, target.views
+        target.memory = target.device.result(len(target.memory))
+        top, left, bottom, right = box or (0, 0, 0, 0)
+        integers = top, left, bottom - top, right - left, box is None
+        previous = views[np.arange(len(views)) - 1]
+        work = Work(target.device, workers)
+        work.run_on(output.mix, views, previous, integers, [weight], [target.stored, unmixed])
+        work.run()
+
+
+def _windows(images: Images, targets: Sequence[DeviceTarget]) -> Ints:
+    """For each row, the top, left, height and width of what any target reads."""
+    footprints = np.empty((len(targets), len(images.heights), 4), np.int64)
+    for target, table in zip(targets, footprints, strict=True):
+        _native.find_footprints(target.plan.programs, images.heights, images.widths, table)
+    starts = footprints[..., :2].min(axis=0)
+    ends = (footprints[..., :2] + footprints[..., 2:]).max(axis=0)
+    return np.hstack([starts, ends - starts])
+
+
+def _parts(pixels: Ints) -> list[slice]:
+    part = (pixels.cumsum() - pixels) // PIXELS_AT_ONCE
+    starts = np.diff(part, prepend=-1).nonzero()[0].tolist()
+    return list(itertools.starmap(slice, itertools.pairwise([*starts, len(pixels)])))
+
+
+def _run_programs(canvas: Canvas, target: DeviceTarget, rows: slice, work: Work) -> None:
+    """Rows that have the same step at the same place in their programs share its launches."""
+    programs = target.plan.programs[rows]
+    ops = programs[:, :, 0]
+    lengths = (ops == Op.STORE).argmax(axis=1)
+    erasing = []
+    for place in range(lengths.max()):
+        running = place < lengths
+        for op in np.unique(ops[running, place]):
+            chosen = (running & (ops[:, place] == op)).nonzero()[0]
+            if op == Op.ERASE:
+                erasing.append((chosen, programs[chosen, place]))
+            else:
+                canvas.apply(Op(int(op)), chosen, programs[chosen, place])
+
+    out, stores = target.views[rows], programs[np.arange(len(programs)), lengths]
+    work.run_on(output.store, out, canvas.images, (), [*stores.T[1:9]], [target.stored])
+    for chosen, steps in erasing:
+        _erase(out[chosen], steps, stores[chosen], target, work)
+
+
+def _erase(out: Views, steps: Floats, stores: Floats, target: DeviceTarget, work: Work) -> None:
+    area = out.cropped(*steps.T[1:5].astype(np.int64))
+    scale, bias = stores.T[1:9].astype(np.float32).reshape(2, 4, -1)
+    scaled, deviation = steps.T[5:13].astype(np.float32).reshape(2, 4, -1) * scale
+    # Rounding errors must not keep a value of zero from being zero.
+    mean = np.where(np.abs(scaled + bias) < 1e-6 * np.abs(scaled), 0, scaled + bias)
+    integers = [work.stage(weights.normal_quantiles()), steps[:, 13]]
+    work.run_on(output.erase, area, area, integers, [*mean, *deviation], [target.stored])

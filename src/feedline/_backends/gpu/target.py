@@ -1,0 +1,40 @@
+"""A finished Plan together with the device memory that its results fill."""
+
+from typing import Any
+
+import torch
+
+from feedline._backends.gpu.device import Device
+from feedline._backends.gpu.views import Views
+from feedline._backends.target import Target
+from feedline._plan.output import DataType, Format
+from feedline._plan.plan import FinishedPlan
+
+
+class DeviceTarget(Target):
+    memory: Any
+
+    def __init__(self, plan: FinishedPlan, format_: Format, device: Device) -> None:
+        self.device = device
+        super().__init__(plan, format_, _Allocator(device))  # type: ignore[arg-type]
+
+    @property
+    def values(self) -> Any:
+        return self.memory.view(getattr(torch, str(self.format.dtype)))
+
+    @property
+    def stored(self) -> Any:
+        """The values as kernels take them."""
+        bfloat16 = self.format.dtype == DataType.BFLOAT16
+        return self.memory.view(torch.int16) if bfloat16 else self.values
+
+    @property
+    def views(self) -> Views:
+        plan, format_ = self.plan, self.format
+        offsets = self.offsets[:-1] // format_.dtype.storage.itemsize
+        return Views.dense(offsets, plan.channels, plan.heights, plan.widths, format_.channels_last)
+
+
+class _Allocator:
+    def __init__(self, device: Device) -> None:
+        self.take = device.result

@@ -1,0 +1,142 @@
+"""Collects launches and their inputs, so that they cross the bus together."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from feedline import _native
+from feedline._backends.gpu.device import Device
+from feedline._backends.gpu.kernels.language import INTERPRETED, JOB_WIDTH, TILE, VIEW_WIDTH
+from feedline._backends.gpu.views import Views
+from feedline._runtime.workers import Workers
+from feedline._types import Bytes, Ints
+
+# A fused multiply-add rounds once, so it would change bytes from the CPU's.
+COMPILER_OPTIONS = {"enable_fp_fusion": False}
+
+_ALIGNMENT = 128
+_MOST_PROGRAMS_FOR_A_JOB = 1 if INTERPRETED else 128
+
+# The interpreter keeps its state in globals, and a kernel's first launch compiles it.
+_launching = threading.Lock()
+
+
+class Part(NamedTuple):
+    """A table of jobs in the staged bytes."""
+
+    at: int
+    size: int
+
+
+class _Launch(NamedTuple):
+    kernel: Any
+    grid: tuple[int, int]
+    jobs: Part
+    extra: Sequence[Any]
+    warps: int
+
+
+class Work:
+    """Nothing reaches the device before `run`. Until then, memory is only offsets."""
+
+    def __init__(self, device: Device, workers: Workers) -> None:
+        self.staging = _native.Staging(workers.native)
+        self._device = device
+        self._staged: list[tuple[int, Bytes]] = []
+        self._pixels: list[tuple[int, Bytes]] = []
+        self._zeroed: list[slice] = []
+        self._launches: list[_Launch] = []
+        self._memory_size = _ALIGNMENT
+
+    def stage(self, array: NDArray[Any]) -> int:
+        """Returns the array's offset in the staged bytes."""
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        self._staged.append((at := self.staging.reserve(len(data)), data))
+        return at
+
+    def stage_jobs(self, jobs: Ints) -> Part:
+        return Part(self.stage(jobs), jobs.nbytes)
+
+    def allocate(self, sizes: Ints, zeroed: bool = False) -> Ints:
+        """Returns offsets in the device memory."""
+        sizes = -(-sizes // _ALIGNMENT) * _ALIGNMENT
+        start = self._memory_size
+        self._memory_size += int(sizes.sum())
+        if zeroed:
+            self._zeroed.append(slice(start, self._memory_size))
+        offsets: Ints = start + sizes.cumsum() - sizes
+        return offsets
+
+    def upload(self, pixels: Bytes) -> int:
+        """Returns their offset in the device memory."""
+        self._pixels.append((at := int(self.allocate(np.array([len(pixels)]))[0]), pixels))
+        return at
+
+    def launch(
+        self, kernel: Any, jobs: Part, programs: int, extra: Sequence[Any] = (), warps: int = 4
+    ) -> None:
+        """`programs` are for each job. `extra` arguments are tensors, or other tables of jobs."""
+        if jobs.size and programs:
+            grid = (jobs.size // (8 * JOB_WIDTH.value), programs)
+            self._launches.append(_Launch(kernel, grid, jobs, extra, warps))
+
+    def run_on(
+        self,
+        kernel: Any,
+        out: Views,
+        image: Views,
+        integers: Sequence[Any] = (),
+        reals: Sequence[Any] = (),
+        extra: Sequence[Any] = (),
+        programs: int | None = None,
+    ) -> None:
+        """One job for each view. Arguments are numbers, or arrays with one for each job."""
+        if len(out):
+            jobs = self.stage_jobs(job_table(out, image, integers, reals))
+            self.launch(kernel, jobs, programs or programs_for(out.heights * out.widths), extra)
+
+    def run(self) -> None:
+        """Queues the copies and launches on the current stream, and does not wait for them."""
+        device = self._device
+        pinned = device.take(self.staging.size)
+        self.staging.write(pinned)
+        for at, data in self._staged:
+            pinned[at : at + len(data)] = data
+        staged, memory = device.scratch(len(pinned)), device.scratch(self._memory_size)
+        device.copy_in(staged, pinned)
+        for at, pixels in self._pixels:
+            device.copy_in(memory[at : at + len(pixels)], pixels)
+        for part in self._zeroed:
+            memory[part].zero_()
+
+        def tensor(value: Any) -> Any:
+            if isinstance(value, Part):
+                return staged[value.at : value.at + value.size].view(torch.int64)
+            return value
+
+        # The interpreter computes with NumPy, which warns of overflow in lanes that are masked off.
+        with _launching, np.errstate(all="ignore"):
+            for kernel, grid, jobs, extra, warps in self._launches:
+                arguments = tensor(jobs), staged, memory, *map(tensor, extra)
+                kernel[grid](*arguments, num_warps=warps, **COMPILER_OPTIONS)
+
+
+def job_table(
+    out: Views, image: Views, integers: Sequence[Any] = (), reals: Sequence[Any] = ()
+) -> Ints:
+    jobs = np.zeros((len(out), JOB_WIDTH.value), np.int64)
+    first = 2 * VIEW_WIDTH.value
+    jobs[:, :first] = np.hstack([out.table, image.table])
+    for column, values in enumerate(integers, first):
+        jobs[:, column] = values
+    for column, values in enumerate(reals, first + len(integers)):
+        jobs.view(np.float64)[:, column] = values
+    return jobs
+
+
+def programs_for(sizes: Ints, tile: int = TILE.value) -> int:
+    return min(-(-int(sizes.max()) // tile), _MOST_PROGRAMS_FOR_A_JOB)
