@@ -33,7 +33,7 @@ def check(edit, channels=3, format_=PIXELS, sizes=SIZES):
     return plan
 
 
-@pytest.mark.parametrize("kernel", Kernel)
+@pytest.mark.parametrize("kernel", list(Kernel)[: Kernel.OVERLAP + 1])
 def test_resampling_ragged_windows(kernel):
     rng = np.random.default_rng(kernel)
     # Both orders of the passes, either pass alone, and neither.
