@@ -25,7 +25,10 @@ struct Hexagon {
         rising(pick(c.red == high, c.green, pick(c.green == high, c.blue, c.red))),
         falling(pick(c.red == high, c.blue, pick(c.green == high, c.red, c.green))) {}
 
-  FEEDLINE_INLINE int wraps() const { return (corner == 0) & (rising < falling); }
+  // 1 just before red, where the place is negative.
+  FEEDLINE_INLINE int wraps() const {
+    return static_cast<unsigned>((corner - 1) & (rising - falling)) >> 31;
+  }
   // From 0 to 6.
   FEEDLINE_INLINE float sixths() const {
     return corner + 6 * wraps() + static_cast<float>(rising - falling) / larger(chroma, 1);
@@ -54,7 +57,7 @@ FEEDLINE_INLINE Rgb from_sixths(float sixths, float high, float low) {
 // Each operation has the precision that it has in Pillow, whose truncations depend on it.
 FEEDLINE_INLINE Rgb in_byte_hsv(Rgb color, const Hue& step) {
   const Hexagon at(color);
-  const float chroma = static_cast<float>(larger(at.chroma, 1));
+  const int chroma = larger(at.chroma, 1);
   const float sixths = static_cast<float>(static_cast<double>(at.corner) +
                                           static_cast<float>(at.high - at.falling) / chroma -
                                           static_cast<float>(at.high - at.rising) / chroma);
@@ -87,7 +90,7 @@ FEEDLINE_INLINE Rgb in_float_hsv(Rgb color, const Hue& step) {
   const Hexagon at(color);
   const float turned = at.sixths() + step.hue, high = static_cast<float>(at.high);
   const float low = high - at.chroma * step.saturation;
-  return from_sixths(turned - 6 * (static_cast<int>(turned) >= 6), high, (low + std::abs(low)) / 2);
+  return from_sixths(turned - static_cast<int>(turned) / 6 * 6, high, (low + std::abs(low)) / 2);
 }
 
 template <auto kChange>

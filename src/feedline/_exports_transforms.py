@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from feedline._sources.coco import Coco
+
+__all__ = ["Coco"]

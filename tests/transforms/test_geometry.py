@@ -7,11 +7,10 @@ from torchvision.transforms import v2
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._plan.steps import Op
-from feedline.transforms._recipe import Recipe
 from support.images import encode, from_pillow, picture, reference, to_pillow
+from support.recipes import planned
 from support.statistics import assert_same_distribution
 
 sizes = st.tuples(st.integers(1, 70), st.integers(1, 70))
@@ -24,11 +23,7 @@ steps = st.one_of(
 
 def windows(transforms, height, width, count):
     """The (top, left, height, width) that the first step of each program reads."""
-    draws = Draws.for_positions(0, 0, np.arange(count))
-    stage = Recipe(transforms).stages[0]
-    first = (
-        stage.plan(np.full(count, height), np.full(count, width), 3, draws).finish().programs[:, 0]
-    )
+    first = planned(transforms, count, height, width).programs[:, 0]
     return first[:, 1] + first[:, 4], first[:, 7] + first[:, 10], first[:, 2], first[:, 8]
 
 
@@ -45,9 +40,7 @@ def test_any_fused_chain_equals_torchvisions_single_steps(each_path, chain, form
 
 def test_the_training_recipe_is_one_resample_and_a_store():
     recipe = [T.RandomResizedCrop(8), T.RandomHorizontalFlip(), T.CenterCrop(4), T.ToTensor()]
-    draws = Draws.for_positions(0, 0, np.arange(9))
-    plan = Recipe(recipe).stages[0].plan(np.full(9, 50), np.full(9, 60), 3, draws)
-    assert plan.finish().programs[:, :, 0].tolist() == [[Op.RESAMPLE, Op.STORE]] * 9
+    assert planned(recipe, 9, 50, 60).programs[:, :, 0].tolist() == [[Op.RESAMPLE, Op.STORE]] * 9
 
 
 def test_rows_have_programs_of_their_own():

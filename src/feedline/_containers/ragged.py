@@ -38,6 +38,11 @@ def values_of(field: Any) -> NDArray[Any]:
 
 def ungrouped(field: Any) -> tuple[NDArray[Any], Ints]:
     """The reverse of `grouped`."""
-    shapes = shapes_of(field)
-    counts = shapes[:, 0]
-    return values_of(field).reshape(counts.sum(), *shapes[counts.argmax(), 1:]), counts
+    if isinstance(field, TensorBatch) and field.packed is not None:
+        shapes = shapes_of(field)
+        counts = shapes[:, 0]
+        return values_of(field).reshape(counts.sum(), *shapes[counts.argmax(), 1:]), counts
+    members = [np.atleast_1d(member) for member in field]
+    # An empty list has lost its type and its other axes.
+    column = np.concatenate([member for member in members if len(member)] or members[:1])
+    return column, np.array([len(member) for member in members])

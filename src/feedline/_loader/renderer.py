@@ -1,128 +1,134 @@
-"""Takes a batch of images through the stages of a recipe."""
+"""Takes a batch of samples through a recipe."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+import copy
 from typing import Any
 
 import numpy as np
 
-from feedline._backends.cpu import render
 from feedline._backends.target import Target
-from feedline._codecs.images import HeaderReader, Images, RawImages
+from feedline._codecs.images import HeaderReader
+from feedline._containers.views import as_views
+from feedline._loader.annotated import annotation_fields, take_annotations
+from feedline._loader.canvas import Canvas, paint
 from feedline._loader.delivery import Delivery
+from feedline._loader.job import Job, Place
 from feedline._plan.draws import Draws
-from feedline._plan.output import PIXELS, DataType
-from feedline._plan.plan import FinishedPlan
-from feedline._plan.steps import MAX_CHANNELS
+from feedline._plan.plan import FinishedPlan, Plan
 from feedline._runtime.buffers import BufferPool
-from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
-from feedline._types import Bytes
-from feedline.transforms._recipe import Recipe
+from feedline.transforms._function import Function
+from feedline.transforms._recipe import Phase, Recipe
 
-# Says where a row of the batch came from.
-Place = Callable[[int], str]
+__all__ = ["Job", "Renderer"]
 
-
-@dataclass(frozen=True)
-class Job:
-    """What a batch's transforms may depend on, beside its samples."""
-
-    draws: Draws
-    epoch: int
-    workers: Workers
-    place: Place
+# Views draw from places that no list of transforms reaches.
+_FIRST_VIEW = 1 << 32
 
 
 class Renderer:
     def __init__(self, recipe: Recipe, delivery: Delivery, buffers: BufferPool) -> None:
         self.headers = HeaderReader(recipe.decode)
         self._recipe = recipe
-        self._stages = recipe.stages
         self._delivery = delivery
-        self._buffers = buffers
+        # A pool keeps as many blocks as there are batches in flight, so each output needs its own.
+        outputs = max(len(phase.views) for phase in recipe.phases)
+        self._buffers = [buffers, *(copy.copy(buffers) for _ in range(outputs - 1))]
+        self._between_stages = copy.copy(buffers)
 
     def rehearse(self, source: Source) -> None:
-        """Finds faults in the recipe before any data is read."""
+        """Finds faults in the recipe before any data is read, by planning for no images."""
         if not source._has_images:
             if self._recipe.needs_images:
                 raise ValueError(f"{source!r} has no images for the transforms to work on")
             return
-        # A function may change the number of channels, so later stages are checked as they run.
-        first = self._stages[0].rehearse(source._channels or self._recipe.decode.channels)
-        if len(self._stages) == 1:
-            self._delivery.format_for(first.dtype)
-        else:
-            _require_pixels(first.dtype)
+        nothing = np.empty(0, np.int64)
+        draws = Draws.for_positions(0, 0, nothing)
+        for phase in self._recipe.phases:
+            trunk = Plan(nothing, nothing, source._channels or self._recipe.decode.channels)
+            with contextlib.suppress(_Unforeseeable):
+                phase.trunk._edit(_Rehearsal(trunk).plan, draws)
+                if not phase.views:
+                    self._delivery.format_for(trunk.dtype)
+                for view in phase.views:
+                    with contextlib.suppress(_Unforeseeable):
+                        view._edit(plan := _Rehearsal(trunk.fork()).plan, draws)
+                        self._delivery.format_for(plan.dtype)
 
     def run(self, samples: Samples, job: Job) -> dict[str, Any]:
         """The batch's fields, as the user gets them. Raises BadSamples for rows that fail."""
-        fields = {name: self._delivery.field(value) for name, value in samples.fields.items()}
+        phase, fields = self._recipe.phase_of(job.epoch), dict(samples.fields)
         if samples.images is None:
-            return fields
+            for step in phase.maps:
+                step._change(fields)
+            return self._deliver(fields)
+
         images = samples.open_images(self.headers, job.workers)
-        sizes = self._delivery.field(np.stack([images.heights, images.widths], axis=1))
-        image = self._render(images, job.draws, job.workers, job.place)
-        return {"image": image, **fields, "original_size": sizes}
+        plan = Plan(images.heights, images.widths, images.channels)
+        plan.shared.annotations = take_annotations(fields, images)
+        plan.shared.fields = fields
+        canvases = _edit(phase, Canvas(images, plan, job, self._between_stages), job.draws)
+        targets = [
+            self._target(*pair, job.place) for pair in zip(canvases, self._buffers, strict=False)
+        ]
+        paint(canvases, targets, job.workers)
 
-    def _render(self, images: Images, draws: Draws, workers: Workers, place: Place) -> Any:
-        for stage in self._stages:
-            plan = stage.plan(images.heights, images.widths, images.channels, draws)
-            finished = plan.finish()
-            if stage.function is None:
-                if not self._delivery.ragged:
-                    _require_one_size(finished, place)
-                format_ = self._delivery.format_for(plan.dtype)
-            else:
-                _require_pixels(plan.dtype)
-                format_ = PIXELS
-            target = Target(finished, format_, self._buffers)
-            render(images, [target], workers)
-            if stage.function is not None:
-                images = _call_on_each(stage.function, target, workers, place)
-        return self._delivery.images(target)
-
-
-def _call_on_each(
-    function: Callable[..., Any], target: Target, workers: Workers, place: Place
-) -> RawImages:
-    def call(row: int) -> Bytes:
-        try:
-            return as_pixels(function(target.image(row)))
-        except Exception as error:
-            error.add_note(f"in {function!r}, on {place(row)}")
-            raise
-
-    futures = [workers.samples.submit(call, row) for row in range(len(target.plan.heights))]
-    results = [future.result() for future in futures]
-    if len({result.shape[2] for result in results}) > 1:
-        raise ValueError(f"{function!r} must return the same number of channels for every image")
-    return RawImages.pack(results)
-
-
-def as_pixels(image: Any) -> Bytes:
-    """Checks an image that comes from the user, and gives a grey one its channel axis."""
-    array = np.asarray(image)
-    if array.ndim == 2:
-        array = array[..., None]
-    if (
-        array.dtype != np.uint8
-        or array.ndim != 3
-        or array.shape[2] > MAX_CHANNELS
-        or not array.size
-    ):
-        raise TypeError(
-            f"an image must be a uint8 array of (height, width, at most {MAX_CHANNELS} channels), "
-            f"not {array.dtype} of shape {array.shape}"
+        outputs = [
+            {"image": self._delivery.images(target)}
+            | self._deliver(annotation_fields(canvas.plan.shared.annotations, job.workers))
+            for canvas, target in zip(canvases, targets, strict=True)
+        ]
+        output = outputs[0]
+        if phase.views:
+            output = {
+                name: as_views(phase.names, (view[name] for view in outputs)) for name in output
+            }
+        sizes = np.stack([images.heights, images.widths], axis=1)
+        return output | self._deliver(
+            {**(canvases[0].plan.shared.fields or {}), "original_size": sizes}
         )
-    return array
+
+    def _target(self, canvas: Canvas, buffers: BufferPool, place: Place) -> Target:
+        finished = canvas.plan.finish()
+        if not self._delivery.ragged:
+            _require_one_size(finished, place)
+        return Target(finished, self._delivery.format_for(canvas.plan.dtype), buffers)
+
+    def _deliver(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._delivery.field(value) for name, value in fields.items()}
 
 
-def _require_pixels(dtype: DataType) -> None:
-    if dtype != DataType.UINT8:
-        raise ValueError(
-            "a function gets uint8 pixels, so it must come before Normalize and ToTensor"
-        )
+def _edit(phase: Phase, canvas: Canvas, draws: Draws) -> list[Canvas]:
+    """Returns a canvas for each output."""
+    phase.trunk._edit(canvas.plan, draws)
+    if not phase.views:
+        return [canvas]
+    # A view with a function is rendered on its own, and would decode the images again.
+    if any(isinstance(step, Function) for view in phase.views for step in view.leaves()):
+        canvas.decode()
+    canvases = [canvas.fork() for _ in phase.views]
+    for number, (view, fork) in enumerate(zip(phase.views, canvases, strict=True)):
+        view._edit(fork.plan, draws.branch(_FIRST_VIEW + number))
+    return canvases
+
+
+class _Unforeseeable(Exception):
+    """A function may return any type and any number of channels."""
+
+
+class _Rehearsal:
+    """A runner without images."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        plan.shared.runner = self
+
+    def settle(self) -> None:
+        plan = self.plan
+        plan.restart(plan.heights, plan.widths, plan.channels, plan.dtype)
+
+    def call(self, function: Any, rows: Any, seeds: Any) -> None:
+        raise _Unforeseeable
 
 
 def _require_one_size(plan: FinishedPlan, place: Place) -> None:

@@ -1,7 +1,6 @@
 """One image at a time, on the calling thread."""
 
 import os
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +10,12 @@ from feedline._backends.cpu import decode_one
 from feedline._codecs.images import HeaderReader, RawImages
 from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode
 from feedline._containers.frameworks import FrameworkName
+from feedline._containers.views import as_views
 from feedline._errors import BadSamples, DataError, MissingFileError
 from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.renderer import Job, Renderer, as_pixels
+from feedline._loader.functions import as_pixels
+from feedline._loader.job import Job
+from feedline._loader.renderer import Renderer
 from feedline._plan.draws import Draws
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.ranges import FileNames, Ranges
@@ -41,7 +43,7 @@ def decode(
 
 
 def apply(
-    transforms: Step | Sequence[Step],
+    transforms: Step,
     image: Any,
     seed: int = 0,
     *,
@@ -52,7 +54,7 @@ def apply(
     """One image exactly as a loader with this seed makes the first of its first epoch.
 
     `image` is a path, a file's bytes, a uint8 HWC array or a Pillow image. The result has no batch
-    axis.
+    axis; with `Views` it is a tuple.
     """
     recipe = Recipe(transforms)
     renderer = Renderer(recipe, Delivery(framework, layout, dtype, ragged=False), BufferPool())
@@ -62,9 +64,12 @@ def apply(
     images = _ranges(image) if _is_encoded(image) else RawImages.pack([as_pixels(image)])
     job = Job(draws, 0, Workers(), lambda row: "the image")
     try:
-        return renderer.run(Samples(images, {}), job)["image"][0]
+        batch = renderer.run(Samples(images, {}), job)["image"]
     except BadSamples as bad:
         raise _error(image, bad) from None
+    if isinstance(batch, tuple):
+        return as_views(recipe.phase_of(0).names, (view[0] for view in batch))
+    return batch[0]
 
 
 def _is_encoded(image: Any) -> bool:

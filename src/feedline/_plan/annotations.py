@@ -12,11 +12,13 @@ from feedline._plan.programs import Rows
 from feedline._plan.track import Track
 from feedline._types import Bools, Bytes, Floats, Ints
 
-# Fields that have an entry for each object of each sample. Masks do too, but are kept apart.
+# Fields that have an entry for each object of each sample.
 OBJECT_FIELDS = ("boxes", "labels", "iscrowd", "annotation_ids", "extras", "keypoints")
+# One mask for each object, and one for each sample.
+MASK_FIELDS = ("masks", "segmentation")
 # For each sample, whether its boxes are fractions of its size, and the size on record.
 RELATIVE_BOXES, ANNOTATED_SIZE = "_relative_boxes", "_annotated_size"
-# For each object, the keypoint that takes the place of each in a mirror image.
+# For each sample, the keypoint that takes the place of each in a mirror image.
 MIRRORED_KEYPOINTS = "_mirrored_keypoints"
 # For each object, where its mask starts in memory.
 MASK_OFFSETS = "_mask_offsets"
@@ -50,6 +52,18 @@ class Annotations:
     columns: dict[str, NDArray[Any]]
     masks: Masks | None
     segmentation: Masks | None
+    mirrored_keypoints: Ints | None = None
+
+    @property
+    def counts(self) -> Ints:
+        """Of each row's objects."""
+        return np.bincount(self.owners, minlength=self.count)
+
+    def delivered(self, name: str) -> NDArray[Any]:
+        """A column as the user gets it. Positions are worked on in float64."""
+        column = self.columns[name]
+        is_position = name in ("boxes", "keypoints") and column.dtype == np.float64
+        return column.astype(np.float32) if is_position else column
 
     def tracks(self, segmentation_fill: int = 0) -> list[tuple[Track, int]]:
         """The steps of each kind of mask, with the value that it has outside the image."""
@@ -91,8 +105,8 @@ class Annotations:
         # COCO's convention for a point that is not in the picture.
         points[((places < 0) | (places > limits)).any(axis=-1) | (points[..., 2] == 0)] = 0
         keypoints[objects] = points
-        if MIRRORED_KEYPOINTS in self.columns:
-            swaps = self.columns[MIRRORED_KEYPOINTS][mirrored]
+        if self.mirrored_keypoints is not None:
+            swaps = self.mirrored_keypoints[self.owners[mirrored]]
             keypoints[mirrored] = keypoints[mirrored[:, None], swaps]
 
 

@@ -17,7 +17,7 @@ class OpenAxis:
     """One axis of each row's open step. The fields are those of Op.RESAMPLE."""
 
     def __init__(self, lengths: Ints) -> None:
-        self._fields = np.empty((6, len(lengths)), np.int64)
+        self._fields = list(np.empty((6, len(lengths)), np.int64))
         self.origin, self.source, self.size, self.start, self.count, self.reversed = self._fields
         self.reset(ALL, lengths)
 

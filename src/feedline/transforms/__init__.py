@@ -1,10 +1,40 @@
 """What to make of each sample. Names, arguments and defaults are torchvision's."""
 
 from feedline.transforms._base import Compose, Decode, Transform
-from feedline.transforms._crop import CenterCrop, RandomCrop, RandomResizedCrop
+from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
+from feedline.transforms._color import (
+    RGB,
+    GaussianBlur,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
+from feedline.transforms._crop import CenterCrop, RandomCrop, RandomResizedCrop, RandomSizeCrop
+from feedline.transforms._detection import RandomIoUCrop, SanitizeBoundingBoxes
+from feedline.transforms._erase import RandomErasing
 from feedline.transforms._flip import RandomHorizontalFlip, RandomVerticalFlip
 from feedline.transforms._interpolation import InterpolationMode
-from feedline.transforms._resize import Resize
+from feedline.transforms._jitter import (
+    ColorJitter,
+    Lighting,
+    RandomChannelPermutation,
+    RandomPhotometricDistort,
+)
+from feedline.transforms._mixing import CutMix, MixUp
+from feedline.transforms._pad import Letterbox, Pad, RandomZoomOut
+from feedline.transforms._policies import (
+    AutoAugment,
+    AutoAugmentPolicy,
+    RandAugment,
+    TrivialAugmentWide,
+)
+from feedline.transforms._resize import RandomResize, RandomShortestSize, Resize, ScaleJitter
+from feedline.transforms._structure import ByEpoch, Map, Views
 from feedline.transforms._values import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -13,22 +43,62 @@ from feedline.transforms._values import (
     ToImage,
     ToTensor,
 )
+from feedline.transforms._warp import RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
     "IMAGENET_MEAN",
     "IMAGENET_STD",
+    "RGB",
+    "AutoAugment",
+    "AutoAugmentPolicy",
+    "ByEpoch",
     "CenterCrop",
+    "ColorJitter",
     "Compose",
+    "CutMix",
     "Decode",
+    "GaussianBlur",
+    "Grayscale",
     "InterpolationMode",
+    "Letterbox",
+    "Lighting",
+    "Map",
+    "MixUp",
     "Normalize",
+    "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChannelPermutation",
+    "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomOrder",
+    "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
+    "RandomSizeCrop",
+    "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "ToDtype",
     "ToImage",
     "ToTensor",
     "Transform",
+    "TrivialAugmentWide",
+    "Views",
 ]

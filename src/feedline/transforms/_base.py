@@ -3,19 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
+from feedline import _checks
 from feedline._codecs.options import DecodeOptions
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 
 
-class Transform(ABC):
-    """An immutable step of a recipe. It touches no pixel: it edits the batch's Plan."""
-
-    @abstractmethod
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        """Adds this transform's steps for every row of `plan`, of which there may be none."""
+class Entry:
+    """What feedline offers for a list of transforms. All of it is immutable."""
 
     def _settle(self, **checked: Any) -> None:
         """Replaces arguments by their checked forms. For __post_init__ in frozen classes."""
@@ -23,6 +20,29 @@ class Transform(ABC):
 
     def _named(self, argument: str) -> str:
         return f"{type(self).__name__}'s {argument}"
+
+
+class Transform(Entry, ABC):
+    """A step of a recipe. It touches no pixel: it edits the batch's Plan."""
+
+    @abstractmethod
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        """Adds this transform's steps for every row of `plan`, of which there may be none."""
+
+    @property
+    def _whole_batch(self) -> bool:
+        """Whether it is drawn once for a batch, so that it cannot apply to some rows only."""
+        return False
+
+
+@dataclass(frozen=True)
+class Occasional(Transform):
+    """A transform that applies to each sample with probability `p`."""
+
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        self._settle(p=_checks.real(self._named("p"), self.p, 0, 1))
 
 
 @dataclass(frozen=True)
@@ -33,19 +53,41 @@ class Decode(DecodeOptions):
         mode: "RGB", "L" or "RGBA", as Pillow's `convert` makes them.
         exif: whether to turn images upright by their orientation tag.
         max_pixels: an image that claims more is refused before memory is taken for it.
+        fast: decodes a large JPEG at 1/2, 1/4 or 1/8 size where the result is that much smaller.
+        truncated: accepts an image whose data ends early.
     """
 
 
 @dataclass(frozen=True)
-class Compose:
+class Compose(Entry):
     """A list of transforms as one. It gives the same bytes as its entries written out."""
 
     transforms: Sequence["Step"]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.transforms, Sequence) or isinstance(self.transforms, str):
-            raise TypeError(f"Compose takes a list of transforms, not {self.transforms!r}")
-        vars(self)["transforms"] = tuple(self.transforms)
+        self._settle(transforms=checked_steps("Compose", self.transforms))
 
 
-Step: TypeAlias = Transform | Decode | Compose | Callable[..., Any]
+Step: TypeAlias = Entry | Decode | Callable[..., Any] | Sequence["Step"]
+
+
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def checked_step(step: Any) -> Step:
+    """Lists become tuples."""
+    if is_list(step):
+        return tuple(map(checked_step, step))
+    if isinstance(step, type):
+        raise TypeError(f"transforms holds the class {step.__name__}; write {step.__name__}(...)")
+    if not isinstance(step, Entry | Decode) and not callable(step):
+        raise TypeError(f"transforms must hold transforms or functions, not {step!r}")
+    checked: Step = step
+    return checked
+
+
+def checked_steps(owner: str, steps: object) -> tuple[Step, ...]:
+    if not is_list(steps):
+        raise TypeError(f"{owner} takes a list of transforms, not {steps!r}")
+    return tuple(map(checked_step, steps))

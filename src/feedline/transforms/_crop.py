@@ -1,7 +1,6 @@
 """Transforms that cut a window out of the image."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +12,22 @@ from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._types import Bools, Ints
 from feedline.transforms._base import Transform
+from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
     filter_for,
-    parse_antialias,
-    parse_interpolation,
+    settle_filter,
 )
-from feedline.transforms._sizes import BORDERS, Size, four_sides, height_and_width, sides_of
+from feedline.transforms._sizes import (
+    BORDERS,
+    LONGEST_SIDE,
+    Size,
+    four_sides,
+    height_and_width,
+    rounded,
+    sides_of,
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class CenterCrop(Transform):
                 np.maximum(width - padded.widths, 0),
             )
             padded.pad([across // 2, down // 2, (across + 1) // 2, (down + 1) // 2])
-        top, left = _rounded((plan.heights - height) / 2), _rounded((plan.widths - width) / 2)
+        top, left = rounded((plan.heights - height) / 2), rounded((plan.widths - width) / 2)
         plan.crop(top, left, height, width)
 
 
@@ -53,7 +60,7 @@ class RandomCrop(Transform):
     size: Size
     padding: Size | None = None
     pad_if_needed: bool = False
-    fill: float | Sequence[float] = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
 
     def __post_init__(self) -> None:
@@ -61,7 +68,7 @@ class RandomCrop(Transform):
         _checks.choice(self._named("padding_mode"), self.padding_mode, BORDERS)
         self._settle(
             size=height_and_width(self._named("size"), self.size),
-            fill=_checks.reals(self._named("fill"), self.fill),
+            fill=parse_fill(self._named("fill"), self.fill),
         )
         if self.padding is not None:
             self._settle(padding=four_sides(self._named("padding"), self.padding))
@@ -90,7 +97,7 @@ class RandomCrop(Transform):
         plan.where(padded).pad(
             [side[padded] for side in sides],
             BORDERS[self.padding_mode],
-            _checks.reals("fill", self.fill),
+            *fills_of(self.fill),
         )
 
 
@@ -113,9 +120,8 @@ class RandomResizedCrop(Transform):
             size=height_and_width(self._named("size"), self.size),
             scale=_checks.interval(self._named("scale"), self.scale, 0, 1e6),
             ratio=_checks.interval(self._named("ratio"), self.ratio, 1e-6, 1e6),
-            interpolation=parse_interpolation(self._named("interpolation"), self.interpolation),
-            antialias=parse_antialias(self._named("antialias"), self.antialias),
         )
+        settle_filter(self)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
@@ -124,12 +130,12 @@ class RandomResizedCrop(Transform):
         def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
             area = areas[rows] * draws.uniform(*self.scale)
             ratio = np.exp(draws.uniform(math.log(self.ratio[0]), math.log(self.ratio[1])))
-            height, width = _rounded(np.sqrt(area / ratio)), _rounded(np.sqrt(area * ratio))
+            height, width = rounded(np.sqrt(area / ratio)), rounded(np.sqrt(area * ratio))
             fits = (height * width > 0) & (height <= heights[rows]) & (width <= widths[rows])
             return fits, [height, width, fits]
 
-        height = np.minimum(heights, np.maximum(_rounded(widths / self.ratio[0]), 1))
-        width = np.minimum(widths, np.maximum(_rounded(heights * self.ratio[1]), 1))
+        height = np.minimum(heights, np.maximum(rounded(widths / self.ratio[0]), 1))
+        width = np.minimum(widths, np.maximum(rounded(heights * self.ratio[1]), 1))
         fitted = np.full(len(plan), False)
         draws.first_fit(10, propose, [height, width, fitted])
 
@@ -139,9 +145,38 @@ class RandomResizedCrop(Transform):
         )
         plan.crop(top, left, height, width)
         new_height, new_width = sides_of(self.size)
-        plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias))
+        plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias, draws))
 
 
-def _rounded(values: NDArray[np.floating[Any]]) -> Ints:
-    rounded: Ints = np.rint(values).astype(np.int64)
-    return rounded
+@dataclass(frozen=True)
+class RandomSizeCrop(Transform):
+    """DETR's crop: each side is drawn from `min_size` to `max_size`, or to the image's side.
+
+    Objects whose boxes it leaves without area are removed.
+    """
+
+    min_size: int
+    max_size: int
+
+    def __post_init__(self) -> None:
+        least = _checks.integer(self._named("min_size"), self.min_size, 1, LONGEST_SIDE)
+        _checks.integer(self._named("max_size"), self.max_size, least, LONGEST_SIDE)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        heights, widths = plan.heights, plan.widths
+        plan.refuse(
+            np.minimum(heights, widths) < self.min_size,
+            lambda row: (
+                f"{self} is larger than the image, which is {heights[row]} high and "
+                f"{widths[row]} wide; resize it first"
+            ),
+        )
+        height, width = (
+            self.min_size + draws.below(np.minimum(sides, self.max_size) - self.min_size + 1)
+            for sides in (heights, widths)
+        )
+        plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
+        if (annotations := plan.shared.annotations) and "boxes" in annotations.columns:
+            objects, _ = annotations.objects_of(plan.rows)
+            boxes = annotations.columns["boxes"][objects]
+            annotations.remove(objects[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)])

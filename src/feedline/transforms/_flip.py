@@ -2,20 +2,9 @@
 
 from dataclasses import dataclass
 
-from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
-from feedline.transforms._base import Transform
-
-
-@dataclass(frozen=True)
-class Occasional(Transform):
-    """A transform that applies to each sample with probability `p`."""
-
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        self._settle(p=_checks.real(self._named("p"), self.p, 0, 1))
+from feedline.transforms._base import Occasional
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,17 @@
 """The names of resampling filters."""
 
+from collections.abc import Collection, Sequence
 from enum import Enum
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
+
+import numpy as np
 
 from feedline import _checks
-from feedline._plan.steps import Edge, Filter, Kernel
+from feedline._plan.draws import Draws
+from feedline._plan.steps import Edge, Filter, Kernel, Sampling, WarpKernel
+from feedline._types import Ints
+from feedline.transforms._base import Entry, is_list
+from feedline.transforms._fill import parse_fill
 
 
 class InterpolationMode(Enum):
@@ -21,7 +28,11 @@ class InterpolationMode(Enum):
 
 
 # One of ours or of torchvision's, its name, or Pillow's number for it.
-Interpolation: TypeAlias = InterpolationMode | Enum | str | int
+OneInterpolation: TypeAlias = InterpolationMode | Enum | str | int
+# From a list, each sample draws one.
+Interpolation: TypeAlias = OneInterpolation | Sequence[OneInterpolation]
+
+_Kernel = TypeVar("_Kernel", Kernel, WarpKernel)
 
 _PILLOW_NUMBERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
 
@@ -37,24 +48,69 @@ _KERNELS = {
     InterpolationMode.HAMMING: (Kernel.HAMMING, Kernel.HAMMING),
 }
 
+_WARP_KERNELS = {
+    InterpolationMode.NEAREST: WarpKernel.NEAREST,
+    InterpolationMode.NEAREST_EXACT: WarpKernel.NEAREST,
+    InterpolationMode.BILINEAR: WarpKernel.LINEAR,
+    InterpolationMode.BICUBIC: WarpKernel.SHARPER_CUBIC,
+}
 
-def parse_interpolation(name: str, value: Interpolation) -> InterpolationMode:
+
+def parse_interpolation(
+    name: str, value: Interpolation, allowed: Collection[InterpolationMode] = _KERNELS
+) -> Interpolation:
+    if not is_list(value):
+        return _parse_one(name, value, allowed)
+    if not value:
+        raise ValueError(f"{name} is an empty list")
+    return tuple(_parse_one(name, item, allowed) for item in value)
+
+
+def _parse_one(
+    name: str, value: object, allowed: Collection[InterpolationMode]
+) -> InterpolationMode:
     spelling = value.value if isinstance(value, Enum) else value
     if type(spelling) is int:
         spelling = _PILLOW_NUMBERS.get(spelling, spelling)
     if isinstance(spelling, str):
         spelling = spelling.lower()
-    return InterpolationMode(_checks.choice(name, spelling, [m.value for m in InterpolationMode]))
+    return InterpolationMode(_checks.choice(name, spelling, [mode.value for mode in allowed]))
 
 
-def parse_antialias(name: str, value: bool | None) -> bool:
-    # To torchvision, None means that Pillow images are antialiased.
-    return value is None or _checks.boolean(name, value)
+def settle_filter(transform: Entry) -> None:
+    """Checks a transform's `interpolation` and `antialias`."""
+    interpolation, antialias = (vars(transform)[name] for name in ("interpolation", "antialias"))
+    transform._settle(
+        interpolation=parse_interpolation(transform._named("interpolation"), interpolation),
+        # To torchvision, None means that Pillow images are antialiased.
+        antialias=antialias is None or _checks.boolean(transform._named("antialias"), antialias),
+    )
 
 
-def filter_for(interpolation: Interpolation, antialias: bool | None) -> Filter:
-    """Takes the parsed forms."""
-    antialiased, plain = _KERNELS[InterpolationMode(interpolation)]
-    if antialias:
-        return Filter(antialiased, True, Edge.RENORMALIZE)
-    return Filter(plain, False, Edge.REPEAT)
+def settle_sampling(transform: Entry) -> None:
+    """Checks the `interpolation` and `fill` of a transform that warps."""
+    interpolation, fill = (vars(transform)[name] for name in ("interpolation", "fill"))
+    name = transform._named("interpolation")
+    transform._settle(
+        interpolation=parse_interpolation(name, interpolation, _WARP_KERNELS),
+        fill=parse_fill(transform._named("fill"), fill),
+    )
+
+
+def filter_for(interpolation: Interpolation, antialias: bool | None, draws: Draws) -> Filter:
+    """Takes the parsed forms, and draws only from a list."""
+    kernels = [_KERNELS[mode][not antialias] for mode in _modes(interpolation)]
+    edge = Edge.RENORMALIZE if antialias else Edge.REPEAT
+    return Filter(_one_of(kernels, draws), bool(antialias), edge)
+
+
+def sampling_for(interpolation: Interpolation, draws: Draws) -> Sampling:
+    return Sampling(_one_of([_WARP_KERNELS[mode] for mode in _modes(interpolation)], draws))
+
+
+def _modes(parsed: Interpolation) -> list[InterpolationMode]:
+    return [InterpolationMode(mode) for mode in (parsed if is_list(parsed) else [parsed])]
+
+
+def _one_of(kernels: list[_Kernel], draws: Draws) -> _Kernel | Ints:
+    return kernels[0] if len(kernels) == 1 else np.array(kernels)[draws.below(len(kernels))]

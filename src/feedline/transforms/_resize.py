@@ -7,16 +7,16 @@ import numpy as np
 from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
-from feedline._types import Ints
+from feedline._plan.steps import Filter
+from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
     filter_for,
-    parse_antialias,
-    parse_interpolation,
+    settle_filter,
 )
-from feedline.transforms._sizes import LONGEST_SIDE, Size, whole_numbers
+from feedline.transforms._sizes import LONGEST_SIDE, Size, height_and_width, sides_of, whole_numbers
 
 _LONGEST_RESULT = 1 << 28  # Arguments::kLongestSide in native/engine/arguments.h
 
@@ -43,30 +43,114 @@ class Resize(Transform):
             _checks.integer(self._named("max_size"), self.max_size, sum(sides) + 1, LONGEST_SIDE)
         elif not sides:
             raise ValueError("Resize needs a size or a max_size")
-        self._settle(
-            size=sides[0] if len(sides) == 1 else sides or None,
-            interpolation=parse_interpolation(self._named("interpolation"), self.interpolation),
-            antialias=parse_antialias(self._named("antialias"), self.antialias),
-        )
+        self._settle(size=sides[0] if len(sides) == 1 else sides or None)
+        settle_filter(self)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        filter_ = filter_for(self.interpolation, self.antialias)
+        filter_ = filter_for(self.interpolation, self.antialias, draws)
         if self.size is not None and not isinstance(self.size, int):
             plan.resize(self.size[0], self.size[1], filter_)
             return
-        heights, widths = plan.heights, plan.widths
-        short, long = _keep_ratio(
-            np.minimum(heights, widths), np.maximum(heights, widths), self.size, self.max_size
-        )
-        plan.refuse(
-            long > _LONGEST_RESULT,
-            lambda row: f"{self} would make the image {long[row]:,} pixels long; set max_size",
-        )
-        upright = widths <= heights
-        plan.resize(np.where(upright, long, short), np.where(upright, short, long), filter_)
+        _resize_shorter_side(self, plan, self.size, self.max_size, filter_)
 
 
-def _keep_ratio(short: Ints, long: Ints, size: int | None, limit: int | None) -> tuple[Ints, Ints]:
+@dataclass(frozen=True)
+class RandomResize(Transform):
+    """Resizes the shorter side to a length from `min_size` up to, but not including, `max_size`."""
+
+    min_size: int
+    max_size: int
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    antialias: bool | None = True
+
+    def __post_init__(self) -> None:
+        least = _checks.integer(self._named("min_size"), self.min_size, 1, LONGEST_SIDE)
+        _checks.integer(self._named("max_size"), self.max_size, least + 1, LONGEST_SIDE)
+        settle_filter(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        size = self.min_size + draws.below(self.max_size - self.min_size)
+        filter_ = filter_for(self.interpolation, self.antialias, draws)
+        _resize_shorter_side(self, plan, size, None, filter_)
+
+
+@dataclass(frozen=True)
+class RandomShortestSize(Transform):
+    """Resizes the shorter side to one of `min_size`, unless the longer would pass `max_size`."""
+
+    min_size: Size
+    max_size: int | None = None
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    antialias: bool | None = True
+
+    def __post_init__(self) -> None:
+        self._settle(min_size=whole_numbers(self._named("min_size"), self.min_size, 1))
+        if self.max_size is not None:
+            _checks.integer(self._named("max_size"), self.max_size, 1, LONGEST_SIDE)
+        settle_filter(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        heights, widths, sizes = plan.heights, plan.widths, np.array(self.min_size)
+        factor = sizes[draws.below(len(sizes))] / np.minimum(heights, widths)
+        if self.max_size is not None:
+            factor = np.minimum(factor, self.max_size / np.maximum(heights, widths))
+        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, draws))
+
+
+@dataclass(frozen=True)
+class ScaleJitter(Transform):
+    """Resizes to fit `target_size`, times a factor from `scale_range`.
+
+    As in torchvision, the width is fitted to `target_size[0]` and the height to `target_size[1]`.
+    """
+
+    target_size: Size
+    scale_range: tuple[float, float] = (0.1, 2.0)
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    antialias: bool | None = True
+
+    def __post_init__(self) -> None:
+        self._settle(
+            target_size=height_and_width(self._named("target_size"), self.target_size),
+            scale_range=_checks.interval(self._named("scale_range"), self.scale_range, 1e-6, 1e3),
+        )
+        settle_filter(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        width, height = sides_of(self.target_size)
+        fit = np.minimum(height / plan.heights, width / plan.widths)
+        factor = fit * draws.uniform(*self.scale_range)
+        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, draws))
+
+
+def _scale(transform: Transform, plan: Plan, factor: Floats, filter_: Filter) -> None:
+    height, width = (
+        np.maximum(sides * factor, 1).astype(np.int64) for sides in (plan.heights, plan.widths)
+    )
+    _refuse_endless(transform, plan, np.maximum(height, width))
+    plan.resize(height, width, filter_)
+
+
+def _resize_shorter_side(
+    transform: Transform, plan: Plan, size: Ints | int | None, limit: int | None, filter_: Filter
+) -> None:
+    heights, widths = plan.heights, plan.widths
+    short, long = _keep_ratio(np.minimum(heights, widths), np.maximum(heights, widths), size, limit)
+    _refuse_endless(transform, plan, long)
+    upright = widths <= heights
+    plan.resize(np.where(upright, long, short), np.where(upright, short, long), filter_)
+
+
+def _refuse_endless(transform: Transform, plan: Plan, long: Ints) -> None:
+    plan.refuse(
+        long > _LONGEST_RESULT,
+        lambda row: f"{transform} would make the image {long[row]:,} pixels long; set max_size",
+    )
+
+
+def _keep_ratio(
+    short: Ints, long: Ints, size: Ints | int | None, limit: int | None
+) -> tuple[Ints, Ints]:
     if size is not None:
         short, long = np.full(len(short), size), size * long // short
     if limit is not None:

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from feedline import _checks
 from feedline._plan.steps import Border
+from feedline._types import Ints
 
 Size: TypeAlias = int | Sequence[int]
 
@@ -12,12 +16,14 @@ LONGEST_SIDE = 1 << 16
 BORDERS = {border.name.lower(): border for border in Border}
 
 
-def whole_numbers(name: str, value: Any, least: int, counts: tuple[int, ...]) -> tuple[int, ...]:
+def whole_numbers(
+    name: str, value: Any, least: int, counts: tuple[int, ...] = ()
+) -> tuple[int, ...]:
     if hasattr(value, "tolist"):
         value = value.tolist()
     items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-    if len(items) not in counts:
-        allowed = " or ".join(map(str, counts))
+    if not items or (counts and len(items) not in counts):
+        allowed = " or ".join(map(str, counts)) or "one or more"
         raise ValueError(f"{name} must have {allowed} values, not {value!r}")
     return tuple(_checks.integer(name, item, least, LONGEST_SIDE) for item in items)
 
@@ -37,3 +43,8 @@ def sides_of(size: Size) -> tuple[int, ...]:
     """A size that has been checked, typed as what it has become."""
     assert isinstance(size, tuple)
     return size
+
+
+def rounded(values: NDArray[np.floating[Any]]) -> Ints:
+    whole: Ints = np.rint(values).astype(np.int64)
+    return whole

@@ -1,0 +1,21 @@
+"""The tuples in which several views of one batch are delivered."""
+
+import collections
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+
+@functools.cache
+def views_type(names: tuple[str, ...]) -> Any:
+    """A named tuple, which pickles although no module holds its class."""
+    fields = collections.namedtuple("Views", names)  # type: ignore[misc]
+    return type("Views", (fields,), {"__slots__": (), "__reduce__": _reduce})
+
+
+def _reduce(views: Any) -> tuple[Any, ...]:
+    return as_views, (views._fields, tuple(views))
+
+
+def as_views(names: tuple[str, ...], values: Iterable[Any]) -> tuple[Any, ...]:
+    return views_type(names)(*values) if names else tuple(values)

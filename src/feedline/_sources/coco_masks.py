@@ -1,0 +1,80 @@
+"""Turns COCO's polygons and run lengths, and PNG files of classes, into masks."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from feedline import _checks
+from feedline._codecs.options import MAX_PIXELS, Undecodable
+from feedline._codecs.private_pillow import pillow
+from feedline._types import Bytes, Ints
+
+# How many image sizes a polygon may reach outside. Drawing takes memory for all of its length.
+_FARTHEST = 16
+
+
+def draw(outline: Any, mask: Bytes) -> None:
+    """Sets the object's pixels to 1 in a mask of zeros. An object without an outline has none."""
+    height, width = mask.shape
+    try:
+        if isinstance(outline, list):
+            outline = _polygons_to_runs(outline, height, width)
+        if not outline:
+            return
+        counts = outline["counts"]
+        runs = np.array(counts, np.int64) if isinstance(counts, list) else _decompress(counts)
+        fits = list(outline["size"]) == [height, width]
+    except (TypeError, ValueError, LookupError, OverflowError) as error:
+        raise Undecodable(f"its segmentation is neither polygons nor RLE: {error}") from None
+    if not fits or runs.ndim != 1 or (runs < 0).any() or runs.sum(dtype=float) != mask.size:
+        raise Undecodable(f"its RLE does not cover an image {width} wide and {height} high")
+
+    # Runs go down the columns. Turning them into rows is slow, so empty columns are left out.
+    first, end = runs[0] // height, width - runs[-1] // height * (len(runs) % 2)
+    if first < end:
+        columns = (np.arange(len(runs)) % 2).astype(np.uint8).repeat(runs).reshape(width, height)
+        mask[:, first:end] = columns[first:end].T
+
+
+def _polygons_to_runs(polygons: list[Any], height: int, width: int) -> Any:
+    """pycocotools draws them, since its rounding defines what COCO's masks are."""
+    outlines = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
+    if not all((abs(points) <= _FARTHEST * max(height, width)).all() for points in outlines):
+        raise ValueError("a point lies far outside the image")
+    flat = [points.ravel().tolist() for points in outlines if len(points) >= 3]
+    if not flat:
+        return None
+    tools = _checks.import_extra("pycocotools.mask", "coco")
+    return tools.merge(tools.frPyObjects(flat, height, width))
+
+
+def _decompress(text: str | bytes) -> Ints:
+    """Signed numbers in groups of 5 bits. From the fourth on, each adds to the last but one."""
+    codes = (
+        np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8).astype(np.int64)
+        - 48
+    )
+    ends = np.flatnonzero(codes & 0x20 == 0) + 1
+    starts = np.concatenate([[0], ends[:-1]])
+    shifts = 5 * (np.arange(len(codes)) - starts.repeat(ends - starts))
+    runs: Ints = np.add.reduceat((codes & 0x1F) << shifts, starts)
+    runs -= (codes[ends - 1] & 0x10) << (shifts[ends - 1] + 1)
+    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
+    return runs
+
+
+def read_classes(data: bytes) -> Bytes:
+    """A PNG's numbers: its grey levels, or the indices into its palette."""
+    try:
+        with pillow(MAX_PIXELS) as module, module.open(io.BytesIO(data), formats=["PNG"]) as image:
+            classes = np.asarray(image)
+    except Exception as error:  # Pillow fails in many ways on damaged bytes
+        raise Undecodable(f"is no readable PNG: {error}") from None
+    if classes.ndim == 3:
+        if classes.shape[2] > 2 and (classes[..., 1:3] != classes[..., :1]).any():
+            raise Undecodable("holds colours; save class numbers, as grey levels or with a palette")
+        classes = classes[..., 0]
+    if classes.max() > 255:
+        raise Undecodable(f"holds the class {classes.max()}, but masks reach only to 255")
+    return classes.astype(np.uint8)

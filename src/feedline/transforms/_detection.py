@@ -1,0 +1,146 @@
+"""Transforms that look at boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from feedline import _checks
+from feedline._plan.annotations import Annotations
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._types import Bools, Floats, Ints
+from feedline.transforms._base import Transform
+
+# After so many options without a window, an image stays whole.
+_MOST_ROUNDS = 50
+
+
+@dataclass(frozen=True)
+class RandomIoUCrop(Transform):
+    """SSD's crop: a window that holds some box's centre and overlaps it by a drawn least IoU.
+
+    An option of 1 or more leaves the image whole. Boxes whose centres lie outside the window become
+    all zeros, so SanitizeBoundingBoxes should follow.
+    """
+
+    min_scale: float = 0.3
+    max_scale: float = 1.0
+    min_aspect_ratio: float = 0.5
+    max_aspect_ratio: float = 2.0
+    sampler_options: Sequence[float] | None = None
+    trials: int = 40
+
+    def __post_init__(self) -> None:
+        _checks.interval(self._named("scales"), (self.min_scale, self.max_scale), 0, 1)
+        ratios = (self.min_aspect_ratio, self.max_aspect_ratio)
+        _checks.interval(self._named("aspect ratios"), ratios, 0)
+        _checks.integer(self._named("trials"), self.trials, 1, 10_000)
+        options = self.sampler_options
+        options = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0) if options is None else options
+        self._settle(sampler_options=_checks.reals(self._named("sampler_options"), options))
+        if not self.sampler_options:
+            raise ValueError(f"{self._named('sampler_options')} is empty")
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        annotations = _with_boxes(self, plan)
+        if annotations is None:
+            return
+        objects, owners = annotations.objects_of(plan.rows)
+        boxes = annotations.columns["boxes"][objects].T
+        windows, cropped = self._windows(
+            np.stack([plan.widths, plan.heights]), boxes, owners, draws
+        )
+        missed = cropped[owners] & ~_holds_center(windows[:, owners], boxes)
+        left, top, right, bottom = windows[:, cropped].astype(np.int64)
+        plan.where(cropped).crop(top, left, bottom - top, right - left)
+        annotations.columns["boxes"][objects[missed]] = 0
+
+    def _windows(
+        self, sizes: Ints, boxes: Floats, owners: Ints, draws: Draws
+    ) -> tuple[Floats, Bools]:
+        """Each row's x1, y1, x2, y2 along the first axis, and whether it has found any."""
+        count, options = sizes.shape[1], np.array(self.sampler_options)
+        windows, cropped = np.zeros((4, count)), np.full(count, False)
+        waiting = np.bincount(owners, minlength=count) > 0
+        for _ in range(_MOST_ROUNDS):
+            least = options[draws.below(len(options))]
+            waiting &= least < 1
+            rows = waiting.nonzero()[0]
+            if not len(rows):
+                break
+            tried, fits = self._propose(sizes[:, rows, None], draws.where(waiting))
+            own = waiting[owners]
+            positions = rows.searchsorted(owners[own])
+            pairs = tried[:, positions], boxes[:, own, None]
+            suits = _holds_center(*pairs) & (_overlap(*pairs) >= least[owners[own], None])
+            fits &= np.logical_or.reduceat(suits, positions.searchsorted(np.arange(len(rows))))
+            found = np.flatnonzero(fits.any(axis=1))
+            windows[:, rows[found]] = tried[:, found, fits[found].argmax(axis=1)]
+            cropped[rows[found]], waiting[rows[found]] = True, False
+        return windows, cropped
+
+    def _propose(self, sizes: Ints, draws: Draws) -> tuple[Floats, Bools]:
+        """Windows of shape (4, rows, trials), and which have an allowed shape."""
+        shares = draws.repeated(4 * self.trials).uniform()
+        shares = shares.reshape(-1, 4, self.trials).transpose(1, 0, 2)
+        sides = np.floor(sizes * (self.min_scale + (self.max_scale - self.min_scale) * shares[:2]))
+        corners = np.floor((sizes - sides) * shares[2:])
+        ratios = sides[0] / np.maximum(sides[1], 1)
+        allowed = (ratios >= self.min_aspect_ratio) & (ratios <= self.max_aspect_ratio)
+        return np.concatenate([corners, corners + sides]), allowed
+
+
+@dataclass(frozen=True)
+class SanitizeBoundingBoxes(Transform):
+    """Removes objects whose boxes are too small, with their labels, masks and all other fields.
+
+    Boxes are first clipped to the image. `labels_getter` can only be "default": every field that
+    has an entry for each object is known.
+    """
+
+    min_size: float = 1.0
+    min_area: float = 1.0
+    labels_getter: str = "default"
+
+    def __post_init__(self) -> None:
+        _checks.real(self._named("min_size"), self.min_size, 1)
+        _checks.real(self._named("min_area"), self.min_area, 1)
+        _checks.choice(self._named("labels_getter"), self.labels_getter, ["default"])
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        annotations = _with_boxes(self, plan)
+        if annotations is None:
+            return
+        objects, owners = annotations.objects_of(plan.rows)
+        limits = np.stack([plan.widths, plan.heights] * 2, axis=1)[owners]
+        boxes = annotations.columns["boxes"]
+        boxes[objects] = own = boxes[objects].clip(0, limits)
+        sides = own[:, 2:] - own[:, :2]
+        kept = (sides.min(axis=1) >= self.min_size) & (sides.prod(axis=1) >= self.min_area)
+        annotations.remove(objects[~kept])
+
+
+def _with_boxes(transform: Transform, plan: Plan) -> Annotations | None:
+    """None in a rehearsal."""
+    annotations = plan.shared.annotations
+    if plan.shared.fields is not None and not (annotations and "boxes" in annotations.columns):
+        raise ValueError(f"{type(transform).__name__} needs a source with boxes, such as fl.Coco")
+    return annotations
+
+
+def _holds_center(windows: Floats, boxes: Floats) -> Bools:
+    centers = (boxes[:2] + boxes[2:]) / 2
+    inside = (windows[:2] < centers) & (centers < windows[2:])
+    holds: Bools = inside[0] & inside[1]
+    return holds
+
+
+def _overlap(windows: Floats, boxes: Floats) -> Floats:
+    """Intersection over union."""
+    shared = (np.minimum(windows[2:], boxes[2:]) - np.maximum(windows[:2], boxes[:2])).clip(0)
+    both, window, box = (
+        sides[0] * sides[1] for sides in (shared, windows[2:] - windows[:2], boxes[2:] - boxes[:2])
+    )
+    overlap: Floats = both / np.maximum(window + box - both, 1e-30)
+    return overlap

@@ -1,0 +1,72 @@
+"""Paints over a part of the image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.output import DataType
+from feedline._plan.plan import Plan
+from feedline._types import Bools, Ints
+from feedline.transforms._base import Occasional
+from feedline.transforms._sizes import rounded
+
+
+@dataclass(frozen=True)
+class RandomErasing(Occasional):
+    """With probability `p`, paints over a rectangle. Annotations stay as they are.
+
+    Args:
+        scale, ratio: bound its share of the area, and its height over its width.
+        value: a number, one for each channel, or "random": standard normal noise on floats, and
+            uniform noise on uint8.
+        inplace: makes no difference to the result: no copy is made either way.
+    """
+
+    scale: tuple[float, float] = (0.02, 0.33)
+    ratio: tuple[float, float] = (0.3, 3.3)
+    value: float | Sequence[float] | str = 0.0
+    inplace: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.boolean(self._named("inplace"), self.inplace)
+        self._settle(
+            scale=_checks.interval(self._named("scale"), self.scale, 0, 1),
+            ratio=_checks.interval(self._named("ratio"), self.ratio, 1e-6, 1e6),
+        )
+        if isinstance(self.value, str):
+            _checks.choice(self._named("value"), self.value, ["random"])
+        else:
+            self._settle(value=_checks.reals(self._named("value"), self.value, -1e9, 1e9))
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        chosen = draws.chance(self.p)
+        plan, draws = plan.where(chosen), draws.where(chosen)
+        area, seeds = self._area(plan.heights, plan.widths, draws), draws.below(2**31)
+        noisy = self.value == "random"
+        color = (0,) if noisy else _checks.reals("value", self.value)
+        if plan.dtype != DataType.UINT8:
+            plan.erase(area, color, float(noisy), seeds)
+        elif noisy:
+            plan.fill_with_noise(area, seeds)
+        else:
+            plan.fill(area, color)
+
+    def _area(self, heights: Ints, widths: Ints, draws: Draws) -> list[Ints]:
+        """It is empty if ten in a row do not fit."""
+
+        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+            area = heights[rows] * widths[rows] * draws.uniform(*self.scale)
+            ratio = np.exp(draws.uniform(*map(math.log, self.ratio)))
+            height, width = rounded(np.sqrt(area * ratio)), rounded(np.sqrt(area / ratio))
+            return (height < heights[rows]) & (width < widths[rows]), [height, width]
+
+        height, width = np.zeros_like(heights), np.zeros_like(widths)
+        draws.first_fit(10, propose, [height, width])
+        return [draws.below(heights - height + 1), draws.below(widths - width + 1), height, width]

@@ -1,0 +1,45 @@
+"""What lies outside an image, in the spellings that torchvision takes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from feedline import _checks
+
+Color: TypeAlias = float | Sequence[float] | None
+
+
+class Fills(NamedTuple):
+    image: tuple[float, ...]
+    segmentation: int
+
+
+# A mapping has the keys "image" and "mask", or torchvision's types and "others".
+Fill: TypeAlias = Color | Mapping[Any, Color] | Fills
+
+_IMAGE_KEYS = ("image", "tensor")
+
+
+def parse_fill(name: str, fill: Fill) -> Fills:
+    if isinstance(fill, Fills):
+        return fill
+    if not isinstance(fill, Mapping):
+        return Fills(_color(name, fill), 0)
+    kinds = {getattr(key, "__name__", str(key)).lower(): value for key, value in fill.items()}
+    for kind in kinds:
+        _checks.choice(f"a key of {name}", kind, (*_IMAGE_KEYS, "mask", "others"))
+    image = next((kinds[key] for key in (*_IMAGE_KEYS, "others") if key in kinds), None)
+    mask = kinds.get("mask", kinds.get("others")) or 0
+    return Fills(_color(name, image), _checks.integer(f"{name} for masks", mask, 0, 255))
+
+
+def fills_of(fill: Fill) -> Fills:
+    """A fill that has been checked, typed as what it has become."""
+    assert isinstance(fill, Fills)
+    return fill
+
+
+def _color(name: str, color: Color) -> tuple[float, ...]:
+    values = _checks.reals(name, 0 if color is None else color, -255, 255)
+    if not 1 <= len(values) <= 4:
+        raise ValueError(f"{name} must be a number, or one for each channel, not {color!r}")
+    return values

@@ -1,0 +1,41 @@
+"""The user's own function as a step."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline.transforms._base import Transform
+
+
+@dataclass(frozen=True)
+class Function(Transform):
+    function: Callable[..., Any]
+    takes_rng: bool
+    takes_target: bool
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> "Function":
+        try:
+            # A torch module's own signature is (*args, **kwargs).
+            names = set(inspect.signature(getattr(function, "forward", function)).parameters)
+        except (TypeError, ValueError):  # some built-in functions have no signature
+            names = set()
+        return cls(function, "rng" in names, "target" in names)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        plan.call(self, draws.bits())
+
+    def run(self, image: Any, target: dict[str, Any] | None, seed: int) -> tuple[Any, Any]:
+        """Returns the image and the target."""
+        keywords: dict[str, Any] = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
+        if not self.takes_target:
+            return self.function(image, **keywords), None
+        result = self.function(image, target=target, **keywords)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise TypeError("a function that takes `target` must return (image, target)")
+        return result

@@ -1,0 +1,136 @@
+"""Transforms that change colours by random amounts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.output import DataType
+from feedline._plan.plan import Plan
+from feedline._plan.steps import Quality
+from feedline.transforms import _tones
+from feedline.transforms._base import Transform
+
+Amount: TypeAlias = float | Sequence[float] | None
+
+# The first three are in the order of Quality.
+_JITTERS = ("brightness", "contrast", "saturation", "hue")
+_HUE = 3
+_LARGEST_FACTOR = 1e4
+
+
+@dataclass(frozen=True)
+class ColorJitter(Transform):
+    """Changes brightness, contrast, saturation and hue, in a random order.
+
+    Each is a range of factors, or one number x for (1 - x, 1 + x). Hue is added, in turns: a range
+    within half a turn, or x for (-x, x).
+    """
+
+    brightness: Amount = None
+    contrast: Amount = None
+    saturation: Amount = None
+    hue: Amount = None
+
+    def __post_init__(self) -> None:
+        self._settle(**{name: self._range(name) for name in _JITTERS})
+
+    def _range(self, name: str) -> tuple[float, float] | None:
+        neutral, least, most = (0, -0.5, 0.5) if name == "hue" else (1, 0, _LARGEST_FACTOR)
+        amount = getattr(self, name)
+        if amount is None:
+            return None
+        if np.ndim(amount) == 0:
+            reach = _checks.real(self._named(name), amount, 0, most - neutral)
+            amount = max(neutral - reach, least), neutral + reach
+        ends = _checks.interval(self._named(name), amount, least, most)
+        return None if ends == (neutral, neutral) else ends
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        ranges = [getattr(self, name) for name in _JITTERS]
+        amounts = np.array([draws.uniform(*(ends or (0, 0))) for ends in ranges])
+        kinds = np.flatnonzero([ends is not None for ends in ranges])
+        for kind in kinds[draws.permutation(len(kinds))] if len(kinds) else ():
+            amount, is_hue = amounts[kind, np.arange(len(plan))], kind == _HUE
+            plan.where(~is_hue).enhance(kind[~is_hue], amount[~is_hue])
+            _tones.turn_hue(plan.where(is_hue), amount[is_hue])
+
+
+@dataclass(frozen=True)
+class RandomPhotometricDistort(Transform):
+    """SSD's colour changes, and then a shuffle of the channels, each with probability `p`."""
+
+    brightness: tuple[float, float] = (0.875, 1.125)
+    contrast: tuple[float, float] = (0.5, 1.5)
+    saturation: tuple[float, float] = (0.5, 1.5)
+    hue: tuple[float, float] = (-0.05, 0.05)
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        _checks.real(self._named("p"), self.p, 0, 1)
+        for name in _JITTERS:
+            limits = (-0.5, 0.5) if name == "hue" else (0, _LARGEST_FACTOR)
+            self._settle(
+                **{name: _checks.interval(self._named(name), getattr(self, name), *limits)}
+            )
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        brightens, contrasts, saturates, turns, shuffles = (draws.chance(self.p) for _ in range(5))
+        brightness, contrast, saturation, hue = (
+            draws.uniform(*getattr(self, name)) for name in _JITTERS
+        )
+        early = draws.chance(0.5)
+        early, late = contrasts & early, contrasts & ~early
+        plan.where(brightens).enhance(Quality.BRIGHTNESS, brightness[brightens])
+        plan.where(early).enhance(Quality.CONTRAST, contrast[early])
+        plan.where(saturates).enhance(Quality.SATURATION, saturation[saturates])
+        _tones.turn_hue(plan.where(turns), hue[turns])
+        plan.where(late).enhance(Quality.CONTRAST, contrast[late])
+        _tones.reorder_colors(plan.where(shuffles), draws.permutation(3)[:, shuffles])
+
+
+@dataclass(frozen=True)
+class RandomChannelPermutation(Transform):
+    """Shuffles red, green and blue."""
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        _tones.reorder_colors(plan, draws.permutation(3))
+
+
+@dataclass(frozen=True)
+class Lighting(Transform):
+    """AlexNet's PCA lighting: adds `eigvec @ (eigval * alpha)`, with normal alphas, to each pixel.
+
+    The defaults are ImageNet's, for values from 0 to 1. On uint8 the sum is scaled by 255, rounded
+    and clipped. On floats it is added as it is.
+    """
+
+    alphastd: float = 0.1
+    eigval: Sequence[float] = (0.2175, 0.0188, 0.0045)
+    eigvec: Sequence[Sequence[float]] = (
+        (-0.5675, 0.7192, 0.4009),
+        (-0.5808, -0.0045, -0.8140),
+        (-0.5836, -0.6948, 0.4203),
+    )
+
+    def __post_init__(self) -> None:
+        _checks.real(self._named("alphastd"), self.alphastd, 0, 1e6)
+        eigval = _checks.reals(self._named("eigval"), self.eigval, 0, 1e6)
+        eigvec = tuple(_checks.reals(self._named("eigvec"), row, -1e6, 1e6) for row in self.eigvec)
+        if [len(eigval), *map(len, eigvec)] != [3] * 4:
+            raise ValueError("Lighting needs 3 values in eigval, and 3 rows of 3 in eigvec")
+        self._settle(eigval=eigval, eigvec=eigvec)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        if plan.channels < 3:
+            raise ValueError("Lighting needs colour images, but these are grey")
+        amounts = np.array([draws.normal() * self.alphastd * value for value in self.eigval])
+        shifts = (np.array(self.eigvec)[..., None] * amounts).sum(axis=1)
+        if plan.dtype == DataType.UINT8:
+            rows = zip(np.eye(3), shifts, strict=True)
+            plan.color_matrix([[*row, 255 * shift + 0.5] for row, shift in rows])
+        else:
+            plan.rescale([1] * 4, [*shifts, 0])

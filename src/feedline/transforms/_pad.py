@@ -1,0 +1,110 @@
+"""Transforms that put the image on a larger canvas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._plan.steps import Border
+from feedline.transforms._base import Transform
+from feedline.transforms._fill import Fill, fills_of, parse_fill
+from feedline.transforms._interpolation import (
+    Interpolation,
+    InterpolationMode,
+    filter_for,
+    settle_filter,
+)
+from feedline.transforms._sizes import (
+    BORDERS,
+    Size,
+    four_sides,
+    height_and_width,
+    rounded,
+    sides_of,
+)
+
+
+@dataclass(frozen=True)
+class Pad(Transform):
+    """Adds a border: one number, (sides, top and bottom), or (left, top, right, bottom)."""
+
+    padding: Size
+    fill: Fill = 0
+    padding_mode: str = "constant"
+
+    def __post_init__(self) -> None:
+        _checks.choice(self._named("padding_mode"), self.padding_mode, BORDERS)
+        self._settle(
+            padding=four_sides(self._named("padding"), self.padding),
+            fill=parse_fill(self._named("fill"), self.fill),
+        )
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        plan.pad(sides_of(self.padding), BORDERS[self.padding_mode], *fills_of(self.fill))
+
+
+@dataclass(frozen=True)
+class RandomZoomOut(Transform):
+    """With probability `p`, puts the image anywhere on a canvas `side_range` times its sides."""
+
+    fill: Fill = 0
+    side_range: tuple[float, float] = (1.0, 4.0)
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        self._settle(
+            fill=parse_fill(self._named("fill"), self.fill),
+            side_range=_checks.interval(self._named("side_range"), self.side_range, 1, 100),
+            p=_checks.real(self._named("p"), self.p, 0, 1),
+        )
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        chosen = draws.chance(self.p)
+        plan, draws = plan.where(chosen), draws.where(chosen)
+        factor = draws.uniform(*self.side_range)
+        across, down = (
+            (sides * factor).astype(np.int64) - sides for sides in (plan.widths, plan.heights)
+        )
+        left, top = draws.below(across), draws.below(down)
+        plan.pad([left, top, across - left, down - top], Border.CONSTANT, *fills_of(self.fill))
+
+
+@dataclass(frozen=True)
+class Letterbox(Transform):
+    """Resizes to fit (height, width) with the same proportions, and pads to that size.
+
+    Args:
+        center: puts the image in the middle, rather than at the top left.
+        scale_up: whether a smaller image is enlarged.
+    """
+
+    size: Size
+    fill: Fill = 114
+    center: bool = True
+    scale_up: bool = True
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    antialias: bool | None = True
+
+    def __post_init__(self) -> None:
+        self._settle(
+            size=height_and_width(self._named("size"), self.size),
+            fill=parse_fill(self._named("fill"), self.fill),
+            center=_checks.boolean(self._named("center"), self.center),
+            scale_up=_checks.boolean(self._named("scale_up"), self.scale_up),
+        )
+        settle_filter(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        height, width = sides_of(self.size)
+        factor = np.minimum(height / plan.heights, width / plan.widths)
+        if not self.scale_up:
+            factor = np.minimum(factor, 1)
+        heights, widths = (
+            np.maximum(rounded(factor * sides), 1) for sides in (plan.heights, plan.widths)
+        )
+        plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, draws))
+        across, down = width - widths, height - heights
+        left, top = across // 2 * self.center, down // 2 * self.center
+        plan.pad([left, top, across - left, down - top], Border.CONSTANT, *fills_of(self.fill))

@@ -1,0 +1,158 @@
+"""Automatic augmentation, with torchvision's operations and strengths."""
+
+import functools
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._types import Floats
+from feedline.transforms._base import Transform
+from feedline.transforms._fill import Fill, fills_of
+from feedline.transforms._found_policies import SUB_POLICIES
+from feedline.transforms._interpolation import Interpolation, InterpolationMode, settle_sampling
+from feedline.transforms._operations import Amounts, Operation, apply_operations
+from feedline.transforms._timm import TimmRandAugment
+
+_MOST_BINS = 10_000
+
+
+def _operations(
+    shear: float, across: Amounts, down: Amounts, degrees: float, enhancement: float, bits_lost: int
+) -> list[Operation]:
+    """The arguments are the amounts at a strength of 1."""
+
+    def factor(strengths: Floats, signs: Floats, plan: Plan) -> Floats:
+        # torchvision holds the strength in float32, which shows where a product is truncated.
+        return 1 + signs * (strengths * enhancement).astype(np.float32)
+
+    return [
+        Operation("Identity"),
+        Operation("ShearX", lambda strengths, signs, _: signs * strengths * shear),
+        Operation("ShearY", lambda strengths, signs, _: signs * strengths * shear),
+        Operation("TranslateX", across),
+        Operation("TranslateY", down),
+        Operation("Rotate", lambda strengths, signs, _: signs * strengths * degrees),
+        *(Operation(name, factor) for name in ("Brightness", "Color", "Contrast", "Sharpness")),
+        Operation("Posterize", lambda strengths, *_: np.rint(8 - strengths * bits_lost)),
+        Operation("Solarize", lambda strengths, *_: (255 * (1 - strengths)).round(6)),
+        Operation("AutoContrast"),
+        Operation("Equalize"),
+    ]
+
+
+def _whole(pixels: Floats) -> Floats:
+    return np.trunc(pixels.round(6))
+
+
+def _by_32(strengths: Floats, signs: Floats, plan: Plan) -> Floats:
+    return _whole(signs * strengths * 32)
+
+
+_USUAL = _operations(
+    shear=0.3,
+    across=lambda strengths, signs, plan: _whole(signs * strengths * plan.widths * 150 / 331),
+    down=lambda strengths, signs, plan: _whole(signs * strengths * plan.heights * 150 / 331),
+    degrees=30,
+    enhancement=0.9,
+    bits_lost=4,
+)
+_WIDE = _operations(0.99, _by_32, _by_32, degrees=135, enhancement=0.99, bits_lost=6)
+_SEARCHED = [*_USUAL, Operation("Invert")]
+
+
+@dataclass(frozen=True)
+class RandAugment(Transform):
+    """Applies `num_ops` of 14 operations, at `magnitude` on a scale of `num_magnitude_bins`."""
+
+    num_ops: int = 2
+    magnitude: int = 9
+    num_magnitude_bins: int = 31
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    fill: Fill = None
+
+    def __post_init__(self) -> None:
+        _checks.integer(self._named("num_ops"), self.num_ops, 0, 100)
+        _checks.integer(self._named("num_magnitude_bins"), self.num_magnitude_bins, 2, _MOST_BINS)
+        _checks.integer(self._named("magnitude"), self.magnitude, 0, self.num_magnitude_bins - 1)
+        settle_sampling(self)
+
+    @staticmethod
+    def from_timm(
+        config: str, interpolation: Interpolation = ("bilinear", "bicubic"), fill: Fill = 128
+    ) -> Transform:
+        """timm's RandAugment, with its own operations and strengths: "rand-m9-mstd0.5-inc1".
+
+        timm's training script passes the data set's mean colour as `fill`.
+        """
+        return TimmRandAugment(config, interpolation, fill)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        strengths = np.full(len(plan), self.magnitude / (self.num_magnitude_bins - 1))
+        for _ in range(self.num_ops):
+            choices = draws.below(len(_USUAL))
+            apply_operations(
+                plan, draws, _USUAL, choices, strengths, self.interpolation, fills_of(self.fill)
+            )
+
+
+@dataclass(frozen=True)
+class TrivialAugmentWide(Transform):
+    """Applies one of 14 operations, at a random strength."""
+
+    num_magnitude_bins: int = 31
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    fill: Fill = None
+
+    def __post_init__(self) -> None:
+        _checks.integer(self._named("num_magnitude_bins"), self.num_magnitude_bins, 2, _MOST_BINS)
+        settle_sampling(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        choices = draws.below(len(_WIDE))
+        strengths = draws.below(self.num_magnitude_bins) / (self.num_magnitude_bins - 1)
+        apply_operations(
+            plan, draws, _WIDE, choices, strengths, self.interpolation, fills_of(self.fill)
+        )
+
+
+class AutoAugmentPolicy(Enum):
+    """The data set that a policy was found on."""
+
+    IMAGENET = "imagenet"
+    CIFAR10 = "cifar10"
+    SVHN = "svhn"
+
+
+@dataclass(frozen=True)
+class AutoAugment(Transform):
+    """Applies one of a policy's 25 pairs of operations. `policy` may also be given by its name."""
+
+    policy: AutoAugmentPolicy | Enum | str = AutoAugmentPolicy.IMAGENET
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    fill: Fill = None
+
+    def __post_init__(self) -> None:
+        name = self.policy.value if isinstance(self.policy, Enum) else self.policy
+        name = _checks.choice(self._named("policy"), name, SUB_POLICIES)
+        self._settle(policy=AutoAugmentPolicy(name))
+        settle_sampling(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        table = _table(AutoAugmentPolicy(self.policy).value)
+        for operations, probabilities, levels in table[..., draws.below(table.shape[2])]:
+            choices = np.where(draws.uniform() < probabilities, operations, -1).astype(np.int64)
+            apply_operations(
+                plan, draws, _SEARCHED, choices, levels / 9, self.interpolation, fills_of(self.fill)
+            )
+
+
+@functools.cache
+def _table(policy: str) -> Floats:
+    """Shape (step, field, sub-policy)."""
+    names = [operation.name for operation in _SEARCHED]
+    rows = [[(names.index(name), *rest) for name, *rest in pair] for pair in SUB_POLICIES[policy]]
+    return np.array(rows).transpose(1, 2, 0)

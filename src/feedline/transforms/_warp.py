@@ -1,0 +1,149 @@
+"""Transforms that turn, shear and tilt the image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline.transforms import _maps
+from feedline.transforms._base import Transform
+from feedline.transforms._fill import Fill, fills_of
+from feedline.transforms._interpolation import (
+    Interpolation,
+    InterpolationMode,
+    sampling_for,
+    settle_sampling,
+)
+
+Angles: TypeAlias = float | Sequence[float]
+
+
+@dataclass(frozen=True)
+class RandomRotation(Transform):
+    """Turns counter-clockwise by an angle from `degrees`; one number d means (-d, d).
+
+    `expand` enlarges the result to hold the whole image. `center` is (x, y).
+    """
+
+    degrees: Angles
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    expand: bool = False
+    center: Sequence[float] | None = None
+    fill: Fill = 0
+
+    def __post_init__(self) -> None:
+        _checks.boolean(self._named("expand"), self.expand)
+        self._settle(
+            degrees=_angles(self._named("degrees"), self.degrees),
+            center=_pair(self._named("center"), self.center, -1e6, 1e6),
+        )
+        settle_sampling(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        degrees = draws.uniform(*_checked(self.degrees))
+        center = None if self.center is None else tuple(self.center)
+        maps, size = _maps.rotation(plan, degrees, center, self.expand)
+        sampling = sampling_for(self.interpolation, draws)
+        _maps.warp_affine(plan, maps, sampling, fills_of(self.fill), size)
+
+
+@dataclass(frozen=True)
+class RandomAffine(Transform):
+    """Shears, scales and turns clockwise about `center`, and then shifts.
+
+    Args:
+        translate: the largest shifts across and down, as shares of the width and the height.
+        shear: degrees along x, as for `degrees`; or four numbers, with a range along y as well.
+    """
+
+    degrees: Angles
+    translate: Sequence[float] | None = None
+    scale: Sequence[float] | None = None
+    shear: Angles | None = None
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    fill: Fill = 0
+    center: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        self._settle(
+            degrees=_angles(self._named("degrees"), self.degrees),
+            translate=_pair(self._named("translate"), self.translate, 0, 1),
+            center=_pair(self._named("center"), self.center, -1e6, 1e6),
+        )
+        if self.scale is not None:
+            self._settle(scale=_checks.interval(self._named("scale"), self.scale, 1e-4, 1e4))
+        if self.shear is not None:
+            name = self._named("shear")
+            ends = _checks.reals(name, self.shear)
+            along_x, along_y = (ends[:2], ends[2:]) if len(ends) == 4 else (self.shear, 0)
+            self._settle(shear=_angles(name, along_x) + _angles(name, along_y))
+        settle_sampling(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        heights, widths = plan.heights, plan.widths
+        turn = np.radians(draws.uniform(*_checked(self.degrees)))
+        across, down = (
+            np.rint(draws.uniform(-share, share) * sides)
+            for share, sides in zip(self.translate or (0, 0), (widths, heights), strict=True)
+        )
+        scale = draws.uniform(*(self.scale or (1, 1)))
+        shear = _checked(self.shear or (0, 0, 0, 0))
+        lean_x, lean_y = (np.tan(np.radians(draws.uniform(*shear[at : at + 2]))) for at in (0, 2))
+
+        cos, sin = np.cos(turn), np.sin(turn)
+        a, c = cos + sin * lean_y, sin - cos * lean_y
+        b, d = -a * lean_x - sin, cos - c * lean_x
+        x, y = self.center or (widths / 2, heights / 2)
+        maps = _maps.about((x, y), (x + across, y + down), [e / scale for e in (d, -b, -c, a)])
+        _maps.warp_affine(plan, maps, sampling_for(self.interpolation, draws), fills_of(self.fill))
+
+
+@dataclass(frozen=True)
+class RandomPerspective(Transform):
+    """With probability `p`, moves each corner up to `distortion_scale` of the way to the middle."""
+
+    distortion_scale: float = 0.5
+    p: float = 0.5
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+    fill: Fill = 0
+
+    def __post_init__(self) -> None:
+        for name in ("distortion_scale", "p"):
+            _checks.real(self._named(name), getattr(self, name), 0, 1)
+        settle_sampling(self)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        chosen = draws.chance(self.p)
+        plan, draws = plan.where(chosen), draws.where(chosen)
+        corners = []
+        for sides, far_corners in ((plan.widths, (1, 2)), (plan.heights, (2, 3))):
+            reach = (self.distortion_scale * (sides // 2)).astype(np.int64) + 1
+            starts = [(sides - reach) * (corner in far_corners) for corner in range(4)]
+            corners.append(np.array([start + draws.below(reach) for start in starts], float))
+        maps = _maps.perspective(plan, *corners)
+        plan.warp(maps, sampling_for(self.interpolation, draws), *fills_of(self.fill))
+
+
+def _angles(name: str, angles: Angles) -> tuple[float, float]:
+    ends = _checks.reals(name, angles, -1e6, 1e6)
+    if len(ends) == 1:
+        ends = -_checks.real(name, ends[0], 0), ends[0]
+    return _checks.interval(name, ends)
+
+
+def _pair(name: str, pair: object, least: float, most: float) -> tuple[float, ...] | None:
+    if pair is None:
+        return None
+    values = _checks.reals(name, pair, least, most)
+    if len(values) != 2:
+        raise ValueError(f"{name} must have 2 values, not {pair!r}")
+    return values
+
+
+def _checked(angles: Angles) -> tuple[float, ...]:
+    assert isinstance(angles, tuple)
+    return angles
