@@ -76,6 +76,21 @@ def test_folders(tmp_path, folder):
         fl.open(tmp_path)
 
 
+def test_coco_finds_its_images(tmp_path):
+    content = {
+        "images": [{"id": 1, "file_name": "a.jpg", "height": 24, "width": 32}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 5, "bbox": [1, 2, 3, 4]}],
+        "categories": [{"id": 5, "name": "owl"}],
+    }
+    (tmp_path / "annotations").mkdir()
+    (path := tmp_path / "annotations/instances_val2017.json").write_text(json.dumps(content))
+    with pytest.raises(fl.DataError, match="pass images="):
+        fl.open(path)
+    (tmp_path / "val2017").mkdir()
+    (tmp_path / "val2017/a.jpg").write_bytes(IMAGES[0])
+    assert fl.open(path)[0][1].tolist() == [[1, 2, 4, 6]]
+
+
 def test_mnist_finds_its_labels(tmp_path):
     (tmp_path / "t10k-images-idx3-ubyte").write_bytes(idx(np.zeros((2, 4, 4), np.uint8)))
     (tmp_path / "t10k-labels-idx1-ubyte").write_bytes(idx(np.array([7, 2], np.uint8)))

@@ -10,6 +10,7 @@ import numpy as np
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.base import Source
+from feedline._sources.coco import Coco
 from feedline._sources.formats import Format, format_of
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.image_folder import ImageFolder
@@ -42,8 +43,6 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
     # Writers of shards leave some empty.
     first = next((at for at in locations if files.status(at).size), locations[0])
     format_ = format_of(first)
-    if format_ == "coco":
-        raise DataError("it holds COCO's annotations; use fl.Coco(images, annotations)", first)
     if format_ in _OF_SEVERAL_FILES:
         return _OF_SEVERAL_FILES[format_](locations, **options)
     if len(locations) > 1:
@@ -97,6 +96,20 @@ def _open_idx(location: str, **options: Any) -> Source:
     return MNIST(location, **options)
 
 
+def _open_coco(location: str, images: PathLike | None = None, **options: Any) -> Source:
+    """Finds `val2017` from `annotations/instances_val2017.json`, or images beside the file."""
+    if images is None:
+        folder = files.parent(location)
+        above, split = files.parent(folder[:-1]), re.sub(r".*[_/]|\.json$", "", location)
+        usual = [above + split, f"{above}images/{split}", folder + split, f"{folder}images", folder]
+        holding = (
+            at for at in usual if files.exists(at) and any(map(_is_image, files.names_in(at)))
+        )
+        if (images := next(holding, None)) is None:
+            raise DataError("its images are in none of the usual places; pass images=", location)
+    return Coco(images, location, **options)
+
+
 _OF_SEVERAL_FILES: dict[Format, Callable[..., Source]] = {
     "recordio": RecordIO,
     "parquet": Parquet,
@@ -108,5 +121,6 @@ _OF_SEVERAL_FILES: dict[Format, Callable[..., Source]] = {
 _OF_ONE_FILE: dict[Format, Callable[..., Source]] = {
     "npy": _open_npy,
     "idx": _open_idx,
+    "coco": _open_coco,
     "list": ImageList,
 }
