@@ -1,11 +1,19 @@
+import contextlib
+import gc
 import signal
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
 import feedline as fl
 from feedline import transforms as T
+from support.images import encode, picture, row_digests
 from support.processes import run_python
+from support.records import image_record, write_rec
+from support.rows import Numbers
 
 ENDLESS = """
         import os, signal, sys, threading, feedline as fl
@@ -91,3 +99,119 @@ def test_nothing_is_written_beside_the_data(folder):
     before = sorted(folder.rglob("*"))
     list(fl.Loader(fl.ImageFolder(folder), [T.CenterCrop(8)], batch_size=8))
     assert sorted(folder.rglob("*")) == before
+
+
+def test_exit_after_break_and_after_an_exception(folder):
+    script = """
+        for batch in loader:
+            break
+        for batch in loader:
+            raise KeyError("in the loop")
+    """
+    result = run_python(ENDLESS + script, folder)
+    assert result.returncode == 1
+    assert result.stderr.strip().endswith("KeyError: 'in the loop'")
+
+
+def test_ctrl_c_while_a_users_data_set_is_stuck():
+    result = run_python("""
+        import os, signal, threading, feedline as fl
+        class Stuck(list):
+            def __getitem__(self, index):
+                if index == 1:
+                    os.kill(os.getpid(), signal.SIGINT)
+                    threading.Event().wait()
+                return index
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        list(fl.Loader(Stuck(range(9)), batch_size=3))
+    """)
+    assert result.returncode == -signal.SIGINT
+
+
+def test_forks_at_any_moment_never_hang(folder):
+    script = """
+        small = fl.Loader(source, [T.Resize((8, 8))], batch_size=5, shuffle=True, epoch_size=10)
+        expected = fl.Loader(source, [T.Resize((8, 8))], batch_size=5).peek().image
+        done = threading.Event()
+        def churn():
+            while not done.is_set():
+                list(small)
+        thread = threading.Thread(target=churn, daemon=True)
+        thread.start()
+        for _ in range(20):
+            if os.fork() == 0:
+                signal.alarm(60)
+                fresh = fl.Loader(source, [T.Resize((8, 8))], batch_size=5)
+                os._exit(not (len(list(small)) == 2 and (fresh.peek().image == expected).all()))
+            assert os.wait()[1] == 0
+        done.set()
+        thread.join()
+    """
+    result = run_python(ENDLESS + script, folder)
+    assert result.returncode == 0, result.stderr
+
+
+def test_loaders_and_iterators_do_not_disturb_each_other(folder):
+    def make():
+        return fl.Loader(
+            fl.ImageFolder(folder), [T.RandomResizedCrop(8)], batch_size=2, shuffle=True
+        )
+
+    alone = make()
+    epochs = [row_digests(alone) for _ in range(3)]
+    one, other, closed = make(), make(), make()
+    passes = [iter(one), iter(one), iter(other)]
+    seen = [[next(batches)] for batches in passes]
+    next(iter(one)), next(iter(closed))
+    closed.close()
+    for step in zip(*passes, strict=True):
+        for batches, batch in zip(seen, step, strict=True):
+            batches.append(batch)
+    assert list(map(row_digests, seen)) == [epochs[0], epochs[1], epochs[0]]
+
+
+def test_a_failed_pass_is_freed_without_the_garbage_collector():
+    loader = fl.Loader(Numbers(100, bad=[3], instant=False), batch_size=2, prefetch=0)
+    before = set(threading.enumerate())
+    gc.disable()
+    try:
+        with contextlib.suppress(fl.DataError):
+            list(loader)
+        for thread in set(threading.enumerate()) - before:
+            thread.join(60)
+            assert not thread.is_alive()
+    finally:
+        gc.enable()
+
+
+def test_a_file_cut_while_it_is_being_read_is_an_error(tmp_path):
+    file = encode(picture(200, 200))
+    path = write_rec(tmp_path / "a.rec", {key: image_record(0, file) for key in range(64)})
+    script = """
+        import os, sys, threading, feedline as fl
+        path = sys.argv[1]
+        loader = fl.Loader(fl.RecordIO(path), batch_size=4, shuffle=True)
+        def shrink():
+            for size in range(os.path.getsize(path), 0, -4096):
+                os.truncate(path, size)
+        batches = iter(loader)
+        next(batches)
+        threading.Thread(target=shrink).start()
+        try:
+            while True:
+                list(batches), list(loader)
+        except fl.DataError as error:
+            print(error)
+    """
+    result = run_python(script, path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith(f"{path}, record ")
+    assert "it was cut" in result.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_short_soak():
+    script = Path(__file__).parents[2] / "benchmarks" / "soak.py"
+    command = [sys.executable, script, "--epochs=8", "--loaders=40", "--shards=300"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert result.stdout.endswith("flat\n"), result.stdout + result.stderr

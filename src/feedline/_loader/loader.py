@@ -157,6 +157,10 @@ class Loader:
         """For code that calls `loader.sampler.set_epoch(n)`, as Lightning does."""
         return EpochChooser(self.set_epoch)
 
+    @property
+    def batch_sampler(self) -> None:
+        """Lightning reads this on any loader that has a `sampler`."""
+
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank."""
         if isinstance(self._order, External):

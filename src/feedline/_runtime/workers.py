@@ -73,6 +73,7 @@ class TaskThreads:
             if self._count == 0 and not isinstance(error, Exception):
                 raise
             future.set_exception(error)
+            del future  # the error's traceback holds this frame, and would form a cycle
 
 
 class Workers:
