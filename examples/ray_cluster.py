@@ -18,12 +18,11 @@ TRAINING = [T.RandomResizedCrop(16), T.RandomHorizontalFlip(), T.Normalize(0.5, 
 EVALUATION = [T.Resize((16, 16)), T.Normalize(0.5, 0.25)]
 
 
-def train_worker(loaders: dict[str, fl.Loader]) -> None:
-    classes = len(loaders["training"].source.classes)
-    model = ray.train.torch.prepare_model(nn.Sequential(nn.Flatten(), nn.Linear(768, classes)))
+def train_worker(config: dict) -> None:
+    model = ray.train.torch.prepare_model(config["model"])
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
     device = ray.train.torch.get_device()
-    for batch in loaders["training"]:
+    for batch in config["training"]:
         images, labels = batch.to(device)
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(images), labels).backward()
@@ -31,7 +30,7 @@ def train_worker(loaders: dict[str, fl.Loader]) -> None:
 
     totals = torch.zeros(2, dtype=torch.int64, device=device)
     with torch.no_grad():
-        for batch in loaders["validation"]:
+        for batch in config["validation"]:
             images, labels = batch.to(device)
             real = len(labels) - batch.pad  # without filler, each image counts exactly once
             totals[0] += (model(images).argmax(1) == labels)[:real].sum()
@@ -43,15 +42,16 @@ def train_worker(loaders: dict[str, fl.Loader]) -> None:
         ray.train.report(metrics, ray.train.Checkpoint.from_directory(folder))
 
 
-def train(source: fl.ImageFolder, storage: str) -> dict[str, int]:
-    # A loader pickles, and finds its rank in the worker where it lands.
-    loaders = {
+def fit(source: fl.ImageFolder, storage: str) -> dict[str, int]:
+    config = {
+        "model": nn.Sequential(nn.Flatten(), nn.Linear(3 * 16 * 16, len(source.classes))),
+        # A loader pickles, and finds its rank in the worker where it lands.
         "training": fl.Loader(source, TRAINING, batch_size=4, shuffle=True, framework="torch"),
         "validation": fl.Loader(source, EVALUATION, batch_size=4, shard=True, framework="torch"),
     }
     trainer = ray.train.torch.TorchTrainer(
         train_worker,
-        train_loop_config=loaders,
+        train_loop_config=config,
         scaling_config=ray.train.ScalingConfig(num_workers=2),
         run_config=ray.train.RunConfig(storage_path=storage),
     )
@@ -68,5 +68,5 @@ def decode(source: fl.ImageFolder) -> ray.data.Dataset:
 
 if __name__ == "__main__":
     images = fl.ImageFolder(sys.argv[1])
-    print("{right} of {count} right".format(**train(images, sys.argv[2])))
+    print("{right} of {count} right".format(**fit(images, sys.argv[2])))
     print(decode(images).take_batch(4)["image"].shape)

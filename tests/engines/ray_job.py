@@ -44,7 +44,7 @@ def main(folder, out):
         ray.cloudpickle.register_pickle_by_value(ray_cluster)
         source = fl.ImageFolder(folder)
         rows = ray_cluster.decode(source).take_batch(len(source))
-        np.savez(out / "result.npz", **rows, **ray_cluster.train(source, str(out)))
+        np.savez(out / "result.npz", **rows, **ray_cluster.fit(source, str(out)))
         ray.shutdown()
 
 
