@@ -119,3 +119,12 @@ def test_a_fault_in_the_users_function_is_not_a_bad_sample(source):
 def test_the_limit_needs_skipping():
     with pytest.raises(ValueError, match="on_error"):
         fl.Loader(Numbers(5), batch_size=2, max_skipped=0.5)
+
+
+def test_truncated_images_are_kept_and_counted_beside_skipped_ones(source):
+    cut(source.keys[3])
+    Path(source.keys[1]).unlink()
+    loader = fl.Loader(source, [T.Decode(truncated=True), *RECIPE], batch_size=23, on_error="skip")
+    assert real_rows(loader) == [0, *range(2, 23)]
+    assert [error.index for error in loader.errors] == [1]
+    assert loader.stats().truncated == 1

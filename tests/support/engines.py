@@ -19,6 +19,7 @@ _ENVIRONMENT = {
     "PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin",
     "PYTHONPATH": str(EXAMPLES),
     "GLOO_SOCKET_IFNAME": "lo",
+    "RES_OPTIONS": "attempts:0",  # or PyTorch's store asks the name server about its own address
     "OMP_NUM_THREADS": "1",
 }
 

@@ -71,7 +71,6 @@ def move(value: Any, device: Any, non_blocking: bool) -> Any:
             return value
         value = Framework("torch").adopt(value)
     if isinstance(value, tuple):
-        return tuple(move(item, device, non_blocking) for item in value)
-    if isinstance(value, dict):
-        return {name: move(item, device, non_blocking) for name, item in value.items()}
+        rebuild = getattr(value, "_make", tuple)  # named views keep their names
+        return rebuild(move(item, device, non_blocking) for item in value)
     return value.to(device, non_blocking=non_blocking) if hasattr(value, "to") else value

@@ -239,7 +239,8 @@ class Loader:
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:
         if isinstance(self._order, External):
-            return {"samples": None, "source": "a stream", "seed": self._seed}
+            order = {"seed": self._seed, "order": "in order", "epoch_size": None}
+            return {"samples": None, "source": "a stream", **order}
         return self._order.settings()
 
     def _dealing(self) -> Dealing:
