@@ -84,3 +84,9 @@ def test_jax_gets_the_same_values_and_keeps_them(folder, dtype):
 def test_jax_cuts_no_integer_silently():
     with pytest.raises(OverflowError, match="jax_enable_x64"):
         fl.Loader([2**40], batch_size=1, framework="jax").peek()
+
+
+def test_named_views_keep_their_names_on_a_move(folder):
+    views = T.Views(big=[T.Resize((8, 8))], small=[T.Resize((4, 4))])
+    batch = fl.Loader(fl.ImageFolder(folder), [views], batch_size=2, framework="torch").peek()
+    assert batch.to("meta").image.small.shape == (2, 3, 4, 4)

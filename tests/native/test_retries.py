@@ -19,7 +19,10 @@ def test_a_read_is_tried_four_times(folder, tmp_path):
     library, source = tmp_path / "failing.so", Path(__file__).with_name("failing_reads.cpp")
     compiler = [os.environ.get("CXX", "c++"), "-std=c++20", "-shared", "-fPIC"]
     subprocess.run([*compiler, source, "-ldl", "-o", library], check=True)
-    for failures, outcome in {3: "[0, 0] []", 4: "[1, 0] ['cannot be read: Input/output error']"}.items():
+    for failures, outcome in {
+        3: "[0, 0] []",
+        4: "[1, 0] ['cannot be read: Input/output error']",
+    }.items():
         environment = os.environ | {"LD_PRELOAD": str(library), "FAILED_READS": str(failures)}
         result = run_python(SCRIPT, folder / "cat" / "000.jpg", env=environment)
         assert result.stdout.strip() == outcome, result.stderr

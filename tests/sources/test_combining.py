@@ -11,7 +11,7 @@ from feedline import transforms as T
 from feedline._codecs import pillow
 from feedline._sources.order import Computed
 from support.images import encode, picture
-from support.records import MAGIC, image_record, write_rec
+from support.records import MAGIC, MXNET, image_record, write_rec
 from support.rows import Numbers, interleaved, on_ranks, real_rows
 
 RECIPE = [T.Resize((12, 12))]
@@ -173,3 +173,19 @@ def test_folders_that_number_their_classes_differently_are_refused(folder):
     reordered = fl.ImageFolder(folder, classes=["dog", "cat", "owl"])
     with pytest.raises(ValueError, match="label 0 means 'dog'"):
         fl.Concat([fl.ImageFolder(folder), reordered])
+
+
+def test_boxes_follow_their_images_into_a_joined_batch():
+    def rows(source, **options):
+        loader = fl.Loader(source, RECIPE, batch_size=5, **options)
+        return {
+            int(index): (batch.image[row], batch.boxes[row], batch.labels[row])
+            for batch in loader
+            for row, index in enumerate(batch.indices)
+        }
+
+    source = fl.RecordIO(MXNET / "det.rec")
+    expected = list(rows(source).values())
+    joined = fl.Concat([source, fl.Subset(source, [2, 0])])
+    expected += [expected[2], expected[0]]
+    np.testing.assert_equal(rows(joined, shuffle=True), dict(enumerate(expected)))

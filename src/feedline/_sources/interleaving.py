@@ -12,8 +12,9 @@ from feedline._types import Ints
 
 # Turns are shuffled within so many positions. Strict turns could give each rank a single source.
 _WINDOW = 1024
-# Keeps a position times a numerator within 64 bits.
-_LARGEST_PRODUCT = 2**62
+# Bounds counts and denominators, which keeps their products within 64 bits. It also turns the ratio
+# of two rounded floats back into the simple fraction that was meant.
+_LARGEST = 2**31
 
 
 class Interleaved:
@@ -33,6 +34,8 @@ class Interleaved:
     ) -> None:
         """Source i has the indices from `starts[i]`, and `order_of(i, n)` is its nth order."""
         count = starts[-1]
+        if count > _LARGEST:
+            raise ValueError(f"at most {_LARGEST:,} samples can be mixed, not {count:,}")
         self._last_window = count - count % _WINDOW
         key = derive(Purpose.MIX, seed)
         self._windows = [Permutation(size, key, epoch) for size in (_WINDOW, count % _WINDOW)]
@@ -40,7 +43,7 @@ class Interleaved:
         before, weight_left = epoch * count, sum(weights)
         for owner, weight in enumerate(weights):
             if weight:
-                share = (weight / weight_left).limit_denominator(_LARGEST_PRODUCT // (count + 1))
+                share = (weight / weight_left).limit_denominator(_LARGEST)
                 taken, carry = divmod(before * share.numerator, share.denominator)
                 size = starts[owner + 1] - starts[owner]
                 order = Endless(size, functools.partial(order_of, owner), taken)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from feedline._codecs.images import RawImages
-from feedline._containers.tensor_batch import TensorBatch, as_tensors
+from feedline._containers.ragged import shapes_of, spans, values_of
+from feedline._containers.tensor_batch import TensorBatch
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._sources.pictures import Pictures
 from feedline._types import Bytes, Ints
@@ -36,10 +37,15 @@ def join_field(name: str, parts: Sequence[Any], order: Ints, dtype: Any) -> Any:
         return first
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)[order]
-    if isinstance(first, list | TensorBatch):
+    if isinstance(first, list):
         rows = list(itertools.chain(*parts))
-        chosen = [rows[row] for row in order.tolist()]
-        return chosen if isinstance(first, list) else as_tensors(chosen, first.layout)
+        return [rows[row] for row in order.tolist()]
+    if isinstance(first, TensorBatch):
+        values = np.concatenate([values_of(part) for part in parts])
+        shapes = np.concatenate([shapes_of(part) for part in parts])
+        sizes = shapes.prod(axis=1)
+        chosen = spans((sizes.cumsum() - sizes)[order], sizes[order])
+        return TensorBatch._from_packed(values[chosen], shapes[order], first.layout)
     if hasattr(first, "concatenate"):  # a container of feedline's, such as sparse rows
         return first.concatenate(parts).take(order)
     raise TypeError(f"the field {name!r} is a {type(first).__name__}, which cannot be joined")
