@@ -35,10 +35,10 @@ std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
 }
 
 void render_jpegs(engine::Threads& threads, const engine::Blobs& blobs, int channels, bool upright,
-                  bool fast, const std::vector<const Target*>& targets, Array<uint8_t> verdicts) {
+                  bool fast, bool luma, const std::vector<const Target*>& targets, Array<uint8_t> verdicts) {
   const auto views = view(targets);
   nb::gil_scoped_release released;
-  engine::render_jpegs(threads, blobs, {channels, upright, fast}, views,
+  engine::render_jpegs(threads, blobs, {channels, upright, fast, luma}, views,
                        {reinterpret_cast<jpeg::Verdict*>(verdicts.data()), verdicts.size()});
 }
 
@@ -63,7 +63,7 @@ void bind_render(nb::module_& module) {
            "programs"_a, "constants"_a, "memory"_a.noconvert(), "offsets"_a, "dtype"_a,
            "channels_last"_a);
   module.def("render_jpegs", &render_jpegs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
-             "fast"_a, "targets"_a, "verdicts"_a.noconvert());
+             "fast"_a, "luma"_a, "targets"_a, "verdicts"_a.noconvert());
   module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,
              "widths"_a, "channels"_a, "targets"_a);
 }

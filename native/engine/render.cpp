@@ -111,7 +111,7 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const int stride =
       blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
   const auto [verdict, image, noted] =
-      workspace->decoder.decode(header, {stored, options.channels, factor}, blob.marks, stride);
+      workspace->decoder.decode(header, {stored, options.channels, factor, options.luma}, blob.marks, stride);
   if (noted) blobs.keep_marks(row, *noted);
   ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
   stopwatch.lap(counters.decoding);

@@ -103,7 +103,7 @@ const uint8_t* Planes::chroma_row(int component, int x, int y, int width) {
 }
 
 Image Planes::to_pixels(Scratch& memory) {
-  const auto& [window, channels, reduction] = request_;
+  const auto& [window, channels, reduction, stored_luma] = request_;
   const bool gray = header_->component_count == 1;
   // Upsampling starts on an even column.
   const int extra = half_width_ ? window.x % 2 : 0, x = window.x - extra,
@@ -111,7 +111,7 @@ Image Planes::to_pixels(Scratch& memory) {
   const Image luma = planes_[0].samples.cropped(
       {x - mcus_.x * header_->mcu_width() / reduction,
        window.y - mcus_.y * header_->mcu_height() / reduction, width, window.height});
-  if (gray && channels == 1) return luma;
+  if (channels == 1 && (gray || stored_luma)) return luma.cropped({extra, 0, window.width, window.height});
 
   Image out = Image::allocate(memory, width, window.height, std::max(channels, 3));
   if (channels == 4) std::memset(out.row(3, 0), 255, out.plane_stride);

@@ -21,14 +21,22 @@ struct RowGroup {
   uint8_t* out[kRows];
 };
 
+// convolve_both is for weights without a low part. Like OpenCV, it neither rounds to 8 bits nor
+// clips between its passes: values there have 16 bits, of which kFractionBits are a fraction.
+inline constexpr int kFractionBits = 6;
+inline constexpr int kFirstShift = Taps::kBits - Taps::kLowBits - kFractionBits;
+inline constexpr int kSecondShift = Taps::kBits - Taps::kLowBits + kFractionBits;
+
 namespace portable {
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
 void convolve_down(const Image& in, const Taps& taps, const Image& out);
+void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out, Scratch& memory);
 }  // namespace portable
 
 namespace avx2 {
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
 void convolve_down(const Image& in, const Taps& taps, const Image& out);
+void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out, Scratch& memory);
 }  // namespace avx2
 
 }  // namespace feedline::pixels

@@ -16,6 +16,7 @@ Image Resampler::run(const Resample& step, const Window& in, Scratch& memory) {
     const Image out = across(step, image, memory);
     return step.y.reversed ? out.upside_down() : out;
   }
+  if (step.x.scaled() && is_opencv(step.filter.kernel)) return both_ways(step, image, memory);
   // The order shows in the result, by up to 27 levels. This is the rule of Pillow 13.
   const int rows_lost = step.y.source - step.y.size, columns_lost = step.x.source - step.x.size;
   if (step.x.scaled() && rows_lost > 0 && rows_lost > 2 * columns_lost) {
@@ -40,6 +41,14 @@ Image Resampler::down(const Resample& step, const Image& in, Scratch& memory) {
   const Image out = Image::allocate(memory, in.width, step.y.count, in.channels);
   taps_.compute(step.y, step.filter);
   FEEDLINE_DISPATCH(convolve_down)(in, taps_, out);
+  return out;
+}
+
+Image Resampler::both_ways(const Resample& step, const Image& in, Scratch& memory) {
+  const Image out = Image::allocate(memory, step.x.count, step.y.count, in.channels);
+  taps_.compute(step.x, step.filter);
+  other_taps_.compute(step.y, step.filter);
+  FEEDLINE_DISPATCH(convolve_both)(in, taps_, other_taps_, out, between_passes_);
   return out;
 }
 

@@ -23,8 +23,9 @@ class Resampler {
  private:
   Image across(const Resample& step, const Image& in, Scratch& memory);
   Image down(const Resample& step, const Image& in, Scratch& memory);
+  Image both_ways(const Resample& step, const Image& in, Scratch& memory);
 
-  Taps taps_;
+  Taps taps_, other_taps_;
   Scratch between_passes_, regrouped_taps_;
 };
 

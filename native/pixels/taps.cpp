@@ -93,6 +93,7 @@ class Sampler {
 
 Span footprint(const Axis& axis, const Filter& filter) {
   if (!axis.scaled()) return {axis.start, axis.start + axis.count};
+  if (is_opencv(filter.kernel)) return opencv_footprint(axis, filter.kernel);
   const Sampler sampler(axis, filter);
   return {sampler.inside(sampler.reach(axis.start)).begin,
           sampler.inside(sampler.reach(axis.start + axis.count - 1)).end};
@@ -104,6 +105,7 @@ void Taps::compute(const Axis& axis, const Filter& filter) {
   first.resize(count);
   used.resize(count);
   if (filter.kernel == Kernel::kNearest) return compute_nearest(axis, origin);
+  if (is_opencv(filter.kernel)) return compute_opencv(axis, filter.kernel, origin);
 
   const Sampler sampler(axis, filter);
   const auto output_of = [&](int i) { return axis.start + (axis.reversed ? count - 1 - i : i); };

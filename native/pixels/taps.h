@@ -17,8 +17,17 @@ enum class Kernel {
   kSharpCubic,  // Keys, a = -0.75, as in PyTorch and OpenCV
   kLanczos3,
   kOverlap,  // each source pixel weighs as much as the output pixel covers of it
+  // The rules of OpenCV's resize. They never antialias, repeat the edge, and round only once.
+  kOpenCvNearest,
+  kOpenCvLinear,
+  kOpenCvCubic,
+  kOpenCvArea,
+  kOpenCvLanczos,
+  kOpenCvGrowingArea,  // what it makes of kOpenCvArea if either axis grows
   kCount
 };
+
+inline bool is_opencv(Kernel kernel) { return kernel >= Kernel::kOpenCvNearest; }
 
 // What becomes of taps that fall outside the source.
 enum class Edge { kRenormalize, kRepeat, kCount };
@@ -47,12 +56,13 @@ struct Span {
 
 // The source pixels that the kept outputs read.
 Span footprint(const Axis& axis, const Filter& filter);
+Span opencv_footprint(const Axis& axis, Kernel kernel);
 
 // Output i is the sum over k < used[i] of weight(i * width + k) * source[first[i] + k], rounded and
 // shifted right by kBits. Positions count from the start of the footprint.
 //
 // The weights are Pillow's, to the bit. 14 bits would save a multiplication, but then ties fall the
-// other way, and a second pass can double the difference.
+// other way, and a second pass can double the difference. OpenCV's have only a high part.
 struct Taps {
   static constexpr int kBits = 22, kLowBits = 8;
   // Zeros that follow the last weight, for kernels that load whole vectors.
@@ -71,6 +81,7 @@ struct Taps {
   void clear_weights(int longest);
   void set_weight(size_t at, double weight);
   void compute_nearest(const Axis& axis, int origin);
+  void compute_opencv(const Axis& axis, Kernel kernel, int origin);
   std::vector<double> exact_;
 };
 

@@ -79,6 +79,7 @@ def render_jpegs(
     channels: int,
     upright: bool,
     fast: bool,
+    luma: bool,
     targets: list[Target],
     verdicts: NDArray[np.uint8],
 ) -> None: ...

@@ -50,6 +50,7 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
         images.channels,
         images.options.exif,
         images.options.fast,
+        images.options._as_opencv,
         _native_targets(targets, 0, count),
         verdicts,
     )

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from feedline._codecs import opencv
 from feedline._codecs.options import DecodeOptions, Undecodable, too_large
 from feedline._codecs.pillow import PillowImage
 from feedline._errors import BadSamples
@@ -57,7 +58,7 @@ class HeaderReader:
 
     def __init__(self, options: DecodeOptions, warn_of_depth: bool = True) -> None:
         self._options = options
-        self._warn_of_depth = warn_of_depth
+        self._warn_of_depth = warn_of_depth and not options._as_opencv
 
     def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
         workers.shared.attend_to_marks()
@@ -79,6 +80,9 @@ class HeaderReader:
                 heights[row], widths[row] = image.height, image.width
             except Undecodable as error:
                 causes[row] = str(error)
+        if options._as_opencv and options.mode == "RGBA":
+            with_alpha = {row for row, image in others.items() if image.stored_mode == "RGBA"}
+            causes = dict.fromkeys(set(range(len(heights))) - with_alpha, opencv.NO_ALPHA) | causes
         if causes:
             raise BadSamples(causes)
 

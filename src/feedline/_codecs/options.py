@@ -1,7 +1,7 @@
 """How images are decoded."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from feedline import _checks
 
@@ -17,6 +17,8 @@ class DecodeOptions:
     max_pixels: int = MAX_PIXELS
     fast: bool = False
     truncated: bool = False
+    # For drop-in modules: see opencv.py.
+    _as_opencv: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         _checks.choice("mode", self.mode, ("L", "RGB", "RGBA"))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._codecs import opencv
 from feedline._codecs.diagnosis import why_not_an_image
 from feedline._codecs.options import DecodeOptions, Undecodable, too_large
 from feedline._codecs.private_pillow import pillow
@@ -38,6 +39,10 @@ class PillowImage:
             self.deep = _is_deep(image)
             self._twelve_bits = "I;12" in str(image.tile)
             stated = _orientation(image, data) if orientation is None else orientation
+            self.stored_mode = opencv.stored_mode(image)
+
+        if options._as_opencv and image.format not in opencv.TURNED_FORMATS:
+            stated = 1
 
         # Pillow turns a TIFF upright by itself, and reports the size after that.
         if image.format == "TIFF":
@@ -61,6 +66,8 @@ class PillowImage:
             self._decoding(lenient) as module,
             contextlib.closing(_open(module, self._data) if reopen else self._image) as image,
         ):
+            if self._options._as_opencv:
+                image = opencv.load(module, image, self._options.mode)
             image.load()
             if self._turn is not None:
                 image = image.transpose(self._turn)

@@ -1,0 +1,66 @@
+"""The steps of MXNet's augmenters that change colours."""
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._plan.steps import HueSpace, Quality
+from feedline._types import Floats
+from feedline.compat.mxnet._arguments import options
+
+# ImageNet's principal components: eigenvectors as columns, times their eigenvalues.
+_COMPONENTS = np.array(
+    [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]]
+) * [55.46, 4.794, 1.148]
+_LUMA = np.array([[0.299], [0.587], [0.114]])
+
+
+@options
+class ColourOptions:
+    brightness: float = 0.0
+    contrast: float = 0.0
+    saturation: float = 0.0
+    random_h: int = 0
+    random_s: int = 0
+    random_l: int = 0
+    pca_noise: float = 0.0
+
+
+class Colours(ColourOptions):
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        self._jitter(plan, draws.branch(0))
+        if any(limits := (self.random_h, self.random_s, self.random_l)):
+            shares = [(draws.uniform() + 4 * draws.uniform()) / 5 for _ in limits]
+            hue, saturation, lightness = np.trunc(np.array([limits]).T * (2 * np.array(shares) - 1))
+            shift_hls(plan, hue, saturation, lightness)
+        if self.pca_noise > 0:
+            noise = np.array([draws.normal() for _ in range(3)]) * self.pca_noise
+            # Not a matrix product, whose rounding may depend on the size of the batch.
+            offsets = (_COMPONENTS[:, :, None] * noise).sum(axis=1)
+            _add(plan, offsets if plan.channels > 1 else (_LUMA * offsets).sum(axis=0)[None])
+
+    def _jitter(self, plan: Plan, draws: Draws) -> None:
+        limits = {
+            Quality.BRIGHTNESS: self.brightness,
+            Quality.CONTRAST: self.contrast,
+            Quality.SATURATION: self.saturation if plan.channels > 1 else 0,
+        }
+        if qualities := [quality for quality, limit in limits.items() if limit > 0]:
+            spreads = np.array([limits[quality] for quality in qualities])
+            for turn in draws.permutation(len(qualities)):
+                factor = 1 + draws.uniform(-1, 1) * spreads[turn]
+                plan.enhance(np.array(qualities)[turn], factor, truncates=False)
+
+
+def shift_hls(plan: Plan, hue: Floats, saturation: Floats, lightness: Floats) -> None:
+    """A grey image has only its lightness."""
+    if plan.channels > 1:
+        plan.shift_hue(HueSpace.BYTE_HLS, hue, saturation, lightness)
+    else:
+        _add(plan, lightness[None])
+
+
+def _add(plan: Plan, offsets: Floats) -> None:
+    """Truncates. There is a row of offsets for each colour, or one for all."""
+    rows = zip(np.eye(3), np.broadcast_to(offsets, (3, len(plan))), strict=True)
+    plan.color_matrix([[*weights, offset] for weights, offset in rows])

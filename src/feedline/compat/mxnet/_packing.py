@@ -1,0 +1,99 @@
+"""Packs the images of a list into a .rec and its .idx."""
+
+import collections
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from feedline._errors import DataError
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._runtime import files
+from feedline.compat.mxnet import _pictures
+from feedline.compat.mxnet._partial_files import flush, partial
+from feedline.compat.mxnet._lists import Entry, read_entries
+from feedline.compat.mxnet._pictures import Method
+from feedline.compat.mxnet._resizing import resize_shorter_side
+from feedline.compat.mxnet.recordio import MXIndexedRecordIO, pack
+from feedline.transforms._base import Transform
+
+_AHEAD_PER_THREAD = 4
+
+
+@dataclass(frozen=True)
+class Packer(Transform):
+    """The fields are im2rec's options."""
+
+    root: Path
+    pass_through: bool
+    color: int
+    center_crop: bool
+    resize: int
+    encoding: str
+    quality: int
+    pack_label: bool
+    num_thread: int
+
+    def pack_list(self, list_file: Path) -> tuple[int, list[DataError]]:
+        """Returns the number of records, and the errors of the images that were left out.
+
+        If there is no record, nothing is written.
+        """
+        entries = list(read_entries(list_file))
+        rec, idx = list_file.with_suffix(".rec"), list_file.with_suffix(".idx")
+        errors = []
+        with partial(rec) as new_rec, partial(idx) as new_idx:
+            with MXIndexedRecordIO(new_idx, new_rec, "w") as writer:
+                for entry, record in zip(entries, self._records(entries), strict=True):
+                    try:
+                        writer.write_idx(entry.id, record.result())
+                    except DataError as error:
+                        errors.append(DataError(error.cause, self.root / entry.path))
+            if writer.keys:
+                _publish_pair(new_rec, rec, new_idx, idx)
+        return len(writer.keys), errors
+
+    def _records(self, entries: list[Entry]) -> Iterator[Future[bytes]]:
+        ahead: collections.deque[Future[bytes]] = collections.deque()
+        with ThreadPoolExecutor(self.num_thread) as threads:
+            for entry in entries:
+                ahead.append(threads.submit(self._record, entry))
+                if len(ahead) > _AHEAD_PER_THREAD * self.num_thread:
+                    yield ahead.popleft()
+            yield from ahead
+
+    def _record(self, entry: Entry) -> bytes:
+        with files.reading(str(self.root / entry.path)) as file:
+            data = file.read()
+        if not data:
+            raise DataError("it is empty (0 bytes)")
+        if not self.pass_through:
+            pixels = _pictures.decode(data, self.color, self)
+            data = _pictures.encode(pixels, self.encoding, self.quality)
+        label = entry.labels if self.pack_label and len(entry.labels) > 1 else entry.labels[0]
+        return pack((0, label, entry.id, 0), data)
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        if self.center_crop:
+            side = np.minimum(plan.heights, plan.widths)
+            plan.crop((plan.heights - side) // 2, (plan.widths - side) // 2, side, side)
+        resize_shorter_side(plan, draws, self.resize, Method.LINEAR)
+
+
+def _publish_pair(new_rec: Path, rec: Path, new_idx: Path, idx: Path) -> None:
+    """Two files cannot be replaced at once. In between there is no index, rather than a wrong one."""
+    flush(new_rec)
+    flush(new_idx)
+    with partial(idx) as old_idx:
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                idx.replace(old_idx)
+            new_rec.replace(rec)
+        finally:
+            fitting = old_idx if new_rec.exists() else new_idx
+            if fitting.exists():
+                fitting.replace(idx)

@@ -1,0 +1,97 @@
+"""Single images as OpenCV decodes, resizes and encodes them."""
+
+import io
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from feedline._codecs.options import MAX_PIXELS, Mode, Undecodable
+from feedline._codecs.pillow import PillowImage
+from feedline._codecs.private_pillow import pillow
+from feedline._errors import DataError
+from feedline._loader.single import apply
+from feedline._plan.steps import Edge, Filter
+from feedline._types import Bytes, Ints
+from feedline.transforms._base import Decode, Transform
+
+MODES: dict[int, Mode] = {1: "L", 3: "RGB", 4: "RGBA"}
+
+# Kernel::kOpenCvNearest in native/pixels/taps.h. The others follow in the order of Method.
+_FIRST_KERNEL = 8
+_MOST_PNG_COMPRESSION = 9
+
+
+class Method(IntEnum):
+    """MXNet's `inter_method`, and OpenCV's stand-in for AREA where an axis grows."""
+
+    NEAREST = 0
+    LINEAR = 1
+    CUBIC = 2
+    AREA = 3
+    LANCZOS = 4
+    GROWING_AREA = 5
+    AUTO = 9
+    RANDOM = 10
+
+
+def opencv_filter(methods: Ints) -> Filter:
+    return Filter(methods + _FIRST_KERNEL, False, Edge.REPEAT)
+
+
+@dataclass(frozen=True)
+class OpenCVDecode(Decode):
+    _as_opencv = True
+
+
+def decode(data: bytes, flag: int, *steps: Transform, exif: bool = True) -> Bytes:
+    """HWC in RGB(A) order. `flag` is 0 for grey, 1 for colour, and -1 for the image as stored."""
+    if flag not in (-1, 0, 1):
+        raise ValueError(f"the colour flag must be -1, 0 or 1, not {flag!r}")
+    mode: Mode = "RGB" if flag else "L"
+    if flag == -1:
+        try:
+            mode, exif = PillowImage(data, OpenCVDecode()).stored_mode, False
+        except Undecodable as error:
+            raise DataError(f"the image cannot be used: {error}") from None
+    pixels: Bytes = apply([OpenCVDecode(mode, exif), *steps], data, layout="NHWC")
+    return pixels
+
+
+def swap_red_and_blue(pixels: Bytes) -> Bytes:
+    channels = pixels.shape[2]
+    if channels < 3:
+        return pixels
+    swapped = pixels.copy()
+    swapped[..., 0], swapped[..., 2] = pixels[..., 2], pixels[..., 0]
+    return swapped
+
+
+def as_pixels(image: Any) -> Bytes:
+    """HWC. Other types than uint8 are rounded and clipped."""
+    values = np.asarray(image)
+    if values.ndim == 2:
+        values = values[..., None]
+    if values.ndim != 3 or values.shape[2] not in MODES or not values.size:
+        raise ValueError(f"img must have the shape (H, W) or (H, W, 1, 3 or 4), not {values.shape}")
+    return values if values.dtype == np.uint8 else np.rint(values).clip(0, 255).astype(np.uint8)
+
+
+def encode(pixels: Bytes, extension: str, quality: int) -> bytes:
+    """`pixels` are HWC in RGB(A) order."""
+    with pillow(MAX_PIXELS) as module:
+        format_ = module.EXTENSION.get(extension.lower())
+        if format_ not in module.SAVE:
+            raise ValueError(f"img_fmt must be an extension such as '.jpg', not {extension!r}")
+        options: dict[str, Any] = {}
+        if format_ == "JPEG":
+            pixels, options["quality"] = pixels[..., :3], min(max(quality, 0), 100)
+        elif format_ == "PNG":
+            options["compress_level"] = min(max(quality, 0), _MOST_PNG_COMPRESSION)
+        elif format_ == "WEBP":
+            options["lossless"] = True
+        file = io.BytesIO()
+        image = module.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+        image.save(file, format_, **options)
+    return file.getvalue()

@@ -1,0 +1,109 @@
+"""What every iterator of MXNet's has, and what it delivers."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+
+class _NameAndShape(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+
+
+class DataDesc(_NameAndShape):
+    """The pair (name, shape), with the further attributes `dtype` and `layout`."""
+
+    dtype: Any
+    layout: str | None
+
+    def __new__(
+        cls, name: str, shape: tuple[int, ...], dtype: Any = np.float32, layout: str | None = "NCHW"
+    ) -> Self:
+        self = super().__new__(cls, name, shape)
+        self.dtype, self.layout = dtype, layout
+        return self
+
+    def __repr__(self) -> str:
+        return f"DataDesc[{self.name},{self.shape},{self.dtype},{self.layout}]"
+
+    @staticmethod
+    def get_batch_axis(layout: str | None) -> int:
+        """The position of N: 0 without a layout, and -1 if it has none."""
+        return 0 if layout is None else layout.find("N")
+
+    @staticmethod
+    def get_list(
+        shapes: Iterable[tuple[str, tuple[int, ...]]],
+        types: Iterable[tuple[str, Any]] | None = None,
+    ) -> "list[DataDesc]":
+        if types is None:
+            return [DataDesc(name, shape) for name, shape in shapes]
+        dtypes = dict(types)
+        return [DataDesc(name, shape, dtypes[name]) for name, shape in shapes]
+
+
+class DataBatch:
+    """Lists of arrays. The last `pad` rows do not belong to this epoch."""
+
+    def __init__(
+        self,
+        data: Sequence[Any] | None,
+        label: Sequence[Any] | None = None,
+        pad: int | None = None,
+        index: Any = None,
+        bucket_key: Any = None,
+        provide_data: Sequence[DataDesc] | None = None,
+        provide_label: Sequence[DataDesc] | None = None,
+    ) -> None:
+        self.data: Any = data
+        self.label: Any = label
+        self.pad = pad
+        self.index = index
+        self.bucket_key = bucket_key
+        self.provide_data = provide_data
+        self.provide_label = provide_label
+
+    def __str__(self) -> str:
+        data, label = (
+            arrays and [array.shape for array in arrays] for arrays in (self.data, self.label)
+        )
+        return f"{type(self).__name__}: data shapes: {data} label shapes: {label}"
+
+
+class DataIter:
+    """The base of all iterators. A subclass has `next`, or `iter_next` and the `get` methods."""
+
+    def __init__(self, batch_size: int = 0) -> None:
+        self.batch_size = batch_size
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> DataBatch:
+        return self.next()
+
+    def next(self) -> DataBatch:
+        """Raises StopIteration from the end of an epoch until `reset`."""
+        if not self.iter_next():
+            raise StopIteration
+        return DataBatch(self.getdata(), self.getlabel(), self.getpad(), self.getindex())
+
+    def reset(self) -> None:
+        """Starts the next epoch."""
+
+    def iter_next(self) -> bool:
+        """Moves to the next batch, and says whether there is one."""
+        return False
+
+    def getdata(self) -> Any:
+        return None
+
+    def getlabel(self) -> Any:
+        return None
+
+    def getindex(self) -> Any:
+        return None
+
+    def getpad(self) -> int | None:
+        return None

@@ -1,0 +1,120 @@
+"""The transforms that the image iterators hand to the loader.
+
+They take their random numbers from each sample's key, so that these depend on the seed, the pass
+and the record alone, whatever the order and the partition.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._plan.output import DataType
+from feedline._plan.plan import Plan
+from feedline.compat.mxnet._colours import Colours
+from feedline.compat.mxnet._detection import Detection
+from feedline.compat.mxnet._geometry import Geometry
+from feedline.compat.mxnet._objects import Objects
+from feedline.transforms._base import Transform
+
+# The columns before the label: channels, height, width and the label's length.
+_SIZE_COLUMNS = 4
+
+
+class _RecordTransform(Transform):
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        if len(plan) and (fields := plan.shared.fields) is not None:
+            self._edit_records(plan, fields, Draws(fields["random_key"]))
+
+    @abstractmethod
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None: ...
+
+
+@dataclass(frozen=True)
+class Augment(_RecordTransform):
+    geometry: Geometry
+    colours: Colours
+    times: int
+
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+        for turn in range(self.times):
+            self.geometry.edit(plan, draws.branch(2 * turn))
+            self.colours.edit(plan, draws.branch(2 * turn + 1))
+        if not self.times:
+            _require_size(plan, self.geometry.data_shape, exact=True)
+
+
+@dataclass(frozen=True)
+class AugmentObjects(_RecordTransform):
+    """Also turns the field "label" into the rows that a batch has."""
+
+    detection: Detection
+    times: int
+    label_width: int
+    label_filler: float
+
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+        objects = Objects(fields["label"], fields["label_length"])
+        for turn in range(self.times):
+            self.detection.edit(plan, objects, draws.branch(turn))
+        channels, height, width = self.detection.data_shape
+        _require_size(plan, self.detection.data_shape, exact=False)
+
+        rows = np.full((len(plan), _SIZE_COLUMNS + self.label_width), self.label_filler, np.float32)
+        rows[:, 0], rows[:, 1], rows[:, 2] = channels, plan.heights, plan.widths
+        rows[:, 3] = objects.write(rows[:, _SIZE_COLUMNS:])
+        fields["label"] = rows
+
+        right, below = width - plan.widths, height - plan.heights
+        if (small := right + below > 0).any():
+            plan.where(small).pad((0, 0, right[small], below[small]))
+
+
+@dataclass(frozen=True)
+class Mirror(_RecordTransform):
+    """Notes its choice in the field "mirrored", since a mean image must follow it."""
+
+    probability: float
+
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+        fields["mirrored"] = mirrored = draws.chance(self.probability)
+        plan.flip_horizontally(mirrored)
+
+
+@dataclass(frozen=True)
+class Normalize(_RecordTransform):
+    """`((x - mean) * contrast + illumination) * gain`, with a mean and a gain for each channel.
+
+    The field "gain" gets the factors of x, with which a mean image must be multiplied.
+    """
+
+    means: Sequence[float]
+    gains: Sequence[float]
+    max_contrast: float = 0
+    max_illumination: float = 0
+
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+        means, gains = (np.array(values)[: plan.channels, None] for values in (self.means, self.gains))
+        contrast, illumination = np.ones(len(plan)), np.zeros(len(plan))
+        if self.max_contrast or self.max_illumination:
+            # Apart from Mirror's draw.
+            draws = draws.where(np.full(len(plan), True))
+            contrast += draws.uniform(-1, 1) * self.max_contrast
+            illumination += draws.uniform(-1, 1) * self.max_illumination
+        factors = contrast * gains
+        plan.rescale(list(factors), list(illumination * gains - means * factors))
+        plan.dtype = DataType.FLOAT32
+        fields["gain"] = factors.T.astype(np.float32)
+
+
+def _require_size(plan: Plan, shape: Sequence[int], exact: bool) -> None:
+    heights, widths = plan.heights, plan.widths
+    differs = np.not_equal if exact else np.greater
+    plan.refuse(
+        differs(heights, shape[1]) | differs(widths, shape[2]),
+        lambda row: f"it is {heights[row]} high and {widths[row]} wide, but data_shape is "
+        f"{tuple(shape)}, and an empty aug_seq neither crops nor resizes",
+    )

@@ -1,0 +1,45 @@
+"""MXNet's `inter_method`, as steps of a Plan."""
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
+from feedline._types import Ints
+from feedline.compat.mxnet._pictures import Method, opencv_filter
+
+
+def choose_methods(
+    plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int
+) -> Ints:
+    """Each row's method for the way from its present size to the given one."""
+    if method == Method.RANDOM:
+        return draws.below(Method.LANCZOS + 1)
+    methods = np.full(len(plan), Method.LINEAR if method == Method.AUTO else method)
+    if method == Method.AUTO:
+        methods[(height > plan.heights) & (width > plan.widths)] = Method.CUBIC
+        methods[(height < plan.heights) & (width < plan.widths)] = Method.AREA
+    return methods
+
+
+def resize_with(plan: Plan, height: Ints | int, width: Ints | int, methods: Ints) -> None:
+    if (area := methods == Method.AREA).any():
+        grows = (height > plan.heights) | (width > plan.widths)
+        methods = np.where(area & grows, Method.GROWING_AREA, methods)
+    plan.resize(height, width, opencv_filter(methods))
+
+
+def resize(plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int) -> None:
+    resize_with(plan, height, width, choose_methods(plan, draws, height, width, method))
+
+
+def resize_shorter_side(plan: Plan, draws: Draws, side: int, method: int) -> None:
+    """Does nothing unless `side` is positive."""
+    if side > 0:
+        shorter = np.minimum(plan.heights, plan.widths)
+        resize(plan, draws, side * plan.heights // shorter, side * plan.widths // shorter, method)
+
+
+def scaled(lengths: Ints, factors: object) -> Ints:
+    """Truncated in float32, as MXNet's sizes are, and at least 1."""
+    products = np.asarray(factors, np.float32) * lengths.astype(np.float32)
+    return np.maximum(products.astype(np.int64), 1)
