@@ -22,6 +22,8 @@ from feedline.transforms._base import Transform
 
 # The columns before the label: channels, height, width and the label's length.
 _SIZE_COLUMNS = 4
+# Mirror draws from the trunk, and the augmenters from the branches below this.
+_NORMALIZE_BRANCH = 1 << 32
 
 
 class _RecordTransform(Transform):
@@ -100,8 +102,7 @@ class Normalize(_RecordTransform):
         means, gains = (np.array(values)[: plan.channels, None] for values in (self.means, self.gains))
         contrast, illumination = np.ones(len(plan)), np.zeros(len(plan))
         if self.max_contrast or self.max_illumination:
-            # Apart from Mirror's draw.
-            draws = draws.where(np.full(len(plan), True))
+            draws = draws.branch(_NORMALIZE_BRANCH)
             contrast += draws.uniform(-1, 1) * self.max_contrast
             illumination += draws.uniform(-1, 1) * self.max_illumination
         factors = contrast * gains
