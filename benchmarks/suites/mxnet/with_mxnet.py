@@ -1,0 +1,23 @@
+"""MXNet at its best.
+
+One image iterator does not keep all cores busy. It caps `preprocess_threads` below their number,
+and `ctx="cpu"`, which lifts ImageRecordIter's cap, turns off its prefetching. So each thread gets
+an iterator over its own part, which prefetches.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import mxnet as mx
+
+from suites.mxnet import call_of, run_epoch
+
+
+def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
+    name, arguments = call_of(workload, folder, threads)
+    variants = [arguments]
+    if "preprocess_threads" in arguments:
+        alone = arguments | {"preprocess_threads": 1, "num_parts": threads}
+        variants = [alone | {"part_index": part} for part in range(threads)]
+    iterators = [getattr(mx.io, name)(**variant) for variant in variants]
+    return lambda: run_epoch(iterators)
