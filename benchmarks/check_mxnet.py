@@ -50,7 +50,10 @@ def read(mx: Any) -> dict[str, Any]:
             batch_size=10,
             verbose=False,
         ).next()
-        results |= {f"{name} data": batch.data[0].asnumpy(), f"{name} label": batch.label[0].asnumpy()}
+        results |= {
+            f"{name} data": batch.data[0].asnumpy(),
+            f"{name} label": batch.label[0].asnumpy(),
+        }
     return results
 
 

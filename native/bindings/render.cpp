@@ -35,7 +35,8 @@ std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
 }
 
 void render_jpegs(engine::Threads& threads, const engine::Blobs& blobs, int channels, bool upright,
-                  bool fast, bool luma, const std::vector<const Target*>& targets, Array<uint8_t> verdicts) {
+                  bool fast, bool luma, const std::vector<const Target*>& targets,
+                  Array<uint8_t> verdicts) {
   const auto views = view(targets);
   nb::gil_scoped_release released;
   engine::render_jpegs(threads, blobs, {channels, upright, fast, luma}, views,

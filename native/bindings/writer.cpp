@@ -36,7 +36,8 @@ nb::bytes frame_record(const nb::bytes& content) {
   if (record.size() >> kLengthBits) throw std::invalid_argument("a record must be under 512 MiB");
   const std::vector<size_t> ends = part_ends(record);
   // Each cut trades one word for two.
-  const nb::bytes framed(static_cast<const char*>(nullptr), round_up(record.size(), kWord) + kWord * (ends.size() + 1));
+  const nb::bytes framed(static_cast<const char*>(nullptr),
+                         round_up(record.size(), kWord) + kWord * (ends.size() + 1));
   auto* out = static_cast<uint8_t*>(const_cast<void*>(framed.data()));
   size_t begin = 0;
   for (const size_t end : ends) {
@@ -50,6 +51,8 @@ nb::bytes frame_record(const nb::bytes& content) {
 
 }  // namespace
 
-void bind_writer(nb::module_& module) { module.def("frame_record", &frame_record, nb::arg("content")); }
+void bind_writer(nb::module_& module) {
+  module.def("frame_record", &frame_record, nb::arg("content"));
+}
 
 }  // namespace feedline::bindings

@@ -110,8 +110,8 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const Lease workspace(window);
   const int stride =
       blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
-  const auto [verdict, image, noted] =
-      workspace->decoder.decode(header, {stored, options.channels, factor, options.luma}, blob.marks, stride);
+  const auto [verdict, image, noted] = workspace->decoder.decode(
+      header, {stored, options.channels, factor, options.luma}, blob.marks, stride);
   if (noted) blobs.keep_marks(row, *noted);
   ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
   stopwatch.lap(counters.decoding);

@@ -23,7 +23,7 @@ struct DecodeOptions {
   int channels;
   bool upright;  // applies the EXIF orientation
   bool fast;     // allows decoding at a reduced size
-  bool luma;  // one channel is the stored Y plane
+  bool luma;     // one channel is the stored Y plane
 };
 
 // Rows that are not baseline JPEGs with a regular scan are left unwritten, with their verdict.

@@ -111,7 +111,8 @@ Image Planes::to_pixels(Scratch& memory) {
   const Image luma = planes_[0].samples.cropped(
       {x - mcus_.x * header_->mcu_width() / reduction,
        window.y - mcus_.y * header_->mcu_height() / reduction, width, window.height});
-  if (channels == 1 && (gray || stored_luma)) return luma.cropped({extra, 0, window.width, window.height});
+  if (channels == 1 && (gray || stored_luma))
+    return luma.cropped({extra, 0, window.width, window.height});
 
   Image out = Image::allocate(memory, width, window.height, std::max(channels, 3));
   if (channels == 4) std::memset(out.row(3, 0), 255, out.plane_stride);

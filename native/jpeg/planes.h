@@ -12,7 +12,7 @@ struct Request {
   pixels::Rect window;  // within the picture as stored, after the reduction
   int channels;         // 1, 3 or 4: grey, RGB or RGBA
   int reduction = 1;    // 2, 4 or 8 divide the picture's size, rounding up
-  bool luma = false;  // grey is the stored Y plane, and is not computed from RGB
+  bool luma = false;    // grey is the stored Y plane, and is not computed from RGB
 };
 
 class Planes {

@@ -30,13 +30,15 @@ inline constexpr int kSecondShift = Taps::kBits - Taps::kLowBits + kFractionBits
 namespace portable {
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
 void convolve_down(const Image& in, const Taps& taps, const Image& out);
-void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out, Scratch& memory);
+void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out,
+                   Scratch& memory);
 }  // namespace portable
 
 namespace avx2 {
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
 void convolve_down(const Image& in, const Taps& taps, const Image& out);
-void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out, Scratch& memory);
+void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out,
+                   Scratch& memory);
 }  // namespace avx2
 
 }  // namespace feedline::pixels

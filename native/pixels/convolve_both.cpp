@@ -47,7 +47,8 @@ PairedTaps pair_up(const Taps& taps, int pairs, int count, int32_t* first) {
   std::fill_n(weights, size_t{2} * pairs * count, 0);
   for (size_t x = 0; x < static_cast<size_t>(taps.count); ++x) {
     first[x] = taps.first[x] / 2;
-    std::copy_n(&taps.high[x * taps.width], taps.width, weights + x * pairs * 2 + taps.first[x] % 2);
+    std::copy_n(&taps.high[x * taps.width], taps.width,
+                weights + x * pairs * 2 + taps.first[x] % 2);
   }
   return {pairs, first, weights};
 }
@@ -80,7 +81,8 @@ FEEDLINE_AVX2 FEEDLINE_INLINE void transpose(__m256i* v) {
 
 // kPairs is the number of tap pairs where it is small enough to be worth unrolling, else 0.
 template <int kPairs>
-FEEDLINE_AVX2 void band_down(const Image in, int channel, const Taps& taps, int top, __m256i* band) {
+FEEDLINE_AVX2 void band_down(const Image in, int channel, const Taps& taps, int top,
+                             __m256i* band) {
   const int blocks = divide_up(in.width, 16), pairs = kPairs ? kPairs : taps.width / 2;
   for (int r = 0; r < kBand; ++r) {
     const int y = std::min(top + r, taps.count - 1), last = taps.used[y] - 1;
@@ -146,9 +148,14 @@ void convolve_both(const Image& in, const Taps& across, const Taps& down, const 
   const size_t vectors = round_up(in.width, 16) / 2 + pairs;
   auto* band = reinterpret_cast<__m256i*>(
       memory.reserve(vectors * sizeof(__m256i) + sizeof(int32_t) * count * (pairs + 1)));
-  const PairedTaps paired = pair_up(across, pairs, count, reinterpret_cast<int32_t*>(band + vectors));
-  const auto run_down = down.width == 2 ? band_down<1> : down.width == 4 ? band_down<2> : band_down<0>;
-  const auto run_across = pairs == 2 ? band_across<2> : pairs == 3 ? band_across<3> : band_across<0>;
+  const PairedTaps paired =
+      pair_up(across, pairs, count, reinterpret_cast<int32_t*>(band + vectors));
+  const auto run_down = down.width == 2   ? band_down<1>
+                        : down.width == 4 ? band_down<2>
+                                          : band_down<0>;
+  const auto run_across = pairs == 2   ? band_across<2>
+                          : pairs == 3 ? band_across<3>
+                                       : band_across<0>;
   for (int channel = 0; channel < out.channels; ++channel) {
     for (int top = 0; top < out.height; top += kBand) {
       run_down(in, channel, down, top, band);

@@ -15,7 +15,9 @@ DRAWS = 10_000
 def draw(tmp_path):
     def draw(image, size, label=None, count=DRAWS, **arguments):
         # Baseline JPEG keeps this quick. These pictures are smooth enough to survive it.
-        path = pack_images(tmp_path / "a.rec", [image], [label or 0], "JPEG", quality=100, subsampling=0)
+        path = pack_images(
+            tmp_path / "a.rec", [image], [label or 0], "JPEG", quality=100, subsampling=0
+        )
         kind = mx.io.ImageDetRecordIter if label else mx.io.ImageRecordIter
         return first_batch(path, (3, *size), count, kind, **arguments)
 
@@ -168,7 +170,11 @@ def test_pca_noise(colours):
 
 
 def hls(values):
-    return np.array([colorsys.rgb_to_hls(*pixel) for pixel in values.T / 255]).T * [[180], [255], [255]]
+    return np.array([colorsys.rgb_to_hls(*pixel) for pixel in values.T / 255]).T * [
+        [180],
+        [255],
+        [255],
+    ]
 
 
 def test_hue_lightness_and_saturation(colours):

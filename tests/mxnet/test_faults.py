@@ -58,7 +58,9 @@ def test_1_pad_counts_exactly_the_filler(ten):
 def test_2_index_is_the_whole_id(tmp_path, indexed):
     wanted = [2**40 + 1, 2**64 - 1, 7]
     file = encode(flat((1, 2, 3)))
-    path = write_rec(tmp_path / "a.rec", {i: image_record(0, file, id) for i, id in enumerate(wanted)})
+    path = write_rec(
+        tmp_path / "a.rec", {i: image_record(0, file, id) for i, id in enumerate(wanted)}
+    )
     assert ids(images(path, path_imgidx=index_of(path) if indexed else None)) == wanted
 
 
@@ -202,7 +204,9 @@ def test_10_exactly_the_listed_records(ten, text):
 
 def test_11_libsvm_labels_go_by_row(text):
     arguments = {
-        "data_libsvm": text("x", "".join(f"0 0:{i}{'.' + '0' * 40 * (i < 3)}\n" for i in range(12))),
+        "data_libsvm": text(
+            "x", "".join(f"0 0:{i}{'.' + '0' * 40 * (i < 3)}\n" for i in range(12))
+        ),
         "label_libsvm": text("y", "".join(f"0 1:{i}\n" for i in range(12))),
     }
     seen = []
@@ -310,7 +314,12 @@ def test_19_luma_negative_means_and_zero_deviations(tmp_path):
 def test_20_csv_numbers_are_decimal(text):
     path, labels = text("x", "010,09,1e3\n"), text("y", "1,2\n")
     batch = mx.io.CSVIter(
-        data_csv=path, data_shape=3, dtype="int32", label_csv=labels, label_shape=(1, 2), batch_size=1
+        data_csv=path,
+        data_shape=3,
+        dtype="int32",
+        label_csv=labels,
+        label_shape=(1, 2),
+        batch_size=1,
     ).next()
     assert batch.data[0].asnumpy().tolist() == [[10, 9, 1000]]
     assert batch.label[0].asnumpy().tolist() == [[[1, 2]]]
@@ -336,7 +345,12 @@ def test_21_libsvm_is_sorted_and_checked(text):
     data = rows("1 2:5 0:nan\n# 12 more\n0 1:0\n").data[0]
     assert data.indices.asnumpy().tolist() == [0, 2, 1]
     np.testing.assert_array_equal(data.data.asnumpy(), [np.nan, 5, 0])
-    for row, message in [("1 3:1", "one-based"), ("1 1:1 1:2", "repeats"), ("1 1:", ""), ("1 1", "")]:
+    for row, message in [
+        ("1 3:1", "one-based"),
+        ("1 1:1 1:2", "repeats"),
+        ("1 1:", ""),
+        ("1 1", ""),
+    ]:
         with pytest.raises(mx.MXNetError, match=f"x, line 2.*{message}"):
             rows(f"1 0:1\n{row}\n")
 

@@ -76,10 +76,16 @@ def test_records_round_trip(name, tmp_path):
             assert hashlib.sha256(record).hexdigest() == entry["sha256"]
             if "flag" in entry:
                 header, payload = mx.recordio.unpack(record)
-                assert (header.flag, header.id, header.id2) == (entry["flag"], entry["id"], entry["id2"])
+                assert (header.flag, header.id, header.id2) == (
+                    entry["flag"],
+                    entry["id"],
+                    entry["id2"],
+                )
                 assert np.asarray(header.label).tolist() == entry["label"]
                 image = mx.recordio.unpack_img(record)[1]
-                assert (image is not None and list(image.shape)) == (entry.get("unpack_img_shape") or False)
+                assert (image is not None and list(image.shape)) == (
+                    entry.get("unpack_img_shape") or False
+                )
                 record = mx.recordio.pack(header, payload)
             writer.write_idx(key, record)
     assert (tmp_path / "a.rec").read_bytes() == rec.read_bytes()

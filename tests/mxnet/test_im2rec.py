@@ -53,13 +53,19 @@ def test_crops_resizes_and_encodes():
         assert np.abs(image.astype(int) - want).max() <= 1
 
     assert main(["multi", IMAGES, "--color", "0", "--resize", "16"]) == 0
-    assert all(h.flag == 0 and image.ndim == 2 and min(image.shape) == 16 for h, image in images_in("multi.rec"))
+    assert all(
+        h.flag == 0 and image.ndim == 2 and min(image.shape) == 16
+        for h, image in images_in("multi.rec")
+    )
 
 
 def test_chunks_and_splits():
     options = "--list --recursive --no-shuffle --chunks 2 --train-ratio 0.5 --test-ratio 0.25"
     assert main(["a", IMAGES, *options.split(), "--exts", ".jpg", ".JPEG"]) == 0
-    ids = {name: [int(line.split()[0]) for line in text.splitlines()] for name, text in contents().items()}
+    ids = {
+        name: [int(line.split()[0]) for line in text.splitlines()]
+        for name, text in contents().items()
+    }
     assert ids == {
         "a_0_test.lst": [0],
         "a_0_train.lst": [1, 2],
@@ -91,7 +97,9 @@ def test_an_interrupted_pack_leaves_the_old_files(stop):
     for name in ("a.rec", "a.idx"):
         Path(name).write_text("old")
     before = contents()
-    with subprocess.Popen([sys.executable, "-m", "feedline.compat.mxnet.im2rec", "a", IMAGES]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "feedline.compat.mxnet.im2rec", "a", IMAGES]
+    ) as process:
         while not any(path.stat().st_size for path in Path().glob(".a.rec*")):
             assert process.poll() is None
             time.sleep(0.01)

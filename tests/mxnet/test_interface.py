@@ -5,7 +5,6 @@ import pickle
 import re
 import struct
 import threading
-import time
 from pathlib import Path
 
 import numpy as np

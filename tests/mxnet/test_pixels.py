@@ -142,7 +142,9 @@ def test_boxes_follow_their_pixels(tmp_path, mode):
     image[24:72, 16:64, 0] = image[60:108, 96:144, 1] = 255
     label = [3, 6, 77, 0, 0.1, 0.2, 0.4, 0.6, 50, 1, 0.6, 0.5, 0.9, 0.9, 51]
     path = pack_images(tmp_path / "a.rec", [image], [label])
-    data, rows = first_batch(path, (3, 64, 64), 200, mx.io.ImageDetRecordIter, crop_emit_mode=mode, **SSD)
+    data, rows = first_batch(
+        path, (3, 64, 64), 200, mx.io.ImageDetRecordIter, crop_emit_mode=mode, **SSD
+    )
     assert set(rows[:, 3]) == {9, 15}
     for pixels, row in zip(data, rows, strict=True):
         assert row[4:7].tolist() == [3, 6, 77] and (row[4 + int(row[3]) :] == -1).all()
@@ -168,7 +170,13 @@ def test_a_sampler_keeps_its_bounds(tmp_path, bound):
     path = pack_images(tmp_path / "a.rec", [coordinates(250, 250)], [[2, 5, 0, 0.2, 0.2, 0.8, 0.8]])
     settings = {f"min_crop_{bound}": 0.5, f"max_crop_{bound}": 0.6, "max_crop_trials": 500}
     _, rows = first_batch(
-        path, (3, 250, 250), 40, mx.io.ImageDetRecordIter, rand_crop_prob=1, resize_mode="shrink", **settings
+        path,
+        (3, 250, 250),
+        40,
+        mx.io.ImageDetRecordIter,
+        rand_crop_prob=1,
+        resize_mode="shrink",
+        **settings,
     )
     window = rows[:, 1] * rows[:, 2] / 250**2
     shared = (rows[:, 9] - rows[:, 7]) * (rows[:, 10] - rows[:, 8]) * window

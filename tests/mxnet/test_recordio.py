@@ -9,12 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedline.compat import mxnet as mx
-from feedline.compat.mxnet.recordio import MXIndexedRecordIO, MXRecordIO, pack, pack_img, unpack, unpack_img
+from feedline.compat.mxnet.recordio import (
+    MXIndexedRecordIO,
+    MXRecordIO,
+    pack,
+    pack_img,
+    unpack,
+    unpack_img,
+)
 from support.images import encode, picture
 from support.records import MAGIC, write_rec
 
 RECORDS = {key: bytes([key]) * key * 50 for key in range(20, 0, -1)}
-CONTENTS = st.lists(st.sampled_from([MAGIC, b"abcd"]) | st.binary(max_size=5), max_size=6).map(b"".join)
+CONTENTS = st.lists(st.sampled_from([MAGIC, b"abcd"]) | st.binary(max_size=5), max_size=6).map(
+    b"".join
+)
 
 
 @pytest.fixture
@@ -88,7 +97,9 @@ def read_all(reader):
 
 def test_forked_workers_share_a_reader(reader):
     reader.read()
-    workers = [multiprocessing.get_context("fork").Process(target=read_all, args=(reader,)) for _ in "ab"]
+    workers = [
+        multiprocessing.get_context("fork").Process(target=read_all, args=(reader,)) for _ in "ab"
+    ]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of threads that other tests have left
         for worker in workers:

@@ -46,7 +46,9 @@ _IMAGES = {
         "max_random_saturation": 32,
         "max_random_illumination": 32,
         "max_random_contrast": 0.5,
-        **{f"random_{name}_prob": 0.5 for name in ("hue", "saturation", "illumination", "contrast")},
+        **{
+            f"random_{name}_prob": 0.5 for name in ("hue", "saturation", "illumination", "contrast")
+        },
         "rand_mirror_prob": 0.5,
         "rand_pad_prob": 0.5,
         "max_pad_scale": 4,

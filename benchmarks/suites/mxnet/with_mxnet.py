@@ -9,7 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mxnet as mx
-
 from suites.mxnet import call_of, run_epoch
 
 

@@ -2,7 +2,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mxnet as mx
-
 from suites.photos import BATCH, MEAN, STD, images_of
 
 RANDOM = {"rand_mirror": True, "shuffle": True}

@@ -2,7 +2,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mxnet as mx
-
 from suites.tables import BATCH, COLUMNS, FILES, SPARSE_WIDTH, kilobytes
 
 

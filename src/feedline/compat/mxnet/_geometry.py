@@ -19,7 +19,13 @@ _CROP_TRIES = 10
 _NO_LIMIT = 1e10
 # For each Method.
 _WARP_KERNELS = np.array(
-    [WarpKernel.NEAREST, WarpKernel.LINEAR, WarpKernel.CUBIC, WarpKernel.LINEAR, WarpKernel.LANCZOS4]
+    [
+        WarpKernel.NEAREST,
+        WarpKernel.LINEAR,
+        WarpKernel.CUBIC,
+        WarpKernel.LINEAR,
+        WarpKernel.LANCZOS4,
+    ]
 )
 
 
@@ -174,8 +180,10 @@ class Geometry(GeometryOptions):
         heights, widths = plan.heights, plan.widths
         plan.refuse(
             np.minimum(heights, widths) < self.max_crop_size,
-            lambda row: f"it is {heights[row]} high and {widths[row]} wide before the crop, "
-            f"less than max_crop_size={self.max_crop_size}; set resize",
+            lambda row: (
+                f"it is {heights[row]} high and {widths[row]} wide before the crop, "
+                f"less than max_crop_size={self.max_crop_size}; set resize"
+            ),
         )
         side = self.min_crop_size + draws.below(self.max_crop_size - self.min_crop_size + 1)
         self._cut(plan, draws, side, side)

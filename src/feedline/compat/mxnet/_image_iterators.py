@@ -15,9 +15,9 @@ from feedline.compat.mxnet._colours import ColourOptions, Colours
 from feedline.compat.mxnet._detection import Detection, DetectionOptions
 from feedline.compat.mxnet._geometry import Geometry, GeometryOptions
 from feedline.compat.mxnet._objects import MALFORMED, well_formed
+from feedline.compat.mxnet._recipes import Augment, AugmentObjects, Mirror, Normalize
 from feedline.compat.mxnet._record_iterator import LabelFields, RecordIter
 from feedline.compat.mxnet._records import Records
-from feedline.compat.mxnet._recipes import Augment, AugmentObjects, Mirror, Normalize
 from feedline.transforms._base import Transform
 
 _NO_MEANS = (0.0,) * 4
@@ -53,7 +53,9 @@ class _NormalizeOptions(_MeanOptions):
     def _normalize(self, channels: int) -> Normalize:
         deviations = [self.std_r, self.std_g, self.std_b, self.std_a][:channels]
         if 0 in deviations:
-            raise ValueError(f"std_{'rgba'[deviations.index(0)]} must not be 0; 1 divides by nothing")
+            raise ValueError(
+                f"std_{'rgba'[deviations.index(0)]} must not be 0; 1 divides by nothing"
+            )
         return Normalize(
             _NO_MEANS if self.mean_img else self._means,
             [self.scale / deviation for deviation in deviations],
@@ -188,7 +190,7 @@ class ImageDetRecordIter(RecordIter, DetectionOptions, _MeanOptions):
             raise records._error(part[fits.argmin()], f"its label{where} {MALFORMED}")
         if 0 < self.label_pad_width < longest:
             raise ValueError(
-                f"label_pad_width is {self.label_pad_width}, but the longest label has {longest} values"
+                f"label_pad_width is {self.label_pad_width}, but a label has {longest} values"
             )
         self._padded_width = max(self.label_pad_width, longest)
         return lambda rows: {"label": labels.padded(rows), "label_length": labels.counts[rows]}
@@ -203,4 +205,6 @@ class ImageDetRecordIter(RecordIter, DetectionOptions, _MeanOptions):
         mean = self._mean_image(self.mean_img)
         self._mean = None if any(self._means) else mean
         deviations = self.std_r, self.std_g, self.std_b, self.std_a
-        return [Normalize(self._means, [self.scale / (std if std > 0 else 1) for std in deviations])]
+        return [
+            Normalize(self._means, [self.scale / (std if std > 0 else 1) for std in deviations])
+        ]

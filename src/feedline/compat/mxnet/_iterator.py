@@ -42,8 +42,8 @@ class PartOptions:
         part = range(min(start, count), min(stop, count))
         if len(part) < least:
             raise ValueError(
-                f"part_index={self.part_index} of num_parts={self.num_parts} has {len(part)} of the "
-                f"{count:,} samples, and needs {least}"
+                f"part_index={self.part_index} of num_parts={self.num_parts} has {len(part)} of "
+                f"the {count:,} samples, and needs {least}"
             )
         return part
 
@@ -102,7 +102,7 @@ class LoaderIter(DataIter, ABC):
         )
 
     def reset(self) -> None:
-        """Starts the next epoch: behind the last batch if that was delivered, else with a new pass."""
+        """Starts the next epoch: behind the last batch if that was delivered, or a new pass."""
         size = self._pass_size
         carried = self._carries_over and self._position >= self._end
         start = self._position if carried else -(-self._position // size) * size

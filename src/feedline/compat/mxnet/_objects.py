@@ -36,7 +36,9 @@ class Objects:
         slots = np.arange(max(counts.max(), 1))
         self.real: Bools = slots < counts
         row_starts = np.arange(len(table))[:, None] * table.shape[1]
-        self._places = row_starts + self._header + slots * self._width + np.arange(1, 5)[:, None, None]
+        self._places = (
+            row_starts + self._header + slots * self._width + np.arange(1, 5)[:, None, None]
+        )
         self.boxes: Floats = table.take(self._places, mode="clip").astype(float)
 
     def drop_empty(self) -> None:

@@ -14,8 +14,8 @@ from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._runtime import files
 from feedline.compat.mxnet import _pictures
-from feedline.compat.mxnet._partial_files import flush, partial
 from feedline.compat.mxnet._lists import Entry, read_entries
+from feedline.compat.mxnet._partial_files import flush, partial
 from feedline.compat.mxnet._pictures import Method
 from feedline.compat.mxnet._resizing import resize_shorter_side
 from feedline.compat.mxnet.recordio import MXIndexedRecordIO, pack
@@ -85,7 +85,7 @@ class Packer(Transform):
 
 
 def _publish_pair(new_rec: Path, rec: Path, new_idx: Path, idx: Path) -> None:
-    """Two files cannot be replaced at once. In between there is no index, rather than a wrong one."""
+    """Two files cannot be replaced at once, so for a moment there is no index at all."""
     flush(new_rec)
     flush(new_idx)
     with partial(idx) as old_idx:

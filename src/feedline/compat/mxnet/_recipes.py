@@ -99,7 +99,9 @@ class Normalize(_RecordTransform):
     max_illumination: float = 0
 
     def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
-        means, gains = (np.array(values)[: plan.channels, None] for values in (self.means, self.gains))
+        means, gains = (
+            np.array(values)[: plan.channels, None] for values in (self.means, self.gains)
+        )
         contrast, illumination = np.ones(len(plan)), np.zeros(len(plan))
         if self.max_contrast or self.max_illumination:
             draws = draws.branch(_NORMALIZE_BRANCH)
@@ -116,6 +118,8 @@ def _require_size(plan: Plan, shape: Sequence[int], exact: bool) -> None:
     differs = np.not_equal if exact else np.greater
     plan.refuse(
         differs(heights, shape[1]) | differs(widths, shape[2]),
-        lambda row: f"it is {heights[row]} high and {widths[row]} wide, but data_shape is "
-        f"{tuple(shape)}, and an empty aug_seq neither crops nor resizes",
+        lambda row: (
+            f"it is {heights[row]} high and {widths[row]} wide, but data_shape is "
+            f"{tuple(shape)}, and an empty aug_seq neither crops nor resizes"
+        ),
     )

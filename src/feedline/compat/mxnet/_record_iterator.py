@@ -137,7 +137,9 @@ class RecordIter(LoaderIter, PartOptions):
         wrong = counts < width if records.has_face_layout else counts != width
         if width > 0 and wrong.any():
             row = int(wrong.argmax())
-            raise records._error(part[row], f"it has {counts[row]} labels, but label_width is {width}")
+            raise records._error(
+                part[row], f"it has {counts[row]} labels, but label_width is {width}"
+            )
         return records.stored, int(records.stored.counts.max())
 
     def _mean_image(self, path: PathLike) -> NDArray[np.float32] | None:
@@ -155,7 +157,9 @@ class RecordIter(LoaderIter, PartOptions):
     def _average(self) -> NDArray[np.float32]:
         size = self._stream.pass_size
         total, count = np.zeros(self.data_shape, np.int64), 0
-        with self._loader_of(self._stream, self._steps, self.batch_size, **self._settings) as loader:
+        with self._loader_of(
+            self._stream, self._steps, self.batch_size, **self._settings
+        ) as loader:
             for batch in itertools.islice(loader, -(-size // self.batch_size)):
                 real = int((batch.indices[: self.batch_size - batch.pad] < size).sum())
                 total += batch.image[:real].sum(axis=0, dtype=np.int64)
@@ -167,7 +171,9 @@ class RecordIter(LoaderIter, PartOptions):
         images: NDArray[Any] = loaded.image
         if self._mean is not None:
             gains = loaded.gain[:, :, None, None]
-            mirrored = loaded.mirrored if "mirrored" in loaded.fields else np.full(len(gains), False)
+            mirrored = (
+                loaded.mirrored if "mirrored" in loaded.fields else np.full(len(gains), False)
+            )
             for flipped, mean in enumerate((self._mean, self._mean[..., ::-1].copy())):
                 shared = mean * gains[0] if (gains == gains[0]).all() else None
                 for row in (mirrored == flipped).nonzero()[0].tolist():
@@ -187,7 +193,9 @@ class RecordIter(LoaderIter, PartOptions):
         errors, limit = self.errors, max(int(_SKIPPED_SHARE * self._pass_size), _SKIPPED_AT_LEAST)
         if len(errors) > limit:
             last = errors[-1]
-            cause = f"{last.cause}; that makes {len(errors):,} bad records, over the limit of {limit:,}"
+            cause = (
+                f"{last.cause}; that makes {len(errors):,} bad records, over the limit of {limit:,}"
+            )
             raise DataError(cause, last.path, last.record)
 
 

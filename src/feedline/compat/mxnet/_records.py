@@ -11,9 +11,9 @@ from feedline._containers.ragged import spans
 from feedline._errors import DataError
 from feedline._plan.draws import derive, derive_each
 from feedline._runtime import files
+from feedline._runtime.ranges import Fetched, Ranges
 from feedline._sources.order import Permutation, Purpose
 from feedline._sources.recordio import RecordIO
-from feedline._runtime.ranges import Fetched, Ranges
 from feedline._sources.recordio_format import IMAGE_HEADER, PART_HEADER, read_record
 from feedline._sources.tables.text_source import all_cores
 from feedline._types import Ints
@@ -71,7 +71,7 @@ class Records(RecordIO):
         return ((positions - positions[0]) * (count / share)).astype(np.int64).clip(max=count - 1)
 
     def listed_labels(self, list_file: Path, part: range, width: int) -> tuple[Labels, int]:
-        """The part's labels from a list, cut to `width` if that is positive; and the longest there."""
+        """The part's labels, cut to `width` if that is positive; and the list's longest."""
         values: list[float] = []
         places: dict[int, tuple[int, int]] = {}
         for entry in read_entries(list_file):

@@ -81,7 +81,9 @@ def _write_lists(options: argparse.Namespace) -> None:
     for label, paths in enumerate(_image_folders(options.root, extensions, options.recursive)):
         if options.recursive:
             sys.stdout.write(f"{paths[0].parent} {label}\n")
-        entries += [Entry(0, id_, [label], str(path)) for id_, path in enumerate(paths, len(entries))]
+        entries += [
+            Entry(0, id_, [label], str(path)) for id_, path in enumerate(paths, len(entries))
+        ]
     if not entries:
         raise DataError("it holds no images; check --recursive and --exts", options.root)
     if options.shuffle:
@@ -104,7 +106,9 @@ def _image_folders(root: Path, extensions: set[str], recursive: bool) -> Iterato
     for name, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
         subfolders[:] = sorted(subfolders) if recursive else []
         paths = [Path(name, file) for file in sorted(names)]
-        if images := [path for path in paths if path.suffix.lower() in extensions and path.is_file()]:
+        if images := [
+            path for path in paths if path.suffix.lower() in extensions and path.is_file()
+        ]:
             yield [path.relative_to(root) for path in images]
 
 
@@ -131,7 +135,9 @@ def _pack_lists(options: argparse.Namespace) -> None:
     if not lists:
         raise DataError("no .lst file starts with this; run with --list first", options.prefix)
 
-    packer = Packer(**{field.name: vars(options)[field.name] for field in dataclasses.fields(Packer)})
+    packer = Packer(
+        **{field.name: vars(options)[field.name] for field in dataclasses.fields(Packer)}
+    )
     for list_file in lists:
         count, errors = packer.pack_list(list_file)
         sys.stderr.writelines(f"im2rec: skipped {error}\n" for error in errors)
