@@ -28,7 +28,8 @@ _SEPARATORS = re.compile(r"[\s,]+")
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def options(cls: _Class) -> _Class:
     """Declares arguments, as the fields of a class."""
-    return dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+    dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+    return cls
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

@@ -68,7 +68,7 @@ class Detection(DetectionOptions):
         # A window beside the image keeps one pixel of it, which is painted over.
         starts = windows[:2].clip(0, sizes - 1)
         lengths = windows[2:].clip(starts + 1, sizes) - starts
-        beside = ((windows[:2] >= sizes) | (windows[2:] <= 0)).any(axis=0)
+        beside = _in_any((windows[:2] >= sizes) | (windows[2:] <= 0))
         lengths[:, beside] = 1
         before = np.where(beside, 0, starts - windows[:2])
         after = windows[2:] - windows[:2] - before - lengths
@@ -108,7 +108,7 @@ class Detection(DetectionOptions):
             "lightness": (self.max_random_illumination, self.random_illumination_prob),
         }
         shifts = np.trunc([draws.uniform(-v, v) * draws.chance(p) for v, p in limits.values()])
-        if (shifted := shifts.any(axis=0)).any():
+        if (shifted := _in_any(shifts != 0)).any():
             shift_hls(plan.where(shifted), *shifts[:, shifted])
         change = draws.uniform(-1, 1) * self.max_random_contrast
         if (changed := draws.chance(self.random_contrast_prob) & (change != 0)).any():
@@ -118,7 +118,7 @@ class Detection(DetectionOptions):
         colour = border_colour(plan, self.fill_value)
         if beside.any():
             plan.where(beside).fill((0, 0, 1, 1), colour)
-        if (padded := sides.any(axis=0)).any():
+        if (padded := _in_any(sides != 0)).any():
             plan.where(padded).pad(list(sides[:, padded]), fill=colour)
 
     def _fit(self, plan: Plan, draws: Draws) -> None:
@@ -132,3 +132,7 @@ class Detection(DetectionOptions):
             factor = np.minimum(factor, 1)
         down, across = _resizing.scaled(heights, factor), _resizing.scaled(widths, factor)
         _resizing.resize(plan, draws, down, across, self.inter_method)
+
+
+def _in_any(conditions: Bools) -> Bools:
+    return np.asarray(conditions.any(axis=0))

@@ -146,7 +146,7 @@ class ImageRecordIter_v1(_ClassificationIter, _MirrorOptions, _NormalizeOptions)
     _IGNORED = _names(_IndexOptions)
 
     def _last_steps(self) -> list[Transform]:
-        steps = [self._mirror(), self._normalize(self.data_shape[0])]
+        steps: list[Transform] = [self._mirror(), self._normalize(self.data_shape[0])]
         self._mean = self._mean_image(self.mean_img)
         return steps
 

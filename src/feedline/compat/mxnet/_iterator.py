@@ -71,6 +71,8 @@ class LoaderIter(DataIter, ABC):
         # Whether an epoch starts behind the rows that filled up the one before.
         self._carries_over = False
         self._current: DataBatch | None = None
+        # Places in the stream: of the next batch, and of the end of this epoch's pass.
+        self._position = self._end = 0
         self._open()
         self._seek(0)
         self._first: Rows | None = self._load()
@@ -105,7 +107,8 @@ class LoaderIter(DataIter, ABC):
         """Starts the next epoch: behind the last batch if that was delivered, or a new pass."""
         size = self._pass_size
         carried = self._carries_over and self._position >= self._end
-        start = self._position if carried else -(-self._position // size) * size
+        untouched = self._position == self._end - size
+        start = self._position if carried or untouched else self._end
         if start != self._position:
             self._seek(start)
         self._end = (start // size + 1) * size
@@ -154,8 +157,7 @@ class LoaderIter(DataIter, ABC):
         self._loader.load_state_dict(self._loader.state_dict() | {"position": position})
         self._batches = iter(self._loader)
         self._ready: Iterator[Rows] = iter(())
-        self._position: int = position
-        self._end: int = position + self._pass_size
+        self._position, self._end = position, position + self._pass_size
 
     def _load(self) -> Rows:
         if (rows := next(self._ready, None)) is None:

@@ -17,7 +17,8 @@ def well_formed(labels: Labels, rows: Ints) -> Bools:
     header, width = labels.values.take([starts, starts + 1], mode="clip").astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):
         fits: Bools = (header >= 2) & (header <= counts) & (header % 1 == 0)
-        return fits & (width >= 5) & (width % 1 == 0) & ((counts - header) % width == 0)
+        fits &= (width >= 5) & (width % 1 == 0) & ((counts - header) % width == 0)
+    return fits
 
 
 class Objects:

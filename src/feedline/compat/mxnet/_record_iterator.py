@@ -30,7 +30,7 @@ from feedline.compat.mxnet._pictures import MODES, OpenCVDecode
 from feedline.compat.mxnet._records import Labels, Records, shuffled_chunks
 from feedline.compat.mxnet._stream import Stream
 from feedline.compat.mxnet.ndarray import NDArray as Array
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Step, Transform
 
 LabelFields: TypeAlias = Callable[[Ints], dict[str, Any]]
 
@@ -93,7 +93,7 @@ class RecordIter(LoaderIter, PartOptions):
         seed = derive(0, self._augmentation_seed())
         select = functools.partial(_select, records, self._label_fields(records, part), seed)
         self._stream = Stream(records, part, select, self._order(records, part, bool(indexes)))
-        self._steps = [OpenCVDecode(MODES[self.data_shape[0]]), self._augmenter()]
+        self._steps: list[Step] = [OpenCVDecode(MODES[self.data_shape[0]]), self._augmenter()]
         self._settings: dict[str, Any] = {
             "threads": min(self.preprocess_threads, usable_cores()),
             "on_error": self.on_error,

@@ -32,7 +32,8 @@ class Labels:
 
     def first(self, rows: Ints, width: int) -> NDArray[np.float32]:
         """The rows must have that many."""
-        return self.values[self.starts[rows, None] + np.arange(width)]
+        places: Ints = self.starts[rows, None] + np.arange(width)
+        return self.values[places]
 
     def padded(self, rows: Ints) -> NDArray[np.float32]:
         """As wide as the longest of them."""
@@ -68,7 +69,8 @@ class Records(RecordIO):
         share = int(self._sizes.sum()) / parts
         count = math.ceil(_CHUNK_SLACK * share / (mebibytes << 20))
         positions = self._positions()[part.start : part.stop]
-        return ((positions - positions[0]) * (count / share)).astype(np.int64).clip(max=count - 1)
+        chunks: Ints = ((positions - positions[0]) * (count / share)).astype(np.int64)
+        return chunks.clip(max=count - 1)
 
     def listed_labels(self, list_file: Path, part: range, width: int) -> tuple[Labels, int]:
         """The part's labels, cut to `width` if that is positive; and the list's longest."""

@@ -80,7 +80,8 @@ class Samplers(SamplerOptions):
         if self.crop_emit_mode == "overlap":
             return _intersection(boxes, windows) > self.emit_overlap_thresh * _area(boxes)
         offsets = (boxes[:2] + boxes[2:]) / 2 - windows[:2, :, None]
-        inside: Bools = ((offsets >= 0) & (offsets < windows[2:, :, None])).all(axis=0)
+        across, down = (offsets >= 0) & (offsets < windows[2:, :, None])
+        inside: Bools = across & down
         return inside
 
     def _propose(
