@@ -71,6 +71,12 @@ def test_a_shuffle_is_a_permutation(count):
     assert sorted(Permutation(count, 3, 1)[np.arange(count)]) == list(range(count))
 
 
+def test_long_and_short_reads_of_a_shuffle_agree():
+    positions = np.arange(0, 10**6, 97)
+    short = [Permutation(10**6 - 5, 7, 3)[part] for part in np.array_split(positions, 50)]
+    assert Permutation(10**6 - 5, 7, 3)[positions].tolist() == np.concatenate(short).tolist()
+
+
 def test_small_shuffles_are_uniform():
     counts = collections.Counter(tuple(Permutation(4, 0, e)[np.arange(4)]) for e in range(4800))
     assert len(counts) == 24

@@ -177,15 +177,21 @@ def test_folders_that_number_their_classes_differently_are_refused(folder):
 
 def test_boxes_follow_their_images_into_a_joined_batch():
     def rows(source, **options):
-        loader = fl.Loader(source, RECIPE, batch_size=5, **options)
+        loader = fl.Loader(source, RECIPE, batch_size=5, ragged=True, **options)
         return {
-            int(index): (batch.image[row], batch.boxes[row], batch.labels[row])
+            int(index): (batch.image[row], batch.boxes[row].tolist(), batch.labels[row].tolist())
             for batch in loader
             for row, index in enumerate(batch.indices)
         }
 
     source = fl.RecordIO(MXNET / "det.rec")
     expected = list(rows(source).values())
-    joined = fl.Concat([source, fl.Subset(source, [2, 0])])
-    expected += [expected[2], expected[0]]
+    # The records' boxes are shares of the image, and these are in pixels.
+    own = [{"image": picture(24, 24), "boxes": [[2.0, 4, 10, 20]], "labels": [3]}]
+    joined = fl.Concat([source, fl.Subset(source, [2, 0]), own])
+    expected += [
+        expected[2],
+        expected[0],
+        (fl.apply(RECIPE, own[0]["image"]), [[1, 2, 5, 10]], [3]),
+    ]
     np.testing.assert_equal(rows(joined, shuffle=True), dict(enumerate(expected)))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from feedline._containers.batch import Batch
 from feedline._errors import BadSamples, DataError
 from feedline._loader.delivery import Delivery
@@ -11,6 +13,9 @@ from feedline._plan.draws import Draws
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._types import Ints
+
+# Only images are transformed at random, and seeding a batch costs about as much as gathering it.
+_NO_DRAWS = Draws.for_positions(0, 0, np.empty(0, np.int64))
 
 
 class Rows(NamedTuple):
@@ -52,7 +57,9 @@ class Pipeline:
     def attempt(self, rows: Rows, epoch: int, workers: Workers) -> Batch:
         """Raises BadSamples."""
         source, indices = self.source, rows.indices
-        draws = Draws.for_positions(self._seed, epoch, rows.positions)
+        draws = _NO_DRAWS
+        if source._has_images:
+            draws = Draws.for_positions(self._seed, epoch, rows.positions)
         job = Job(draws, epoch, workers, lambda row: source._error(int(indices[row]), "").place)
         fields = self._renderer.run(source._select(indices, workers), job)
         fields["indices"] = self._delivery.field(indices.copy())

@@ -10,12 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from feedline._errors import BadSamples, DataError
+from feedline._plan.annotations import MIRRORED_KEYPOINTS
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.interleaving import Interleaved
 from feedline._sources.items import Dataset
-from feedline._sources.joining import join_field, join_images
+from feedline._sources.joining import join_field, join_images, join_optional_fields
 from feedline._sources.order import Order, Permutation, Purpose, checked_weights
 from feedline._sources.subset import as_part
 from feedline._types import Ints
@@ -59,6 +60,8 @@ class Concat(Source):
         parts = [part for part in self._parts if len(part)]
         examples = [_example(part) for part in parts]
         names = [name for name in examples[0] if all(name in example for example in examples)]
+        if "keypoints" in names and len({MIRRORED_KEYPOINTS in e for e in examples}) > 1:
+            raise ValueError("only some of the sources say which keypoints are left and right")
         for name in names:
             forms = [_form(example[name]) for example in examples]
             for part, form in zip(parts, forms, strict=True):
@@ -103,6 +106,7 @@ class Concat(Source):
             name: join_field(name, [samples.fields[name] for samples in selected], order, dtype)
             for name, dtype in self._dtypes.items()
         }
+        fields |= join_optional_fields([samples.fields for samples in selected], taken, order)
         if not self._has_images:
             return Samples(None, fields)
         images = [samples.images for samples in selected]

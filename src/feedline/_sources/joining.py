@@ -1,7 +1,7 @@
 """Joins samples of several sources into one batch."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from feedline._codecs.images import RawImages
 from feedline._containers.ragged import shapes_of, spans, values_of
 from feedline._containers.tensor_batch import TensorBatch
+from feedline._plan.annotations import ANNOTATED_SIZE, RELATIVE_BOXES
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._sources.pictures import Pictures
 from feedline._types import Bytes, Ints
@@ -49,6 +50,22 @@ def join_field(name: str, parts: Sequence[Any], order: Ints, dtype: Any) -> Any:
     if hasattr(first, "concatenate"):  # a container of feedline's, such as sparse rows
         return first.concatenate(parts).take(order)
     raise TypeError(f"the field {name!r} is a {type(first).__name__}, which cannot be joined")
+
+
+def join_optional_fields(
+    parts: Sequence[Mapping[str, Any]], rows: Sequence[Ints], order: Ints
+) -> dict[str, Any]:
+    """The notes on annotations that only some parts may have. Zeros mean the same as no note."""
+    joined = {}
+    for name in (RELATIVE_BOXES, ANNOTATED_SIZE):
+        if given := [fields[name] for fields in parts if name in fields]:
+            blank = np.zeros_like(given[0][:1])
+            filled = [
+                fields.get(name, blank.repeat(len(own), axis=0))
+                for fields, own in zip(parts, rows, strict=True)
+            ]
+            joined[name] = join_field(name, filled, order, None)
+    return joined
 
 
 def _join_ranges(parts: Sequence[Ranges], order: Ints) -> Ranges:

@@ -64,7 +64,7 @@ class Endless:
 
 
 class Permutation:
-    """A shuffle of range(count) that can be read at any position, in constant memory."""
+    """A shuffle of range(count) that can be read at any position, in little memory."""
 
     def __init__(self, count: int, seed: int, epoch: int) -> None:
         self._count = count
@@ -73,6 +73,7 @@ class Permutation:
         # A Feistel network over a few items favours some orders. Sorting random keys does not.
         small = count <= _LARGEST_SORTED
         self._table = np.argsort(derive_each(key, np.arange(count))) if small else None
+        self._noises: list[Ints] | None = None
 
     def __getitem__(self, positions: Ints) -> Ints:
         if self._table is not None:
@@ -85,12 +86,23 @@ class Permutation:
 
     def _shuffle_square(self, numbers: Ints) -> Ints:
         side = math.isqrt(self._count - 1) + 1
-        left, right = np.divmod(numbers, side)
-        for key in self._round_keys:
-            noise = (derive_each(key, right) >> np.uint64(2)).view(np.int64)
-            left, right = right, (left + noise) % side
+        # A round's noise has only `side` inputs, so a long read does better to look it up.
+        if self._noises is None and len(numbers) >= side:
+            self._noises = [_noise(key, np.arange(side)) % side for key in self._round_keys]
+        left = numbers // side
+        right = numbers - left * side
+        for round_, key in enumerate(self._round_keys):
+            total = left + (
+                self._noises[round_].take(right) if self._noises else _noise(key, right)
+            )
+            # NumPy divides by a constant with vector instructions, but has none for remainders.
+            left, right = right, total - total // side * side
         shuffled: Ints = left * side + right
         return shuffled
+
+
+def _noise(key: int, halves: Ints) -> Ints:
+    return (derive_each(key, halves) >> np.uint64(2)).view(np.int64)
 
 
 def uniform(purpose: Purpose, seed: int, epoch: int, positions: Ints) -> Floats:
