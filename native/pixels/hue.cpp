@@ -40,7 +40,8 @@ struct Hexagon {
 // Sector 6 is sector 0.
 FEEDLINE_INLINE Rgb in_sector(int sector, int high, int middle, int low) {
   const auto channel = [&](int middle_in, int low_in) __attribute__((always_inline)) {
-    return pick((sector == middle_in) | (sector == middle_in + 3), middle,
+    // GCC turns two comparisons into a bit test here, which it then cannot vectorise.
+    return pick((sector - middle_in) * (sector - middle_in - 3) == 0, middle,
                 pick((sector == low_in) | (sector == low_in + 1), low, high));
   };
   sector = pick(sector == 6, 0, sector);

@@ -148,7 +148,7 @@ def test_segmentation_comes_from_a_second_folder(coco, tmp_path, tmp_path_factor
     Image.fromarray(classes).convert("RGB").save(folder / "3.png")
     for source in (coco(segmentation=folder), fl.Coco(tmp_path, segmentation=folder)):
         batch = whole(source, T.RandomHorizontalFlip(1))
-        np.testing.assert_array_equal(batch.segmentation.stack(), [classes[:, ::-1]] * 3)
+        np.testing.assert_array_equal(batch.segmentation, [classes[:, ::-1]] * 3)
 
 
 @pytest.mark.parametrize(

@@ -212,6 +212,21 @@ def test_steps_without_a_twin_get_torchvisions_types_and_warn_once():
     np.testing.assert_allclose(ours, theirs(to_pillow(pixels)), atol=1e-6)
 
 
+def test_torchvision_goes_on_where_floats_have_left_the_pixels():
+    theirs = v1.Compose(
+        [
+            v1.Grayscale(),
+            v1.ToTensor(),
+            lambda x: x.repeat(3, 1, 1) ** 2,
+            v1.Resize(9),
+            v1.Normalize(1, 2),
+        ]
+    )
+    with pytest.warns(UserWarning, match="<lambda>|Resize"):
+        ours = fl.apply(theirs, pixels := picture(20, 20))
+    np.testing.assert_allclose(ours, theirs(to_pillow(pixels)), atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

@@ -35,6 +35,7 @@ from feedline._types import Bytes, Ints
 Target: TypeAlias = dict[str, Any]
 
 _PER_OBJECT = (*OBJECT_FIELDS, "masks")
+_MASK_AXES = {"masks": ("objects", "height", "width"), "segmentation": ("height", "width")}
 
 
 def take_annotations(fields: dict[str, Any], images: Images) -> Annotations | None:
@@ -44,9 +45,13 @@ def take_annotations(fields: dict[str, Any], images: Images) -> Annotations | No
     sizes = np.stack([images.heights, images.widths], axis=1)
     if ANNOTATED_SIZE in fields:
         _require_size("its annotation", fields.pop(ANNOTATED_SIZE), sizes, images)
-    for name in MASK_FIELDS:
-        if name in fields:
-            _require_size("its mask", shapes_of(fields[name])[:, -2:], sizes, images)
+    for name in (name for name in MASK_FIELDS if name in fields):
+        if (shapes := shapes_of(fields[name])).shape[1] != len(_MASK_AXES[name]):
+            raise ValueError(
+                f"a sample's {name} must be an array of ({', '.join(_MASK_AXES[name])}); "
+                "give the field another name if it is not to follow the image"
+            )
+        _require_size("its mask", shapes[:, -2:], sizes, images)
     relative = fields.pop(RELATIVE_BOXES, None)
     annotations = _from_fields(fields, images.heights, images.widths)
     if relative is not None:
@@ -92,8 +97,8 @@ def check_target(target: Target, names: set[str], size: tuple[int, ...]) -> Targ
         counts = {name: len(target[name]) for name in _PER_OBJECT if name in target}
         if len(set(counts.values())) > 1:
             raise ValueError(f"the target's fields differ in their number of objects: {counts}")
-    for name, rank in zip(MASK_FIELDS, (3, 2), strict=True):
-        if name in target and np.shape(target[name])[rank - 2 :] != size:
+    for name, axes in _MASK_AXES.items():
+        if name in target and np.shape(target[name])[len(axes) - 2 :] != size:
             raise ValueError(f"the image is {size}, but its {name} {np.shape(target[name])}")
     return target
 

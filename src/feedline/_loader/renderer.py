@@ -73,11 +73,7 @@ class Renderer:
         ]
         paint(canvases, targets, job.workers)
 
-        outputs = [
-            {"image": self._delivery.images(target)}
-            | self._deliver(annotation_fields(canvas.plan.shared.annotations, job.workers))
-            for canvas, target in zip(canvases, targets, strict=True)
-        ]
+        outputs = [self._output(*pair, job) for pair in zip(canvases, targets, strict=True)]
         output = outputs[0]
         if phase.views:
             output = {
@@ -93,6 +89,14 @@ class Renderer:
         if not self._delivery.ragged:
             _require_one_size(finished, place)
         return Target(finished, self._delivery.format_for(canvas.plan.dtype), buffers)
+
+    def _output(self, canvas: Canvas, target: Target, job: Job) -> dict[str, Any]:
+        """The fields that differ from view to view."""
+        fields = annotation_fields(canvas.plan.shared.annotations, job.workers)
+        if "segmentation" in fields and not self._delivery.ragged:
+            size = target.plan.heights[0], target.plan.widths[0]
+            fields["segmentation"] = fields["segmentation"].packed.reshape(-1, *size)
+        return {"image": self._delivery.images(target), **self._deliver(fields)}
 
     def _deliver(self, fields: dict[str, Any]) -> dict[str, Any]:
         return {name: self._delivery.field(value) for name, value in fields.items()}

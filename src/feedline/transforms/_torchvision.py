@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import warnings
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import Any
 
 from feedline.transforms import (
@@ -33,6 +34,21 @@ _TWINS: dict[str, Any] = {
     if isinstance(value, type) and issubclass(value, Transform)
 } | {"ConvertImageDtype": _values.ToDtype, "PILToTensor": _values.ToImage}
 _MAKE_TENSORS = ("ToTensor", "ToImage", "PILToTensor")
+_MAKE_FLOATS = ("ToTensor", "ToDtype", "ConvertImageDtype")
+# The twins that need no 8-bit pixels.
+_ANY_VALUES = (
+    *(*_MAKE_TENSORS, *_MAKE_FLOATS, "Normalize", "RandomErasing", "MixUp", "CutMix"),
+    *("RandomHorizontalFlip", "RandomVerticalFlip", "RandomIoUCrop", "SanitizeBoundingBoxes"),
+)
+
+
+class _Kind(IntEnum):
+    """What torchvision has at some point of a recipe."""
+
+    PILLOW = 0
+    BYTES = 1
+    FLOATS = 2  # that still stand for 8-bit pixels
+    ANY_FLOATS = 3
 
 
 def is_torchvisions(step: object) -> bool:
@@ -43,17 +59,17 @@ class Translator:
     """Follows a recipe from its start, to know what type torchvision would have at each step."""
 
     def __init__(self) -> None:
-        self._is_tensor = False
+        self._kind = _Kind.PILLOW
         self._warned: set[int] = set()
 
     def restart(self) -> None:
-        self._is_tensor = False
+        self._kind = _Kind.PILLOW
 
     @contextlib.contextmanager
     def branch(self) -> Iterator[None]:
-        before = self._is_tensor
+        before = self._kind
         yield
-        self._is_tensor = before
+        self._kind = before
 
     def translate(self, step: Any) -> Step:
         if isinstance(step, Entry | Decode):
@@ -68,12 +84,19 @@ class Translator:
             return RandomChoice(self._branches(step.transforms), step.p)
         if name == "RandomOrder":
             return RandomOrder(self._branches(step.transforms))
-        if name == "ToPureTensor" or (name == "ToPILImage" and not (self._is_tensor or step.mode)):
+        if name == "ToPureTensor" or (name == "ToPILImage" and not (self._kind or step.mode)):
             return ()
-        twin = self._twin(name, step) or self._foreign(step)
-        if name in (*_MAKE_TENSORS, "ToPILImage"):
-            self._is_tensor = name in _MAKE_TENSORS
-        return twin
+        translated = self._twin(name, step) or self._foreign(step)
+        if name == "ToPILImage":
+            self._kind = _Kind.PILLOW
+        elif self._kind >= _Kind.FLOATS:
+            if _is_foreign(translated) or name in ("RandomErasing", "MixUp", "CutMix"):
+                self._kind = _Kind.ANY_FLOATS
+        elif name in _MAKE_FLOATS and getattr(translated, "dtype", None) != "uint8":
+            self._kind = _Kind.FLOATS
+        elif name in _MAKE_TENSORS:
+            self._kind = _Kind.BYTES
+        return translated
 
     def _branches(self, steps: Any) -> list[Step]:
         branches = []
@@ -93,10 +116,10 @@ class Translator:
         return translated
 
     def _twin(self, name: str, step: Any) -> Transform | None:
-        if name not in _TWINS:
+        if name not in _TWINS or (self._kind == _Kind.ANY_FLOATS and name not in _ANY_VALUES):
             return None
         given = vars(step) | _respelled(name, step)
-        if not self._is_tensor:
+        if self._kind == _Kind.PILLOW:
             given["antialias"] = True  # Pillow knows no other way
         elif given.get("antialias", True) is None:
             given["antialias"] = False
@@ -111,12 +134,12 @@ class Translator:
         if id(step) not in self._warned:
             self._warned.add(id(step))
             warnings.warn(
-                f"{getattr(step, '__name__', type(step).__name__)} has no native twin in feedline, "
+                f"{getattr(step, '__name__', type(step).__name__)} has no native twin here, "
                 "so it runs in Python: more slowly, and with random numbers that the loader's seed "
                 "does not fix",
                 stacklevel=1,
             )
-        return Function.of(Foreign((step,), self._is_tensor))
+        return Function.of(Foreign((step,), self._kind != _Kind.PILLOW))
 
 
 def _is_foreign(step: Step) -> bool:
