@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from feedline._backends.gpu.emulation import emulating
+from feedline._runtime.buffers import BufferPool
 from feedline._types import Bytes
 
 # One batch's copy overlaps the kernels of the one before it.
@@ -40,13 +41,31 @@ class Handover:
                 tensor.record_stream(consumer)
 
 
+class _PinnedPool(BufferPool):
+    def __init__(self, pin: bool) -> None:
+        self._pin = pin
+
+    def take(self, size: int) -> Bytes:
+        tensor = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=self._pin)
+        array: Bytes = tensor.numpy()
+        return array
+
+    def gave(self, owner: Any) -> bool:
+        """Whether `owner` is like the tensors behind this pool's arrays."""
+        flat = isinstance(owner, torch.Tensor) and owner.stride() == (1,)
+        return flat and owner.dtype == torch.uint8 and (not self._pin or owner.is_pinned())
+
+
 class Device:
     """PyTorch's allocators recycle both device and pinned memory, and know when that is safe."""
 
     def __init__(self, device: Any) -> None:
         self.torch_device = _usable(device)
         self._is_card = self.torch_device.type == "cuda"
-        self._streams: Iterator[Any] | None = None
+        self.pinned = _PinnedPool(self._is_card)
+        count = _STREAMS if self._is_card else 0
+        self._streams = [torch.cuda.Stream(self.torch_device) for _ in range(count)]
+        self._turns = itertools.cycle(self._streams)
         self._unfinished: collections.deque[Any] = collections.deque()
         self._lock = threading.Lock()
         self._making = threading.local()
@@ -59,7 +78,8 @@ class Device:
             yield handover
             return
         self._wait_for_room()
-        handover.stream = self._side() if aside else torch.cuda.current_stream(self.torch_device)
+        current = torch.cuda.current_stream(self.torch_device)
+        handover.stream = next(self._turns) if aside else current
         self._making.tensors = handover.tensors
         try:
             with torch.cuda.device(self.torch_device), torch.cuda.stream(handover.stream):
@@ -70,10 +90,10 @@ class Device:
             handover.ready.record(handover.stream)
             self._unfinished.append(handover.ready)
 
-    def take(self, size: int) -> Bytes:
-        """Pinned host memory. With this method, a Device serves as a BufferPool."""
-        array: Bytes = torch.empty(size, dtype=torch.uint8, pin_memory=self._is_card).numpy()
-        return array
+    def catch_up(self) -> None:
+        """Later work on the side streams waits for what this thread has queued so far."""
+        for stream in self._streams:
+            stream.wait_stream(torch.cuda.current_stream(self.torch_device))
 
     def scratch(self, size: int) -> Any:
         """Device bytes for the current stream alone."""
@@ -101,13 +121,13 @@ class Device:
         return tensor
 
     def copy_in(self, out: Any, data: Bytes) -> None:
-        """Does not wait. Bytes that come from `take` are not copied on the host."""
+        """Does not wait. Bytes that come from `pinned` are not copied on the host."""
         owner: Any = data
         while isinstance(owner, np.ndarray):
             owner = owner.base
         # PyTorch holds pinned memory back for a copy only if the copy reads its own tensor.
-        if not (isinstance(owner, torch.Tensor) and owner.dtype == torch.uint8 and _pinned(owner)):
-            pinned = self.take(len(data))
+        if not self.pinned.gave(owner):
+            pinned = self.pinned.take(len(data))
             pinned[:] = data
             data, owner = pinned, pinned.base
         start = data.ctypes.data - owner.data_ptr()
@@ -116,21 +136,10 @@ class Device:
     def _empty(self, size: int) -> Any:
         return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
 
-    def _side(self) -> Any:
-        with self._lock:
-            if self._streams is None:
-                streams = [torch.cuda.Stream(self.torch_device) for _ in range(_STREAMS)]
-                self._streams = itertools.cycle(streams)
-            return next(self._streams)
-
     def _wait_for_room(self) -> None:
         with self._lock:
             while len(self._unfinished) > _MOST_UNFINISHED:
                 self._unfinished.popleft().synchronize()
-
-
-def _pinned(tensor: Any) -> bool:
-    return tensor.ndim == 1 and tensor.is_contiguous() and (emulating() or tensor.is_pinned())
 
 
 def _usable(name: Any) -> Any:

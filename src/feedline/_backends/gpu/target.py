@@ -9,6 +9,7 @@ from feedline._backends.gpu.views import Views
 from feedline._backends.target import Target
 from feedline._plan.output import DataType, Format
 from feedline._plan.plan import FinishedPlan
+from feedline._runtime.buffers import BufferPool
 
 
 class DeviceTarget(Target):
@@ -16,7 +17,7 @@ class DeviceTarget(Target):
 
     def __init__(self, plan: FinishedPlan, format_: Format, device: Device) -> None:
         self.device = device
-        super().__init__(plan, format_, _Allocator(device))  # type: ignore[arg-type]
+        super().__init__(plan, format_, _Results(device))
 
     @property
     def values(self) -> Any:
@@ -35,6 +36,9 @@ class DeviceTarget(Target):
         return Views.dense(offsets, plan.channels, plan.heights, plan.widths, format_.channels_last)
 
 
-class _Allocator:
+class _Results(BufferPool):
     def __init__(self, device: Device) -> None:
-        self.take = device.result
+        self._device = device
+
+    def take(self, size: int) -> Any:
+        return self._device.result(size)

@@ -99,14 +99,18 @@ class Work:
             jobs = self.stage_jobs(job_table(out, image, integers, reals))
             self.launch(kernel, jobs, programs or programs_for(out.heights * out.widths), extra)
 
-    def run(self) -> None:
-        """Queues the copies and launches on the current stream, and does not wait for them."""
+    def run(self, memory: Any = None) -> None:
+        """Queues the copies and launches on the current stream, and does not wait for them.
+
+        `memory` is for work that allocates nothing, and whose views lie in the caller's tensor.
+        """
         device = self._device
-        pinned = device.take(self.staging.size)
+        pinned = device.pinned.take(self.staging.size)
         self.staging.write(pinned)
         for at, data in self._staged:
             pinned[at : at + len(data)] = data
-        staged, memory = device.scratch(len(pinned)), device.scratch(self._memory_size)
+        staged = device.scratch(len(pinned))
+        memory = device.scratch(self._memory_size) if memory is None else memory
         device.copy_in(staged, pinned)
         for at, pixels in self._pixels:
             device.copy_in(memory[at : at + len(pixels)], pixels)

@@ -37,7 +37,9 @@ class Column:
     def gather(self, indices: Ints) -> Any:
         view = self.view
         if is_torch(view):
-            rows = sys.modules["torch"].tensor(indices, device=view.device)
+            # From pinned memory, or the host would wait for all that the stream has queued.
+            rows = sys.modules["torch"].tensor(indices, pin_memory=view.is_cuda)
+            rows = rows.to(view.device, non_blocking=True)
             return TorchRows(view.index_select(0, rows))
         # `take` is the quicker, but would first copy the whole of an array that has gaps.
         rows = (
@@ -70,7 +72,7 @@ class TorchRows:
         if framework.name != "torch":
             kind = f"{self._rows.dtype} on {self._rows.device}"
             raise ValueError(f'a tensor of {kind} needs framework="torch"')
-        return self._rows
+        return framework.adopt(self._rows)
 
 
 def stack(examples: Sequence[Any]) -> Any:

@@ -1,0 +1,60 @@
+"""What a loader with a GPU device uses in place of the CPU back end."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+import torch
+
+from feedline import _checks
+from feedline._backends.gpu.device import Device
+from feedline._backends.gpu.target import DeviceTarget
+from feedline._backends.target import Target
+from feedline._codecs.images import EncodedImages, RawImages
+from feedline._containers.frameworks import Framework
+from feedline._plan.output import Format
+from feedline._plan.plan import FinishedPlan
+from feedline._plan.steps import Kernel, Op
+
+_FILTER_COLUMN = 13
+
+
+class Gpu:
+    def __init__(self, device: Any, use_kernels: bool) -> None:
+        self.device = Device(device)
+        self.framework = _Uploading(self.device)
+        self.use_kernels = use_kernels
+
+    def kernels(self) -> Any:
+        """The module with `render` and `mix`. A loader that only uploads needs no Triton."""
+        _checks.import_extra("triton", "gpu")
+        return importlib.import_module("feedline._backends.gpu.render")
+
+    def can_run(self, images: object, plan: FinishedPlan) -> bool:
+        """The recipe decides this. The files and their marks have no say."""
+        if not self.use_kernels or not isinstance(images, EncodedImages | RawImages):
+            return False
+        if isinstance(images, EncodedImages) and (images.options.fast or images.options._as_opencv):
+            return False
+        ops = plan.programs[:, :, 0]
+        resamples = (ops == Op.RESAMPLE) & ((ops == Op.STORE).cumsum(axis=1) == 0)
+        # The later filters are OpenCV's, which do not round between their passes.
+        return bool((plan.programs[resamples, _FILTER_COLUMN] <= Kernel.OVERLAP).all())
+
+    def target(self, plan: FinishedPlan, format_: Format, on_card: bool) -> Target:
+        """In device memory, or else in pinned memory that the CPU fills."""
+        if on_card:
+            return DeviceTarget(plan, format_, self.device)
+        return Target(plan, format_, self.device.pinned)
+
+
+class _Uploading(Framework):
+    def __init__(self, device: Device) -> None:
+        super().__init__("torch")
+        self._device = device
+
+    def adopt(self, value: Any, bfloat16: bool = False) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+            tensor = self._device.upload(value)
+            return tensor.view(torch.bfloat16) if bfloat16 else tensor
+        return self._device.adopt(value) if isinstance(value, torch.Tensor) else value
