@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from feedline._backends.to_tensor import to_tensor
+
+__all__ = ["to_tensor"]
