@@ -1,0 +1,173 @@
+"""A pipeline's life: its graph, its threads and its current batch."""
+
+import weakref
+from typing import Any, Self
+
+from feedline import _checks
+from feedline._loader.ranks import default_threads
+from feedline._runtime.cache import cache_folder
+from feedline._runtime.shared import Shared
+from feedline._runtime.workers import Workers
+from feedline.compat.rocal._constants import MemoryType, Status
+from feedline.compat.rocal._data.supply import Engine, Supply
+from feedline.compat.rocal._devices import Devices
+from feedline.compat.rocal._evaluation import Evaluator, Result
+from feedline.compat.rocal._graph import Graph, Node, make_current
+from feedline.compat.rocal._tensor import Tensor
+
+_MOST_THREADS = 1024
+
+
+class Context:
+    def __init__(
+        self, batch_size: int, threads: int, seed: int, depth: int, on_cpu: bool, memory_type: Any
+    ) -> None:
+        self._batch_size = _checks.integer("batch_size", batch_size, 1)
+        self._num_threads = _checks.integer("num_threads", threads, 0, _MOST_THREADS)
+        self._prefetch_queue_depth = _checks.integer("prefetch_queue_depth", depth, 1, 1024)
+        self._graph = Graph(self._batch_size)
+        self._devices = Devices()
+        self._shared = Shared(cache_folder(None))
+        self._engine: Engine | None = None
+        self._result: Result | None = None
+        self._adjusted: list[float] = []
+        self.set_seed(seed)
+
+        if memory_type is None:
+            memory_type = MemoryType.HOST_MEMORY if on_cpu else MemoryType.DEVICE_MEMORY
+        self._output_memory_type = MemoryType.parse("output_memory_type", memory_type)
+        wants_gpu = not on_cpu or self._output_memory_type == MemoryType.DEVICE_MEMORY
+        if wants_gpu and not self._devices.grant_gpu():
+            self._output_memory_type = MemoryType.HOST_MEMORY
+
+    def __enter__(self) -> Self:
+        """Makes this the pipeline that `fn` adds to, until another is entered."""
+        make_current(self._graph)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        return
+
+    def set_outputs(self, *output_list: Node) -> None:
+        """Appends to the outputs."""
+        self._graph.require_open()
+        for node in output_list:
+            if not isinstance(node, Node):
+                raise TypeError(
+                    f"an output must be the result of a decoder or an operator, not {node!r}; "
+                    "labels and boxes come with every batch"
+                )
+            if node.graph is not self._graph:
+                raise ValueError(f"{node!r} belongs to another pipeline")
+        self._graph.outputs += output_list
+
+    def build(self) -> Self:
+        """Checks the graph, and starts making batches."""
+        graph, depth = self._graph, self._prefetch_queue_depth + 1
+        if graph.is_built:
+            return self
+        if not graph.outputs or graph.supply is None:
+            raise RuntimeError("the pipeline has no outputs; call set_outputs before build")
+        if (graph.encoder or graph.matcher) and not graph.supply.has_boxes:
+            raise ValueError("box_encoder and box_iou_matcher need a reader that has boxes")
+        # Beside the batches in the making: the current one, and one that the script still holds.
+        evaluator = Evaluator(graph, depth + 2)
+        threads = self._num_threads or min(default_threads(), _MOST_THREADS)
+        workers = Workers(threads, depth, self._shared)
+        weakref.finalize(self, _stop, workers, graph.supply)
+        self._engine, graph.is_built = Engine(evaluator, workers, depth, self._seed), True
+        self._adjusted = [parameter.value for parameter in graph.adjustable]
+        graph.supply.work_ahead(self._engine)
+        return self
+
+    def set_seed(self, seed: int = 0) -> None:
+        self._seed = _checks.integer("seed", seed, -(2**63), 2**64 - 1) % 2**64
+        if self._engine is not None:
+            self._engine.seed = self._seed
+            self._supply.discard_work()
+
+    def rocal_run(self) -> Status:
+        """Moves to the next batch. The result is 0, unless the epoch is over."""
+        engine = self._running()
+        adjusted = [parameter.value for parameter in self._graph.adjustable]
+        if adjusted != self._adjusted:
+            self._adjusted = adjusted
+            self._supply.discard_work()
+        self._result = None
+        self._result = self._supply.take(engine)
+        return Status.RUNTIME_ERROR if self._result is None else Status.OK
+
+    def run(self) -> list[Tensor] | None:
+        """The next batch's outputs, or None at the end of the epoch."""
+        return self.get_output_tensors() if self.rocal_run() == Status.OK else None
+
+    def get_output_tensors(self) -> list[Tensor]:
+        """Before an epoch's first run, they are those of the batch that it will give."""
+        early = self._result is None and not self._supply.taken
+        result = (self._supply.peek(self._running()) if early else None) or self._current
+        return [
+            Tensor(output, node.layout, self._output_memory_type, self._devices)
+            for output, node in zip(result.outputs, self._graph.outputs, strict=True)
+        ]
+
+    def get_remaining_images(self) -> int:
+        """Samples left in this epoch, with the padding."""
+        return self._supply.remaining
+
+    def is_empty(self) -> bool:
+        return not self._supply.remaining
+
+    def get_last_batch_padded_size(self) -> int:
+        """How many rows of this shard's epoch are padding."""
+        return self._supply.padding
+
+    def rocal_reset_loaders(self) -> Status:
+        """Starts the next epoch. It does nothing if no batch of this one has been taken."""
+        self._supply.next_epoch()
+        self._result = None
+        self._supply.work_ahead(self._running())
+        return Status.OK
+
+    def rocal_release(self) -> Status:
+        """Ends the threads. Tensors that have been handed out stay valid."""
+        if self._engine is not None:
+            self._engine.workers.close()
+            if self._graph.supply is not None:
+                self._graph.supply.discard_work()
+        self._engine = self._result = None
+        return Status.OK
+
+    def get_handle(self) -> Self:
+        """The context that the transfer functions take, which is the pipeline itself."""
+        return self
+
+    _handle = property(get_handle)
+
+    @property
+    def _supply(self) -> Supply:
+        self._running()
+        assert self._graph.supply is not None
+        return self._graph.supply
+
+    @property
+    def _current(self) -> Result:
+        self._running()
+        if self._result is None:
+            raise RuntimeError(
+                "there is no current batch; call rocal_run, after a reset if the epoch is over"
+            )
+        return self._result
+
+    def _running(self) -> Engine:
+        if self._engine is None:
+            state = "has been released" if self._graph.is_built else "is not built; call build()"
+            raise RuntimeError(f"the pipeline {state}")
+        if self._engine.workers.inherited:
+            raise RuntimeError("the pipeline was built before a fork; build one in this process")
+        return self._engine
+
+
+def _stop(workers: Workers, supply: Supply) -> None:
+    workers.stop()
+    # The graph outlives its pipeline while it is the current one, and should hold no batches.
+    supply.discard_work()

@@ -1,0 +1,1 @@
+"""Where the samples of a pipeline come from, and in which order."""

@@ -1,0 +1,196 @@
+"""Runs a graph on one batch.
+
+A run of edits is one Plan. All Plans that start from the same images are rendered together, so each
+image is decoded once. A NumPy function ends the Plans that lead to it, and starts new ones.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._backends.cpu import render
+from feedline._backends.target import Target
+from feedline._codecs.images import Images, RawImages
+from feedline._errors import BadSamples
+from feedline._plan.draws import Draws
+from feedline._plan.output import PIXELS, DataType, Format
+from feedline._plan.plan import Plan
+from feedline._runtime.buffers import BufferPool
+from feedline._runtime.workers import Workers
+from feedline._types import Floats, Ints
+from feedline.compat.rocal._anchors import are_fractions
+from feedline.compat.rocal._constants import Layout
+from feedline.compat.rocal._flow import Flow, Objects
+from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
+
+
+@dataclass
+class Inputs:
+    """One batch as its source gives it."""
+
+    data: Images | Arrays
+    names: Callable[[], list[str]]
+    labels: Any = None
+    objects: Objects | None = None
+    image_ids: Ints | None = None
+    components: list[Arrays] | None = None
+
+
+class Output(NamedTuple):
+    slots: NDArray[Any]
+    # The shape of each sample within its slot.
+    shapes: Ints
+
+
+@dataclass
+class Result:
+    outputs: list[Output]
+    # Without its data, so that the files' bytes are let go.
+    inputs: Inputs
+    # (height, width) of each image as it was decoded, and as it is in the first output.
+    original_sizes: Ints | None
+    final_sizes: Ints | None
+    # In the first output.
+    objects: Objects | None
+    encoded: list[tuple[NDArray[np.int32], Floats]] = field(default_factory=list)
+    matches: list[NDArray[np.int32]] = field(default_factory=list)
+    # How many rows come before the padding.
+    real: int = 0
+
+    def boxes(self, as_fractions: bool) -> list[Floats]:
+        objects, sizes = self.objects, self.final_sizes
+        assert objects is not None and sizes is not None
+        units = np.tile(sizes[objects.owners, ::-1], 2) if as_fractions else 1
+        return objects.by_sample(objects.boxes / units)
+
+
+class _Need(NamedTuple):
+    """A node's samples in memory: as HWC pixels, or else in the node's own layout and type."""
+
+    node: Node
+    as_pixels: bool
+
+
+class _Made(NamedTuple):
+    samples: Target | Arrays
+    objects: Objects | None
+    sizes: Ints | None
+
+    def arrays(self) -> Arrays:
+        samples = self.samples
+        if isinstance(samples, list):
+            return samples
+        return [samples.image(row) for row in range(len(samples.plan.heights))]
+
+
+class Evaluator:
+    """Keeps nothing of one batch for the next, so several can be made at once."""
+
+    def __init__(self, graph: Graph, batches_alive: int) -> None:
+        self._graph = graph
+        self._slots = [node.slot_shape for node in graph.outputs]
+        self._needs: dict[Node, list[_Need]] = {}
+        for node in graph.outputs:
+            self._require(_Need(node, False))
+        self._buffers = BufferPool(batches_alive * sum(map(len, self._needs.values())))
+
+    def _require(self, need: _Need) -> None:
+        start = _chain(need.node)[0]
+        if start not in self._needs:
+            for node in start.inputs:
+                self._require(_Need(node, start.channels > 0))
+        if need not in self._needs.setdefault(start, []):
+            self._needs[start].append(need)
+
+    def run(self, inputs: Inputs, draws: Draws, workers: Workers) -> Result:
+        """Raises BadSamples."""
+        made: dict[_Need, _Made] = {}
+        for start, needs in self._needs.items():
+            data, objects, sizes = inputs.data, inputs.objects, _sizes(inputs.data)
+            if start.inputs:
+                sources = [made[_Need(node, start.channels > 0)] for node in start.inputs]
+                data = _call(start, [source.arrays() for source in sources], draws, workers)
+                _, objects, sizes = sources[0]
+            if isinstance(data, list) and not start.channels:
+                made[needs[0]] = _Made(data, objects, sizes)
+                continue
+            images = RawImages.pack(data) if isinstance(data, list) else data
+            flows = [_plan(need, images, objects, draws) for need in needs]
+            targets = [
+                Target(flow.finish(), _format(need), self._buffers)
+                for need, flow in zip(needs, flows, strict=True)
+            ]
+            render(images, targets, workers)
+            for need, flow, target in zip(needs, flows, targets, strict=True):
+                made[need] = _Made(target, flow.objects, _sizes(target.plan))
+
+        finals = [made[_Need(node, False)] for node in self._graph.outputs]
+        outputs = [_in_slots(*pair) for pair in zip(finals, self._slots, strict=True)]
+        result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
+        inputs.data = []
+        self._match_anchors(result)
+        return result
+
+    def _match_anchors(self, result: Result) -> None:
+        objects, encoder, matcher = result.objects, self._graph.encoder, self._graph.matcher
+        if objects is not None and encoder is not None:
+            labels = objects.by_sample(objects.columns["labels"])
+            boxes = result.boxes(are_fractions(encoder.anchors))
+            result.encoded = list(map(encoder.encode, boxes, labels))
+        if objects is not None and matcher is not None:
+            result.matches = list(map(matcher.match, result.boxes(are_fractions(matcher.anchors))))
+
+
+def _chain(node: Node) -> list[Node]:
+    """The edits that lead to a node, after the node whose images they start from."""
+    return [*_chain(node.inputs[0]), node] if node.edit else [node]
+
+
+def _plan(need: _Need, images: Images, objects: Objects | None, draws: Draws) -> Flow:
+    flow = Flow(Plan(images.heights, images.widths, images.channels), copy.deepcopy(objects), draws)
+    for node in _chain(need.node)[1:]:
+        assert node.edit is not None
+        flow.begin(node.place)
+        node.edit(flow)
+        if node.dtype == np.uint8:
+            flow.round_to_pixels()
+    if need.as_pixels:
+        flow.round_to_pixels()
+    return flow
+
+
+def _format(need: _Need) -> Format:
+    node = need.node
+    own = Format(DataType.parse("dtype", node.dtype), node.layout == Layout.NHWC)
+    return PIXELS if need.as_pixels else own
+
+
+def _call(node: Node, inputs: Sequence[Arrays], draws: Draws, workers: Workers) -> Arrays:
+    assert node.function is not None
+    values = [parameter.values(draws).tolist() for parameter in node.parameters]
+    rows = zip(*inputs, generators(draws.branch(node.place)), *values, strict=True)
+    with workers.shared.timing("transforming"):
+        tasks = [workers.samples.submit(node.function, *row) for row in rows]
+        return [task.result() for task in tasks]
+
+
+def _sizes(images: Any) -> Ints | None:
+    return None if isinstance(images, list) else np.stack([images.heights, images.widths], axis=1)
+
+
+def _in_slots(made: _Made, slot: tuple[int, ...]) -> Output:
+    if isinstance(made.samples, Target) and ((shapes := made.samples.shapes) == slot).all():
+        return Output(made.samples.stacked(), shapes)
+    arrays = made.arrays()
+    shapes = np.array([array.shape for array in arrays], np.int64)
+    if too_large := np.flatnonzero((shapes > slot).any(axis=1)).tolist():
+        advice = f"does not fit the output's slot of {slot}; give resize a max_size, or crop it"
+        raise BadSamples({row: f"its shape {arrays[row].shape} {advice}" for row in too_large})
+    slots = np.zeros((len(arrays), *slot), arrays[0].dtype)
+    for row, array in enumerate(arrays):
+        slots[row][tuple(map(slice, array.shape))] = array
+    return Output(slots, shapes)

@@ -1,0 +1,101 @@
+"""A batch on its way through the operators: a Plan, its boxes, and values yet to be scaled."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._plan.annotations import Annotations
+from feedline._plan.draws import Draws
+from feedline._plan.plan import FinishedPlan, Plan
+from feedline._plan.programs import Rows
+from feedline._types import Bools, Floats, Ints
+from feedline.compat.rocal._parameters import Parameter
+
+_LEAST_AREA_KEPT = 0.25
+
+
+class Objects(Annotations):
+    """Boxes and their labels. `maps` lead from each original image to where it is now."""
+
+    def __init__(self, boxes: Sequence[NDArray[Any]], **columns: NDArray[Any]) -> None:
+        count = len(boxes)
+        owners = np.repeat(np.arange(count), [len(own) for own in boxes])
+        joined = np.concatenate(boxes, dtype=np.float64).reshape(-1, 4)
+        super().__init__(count, owners, {"boxes": joined, **columns}, None, None)
+        self.maps = np.tile(np.eye(3), (count, 1, 1))
+
+    @property
+    def boxes(self) -> Floats:
+        return self.columns["boxes"]
+
+    def by_sample(self, column: NDArray[Any]) -> list[NDArray[Any]]:
+        return np.split(column, self.owners.searchsorted(np.arange(1, self.count)))
+
+    def move(self, rows: Rows, maps: Floats, heights: Ints, widths: Ints) -> None:
+        super().move(rows, maps, heights, widths)
+        self.maps[rows] = maps @ self.maps[rows]
+
+
+def areas(boxes: Floats) -> Floats:
+    sides: Floats = (boxes[..., 2:] - boxes[..., :2]).clip(0)
+    return sides[..., 0] * sides[..., 1]
+
+
+def centres_within(boxes: Floats, windows: Floats) -> Bools:
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    inside: Bools = (centres >= windows[..., :2]) & (centres <= windows[..., 2:])
+    return inside[..., 0] & inside[..., 1]
+
+
+class Flow:
+    def __init__(self, plan: Plan, objects: Objects | None, draws: Draws) -> None:
+        self.plan = plan
+        self.objects = plan.shared.annotations = objects
+        self._batch_draws = draws
+        # Those of the operator that is at work.
+        self.draws = draws
+        self._scaling: tuple[Floats, Floats] | None = None
+
+    def begin(self, place: int) -> None:
+        self.draws = self._batch_draws.branch(place)
+
+    def __getitem__(self, parameter: Parameter) -> Floats:
+        return parameter.values(self._batch_draws)
+
+    def crop(self, top: Ints, left: Ints, height: Ints, width: Ints, centres: bool = False) -> None:
+        """Keeps the boxes of which enough is left, or else those whose centre is."""
+        objects = self.objects
+        if objects is None:
+            self.plan.crop(top, left, height, width)
+            return
+        before = objects.boxes.copy()
+        self.plan.crop(top, left, height, width)
+        if centres:
+            windows = np.stack([left, top, left + width, top + height], axis=1).astype(np.float64)
+            kept = centres_within(before, windows[objects.owners])
+        else:
+            kept = areas(objects.boxes) >= _LEAST_AREA_KEPT * areas(before)
+        objects.remove((~kept).nonzero()[0])
+
+    def scale(self, factor: Any, shift: Any) -> None:
+        """Multiplies and adds, without rounding. Arguments broadcast to (channels, rows)."""
+        shape = (self.plan.channels, len(self.plan))
+        scale, bias = self._scaling or (np.ones(shape), np.zeros(shape))
+        self._scaling = scale * factor, bias * factor + shift
+
+    def round_to_pixels(self) -> None:
+        if self._scaling is None:
+            return
+        (scale, bias), self._scaling = self._scaling, None
+        if (scale != 1).any() or bias.any():
+            rows: list[list[Any]] = [[0, 0, 0, 0] for _ in range(3)]
+            for channel in range(self.plan.channels):
+                rows[channel][channel], rows[channel][3] = scale[channel], bias[channel] + 0.5
+            self.plan.color_matrix(rows)
+
+    def finish(self) -> FinishedPlan:
+        if self._scaling is not None:
+            self.plan.rescale(*map(list, self._scaling))
+        return self.plan.finish()

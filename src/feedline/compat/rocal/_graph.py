@@ -1,0 +1,207 @@
+"""What the `fn` calls of a script build."""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._plan.draws import Draws
+from feedline._types import Ints
+from feedline.compat.rocal._constants import DataType, Layout
+from feedline.compat.rocal._flow import Flow
+from feedline.compat.rocal._parameters import Fixed, Parameter, Uniform
+
+if TYPE_CHECKING:
+    from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
+    from feedline.compat.rocal._data.datasets import Reader
+    from feedline.compat.rocal._data.supply import Supply
+
+Arrays: TypeAlias = list[NDArray[Any]]
+Edit: TypeAlias = Callable[[Flow], None]
+# From one sample of each input, a generator and the sample's parameter values, to its result.
+Function: TypeAlias = Callable[..., NDArray[Any]]
+# A number, a random parameter, (lowest, highest), or None for the operator's own random choice.
+Amount: TypeAlias = float | Parameter | Sequence[float] | None
+
+DTYPES: dict[DataType, np.dtype[Any]] = {
+    DataType.FLOAT: np.dtype("f4"),
+    DataType.FLOAT16: np.dtype("f2"),
+    DataType.UINT8: np.dtype("u1"),
+}
+
+
+def parse_dtype(name: str, value: Any) -> np.dtype[Any]:
+    return DTYPES[DataType.parse(name, value, *DTYPES)]
+
+
+def parse_layout(name: str, value: Any) -> Layout:
+    return Layout.parse(name, value, Layout.NHWC, Layout.NCHW)
+
+
+def three_values(name: str, given: Any) -> tuple[float, float, float]:
+    values = _checks.reals(name, given)
+    if len(values) not in (1, 3):
+        raise ValueError(f"{name} must have 1 or 3 values, not {given!r}")
+    return values[0], values[len(values) // 2], values[-1]
+
+
+class Extent(NamedTuple):
+    """The room that a node's samples need."""
+
+    # (height, width) for images, and the whole shape for other arrays.
+    slot: tuple[int, ...]
+    # The (height, width) of every image in the data, where that is known.
+    sizes: Ints | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    """A value in the graph. It is an edit of a Plan, a NumPy function, or else the data itself."""
+
+    graph: "Graph"
+    name: str
+    inputs: tuple["Node", ...]
+    layout: Layout
+    dtype: np.dtype[Any]
+    # 0 for arrays that are not images.
+    channels: int
+    # Called only for outputs, because it may have to scan the data.
+    extent: Callable[[], Extent]
+    edit: Edit | None = None
+    function: Function | None = None
+    parameters: Sequence[Parameter] = ()
+    # Whether its floats have left the scale of 0 to 255.
+    normalized: bool = False
+    # Whether it only shrinks decoded images to fit their slot, which a resize makes needless.
+    only_fits: bool = False
+    place: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.place = self.graph.next_place()
+
+    @property
+    def slot_shape(self) -> tuple[int, ...]:
+        slot = self.extent().slot
+        if not self.channels:
+            return slot
+        return (self.channels, *slot) if self.layout == Layout.NCHW else (*slot, self.channels)
+
+    def array_step(
+        self,
+        name: str,
+        function: Function,
+        *others: "Node",
+        parameters: Sequence[Parameter] = (),
+        dtype: Any = np.float32,
+    ) -> "Node":
+        """A function of samples in their own layout and type, which keeps their shape."""
+        return Node(
+            self.graph,
+            name,
+            (self, *others),
+            self.layout,
+            np.dtype(dtype),
+            0,
+            lambda: Extent(self.slot_shape),
+            function=function,
+            parameters=parameters,
+        )
+
+    def __add__(self, other: "Node | Amount") -> "Node":
+        if isinstance(other, Node):
+            return self.array_step("+", lambda a, b, rng: np.add(a, b, dtype="f4"), other)
+        term = self.graph.amount("the term", other)
+        return self.array_step("+", lambda a, rng, b: np.add(a, b, dtype="f4"), parameters=[term])
+
+    def __mul__(self, scalar: Amount) -> "Node":
+        factor = self.graph.amount("the factor", scalar)
+        return self.array_step(
+            "*", lambda a, rng, b: np.multiply(a, b, dtype="f4"), parameters=[factor]
+        )
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __repr__(self) -> str:
+        return f"<the result of {self.name}: {self.dtype}, {self.layout.name}>"
+
+
+class Graph:
+    def __init__(self, batch_size: int) -> None:
+        self.batch_size = batch_size
+        self.outputs: list[Node] = []
+        self.reader: Reader | None = None
+        self.supply: Supply | None = None
+        self.is_built = False
+        # The parameters that a script may change while the pipeline runs.
+        self.adjustable: list[Fixed] = []
+        self.classes: int | None = None
+        # Set by random_bbox_crop, for image_slice to take up.
+        self.box_crop: Edit | None = None
+        self.boxes_are_fractions = False
+        self.encoder: BoxEncoder | None = None
+        self.matcher: BoxMatcher | None = None
+        self._places = itertools.count()
+
+    def next_place(self) -> int:
+        """Tells apart the random draws of nodes and parameters."""
+        self.require_open()
+        return next(self._places)
+
+    def require_open(self) -> None:
+        if self.is_built:
+            raise RuntimeError("this pipeline has been built, so its graph cannot change")
+
+    def set_supply(self, supply: "Supply") -> None:
+        self.require_open()
+        if self.supply is not None:
+            raise ValueError(
+                "a pipeline has one source of data, and this one has its decoder already; "
+                "use that decoder's result for every output"
+            )
+        self.supply = supply
+
+    def amount(
+        self,
+        name: str,
+        value: Amount,
+        default: tuple[float, float] | None = None,
+        least: float = -np.inf,
+        most: float = np.inf,
+        whole: bool = False,
+    ) -> Parameter:
+        value = default if value is None else value
+        if isinstance(value, Fixed):
+            self.adjustable.append(value)
+        if isinstance(value, Parameter):
+            return value
+        if isinstance(value, list | tuple) and len(value) != 1:
+            return Uniform(self.next_place(), *_checks.interval(name, value, least, most), whole)
+        number = int(value) if isinstance(value, bool | np.bool_) else value
+        return Fixed(_checks.reals(name, number, least, most)[0])
+
+
+class _Current(threading.local):
+    graph: Graph | None = None
+
+
+_current = _Current()
+
+
+def make_current(graph: Graph) -> None:
+    _current.graph = graph
+
+
+def current_graph() -> Graph:
+    if _current.graph is None:
+        raise RuntimeError("fn needs a pipeline: call it inside `with pipe:` or a @pipeline_def")
+    _current.graph.require_open()
+    return _current.graph
+
+
+def generators(draws: Draws) -> list[np.random.Generator]:
+    return [np.random.default_rng(key) for key in draws.bits().tolist()]

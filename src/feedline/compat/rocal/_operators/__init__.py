@@ -1,0 +1,1 @@
+"""The functions of `fn`. Each adds a node to the current graph."""

@@ -1,0 +1,94 @@
+"""How an operator becomes a node."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
+
+from feedline import _checks
+from feedline.compat.rocal._constants import DataType, Layout
+from feedline.compat.rocal._graph import Edit, Extent, Function, Node, parse_dtype, parse_layout
+from feedline.compat.rocal._parameters import Parameter
+
+
+class Output(TypedDict, total=False):
+    """What every image operator takes. As in rocAL, `device` has no effect."""
+
+    device: Any
+    output_layout: Layout
+    output_dtype: DataType
+
+
+def node_of(name: str, value: Any) -> Node:
+    if not isinstance(value, Node):
+        raise TypeError(f"{name} takes the result of a decoder or an operator, not {value!r}")
+    return value
+
+
+def images_of(name: str, value: Any) -> Node:
+    if not node_of(name, value).channels:
+        raise TypeError(f"{name} works on 8-bit images of 1 or 3 channels, not on {value!r}")
+    return node_of(name, value)
+
+
+def pixels_of(name: str, value: Any) -> Node:
+    """For operators that make sense only from 0 to 255."""
+    node = images_of(name, value)
+    if node.normalized:
+        raise ValueError(
+            f"{name} works on pixels from 0 to 255, so it must come before normalising"
+        )
+    return node
+
+
+def length(name: str, value: Any) -> int:
+    """Scripts pass whole floats too."""
+    return _checks.integer(
+        name, int(value) if value == _checks.real(name, value) // 1 else value, 0
+    )
+
+
+def fixed(height: int, width: int) -> Callable[[], Extent]:
+    return lambda: Extent((height, width))
+
+
+def same_slot(node: Node) -> Callable[[], Extent]:
+    """For operators that make images smaller."""
+    return lambda: Extent(node.extent().slot)
+
+
+def edited(
+    name: str, images: Node, edit: Edit, output: Output, extent: Callable[[], Extent] | None = None
+) -> Node:
+    node = _node(name, [images], output, extent)
+    node.edit, node.normalized = edit, images.normalized and node.dtype.kind == "f"
+    return node
+
+
+def computed(
+    name: str, inputs: Sequence[Node], function: Function, output: Output, *parameters: Parameter
+) -> Node:
+    """A NumPy step, which takes and gives HWC pixels."""
+    node = _node(name, [pixels_of(name, images) for images in inputs], output, None)
+    node.function, node.parameters = function, parameters
+    return node
+
+
+def _node(
+    name: str, inputs: Sequence[Node], output: Output, extent: Callable[[], Extent] | None
+) -> Node:
+    for keyword in output.keys() - Output.__annotations__.keys():
+        raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}")
+    first = inputs[0]
+    return Node(
+        first.graph,
+        name,
+        tuple(inputs),
+        parse_layout("output_layout", output.get("output_layout", Layout.NHWC)),
+        parse_dtype("output_dtype", output.get("output_dtype", DataType.UINT8)),
+        first.channels,
+        extent or first.extent,
+    )
+
+
+def like(node: Node) -> Output:
+    dtype = {"float32": DataType.FLOAT, "float16": DataType.FLOAT16, "uint8": DataType.UINT8}
+    return Output(output_layout=node.layout, output_dtype=dtype[node.dtype.name])

@@ -1,0 +1,57 @@
+"""Operator arguments that have a value for each sample."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._types import Floats
+
+
+class Parameter(ABC):
+    @abstractmethod
+    def values(self, draws: Draws) -> Floats:
+        """`draws` are the batch's own, so operators that share a parameter see the same values."""
+
+
+@dataclass(eq=False)
+class Fixed(Parameter):
+    """The same for all samples. A script may change it between batches."""
+
+    value: float
+
+    def values(self, draws: Draws) -> Floats:
+        return np.full(len(draws), self.value, np.float64)
+
+
+@dataclass(frozen=True)
+class Uniform(Parameter):
+    place: int
+    low: float
+    high: float
+    # Whole numbers, with both ends included.
+    whole: bool = False
+
+    def values(self, draws: Draws) -> Floats:
+        values = draws.branch(self.place).uniform(self.low, self.high + self.whole)
+        return np.floor(values) if self.whole else values
+
+
+@dataclass(frozen=True)
+class Normal(Parameter):
+    place: int
+    mean: float
+    deviation: float
+
+    def values(self, draws: Draws) -> Floats:
+        return draws.branch(self.place).normal() * self.deviation + self.mean
+
+
+@dataclass(frozen=True)
+class Coin(Parameter):
+    place: int
+    probability: float
+
+    def values(self, draws: Draws) -> Floats:
+        return draws.branch(self.place).chance(self.probability).astype(np.float64)

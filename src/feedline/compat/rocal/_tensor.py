@@ -1,0 +1,95 @@
+"""One output of one batch."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline.compat.rocal._buffers import fill, is_address
+from feedline.compat.rocal._constants import Layout, MemoryType
+from feedline.compat.rocal._devices import Devices
+from feedline.compat.rocal._evaluation import Output
+
+_IMAGE_AXES = {Layout.NHWC: (0, 1), Layout.NCHW: (1, 2)}
+
+
+class Tensor:
+    """A slot for each sample, which fills its top-left corner. The rest of the slot is zero.
+
+    It stays valid when the pipeline moves on.
+    """
+
+    def __init__(
+        self, output: Output, layout: Layout, memory_type: MemoryType, devices: Devices
+    ) -> None:
+        self._slots, self._shapes = output
+        self._layout = layout
+        self._memory_type = memory_type
+        self._devices = devices
+        # Those of height and width, for images.
+        self._axes = _IMAGE_AXES.get(layout) if self._slots.ndim == 4 else None
+
+    def dimensions(self) -> list[int]:
+        return list(self._slots.shape)
+
+    def batch_size(self) -> int:
+        return len(self._slots)
+
+    def max_shape(self) -> list[int]:
+        """[width, height] of a slot; for other arrays than images, its shape."""
+        slot = self._slots.shape[1:]
+        return [slot[axis] for axis in self._axes[::-1]] if self._axes else list(slot)
+
+    def dtype(self) -> str:
+        return self._slots.dtype.name
+
+    def layout(self) -> str:
+        return self._layout.name
+
+    def at(self, index: int) -> NDArray[Any]:
+        """A copy of one slot."""
+        return np.array(self._slots[index])
+
+    def roi_dims_size(self) -> int:
+        return len(self.max_shape())
+
+    def copy_roi(self, array: Any) -> None:
+        """Fills int32 with each sample's x, y, width and height; or its start and its shape."""
+        sizes = self._shapes[:, self._axes[::-1]] if self._axes else self._shapes
+        fill(array, np.hstack([np.zeros_like(sizes), sizes]).astype(np.int32))
+
+    def copy_data(self, buffer: Any, *where: Any) -> None:
+        """Fills an array or an address. `where` is a memory type, or x, y, width and height."""
+        values, memory_type = self._slots, None
+        if len(where) == 4:
+            values = self._window(*where)
+        elif len(where) == 1:
+            (memory_type,) = where
+        elif where:
+            raise TypeError("copy_data takes a buffer, and a memory type or x, y, width and height")
+        elif is_address(buffer) and not isinstance(buffer, ctypes.c_void_p):
+            memory_type = self._memory_type
+        fill(buffer, values, memory_type, self._devices)
+
+    def _window(self, x: int, y: int, width: int, height: int) -> NDArray[Any]:
+        # rocAL's audio iterator takes the first two axes of other arrays as x and y.
+        down, across = self._axes or (1, 0)
+        window = [slice(None)] * self._slots.ndim
+        for axis, name, start, length in ((across, "x", x, width), (down, "y", y, height)):
+            side = self._slots.shape[axis + 1]
+            start = _checks.integer(name, start, 0, side - 1)
+            length = _checks.integer(f"the length along {name}", length, 1, side - start)
+            window[axis + 1] = slice(start, start + length)
+        return self._slots[tuple(window)]
+
+    def __dlpack__(self, device_id: int | None = None, **options: Any) -> Any:
+        """The data is in host memory, whichever device is named."""
+        return self._slots.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._slots.__dlpack_device__()
+
+    def __repr__(self) -> str:
+        return f"<Tensor: {self.dtype()}{self.dimensions()}, {self.layout()}>"

@@ -1,0 +1,132 @@
+"""Decoders open the data that the last reader described. Their inputs are placeholders."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from feedline import _checks
+from feedline._types import PathLike
+from feedline.compat.rocal import readers
+from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._constants import Color, DecodeSize
+from feedline.compat.rocal._data.datasets import Dataset
+from feedline.compat.rocal._data.reading import Reading
+from feedline.compat.rocal._data.records import Records
+from feedline.compat.rocal._data.sharding import ShardArguments, Sharding
+from feedline.compat.rocal._graph import Edit, Extent, Node, current_graph
+from feedline.compat.rocal._operators.nodes import length
+from feedline.compat.rocal._operators.sources import channels_of, decoded, fitted
+from feedline.compat.rocal._operators.windows import RandomWindow
+
+__all__ = ["image", "image_random_crop", "image_raw", "image_slice", "webdataset"]
+
+audio = absent("decoders.audio", "audio")
+
+_USUAL_SLOT = 1000
+# The reader has said these already, or feedline has one way to do them.
+_WITHOUT_EFFECT = (
+    "annotations_file",
+    "user_feature_key_map",
+    "index_path",
+    "decoder_type",
+    "device",
+)
+
+
+class _Decoding(ShardArguments, total=False):
+    file_root: PathLike
+    path: PathLike
+    output_type: Color
+    color_format: Color
+    decode_size_policy: DecodeSize
+    max_decoded_width: int
+    max_decoded_height: int
+    annotations_file: PathLike
+    user_feature_key_map: Any
+    index_path: Any
+    decoder_type: Any
+    device: Any
+
+
+def image(*inputs: Any, **arguments: Unpack[_Decoding]) -> Node:
+    """Whole images. They are scaled down only to fit a maximum size that the script gives."""
+    return _decode(arguments)
+
+
+webdataset = image
+
+
+def image_random_crop(
+    *inputs: Any,
+    random_area: Sequence[float] = (0.08, 1.0),
+    random_aspect_ratio: Sequence[float] = (0.8, 1.25),
+    num_attempts: int = 10,
+    **arguments: Unpack[_Decoding],
+) -> Node:
+    """A random window of each image. Only its pixels are decoded."""
+    return _decode(arguments, _window(random_area, random_aspect_ratio, num_attempts))
+
+
+def image_slice(
+    *inputs: Any,
+    random_area: Sequence[float] = (0.08, 1.0),
+    random_aspect_ratio: Sequence[float] = (0.75, 1.33333),
+    num_attempts: int = 100,
+    **arguments: Unpack[_Decoding],
+) -> Node:
+    """The window that random_bbox_crop has chosen, or else a random one."""
+    window = _window(random_area, random_aspect_ratio, num_attempts)
+    return _decode(arguments, current_graph().box_crop or window)
+
+
+def image_raw(*inputs: Any, **arguments: Unpack[_Decoding]) -> Node:
+    """TFRecords that hold HWC pixels: of the size that they state, or else of the maximum size."""
+    return _decode(arguments, raw=True)
+
+
+def _window(area: Sequence[float], ratio: Sequence[float], attempts: int) -> RandomWindow:
+    return RandomWindow(
+        _checks.interval("random_area", area, 0, 1),
+        _checks.interval("random_aspect_ratio", ratio, 1e-6),
+        _checks.integer("num_attempts", attempts, 0),
+    )
+
+
+def _decode(arguments: _Decoding, window: Edit | None = None, raw: bool = False) -> Node:
+    graph = current_graph()
+    rest: Any = {name: value for name, value in arguments.items() if name not in _WITHOUT_EFFECT}
+    if graph.reader is None:
+        readers.file()
+    reader = graph.reader
+    assert reader is not None
+    paths = rest.pop("file_root", ""), rest.pop("path", ""), reader.path
+    color = Color.parse("output_type", rest.pop("output_type", rest.pop("color_format", 0)))
+    policy = DecodeSize.parse(
+        "decode_size_policy", rest.pop("decode_size_policy", DecodeSize.USER_GIVEN_SIZE_ORIG)
+    )
+    most = [length(n, rest.pop(n, 0)) for n in ("max_decoded_height", "max_decoded_width")]
+    height, width = (side or _USUAL_SLOT for side in most)
+    sharding = Sharding.parse(reader.sharding | rest)
+    if (path := paths[0] or paths[1] or paths[2]) is None:
+        raise ValueError("the decoder needs file_root, the folder of the images")
+
+    dataset = reader.open(path, channels_of(color))
+    if graph.box_crop and (window is not graph.box_crop or not dataset.has_boxes):
+        raise ValueError("random_bbox_crop needs a reader that has boxes, and decoders.image_slice")
+    if raw:
+        if not isinstance(dataset, Records):
+            raise ValueError("image_raw needs readers.tfrecord")
+        dataset.raw_size = height, width
+    graph.set_supply(Reading(dataset, sharding, graph.batch_size))
+
+    is_given = policy in (DecodeSize.USER_GIVEN_SIZE, DecodeSize.USER_GIVEN_SIZE_ORIG)
+    node = decoded(graph, color, lambda: _extent(dataset, _USUAL_SLOT if is_given else 1), window)
+    if policy == DecodeSize.MOST_FREQUENT_SIZE:
+        sizes, counts = np.unique(dataset.sizes, axis=0, return_counts=True)
+        return fitted(node, *sizes[counts.argmax()].tolist())
+    return fitted(node, height, width) if is_given and any(most) else node
+
+
+def _extent(dataset: Dataset, least: int) -> Extent:
+    return Extent(tuple(dataset.sizes.max(axis=0).clip(least).tolist()), dataset.sizes)

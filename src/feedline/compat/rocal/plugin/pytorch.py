@@ -1,0 +1,61 @@
+"""Iterators that give PyTorch tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _checks
+from feedline._containers.padding import join
+from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal.plugin._iterator import Arrays, Classification, Iterator
+
+__all__ = ["ROCALClassificationIterator", "ROCALGenericIterator", "ROCALNumpyIterator"]
+
+_torch = _checks.import_extra("torch", "torch")
+
+ROCALAudioIterator = absent("ROCALAudioIterator", "audio")
+
+
+class ROCALGenericIterator(Iterator):
+    """Gives `(outputs, labels)`, or `(outputs, bb_padded, labels_padded)` for detection data.
+
+    At the end of an epoch it raises StopIteration until `reset()` is called.
+
+    Args:
+        tensor_layout, tensor_dtype, multiplier, offset, reverse_channels: those that are passed
+            convert every output, as rocalToTensor does. A multiplier or an offset makes uint8
+            pixels float32, unless a type is given.
+        device: "cpu", or anything else for the GPU `device_id`.
+        display: saves each batch's pictures, with their boxes.
+    """
+
+    def _adopter(self) -> Callable[[NDArray[Any]], Any]:
+        device = self.loader._devices.torch_device(self.device, self.device_id)
+        return lambda array: _torch.from_numpy(array).to(device)
+
+    def _item(self, outputs: list[Any], rows: int) -> Any:
+        pipeline = self.loader
+        if pipeline._current.objects is None:
+            return super()._item(outputs, rows)
+        self.labels = pipeline.get_bounding_box_labels()
+        self.bboxes = pipeline.get_bounding_box_cords()
+        self.img_size = np.empty(2 * self.batch_size, np.int32)
+        pipeline.get_img_sizes(self.img_size)
+        boxes = [flat.reshape(-1, 4) for flat in self.bboxes]
+        labels = [own[:, None].astype(np.int64) for own in self.labels]
+        self.bbox_list = [own.tolist() for own in boxes]
+        self.labels_list = [own.tolist() for own in labels]
+        self.bb_2d_numpy, self.label_2d_numpy = self.bbox_list[-1], self.labels_list[-1]
+        self.bb_padded = _torch.from_numpy(join(boxes, 0)[0][:rows])
+        self.labels_padded = _torch.from_numpy(join(labels, 0)[0][:rows])
+        return outputs, self.bb_padded, self.labels_padded
+
+
+class ROCALClassificationIterator(Classification, ROCALGenericIterator):
+    """ROCALGenericIterator without a conversion: outputs are as the pipeline made them."""
+
+
+class ROCALNumpyIterator(Arrays, ROCALGenericIterator):
+    """Gives the list of outputs, for `fn.readers.numpy`."""

@@ -1,0 +1,6 @@
+"""rocAL's TensorFlow iterators, which feedline does not have."""
+
+from feedline.compat.rocal._absent import absent
+
+ROCALIterator = ROCAL_iterator = absent("plugin.tf", "TensorFlow plugin")
+ROCALGenericImageIterator = ROCALGenericIteratorDetection = ROCALIterator

@@ -1,0 +1,23 @@
+"""Random parameters, with a value for each sample. Operators that share one see the same value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from feedline import _checks
+from feedline.compat.rocal._graph import current_graph
+from feedline.compat.rocal._parameters import Coin, Normal, Parameter, Uniform
+
+__all__ = ["coin_flip", "normal", "uniform"]
+
+
+def coin_flip(*inputs: Any, probability: float = 0.5, device: Any = None) -> Parameter:
+    return Coin(current_graph().next_place(), _checks.real("probability", probability, 0, 1))
+
+
+def uniform(*inputs: Any, range: Sequence[float] = (-1.0, 1.0), device: Any = None) -> Parameter:
+    return Uniform(current_graph().next_place(), *_checks.interval("range", range))
+
+
+def normal(*inputs: Any, mean: float = 0.0, stddev: float = 1.0, device: Any = None) -> Parameter:
+    moments = _checks.real("mean", mean), _checks.real("stddev", stddev, 0)
+    return Normal(current_graph().next_place(), *moments)
