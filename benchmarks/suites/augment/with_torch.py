@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 from suites.augment import BATCH, CLASSES, MEAN, STD, steps_of
 
-# Each recipe gets the kind of image with which torchvision runs it faster.
+# Photos are Pillow images or tensors, whichever torchvision runs the recipe faster on.
 ON_PILLOW = {"simclr", "ssd"}
 
 
