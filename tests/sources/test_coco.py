@@ -92,6 +92,14 @@ def test_options_choose_objects_and_number_labels(coco):
     assert [part.tolist() for part in source[2][1:]] == [[[1, 2, 11.5, 10]], [1]]
 
 
+def test_ids_may_be_written_as_floats(coco):
+    def edit(content):
+        content["images"][0]["id"], content["annotations"][1]["image_id"] = 7.0, 3.0
+
+    batch = whole(coco(edit))
+    assert (batch.image_id.tolist(), lists(batch.labels)) == ([7, 5, 3], [[90, 1], [], [1]])
+
+
 def test_a_file_without_annotations_and_with_text_ids(coco):
     def edit(content):
         del content["annotations"]

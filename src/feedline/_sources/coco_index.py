@@ -66,7 +66,7 @@ class _Section:
 
     def ids(self) -> NDArray[Any]:
         """Integers, or else text. An entry without one has its position."""
-        ids = [entry.get("id", position) for position, entry in enumerate(self.entries)]
+        ids = [_as_id(entry.get("id", position)) for position, entry in enumerate(self.entries)]
         if all(isinstance(id_, int) and abs(id_) < 2**63 for id_ in ids):
             return np.array(ids, np.int64)
         return np.array([str(id_) for id_ in ids])
@@ -102,7 +102,7 @@ def _index(document: Any, masks: bool, keypoints: bool, crowds: bool) -> Index:
         "labels": objects.integers("category_id"),
         "iscrowd": objects.integers("iscrowd", 0) != 0,
         "category_ids": categories.integers("id"),
-        "category_names": _packed([entry.get("name", "") for entry in categories.entries]),
+        "category_names": _packed([entry.get("name") or "" for entry in categories.entries]),
     }
     if (ids := objects.ids()).dtype == np.int64:
         index["annotation_ids"] = ids
@@ -117,11 +117,11 @@ def _index(document: Any, masks: bool, keypoints: bool, crowds: bool) -> Index:
 
 def _owners(images: _Section, objects: _Section) -> NDArray[np.int64]:
     rows: dict[str, int] = {}
-    for row, id_ in enumerate(images.values("id", int, str)):
+    for row, id_ in enumerate(map(_as_id, images.values("id", int, float, str))):
         if rows.setdefault(str(id_), row) != row:
             raise images.fault(row, "id", "unlike every other")
     owners = np.array(
-        [rows.get(str(entry.get("image_id")), -1) for entry in objects.entries], np.int64
+        [rows.get(str(_as_id(entry.get("image_id"))), -1) for entry in objects.entries], np.int64
     )
     for position in np.flatnonzero(owners < 0)[:1].tolist():
         raise objects.fault(position, "image_id", 'the id of one of the "images"')
@@ -139,6 +139,11 @@ def _keypoints(objects: _Section, categories: _Section) -> Index:
     length = 3 * len(names)
     points = objects.numbers("keypoints", (length,), [0] * length).reshape(-1, len(names), 3)
     return {"keypoints": points.astype(np.float32), "keypoint_names": _packed(list(names))}
+
+
+def _as_id(value: Any) -> Any:
+    """Data frames write 7 as 7.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _as_numbers(values: Any, shape: tuple[int, ...]) -> NDArray[np.float64] | None:

@@ -24,7 +24,7 @@ def draw(outline: Any, mask: Bytes) -> None:
             return
         counts = outline["counts"]
         runs = np.array(counts, np.int64) if isinstance(counts, list) else _decompress(counts)
-        fits = list(outline["size"]) == [height, width]
+        fits = list(map(int, outline["size"])) == [height, width]
     except (TypeError, ValueError, LookupError, OverflowError) as error:
         raise Undecodable(f"its segmentation is neither polygons nor RLE: {error}") from None
     if not fits or runs.ndim != 1 or (runs < 0).any() or runs.sum(dtype=float) != mask.size:
