@@ -5,12 +5,15 @@ PIP := $(BIN)/python -m pip install --quiet
 NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
 NATIVE_TESTS := $(wildcard tests/*/*.cpp)
 
-.PHONY: build demo test lint format bench fuzz
+.PHONY: build demo docs test lint format bench fuzz
 
 build: $(VENV)/.built
 
 demo: build
-	$(BIN)/python examples/demo.py build/demo
+	$(BIN)/feedline demo build/demo
+
+docs: build
+	$(BIN)/python docs/write_api.py
 
 test: lint
 	$(BIN)/python -m pytest

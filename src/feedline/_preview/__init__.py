@@ -1,0 +1,1 @@
+"""Contact sheets of batches. Imported on first use, since Pillow's drawing modules load slowly."""

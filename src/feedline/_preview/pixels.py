@@ -1,0 +1,56 @@
+"""From the images of a batch, in any framework, type and layout, back to what the eye can read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from feedline._containers.frameworks import is_torch
+from feedline._sources.pictures import _to_pillow
+from feedline.transforms._base import Transform
+from feedline.transforms._values import Normalize, ToDtype, ToTensor
+
+_BEHIND_ALPHA = (128, 128, 128, 255)
+# Further than rounding to bfloat16 takes a value past the ends of its range.
+_SLACK = 8
+
+
+def on_host(array: Any) -> NDArray[Any]:
+    if is_torch(array):
+        array = (array.float() if array.is_floating_point() else array).cpu()
+    values = np.asarray(array)
+    return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
+
+
+def as_picture(image: Any, channels_last: bool, steps: Sequence[Transform]) -> Image.Image:
+    """`steps` made the image. What they did to the meaning of its numbers is undone."""
+    pixels = on_host(image)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    elif not channels_last:
+        pixels = pixels.transpose(1, 2, 0)
+    if pixels.dtype != np.uint8:
+        pixels = _levels(np.nan_to_num(pixels.astype(np.float32)), steps).round().astype(np.uint8)
+    picture = _to_pillow(pixels).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", picture.size, _BEHIND_ALPHA), picture)
+
+
+def _levels(values: NDArray[Any], steps: Sequence[Transform]) -> NDArray[Any]:
+    typing = [step for step in steps if _sets_the_numbers(step)]
+    for step in reversed(typing):
+        if isinstance(step, Normalize) and np.size(step.mean) in (1, values.shape[2]):
+            values = values * np.asarray(step.std) + np.asarray(step.mean)
+    if typing and (not isinstance(typing[0], ToDtype) or typing[0].scale):
+        values = values * 255
+    elif not typing and (values.min() < -_SLACK or values.max() < _SLACK):
+        # A user's function has chosen the range.
+        values = (values - values.min()) * 255 / max(np.ptp(values), 1e-12)
+    return values.clip(0, 255)
+
+
+def _sets_the_numbers(step: Transform) -> bool:
+    return isinstance(step, Normalize | ToTensor) or (
+        isinstance(step, ToDtype) and step.dtype != "uint8"
+    )

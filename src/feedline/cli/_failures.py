@@ -1,0 +1,67 @@
+"""Turns exceptions and warnings into one-line messages and exit codes."""
+
+import functools
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import typer
+
+from feedline._errors import DataError
+from feedline.cli import _terminal
+
+# Typer has 2 for a wrong command line, and 130 for Ctrl-C.
+FAULTS_FOUND = 1
+FAILED = 3
+
+# Anything else is a fault of ours, and its traceback belongs in a report.
+_EXPECTED = (ValueError, TypeError, OSError, ImportError, MemoryError)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _warn(message)
+            try:
+                command(**arguments)
+            except BrokenPipeError:
+                raise
+            except _EXPECTED as error:
+                _report(error, arguments["as_json"])
+                raise typer.Exit(FAILED) from None
+
+    return run
+
+
+def described(error: DataError) -> dict[str, Any]:
+    return {name: getattr(error, name) for name in ("cause", "path", "record", "line", "index")}
+
+
+def warn_of_skipped(errors: Sequence[DataError]) -> None:
+    if errors:
+        count = _terminal.counted(len(errors), "damaged sample")
+        _warn(f"left out {count}, which `feedline check` lists. The first is {errors[0]}")
+
+
+def _warn(message: object) -> None:
+    _terminal.complain("warning", message, "bold yellow")
+
+
+def _spelling_of_remedy(cause: str) -> str:
+    """The library's messages speak Python."""
+    keywords = re.findall(r"\b([a-z_]+)=", cause.partition("; pass ")[2])
+    return " or ".join(f"-o {keyword}=..." for keyword in dict.fromkeys(keywords))
+
+
+def _report(error: Exception, as_json: bool) -> None:
+    message = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror and not isinstance(error, DataError):
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    _terminal.complain("error", message, "bold red")
+    if isinstance(error, DataError) and (spelling := _spelling_of_remedy(error.cause)):
+        _terminal.complain("hint", f"on the command line, write {spelling}", "bold")
+    if as_json:
+        place = described(error) if isinstance(error, DataError) else {}
+        _terminal.emit({"error": {"message": message, **place}})

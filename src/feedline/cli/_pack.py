@@ -1,0 +1,131 @@
+"""`feedline pack`."""
+
+import contextlib
+import enum
+import itertools
+import os
+import secrets
+import shutil
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from rich.filesize import decimal
+
+from feedline._errors import DataError
+from feedline.cli import _shard_writers, _terminal
+from feedline.cli._data import Data, Options, Paths, Seed
+from feedline.cli._failures import described, warn_of_skipped
+from feedline.cli._shard_writers import Record
+from feedline.cli._sweep import Part, Sweep
+from feedline.cli._terminal import Json, counted, say
+
+
+class Format(enum.StrEnum):
+    WEBDATASET = "webdataset"
+    RECORDIO = "recordio"
+
+
+_WRITERS = {Format.WEBDATASET: _shard_writers.write_tar, Format.RECORDIO: _shard_writers.write_rec}
+
+
+def pack(
+    paths: Paths,
+    output: Annotated[
+        Path, typer.Argument(metavar="OUTPUT", help="A new or empty folder.", show_default=False)
+    ],
+    option: Options = None,
+    format_: Annotated[Format, typer.Option("--format", help="Of the shards.")] = Format.WEBDATASET,
+    shard_size: Annotated[int, typer.Option(min=1, help="Samples in a shard.")] = 10_000,
+    shuffle: Annotated[bool, typer.Option(help="Mix the classes within the shards.")] = True,
+    seed: Seed = 0,
+    skip_damaged: Annotated[
+        bool, typer.Option("--skip-damaged", help="Leave out images that do not decode.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Pack labelled images into WebDataset or RecordIO shards, without encoding them again.
+
+    The folder appears whole or not at all.
+    """
+    _require_room(output)
+    data = Data.open(paths, option)
+    data.require_images("pack")
+    sweep = Sweep(data.source, "Packing")
+    order = data.shuffled(seed) if shuffle else np.arange(len(data.source))
+
+    def records() -> Generator[Record, None, None]:
+        for part in itertools.chain(sweep.map(_records, order), [[]]):
+            if sweep.errors and not skip_damaged:
+                raise _with_remedy(sweep.errors[0])
+            yield from part
+        if len(sweep.errors) == len(order):
+            raise sweep.errors[0]
+
+    shards = 0
+    with _appearing_whole(output) as folder, contextlib.closing(records()) as stream:
+        for first in stream:
+            shard = itertools.chain([first], itertools.islice(stream, shard_size - 1))
+            _WRITERS[format_](folder / f"shard-{shards:06}", shard)
+            shards += 1
+        if data.classes:
+            lines = "".join(f"{_terminal.plain(name)}\n" for name in data.classes.values())
+            (folder / "classes.txt").write_text(lines, encoding="utf-8")
+        size = sum(file.stat().st_size for file in folder.iterdir())
+    warn_of_skipped(sweep.errors)
+
+    count = len(order) - len(sweep.errors)
+    if as_json:
+        result = {"output": str(output), "format": format_, "samples": count, "shards": shards}
+        _terminal.emit({**result, "bytes": size, "skipped": list(map(described, sweep.errors))})
+    else:
+        packed = f"{counted(count, 'image')} into {counted(shards, 'shard')}"
+        say(f"Packed {packed}, {decimal(size)} in all, in {output}")
+
+
+def _require_room(output: Path) -> None:
+    if output.suffix in (".rec", ".tar"):
+        raise typer.BadParameter(
+            "it is the folder for the shards; choose their format with --format",
+            param_hint="OUTPUT",
+        )
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise FileExistsError(f"{output} exists and is not an empty folder; choose another name")
+
+
+def _records(part: Part) -> list[Record]:
+    fields = part.samples.fields
+    if others := [name for name in fields if name != "label" and name[0] != "_"]:
+        raise ValueError(f"pack writes images and labels, and would lose {', '.join(others)}")
+    images, _ = part.verified_images()
+    labels = fields.get("label", np.zeros(len(images), np.int64))
+    return [
+        Record(index, _shard_writers.as_file(image), np.asarray(labels[row]))
+        for row, (index, image) in enumerate(zip(part.indices.tolist(), images, strict=True))
+    ]
+
+
+def _with_remedy(error: DataError) -> DataError:
+    cause = f"{error.cause}; nothing was packed. --skip-damaged leaves such images out"
+    return DataError(cause, error.path, error.record, error.line, error.index)
+
+
+@contextlib.contextmanager
+def _appearing_whole(output: Path) -> Iterator[Path]:
+    """A hidden folder, which takes the place of `output` once all of it is on the disk."""
+    output = output.resolve()
+    folder = output.with_name(f".{output.name}.{secrets.token_hex(4)}.partial")
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+        for path in [*folder.iterdir(), folder]:
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        folder.rename(output)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,59 @@
+"""`feedline preview`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feedline._loader.loader import Loader
+from feedline._preview.sheet import contact_sheet
+from feedline.cli import _recipes, _terminal
+from feedline.cli._data import Data, Options, Paths, Seed
+from feedline.cli._failures import warn_of_skipped
+from feedline.cli._terminal import Json, counted, say
+from feedline.transforms import Decode
+from feedline.transforms._recipe import Recipe
+
+
+def preview(
+    paths: Paths,
+    option: Options = None,
+    transforms: _recipes.Transforms = None,
+    output: Annotated[Path, typer.Option(help="The picture to write.")] = Path("preview.png"),
+    count: Annotated[int, typer.Option("--count", "-n", min=1, max=1024, help="Samples.")] = 24,
+    columns: Annotated[int | None, typer.Option(min=1, help="Samples in a row.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Save a contact sheet of augmented samples, with their labels, boxes and masks.
+
+    By default it shows a usual training recipe. For the images as they are: -t none
+    """
+    data = Data.open(paths, option)
+    data.require_images("preview")
+    if transforms is None:
+        transforms = _recipes.usual_for(data.source)
+    transforms = _recipes.spelled_out(transforms)
+    steps = _recipes.read(transforms)
+    with Loader(
+        data.opened,
+        steps or [Decode()],  # which makes images of arrays too
+        batch_size=count,
+        shuffle=True,
+        seed=seed,
+        world_size=1,
+        ragged=True,
+        on_error="skip",
+        max_skipped=1,
+    ) as loader:
+        batch = next(iter(loader))
+        warn_of_skipped(loader.errors)
+    contact_sheet(batch, data.opened, Recipe(steps).phase_of(0), "NCHW", count, columns).save(
+        output
+    )
+    indices = batch.indices[: len(batch.indices) - batch.pad]
+    if as_json:
+        _terminal.emit({"output": str(output), "transforms": transforms, "indices": indices})
+    else:
+        say(f"Saved {counted(len(indices), 'sample')} as {output}")
+        say(f"Transforms: {transforms or 'none'}", "dim")

@@ -1,0 +1,69 @@
+"""Writes one shard. The same records always give the same bytes."""
+
+import io
+import re
+import tarfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.pictures import _to_pillow
+from feedline._types import Bytes
+from feedline.compat.mxnet import recordio
+
+_SIGNATURES = {"jpg": rb"\xff\xd8", "png": rb"\x89PNG"}
+
+
+class Record(NamedTuple):
+    """`key` is the sample's position in the source."""
+
+    key: int
+    image: bytes
+    label: NDArray[Any]
+
+
+def as_file(image: bytes | Bytes) -> bytes:
+    """Pixels that were never in a file become a PNG."""
+    if isinstance(image, bytes):
+        return image
+    file = io.BytesIO()
+    _to_pillow(image).save(file, "PNG")
+    return file.getvalue()
+
+
+def write_tar(stem: Path, records: Iterable[Record]) -> None:
+    with tarfile.open(stem.with_suffix(".tar"), "w", format=tarfile.USTAR_FORMAT) as archive:
+        for key, image, label in records:
+            numbers = " ".join(map(str, label.ravel().tolist()))
+            for extension, content in ((_extension(image), image), ("cls", numbers.encode())):
+                member = tarfile.TarInfo(f"{key:09}.{extension}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+
+
+def write_rec(stem: Path, records: Iterable[Record]) -> None:
+    paths = stem.with_suffix(".idx"), stem.with_suffix(".rec")
+    with recordio.MXIndexedRecordIO(*paths, "w") as writer:
+        for key, image, label in records:
+            if label.dtype.kind in "iu" and (label.astype(np.float32) != label).any():
+                raise ValueError(
+                    f"RecordIO stores labels as float32, which cannot hold {label}; "
+                    "use --format webdataset"
+                )
+            writer.write_idx(key, recordio.pack((0, label.tolist(), key, 0), image))
+
+
+def _extension(image: bytes) -> str:
+    """From the content, since readers of shards choose a decoder by it."""
+    for extension, signature in _SIGNATURES.items():
+        if re.match(signature, image):
+            return extension
+    with Image.open(io.BytesIO(image)) as opened:
+        known = Image.registered_extensions()
+        fitting = (name for name in IMAGE_EXTENSIONS if known.get(name) == opened.format)
+        return next(fitting, ".jpg")[1:]
