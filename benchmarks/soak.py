@@ -5,6 +5,7 @@ python benchmarks/soak.py [--epochs 200] [--loaders 1000] [--shards 2000]
 
 import argparse
 import contextlib
+import gc
 import io
 import itertools
 import resource
@@ -36,6 +37,7 @@ class Usage(NamedTuple):
 
 
 def usage() -> Usage:
+    gc.collect()  # batches that met a bad file linger in cycles; a leak is what outlives this
     time.sleep(0.3)  # the threads of a pass that was dropped are not waited for
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     threads, descriptors = (len(list(Path("/proc/self", n).iterdir())) for n in ("task", "fd"))
