@@ -205,6 +205,7 @@ def test_f16_large_images_keep_their_pixels_and_slots_are_tight(tmp_path):
     whole, small = built(root, lambda x: (x, fn.resize(x, resize_shorter=10)), 2).run()
     assert np.array_equal(samples(whole)[0], wide) and small.dimensions() == [2, 10, 650, 3]
     assert samples(small)[1].shape == (10, 15, 3)
+    assert built(root, lambda x: fn.resize(x, resize_longer=30)).run()[0].max_shape() == [30, 30]
 
     def graph(images):
         return images, fn.resize(images, resize_width=50, resize_height=9, **SMOOTH)

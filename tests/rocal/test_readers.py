@@ -9,7 +9,7 @@ from feedline.compat.rocal.plugin import generic
 from feedline.compat.rocal.plugin.pytorch import ROCALGenericIterator, ROCALNumpyIterator
 from support.archives import example, framed, message, write_tar
 from support.images import encode
-from support.records import image_record, write_rec
+from support.records import MXNET, image_record, write_rec
 from support.rocal import PICTURES, pipeline, samples
 
 FILES = [encode(image, "PNG") for image in PICTURES]
@@ -43,6 +43,11 @@ def test_mxnet(tmp_path):
         decoded = fn.decoders.image(fn.readers.mxnet(path=tmp_path), path=tmp_path, **LIMIT)
         images, labels = first_batch(pipe, decoded, generic.ROCALClassificationIterator)
     assert are(images, range(4)) and labels.tolist() == [5, 6, 7, 8]
+
+
+def test_mxnets_detection_records_are_refused():
+    with pipeline(1), pytest.raises(DataError, match="holds boxes"):
+        fn.decoders.image(fn.readers.mxnet(MXNET / "det.rec"))
 
 
 def test_f2_tfrecord_shards(tmp_path):

@@ -9,7 +9,7 @@ from suites.photos import BATCH, MEAN, STD, images_of
 from suites.photos.with_feedline import make_loader
 
 SIDE = 224
-CONVERSIONS = 20
+CONVERSIONS = 10
 
 
 def script(folder: Path, threads: int) -> Callable[[], int]:
@@ -51,6 +51,8 @@ def conversion(workload: str) -> Callable[[], int]:
         for _ in range(CONVERSIONS):
             if workload == "to_tensor":
                 fl.to_tensor(images, out, multiplier=scale, offset=bias)
+            elif workload == "numpy":
+                out[...] = (images * scale + bias).transpose(0, 3, 1, 2)
             else:
                 np.multiply(images.transpose(0, 3, 1, 2), scale[:, None, None], out=out)
                 np.add(out, bias[:, None, None], out=out)

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from feedline import _checks
+from feedline._errors import DataError
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.image_list import ImageList
 from feedline._sources.recordio import RecordIO
@@ -84,7 +85,14 @@ def coco(
 
 def mxnet(path: PathLike, device: Any = None, **sharding: Unpack[ShardArguments]) -> Placeholder:
     """A folder of RecordIO files."""
-    _choose(Reader("MXNETReader", lambda at, n: Dataset(RecordIO(at), n), path, sharding))
+
+    def open_(folder: PathLike, channels: int) -> Dataset:
+        source = RecordIO(folder)
+        if "label" not in source._unpacked:
+            raise DataError("it holds boxes, which rocAL does not read; use fl.RecordIO", folder)
+        return Dataset(source, channels)
+
+    _choose(Reader("MXNETReader", open_, path, sharding))
     return []
 
 

@@ -118,10 +118,10 @@ class Resize:
         if self._stretches and self.height and self.width:
             sizes = self.sizes(np.ones((1, 2)))
             return Extent(tuple(sizes[0].tolist()), sizes)
+        if self.mode == Scaling.SCALING_MODE_NOT_LARGER and self.height and self.width:
+            return Extent(tuple(rounded(np.minimum([self.height, self.width], self.most)).tolist()))
         slot, known = images.extent()
         extremes = np.array([[1, _LONGEST_SHAPE], [_LONGEST_SHAPE, 1], [1, 1]])
         probes = np.array([slot]) if self.mode == Scaling.SCALING_MODE_STRETCH else extremes
-        if self.mode == Scaling.SCALING_MODE_NOT_LARGER and self.height and self.width:
-            probes = np.array([[1, 1e9], [1e9, 1]])
         sizes = self.sizes(probes if known is None else known)
         return Extent(tuple(sizes.max(axis=0).tolist()), None if known is None else sizes)
