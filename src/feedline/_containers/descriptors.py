@@ -4,12 +4,16 @@ import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline import _checks
 from feedline._containers.tensors import inspect
+
+if TYPE_CHECKING:
+    from feedline._containers.device_table import DeviceTable
 
 MemoryKind: TypeAlias = Literal["device", "pinned", "host"]
 
@@ -40,7 +44,10 @@ class Allocator(Protocol):
     """Supplies a TensorBatch's three buffers, and gets them back when its last handle goes."""
 
     def allocate(self, kind: MemoryKind, size: int, alignment: int) -> Any:
-        """Returns `size` writable bytes that offer the buffer protocol."""
+        """Returns `size` writable bytes that offer the buffer protocol.
+
+        For a batch of tensors on a GPU, the "device" bytes are a uint8 tensor there.
+        """
 
     def free(self, kind: MemoryKind, buffer: Any) -> None: ...
 
@@ -50,13 +57,13 @@ class TensorBatchData:
     """A view of the descriptors, not a snapshot: later exports overwrite it.
 
     `tensors` has the fields `data` (an address), `shape` and `stride` (in bytes). It does not keep
-    the tensors alive.
+    the tensors alive. For tensors on a GPU it is a uint8 tensor there, with the same bytes.
     """
 
     rank: int
     dtype: np.dtype[Any] | str | None
     layout: str | None
-    tensors: NDArray[np.void]
+    tensors: Any
 
     @property
     def num_tensors(self) -> int:
@@ -73,18 +80,25 @@ class DescriptorTable:
 
     def __init__(self, requirements: Requirements, allocator: Allocator | None) -> None:
         self._tables: dict[MemoryKind, NDArray[np.void]] = {}
+        self._shape = requirements.capacity, DESCRIPTOR.itemsize
+        self._own_memory = allocator is None
+        self._on_gpu: DeviceTable | None = None
         for kind, size in requirements.mem.items():
             if allocator is None:
                 buffer = _aligned(size, requirements.align_bytes)
             else:
                 buffer = allocator.allocate(kind, size, requirements.align_bytes)
                 weakref.finalize(self, allocator.free, kind, buffer)
-            self._tables[kind] = np.frombuffer(buffer, DESCRIPTOR, requirements.capacity)
+            if kind == "device" and _is_on_gpu(buffer):
+                self._on_gpu = _device_table().in_buffer(buffer, self._shape)
+            else:
+                self._tables[kind] = np.frombuffer(buffer, DESCRIPTOR, requirements.capacity)
         self._copy: Future[None] | None = None
         self._copy_stream: Any = None
 
-    def export(self, tensors: Sequence[Any], changed: range, stream: Any) -> NDArray[np.void]:
-        device, pinned, host = (self._tables[kind][changed.start : changed.stop] for kind in _KINDS)
+    def export(self, tensors: Sequence[Any], changed: range, stream: Any, on_gpu: bool) -> Any:
+        part = slice(changed.start, changed.stop)
+        host = self._tables["host"][part]
         for descriptor, position in zip(host, changed, strict=True):
             info = inspect(tensors[position])
             unused = (0,) * (MAX_RANK - len(info.shape))
@@ -92,6 +106,17 @@ class DescriptorTable:
             descriptor["shape"] = info.shape + unused
             descriptor["stride"] = info.strides + unused
 
+        if on_gpu and self._on_gpu is None:
+            if not self._own_memory:
+                raise ValueError(
+                    'tensors on a GPU need an allocator whose "device" bytes are there'
+                )
+            self._on_gpu = _device_table().beside(tensors[0], self._shape)
+        if self._on_gpu and (on_gpu or "device" not in self._tables):
+            self._on_gpu.update(changed.start, host, stream)
+            return self._on_gpu.rows[: len(tensors)]
+
+        device, pinned = self._tables["device"][part], self._tables["pinned"][part]
         # An earlier copy may still be reading the staged bytes. With nothing to copy, work on
         # another stream must still come after it.
         if self._copy and (changed or stream is not self._copy_stream):
@@ -103,6 +128,18 @@ class DescriptorTable:
             else:
                 device[...] = pinned
         return self._tables["device"][: len(tensors)]
+
+
+def _is_on_gpu(buffer: Any) -> bool:
+    offers_tensor = hasattr(buffer, "__dlpack__") or hasattr(buffer, "__cuda_array_interface__")
+    return offers_tensor and not inspect(buffer).on_host
+
+
+def _device_table() -> "type[DeviceTable]":
+    _checks.import_extra("torch", "torch")
+    from feedline._containers.device_table import DeviceTable
+
+    return DeviceTable
 
 
 def _aligned(size: int, alignment: int) -> NDArray[np.uint8]:

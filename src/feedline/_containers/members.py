@@ -108,7 +108,8 @@ class Members(Sequence[Any]):
 
     def export(self, stream: Any) -> Any:
         self._table = self._table or DescriptorTable(self.requirements, None)
-        descriptors = self._table.export(self.tensors, self.changed, stream)
+        on_device = self.traits.memory == "device"
+        descriptors = self._table.export(self.tensors, self.changed, stream, on_device)
         self.changed = range(0)
         return descriptors
 

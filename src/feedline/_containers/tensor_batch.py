@@ -147,7 +147,8 @@ class TensorBatch:
         """Brings the descriptor array up to date, copying only the range that has changed.
 
         On the host, a stream is a `concurrent.futures.Executor`, and the copy is queued on it. With
-        any other stream, or none, the copy is complete when this returns.
+        any other stream, or none, the copy is complete when this returns. For tensors on a GPU,
+        it is queued on a CUDA stream: a PyTorch one, a handle, or by default the current one.
         """
         return TensorBatchData(self.ndim, self.dtype, self.layout, self._members.export(stream))
 

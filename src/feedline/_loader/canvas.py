@@ -85,16 +85,21 @@ class Canvas:
         self.plan.restart(images.heights, images.widths, images.channels, dtype)
 
 
-def paint(canvases: Sequence[Canvas], targets: Sequence[Target], workers: Workers) -> None:
-    """Fills each canvas's target. Canvases with the same images share one decode."""
+def paint(
+    canvases: Sequence[Canvas], targets: Sequence[Target], workers: Workers, gpu: Any = None
+) -> None:
+    """Fills each canvas's target. Canvases with the same images share one decode.
+
+    For targets in device memory, `gpu` has the `render` and `mix` that take the place of the CPU's.
+    """
     for images in {id(canvas.images): canvas.images for canvas in canvases}.values():
         own = [t for canvas, t in zip(canvases, targets, strict=True) if canvas.images is images]
         if isinstance(images, FloatImages):
             render_floats(images, own, workers)
         else:
-            render(images, own, workers)
+            (gpu.render if gpu else render)(images, own, workers)
     for target in targets:
-        mix(target, workers)
+        (gpu.mix if gpu else mix)(target, workers)
 
 
 def _as_input(target: Target) -> RawImages | FloatImages:

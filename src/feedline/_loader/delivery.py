@@ -1,6 +1,6 @@
 """The form in which the user gets images and fields."""
 
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,15 +11,26 @@ from feedline._containers.pytrees import register_pytrees
 from feedline._containers.tensor_batch import TensorBatch
 from feedline._plan.output import DataType, Format
 
+if TYPE_CHECKING:
+    from feedline._backends.gpu.backend import Gpu
+
 Layout: TypeAlias = Literal["NCHW", "NHWC"]
 
 
 class Delivery:
-    def __init__(self, framework: FrameworkName, layout: Layout, dtype: Any, ragged: bool) -> None:
+    def __init__(
+        self,
+        framework: FrameworkName,
+        layout: Layout,
+        dtype: Any,
+        ragged: bool,
+        gpu: "Gpu | None" = None,
+    ) -> None:
         self._channels_last = _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC"
         self._dtype = None if dtype is None else DataType.parse("dtype", dtype)
         self.ragged = _checks.boolean("ragged", ragged)
-        self._framework = Framework(framework)
+        self.gpu = gpu
+        self._framework = gpu.framework if gpu else Framework(framework)
         register_pytrees()
 
     def format_for(self, planned: DataType) -> Format:

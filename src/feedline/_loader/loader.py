@@ -11,7 +11,9 @@ from feedline._containers.batch import Batch
 from feedline._containers.frameworks import FrameworkName
 from feedline._errors import DataError
 from feedline._loader.delivery import Delivery, Layout
+from feedline._loader.device_epoch import DeviceEpoch
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
+from feedline._loader.on_device import Backend, open_gpu
 from feedline._loader.ordering import Ordering
 from feedline._loader.passes import Pass
 from feedline._loader.pipeline import Pipeline
@@ -58,8 +60,9 @@ class Loader:
         rank, world_size: by default from torch.distributed, or else RANK and WORLD_SIZE.
         shard: whether ranks split the data. With several ranks, a loader that is not shuffled must
             say, unless it is given `world_size`.
-        framework: "numpy", "torch" or "jax".
-        device: where batches are delivered: "cpu".
+        framework: "numpy", "torch" or "jax". By default NumPy, or PyTorch on a GPU.
+        device: where batches are delivered: "cpu", "cuda", "cuda:1" or a torch.device.
+        backend: with a GPU device, "auto" decodes and transforms there, and "cpu" only uploads.
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
         ragged: deliver images as a TensorBatch, so that they may differ in size.
@@ -86,8 +89,9 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
         shard: bool | None = None,
-        framework: FrameworkName = "numpy",
+        framework: FrameworkName | None = None,
         device: Any = "cpu",
+        backend: Backend = "auto",
         layout: Layout = "NCHW",
         dtype: Any = None,
         ragged: bool = False,
@@ -114,10 +118,12 @@ class Loader:
         self._threads = _checks.integer("threads", threads, 1, _MOST_THREADS)
         self._prefetch = _checks.integer("prefetch", prefetch, 0, _MOST_THREADS)
         self._skipping = Skipping.chosen_by(on_error, max_skipped)
-        _checks.choice("device", str(device), ("cpu",))
+        self._gpu = open_gpu(device, backend, framework)
 
         recipe = Recipe(transforms)
-        delivery = Delivery(framework, layout, dtype, ragged)
+        delivery = Delivery(
+            "numpy" if framework is None else framework, layout, dtype, ragged, self._gpu
+        )
         # One block for each batch in the making, and one for the batch that the user has let go.
         renderer = Renderer(recipe, delivery, BufferPool(keep=self._prefetch + 2))
         self._order: Ordering | External
@@ -190,7 +196,7 @@ class Loader:
                 if not (loaded := workers.batches.submit(epoch.load, step, workers).result()):
                     break
                 if loaded.batch is not None:
-                    return loaded.batch
+                    return loaded.receive()
         finally:
             workers.close()
         why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
@@ -258,6 +264,10 @@ class Loader:
             raise
 
     def _epoch(self, at: Cursor) -> Epoch:
+        epoch = self._host_epoch(at)
+        return DeviceEpoch(epoch, self._gpu.device, self._threads > 0) if self._gpu else epoch
+
+    def _host_epoch(self, at: Cursor) -> Epoch:
         pipeline, skipping, dealing = self._open_pipeline(), self._skipping, self._dealing()
         if isinstance(self._order, External):
             return StreamEpoch(pipeline, skipping, at.epoch, self._order, dealing, at.position)

@@ -73,7 +73,7 @@ class Pass:
                 self._skipped += len(loaded.skipped)
                 self._skipping.record(loaded.skipped, self._skipped, epoch.rows())
             if loaded.batch is not None:
-                return loaded.batch
+                return loaded.receive()
         self._ended = True
         self._release()
         cursor.epoch, cursor.position = cursor.epoch + 1, 0

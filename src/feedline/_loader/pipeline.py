@@ -1,6 +1,6 @@
 """From the rows of one step to its Batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,15 @@ class Loaded(NamedTuple):
     # None if a stream's batch had nothing but bad samples.
     batch: Batch | None
     skipped: Sequence[DataError] = ()
+    # For a batch on a GPU: makes the calling thread's stream wait for it.
+    handover: Callable[[], None] | None = None
+
+    def receive(self) -> Batch:
+        """The batch, for the consumer's thread."""
+        assert self.batch is not None
+        if self.handover:
+            self.handover()
+        return self.batch
 
 
 class Pipeline:

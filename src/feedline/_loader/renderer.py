@@ -42,6 +42,8 @@ class Renderer:
             if self._recipe.needs_images:
                 raise ValueError(f"{source!r} has no images for the transforms to work on")
             return
+        if (gpu := self._delivery.gpu) and gpu.use_kernels:
+            gpu.kernels()  # Triton may be missing
         nothing = np.empty(0, np.int64)
         draws = Draws.for_positions(0, 0, nothing)
         for phase in self._recipe.phases:
@@ -68,10 +70,7 @@ class Renderer:
         plan.shared.annotations = take_annotations(fields, images)
         plan.shared.fields = fields
         canvases = _edit(phase, Canvas(images, plan, job, self._between_stages), job.draws)
-        targets = [
-            self._target(*pair, job.place) for pair in zip(canvases, self._buffers, strict=False)
-        ]
-        paint(canvases, targets, job.workers)
+        targets = self._paint(canvases, job)
 
         outputs = [self._output(*pair, job) for pair in zip(canvases, targets, strict=True)]
         output = outputs[0]
@@ -84,11 +83,20 @@ class Renderer:
             {**(canvases[0].plan.shared.fields or {}), "original_size": sizes}
         )
 
-    def _target(self, canvas: Canvas, buffers: BufferPool, place: Place) -> Target:
-        finished = canvas.plan.finish()
-        if not self._delivery.ragged:
-            _require_one_size(finished, place)
-        return Target(finished, self._delivery.format_for(canvas.plan.dtype), buffers)
+    def _paint(self, canvases: list[Canvas], job: Job) -> list[Target]:
+        delivery, gpu = self._delivery, self._delivery.gpu
+        plans = [canvas.plan.finish() for canvas in canvases]
+        for plan in () if delivery.ragged else plans:
+            _require_one_size(plan, job.place)
+        formats = [delivery.format_for(canvas.plan.dtype) for canvas in canvases]
+        if gpu is None:
+            targets, kernels = list(map(Target, plans, formats, self._buffers)), None
+        else:
+            on_card = all(map(gpu.can_run, [canvas.images for canvas in canvases], plans))
+            targets = [gpu.target(*pair, on_card) for pair in zip(plans, formats, strict=True)]
+            kernels = gpu.kernels() if on_card else None
+        paint(canvases, targets, job.workers, kernels)
+        return targets
 
     def _output(self, canvas: Canvas, target: Target, job: Job) -> dict[str, Any]:
         """The fields that differ from view to view."""
