@@ -41,7 +41,8 @@ def to_tensor(
     """Converts uint8 images to `pixel * multiplier + offset`, in any layout and float type.
 
     Args:
-        images: a NumPy, PyTorch or DLPack array in host memory: a batch, or one image.
+        images: a NumPy, PyTorch or DLPack array: a batch, or one image. On a GPU, the
+            conversion is queued on PyTorch's current stream, and the result lies there too.
         out: a contiguous array to fill and return, flat or of the result's shape. Without it, the
             result is a new PyTorch tensor if `images` is one, and else a NumPy array.
         dtype: float32, float16, bfloat16, or uint8 to only rearrange. By default that of `out`,
@@ -53,9 +54,10 @@ def to_tensor(
     channels_last = _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC"
     planar = _checks.choice("input_layout", input_layout, ("NCHW", "NHWC")) == "NCHW"
     reverse = _checks.boolean("reverse_channels", reverse_channels)
-    given = _host_pixels(images)
+    given = _pixels(images)
+    on_host = isinstance(given, np.ndarray)
     pixels = given if given.ndim == 4 else given[None]
-    pixels = pixels.transpose(0, 2, 3, 1) if planar else pixels
+    pixels = pixels.swapaxes(1, 2).swapaxes(2, 3) if planar else pixels
     count, *whole, channels = pixels.shape
     if not all(whole) or not 1 <= channels <= MAX_CHANNELS:
         raise ValueError(
@@ -73,8 +75,16 @@ def to_tensor(
 
     batched = (count, *size, channels) if channels_last else (count, channels, *size)
     shape = batched[-given.ndim :]
+    if not on_host:
+        from feedline._backends.gpu.conversion import convert, output_beside
+
+        out = output_beside(given, shape, format_.dtype) if out is None else out
+        _check_output(out, shape, format_.dtype, on_host)
+        convert(pixels, out, size, channels_last, scale, bias, reverse)
+        return out
     out = _new_output(shape, format_.dtype, is_torch(images)) if out is None else out
-    memory = _bytes_of(out, shape, format_.dtype)
+    address = _check_output(out, shape, format_.dtype, on_host)
+    memory = bytes_at(address, math.prod(shape) * format_.dtype.storage.itemsize)
     if count:
         pixels = pixels.copy() if np.may_share_memory(pixels, memory) else pixels
         route = _plane_by_plane if planar and not channels_last else _image_by_image
@@ -134,7 +144,8 @@ def _planned(pixels: Bytes, order: Any, size: tuple[int, int]) -> tuple[RawImage
     return RawImages(pixels.reshape(-1), order * pixels[0].size, heights, widths, channels), plan
 
 
-def _host_pixels(images: Any) -> Bytes:
+def _pixels(images: Any) -> Any:
+    """A NumPy array, or a PyTorch tensor on a GPU."""
     if not isinstance(images, np.ndarray) and not hasattr(images, "__dlpack__"):
         raise TypeError(
             f"images must be a NumPy, PyTorch or DLPack array, not a {type(images).__name__}"
@@ -144,9 +155,15 @@ def _host_pixels(images: Any) -> Bytes:
         raise TypeError(
             f"images must be uint8, with 3 or 4 dimensions, not {info.dtype} of shape {info.shape}"
         )
-    if not info.on_host:
-        raise ValueError("images must be in host memory")
-    return np.asarray(as_array(images))
+    if info.on_host:
+        return np.asarray(as_array(images))
+    tensor = (
+        images if is_torch(images) else _checks.import_extra("torch", "gpu").from_dlpack(images)
+    )
+    if not tensor.is_cuda:
+        raise ValueError(f"images must be in host memory or on a GPU, not on {tensor.device}")
+    _checks.import_extra("triton", "gpu")
+    return tensor
 
 
 def _window(max_roi: Any, height: int, width: int) -> tuple[int, int]:
@@ -176,12 +193,15 @@ def _new_output(shape: tuple[int, ...], dtype: DataType, for_torch: bool) -> Any
     )
 
 
-def _bytes_of(out: Any, shape: tuple[int, ...], dtype: DataType) -> Bytes:
+def _check_output(out: Any, shape: tuple[int, ...], dtype: DataType, on_host: bool) -> int:
+    """Returns its address."""
     info, count = inspect_output("out", out), math.prod(shape)
     if str(info.dtype) != str(dtype):
         raise TypeError(f"out must hold {dtype}, not {info.dtype}")
     if info.shape not in (shape, (count,)):
         raise ValueError(f"out must have the shape {shape}, not {info.shape}")
-    if not info.on_host:
-        raise ValueError("out must be in host memory, like the images")
-    return bytes_at(info.address, count * dtype.storage.itemsize)
+    if info.on_host != on_host:
+        raise ValueError(
+            f"out must be in {'host' if on_host else 'device'} memory, like the images"
+        )
+    return info.address
