@@ -65,7 +65,8 @@ class Rule {
         return std::min(at + 1.0, (output + 1) * step_) - std::max(at + 0.0, output * step_);
       case Kernel::kOpenCvGrowingArea: {
         const int start = floor_of(output * step_);
-        const double beyond = std::max(output + 1 - (start + 1) * growth_, 0.0);
+        // In float, which decides whether a share next to 1 wraps round to 0.
+        const float beyond = static_cast<float>(std::max(output + 1 - (start + 1) * growth_, 0.0));
         const double second = beyond - std::floor(beyond);
         return at == start ? 1 - second : second;
       }

@@ -17,6 +17,7 @@ from feedline._types import Ints
 MOST_MARKS = 1 << 22
 _FEWEST_MARKS_IN_A_FILE = 1 << 8
 _LONGEST_READ_BITS = 20
+_LONGEST_SINGLE_READ = 8 << 20
 _CHANGED = "the file has changed since it was opened; make the source again"
 
 
@@ -52,6 +53,8 @@ class RowTable:
 
     def fetch(self, indices: Ints, workers: Workers) -> tuple[_native.TextRows, dict[int, str]]:
         """Also returns the rows that could not be read, with the cause."""
+        if (rows := self._fetch_neighbours(indices, workers)) is not None:
+            return rows, {}
         files, marks, skips = self._find(indices)
         wanted, places = np.unique(marks, return_inverse=True)
         # Marks that follow each other are read at once. Each file's end keeps files apart.
@@ -101,6 +104,22 @@ class RowTable:
             return DataError(cause, self.files[file].origin, index=index)
         line += _native.count_line_ends(text, len(text))
         return DataError(cause, self.files[file].origin, line=line, index=index)
+
+    def _fetch_neighbours(self, indices: Ints, workers: Workers) -> _native.TextRows | None:
+        """A short cut for consecutive rows of one file. None leaves the case to `fetch`."""
+        count = len(indices)
+        if not count or indices[-1] - indices[0] != count - 1 or (np.diff(indices) != 1).any():
+            return None
+        files, marks, skips = self._find(indices[[0, -1]])
+        start, end = self._marks[marks[:1]], self._marks[marks[1:] + 1]
+        if files[0] != files[1] or end[0] - start[0] > _LONGEST_SINGLE_READ:
+            return None
+        stride, first = self._strides[files[0]], indices[0] - skips[0]
+        counts = np.minimum((np.diff(marks) + 1) * stride, self._first_rows[files[0] + 1] - first)
+        fetched, intact = Fetched(self._ranges(files[:1], start, end), workers), np.empty(1, bool)
+        syntax = self._syntax.native()
+        rows = _native.pick_rows(fetched.blobs, syntax, counts, indices - first, intact)
+        return rows if intact[0] else None
 
     def _find(self, indices: Ints) -> tuple[Ints, Ints, Ints]:
         """Each row's file, its mark, and how many rows lie between the mark and it."""

@@ -16,7 +16,7 @@ from feedline.compat.mxnet._stream import Stream
 from feedline.compat.mxnet.base import MXNetError
 from feedline.transforms._base import Step
 
-_MOST_AHEAD = 16
+MOST_AHEAD = 16
 
 
 class Rows(NamedTuple):
@@ -98,7 +98,7 @@ class LoaderIter(DataIter, ABC):
     def _loader_of(
         self, stream: Stream, steps: Sequence[Step], rows: int, **settings: Any
     ) -> Loader:
-        prefetch = min(max(self.prefetch_buffer - 1, 0), _MOST_AHEAD)
+        prefetch = min(max(self.prefetch_buffer - 1, 0), MOST_AHEAD)
         return Loader(
             stream, steps, batch_size=rows, rank=0, world_size=1, prefetch=prefetch, **settings
         )

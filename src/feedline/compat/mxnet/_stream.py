@@ -37,7 +37,7 @@ class Stream(Source):
         self._first = part.start
         self._select_rows = select
         self._order = None if order_of is None else Endless(len(part), order_of, 0)
-        self._has_images, self._is_instant = source._has_images, source._is_instant
+        self._has_images = source._has_images
 
     def __len__(self) -> int:
         return _ENDLESS

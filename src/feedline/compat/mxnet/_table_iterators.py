@@ -11,6 +11,7 @@ import numpy as np
 
 from feedline._containers.batch import Batch
 from feedline._errors import BadSamples, DataError
+from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.order import Permutation
@@ -23,13 +24,13 @@ from feedline._types import Ints, PathLike
 from feedline.compat.mxnet import _paths
 from feedline.compat.mxnet._arguments import iterator, options
 from feedline.compat.mxnet._failures import log
-from feedline.compat.mxnet._iterator import LoaderIter, PartOptions, Rows
+from feedline.compat.mxnet._iterator import MOST_AHEAD, LoaderIter, PartOptions, Rows
 from feedline.compat.mxnet._stream import Stream
 from feedline.compat.mxnet.ndarray import CSRNDArray, NDArray
 
 _NO_FILE = ("NULL", "")
 # Small batches are loaded several at a time, which spreads the cost of each call.
-_BYTES_AT_ONCE = 1 << 20
+_BYTES_AT_ONCE = 4 << 20
 _MOST_BATCHES_AT_ONCE = 64
 
 
@@ -162,8 +163,9 @@ class MNISTIter(_TableIter, PartOptions):
             order = Permutation(len(part), self.seed, 0)[order]
         pixels = math.prod(images.shape[1:])
         shape = (pixels,) if self.flat else (1, *images.shape[1:])
+        buffers = BufferPool(keep=min(self.prefetch_buffer, MOST_AHEAD) + 2)
         whole_batches = part[: len(part) - len(part) % self.batch_size]
-        select = functools.partial(_select_mnist, source, shape)
+        select = functools.partial(_select_mnist, source, shape, buffers)
         self._use_rows(Stream(source, whole_batches, select, lambda _: order), 4 * pixels)
         if not self.silent:
             log.info("%s: %d images of shape %s", self.image, len(part), shape)
@@ -217,9 +219,15 @@ def _select_libsvm(source: Source, first: int, rows: Ints, _: Ints, workers: Wor
 
 
 def _select_mnist(
-    source: Source, shape: tuple[int, ...], rows: Ints, _: Ints, workers: Workers
+    source: Source,
+    shape: tuple[int, ...],
+    buffers: BufferPool,
+    rows: Ints,
+    _: Ints,
+    workers: Workers,
 ) -> Samples:
     fields = source._select(rows, workers).fields
-    images = fields["image"].astype(np.float32).reshape(-1, *shape)
-    images *= 1 / 256
+    pixels = fields["image"].reshape(-1, *shape)
+    images = buffers.take(4 * pixels.size).view(np.float32).reshape(pixels.shape)
+    np.multiply(pixels, np.float32(1 / 256), out=images, dtype=np.float32)
     return _samples(images, fields["label"].astype(np.float32), rows)
