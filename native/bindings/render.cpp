@@ -54,6 +54,12 @@ void render_pixels(engine::Threads& threads, Array<const uint8_t> memory,
       views);
 }
 
+void store_rows(Array<const uint8_t, 2> table, Array<const int64_t> rows, float scale,
+                Array<float> out) {
+  nb::gil_scoped_release released;
+  engine::store_rows(span_of(table), table.shape(1), span_of(rows), scale, span_of(out));
+}
+
 }  // namespace
 
 void bind_render(nb::module_& module) {
@@ -65,6 +71,7 @@ void bind_render(nb::module_& module) {
            "channels_last"_a);
   module.def("render_jpegs", &render_jpegs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
              "fast"_a, "luma"_a, "targets"_a, "verdicts"_a.noconvert());
+  module.def("store_rows", &store_rows, "table"_a, "rows"_a, "scale"_a, "out"_a.noconvert());
   module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,
              "widths"_a, "channels"_a, "targets"_a);
 }

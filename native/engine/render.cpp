@@ -162,4 +162,26 @@ void render_pixels(Threads& threads, const Pixels& images, const std::vector<Tar
   });
 }
 
+void store_rows(Bytes table, size_t width, std::span<const int64_t> rows, float scale,
+                std::span<float> out) {
+  constexpr size_t kRowsAhead = 2, kCacheLine = 64, kSlack = pixels::Image::kReadSlack;
+  const auto exists = [&](int64_t row) { return static_cast<size_t>(row) < table.size() / width; };
+  require(width > 0 && out.size() == rows.size() * width && std::ranges::all_of(rows, exists),
+          "rows do not match their table");
+  pixels::Pattern pattern{};
+  std::ranges::fill(pattern.scale, scale);
+  using namespace pixels;
+  const auto run = FEEDLINE_DISPATCH(convert);
+  Scratch padded;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const uint8_t* next = &table[rows[std::min(i + kRowsAhead, rows.size() - 1)] * width];
+    for (size_t at = 0; at < width; at += kCacheLine) __builtin_prefetch(next + at);
+    const uint8_t* row = &table[rows[i] * width];
+    if ((rows[i] + 1) * width + kSlack > table.size()) {
+      row = static_cast<uint8_t*>(std::memcpy(padded.reserve(width + kSlack), row, width));
+    }
+    run(row, width, pattern, DataType::kFloat32, &out[i * width]);
+  }
+}
+
 }  // namespace feedline::engine

@@ -39,4 +39,8 @@ struct Pixels {
 
 void render_pixels(Threads& threads, const Pixels& images, const std::vector<Target>& targets);
 
+// The store step alone, for images so small that a program for each would cost more than it does.
+void store_rows(Bytes table, size_t width, std::span<const int64_t> rows, float scale,
+                std::span<float> out);
+
 }  // namespace feedline::engine

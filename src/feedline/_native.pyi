@@ -92,6 +92,11 @@ def render_pixels(
     channels: int,
     targets: list[Target],
 ) -> None: ...
+def store_rows(
+    table: NDArray[np.uint8], rows: NDArray[np.int64], scale: float, out: NDArray[np.float32]
+) -> None:
+    """Fills `out` with `table[rows] * scale`, in one pass on the calling thread."""
+
 def inspect_dlpack(capsule: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, int]:
     """Address, shape, strides in bytes, and DLPack's type code, bit count and device type."""
 

@@ -42,6 +42,15 @@ def test_resizing(harsh, method, size, each_path):
         assert error.mean() <= 0.3
 
 
+@pytest.mark.parametrize("method", [0, 3])
+def test_ties_fall_as_in_opencv(tmp_path, method):
+    images = [picture(3, width, width) for width in range(2, 60)]
+    path = pack_images(tmp_path / "a.rec", images, [[2, 5]] * len(images))
+    for width in range(40, 100, 3):
+        wanted = [cv2.resize(image, (width, 4), interpolation=method) for image in images]
+        assert np.abs(stretched(path, (4, width), len(images), method) - wanted).max() <= 1
+
+
 @pytest.mark.parametrize("method", range(5))
 def test_both_paths_give_the_same_bytes(harsh, method):
     images, path = harsh

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from feedline import _native
 from feedline._containers.batch import Batch
 from feedline._errors import BadSamples, DataError
 from feedline._runtime.buffers import BufferPool
@@ -17,7 +18,7 @@ from feedline._sources.base import Samples, Source
 from feedline._sources.order import Permutation
 from feedline._sources.tables.csv import CSV
 from feedline._sources.tables.libsvm import LibSVM
-from feedline._sources.tables.mnist import MNIST
+from feedline._sources.tables.mnist import MNIST, IdxFile
 from feedline._sources.tables.row_table import RowTable
 from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._types import Ints, PathLike
@@ -165,7 +166,7 @@ class MNISTIter(_TableIter, PartOptions):
         shape = (pixels,) if self.flat else (1, *images.shape[1:])
         buffers = BufferPool(keep=min(self.prefetch_buffer, MOST_AHEAD) + 2)
         whole_batches = part[: len(part) - len(part) % self.batch_size]
-        select = functools.partial(_select_mnist, source, shape, buffers)
+        select = functools.partial(_select_mnist, images, labels.astype(np.float32), shape, buffers)
         self._use_rows(Stream(source, whole_batches, select, lambda _: order), 4 * pixels)
         if not self.silent:
             log.info("%s: %d images of shape %s", self.image, len(part), shape)
@@ -219,15 +220,18 @@ def _select_libsvm(source: Source, first: int, rows: Ints, _: Ints, workers: Wor
 
 
 def _select_mnist(
-    source: Source,
+    images: IdxFile,
+    labels: Any,
     shape: tuple[int, ...],
     buffers: BufferPool,
     rows: Ints,
     _: Ints,
     workers: Workers,
 ) -> Samples:
-    fields = source._select(rows, workers).fields
-    pixels = fields["image"].reshape(-1, *shape)
-    images = buffers.take(4 * pixels.size).view(np.float32).reshape(pixels.shape)
-    np.multiply(pixels, np.float32(1 / 256), out=images, dtype=np.float32)
-    return _samples(images, fields["label"].astype(np.float32), rows)
+    if images.array is None:
+        table, picks = images.take(rows, workers), np.arange(len(rows))
+    else:
+        table, picks = images.array, rows
+    values = buffers.take(4 * len(rows) * math.prod(shape)).view(np.float32)
+    _native.store_rows(table.reshape(len(table), -1), picks, 1 / 256, values)
+    return _samples(values.reshape(-1, *shape), labels[rows], rows)
