@@ -48,6 +48,13 @@ class Kernel(IntEnum):
     SHARP_CUBIC = 5  # Keys, a = -0.75, as in PyTorch and OpenCV
     LANCZOS3 = 6
     OVERLAP = 7  # each source pixel weighs as much as the output pixel covers of it
+    # The rules of OpenCV's resize. They never antialias, repeat the edge, and round only once.
+    OPENCV_NEAREST = 8
+    OPENCV_LINEAR = 9
+    OPENCV_CUBIC = 10
+    OPENCV_AREA = 11
+    OPENCV_LANCZOS = 12
+    OPENCV_GROWING_AREA = 13  # what it makes of OPENCV_AREA if either axis grows
 
 
 class Edge(IntEnum):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._containers.ragged import grouped, spans
@@ -74,6 +75,7 @@ class RecordIO(Source):
         counts = np.array([len(table.offsets) for table in tables])
         self._file_ends = np.cumsum(kept)[counts.cumsum() - 1]
         self._keys = np.concatenate([_comparable(table.keys) for table in tables])[kept]
+        self._ids: NDArray[np.uint64] = joined("ids")[kept]
         self._offsets, self._split = joined("offsets")[kept], joined("split")[kept]
         self._flags, self._lengths = joined("flags")[kept], joined("image_lengths")[kept]
         self._pages = None

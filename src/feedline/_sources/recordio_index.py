@@ -36,6 +36,7 @@ class RecordTable:
     """One entry for each record, in file order."""
 
     keys: NDArray[Any]
+    ids: NDArray[np.uint64]
     offsets: Ints
     # In several parts, so that the image is not one range of the file.
     split: Bools
@@ -54,7 +55,7 @@ def scan(
             return vars(_Scanner(path, index, file, status.size, workers).scan())
 
     stamp = (status.stamp, index and files.status(index).stamp)
-    return RecordTable(**cached_index(cache, ("recordio-1", path, index), stamp, build))
+    return RecordTable(**cached_index(cache, ("recordio-2", path, index), stamp, build))
 
 
 class _Scanner:
@@ -98,8 +99,9 @@ class _Scanner:
                 row, f"it is not an image record: {flags[row]:,} labels do not fit in its length"
             )
         labels = self._labels(offsets, flags, headers["label"], split_labels)
-        keys = headers["id"].copy() if self._keys is None else self._keys
-        return RecordTable(keys, offsets, ~plain, flags, image_lengths, labels)
+        ids = headers["id"].copy()
+        keys = ids if self._keys is None else self._keys
+        return RecordTable(keys, ids, offsets, ~plain, flags, image_lengths, labels)
 
     def _check_start(self) -> None:
         start = read_at(self._file, 0, 16)

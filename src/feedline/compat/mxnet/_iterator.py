@@ -119,9 +119,12 @@ class LoaderIter(DataIter, ABC):
             raise StopIteration
         try:
             rows, self._first = self._first or self._load(), None
-        except DataError as error:
+        except Exception as error:
+            # The loader goes on behind the rows that failed.
             self._position += self.batch_size * self._batches_at_once
-            raise MXNetDataError.of(error) from None
+            if isinstance(error, DataError):
+                raise MXNetDataError.of(error) from None
+            raise
         self._position += self.batch_size
         if rows.good_positions is None:
             pad = max(self._position - self._end, 0)

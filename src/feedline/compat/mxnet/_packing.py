@@ -16,8 +16,7 @@ from feedline._runtime import files
 from feedline.compat.mxnet import _pictures
 from feedline.compat.mxnet._lists import Entry, read_entries
 from feedline.compat.mxnet._partial_files import flush, partial
-from feedline.compat.mxnet._pictures import Method
-from feedline.compat.mxnet._resizing import resize_shorter_side
+from feedline.compat.mxnet._resizing import Method, resize_shorter_side
 from feedline.compat.mxnet.recordio import MXIndexedRecordIO, pack
 from feedline.transforms._base import Transform
 

@@ -1,8 +1,7 @@
-"""Single images as OpenCV decodes, resizes and encodes them."""
+"""Single images as OpenCV decodes and encodes them."""
 
 import io
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,32 +11,12 @@ from feedline._codecs.pillow import PillowImage
 from feedline._codecs.private_pillow import pillow
 from feedline._errors import DataError
 from feedline._loader.single import apply
-from feedline._plan.steps import Edge, Filter
-from feedline._types import Bytes, Ints
+from feedline._types import Bytes
 from feedline.transforms._base import Decode, Transform
 
 MODES: dict[int, Mode] = {1: "L", 3: "RGB", 4: "RGBA"}
 
-# Kernel::kOpenCvNearest in native/pixels/taps.h. The others follow in the order of Method.
-_FIRST_KERNEL = 8
 _MOST_PNG_COMPRESSION = 9
-
-
-class Method(IntEnum):
-    """MXNet's `inter_method`, and OpenCV's stand-in for AREA where an axis grows."""
-
-    NEAREST = 0
-    LINEAR = 1
-    CUBIC = 2
-    AREA = 3
-    LANCZOS = 4
-    GROWING_AREA = 5
-    AUTO = 9
-    RANDOM = 10
-
-
-def opencv_filter(methods: Ints) -> Filter:
-    return Filter(methods + _FIRST_KERNEL, False, Edge.REPEAT)
 
 
 @dataclass(frozen=True)

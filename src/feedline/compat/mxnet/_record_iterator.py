@@ -203,5 +203,5 @@ def _select(
     records: Records, labels: LabelFields, seed: int, rows: Ints, passes: Ints, workers: Workers
 ) -> Samples:
     keys = derive_each(derive_each(seed, passes), rows)
-    fields = {**labels(rows), "id": records.ids[rows], "random_key": keys}
+    fields = {**labels(rows), "id": records._ids[rows], "random_key": keys}
     return Samples(records._select(rows, workers).images, fields)

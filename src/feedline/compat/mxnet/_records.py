@@ -11,17 +11,12 @@ from feedline._containers.ragged import spans
 from feedline._errors import DataError
 from feedline._plan.draws import derive, derive_each
 from feedline._runtime import files
-from feedline._runtime.ranges import Fetched, Ranges
 from feedline._sources.order import Permutation, Purpose
 from feedline._sources.recordio import RecordIO
-from feedline._sources.recordio_format import IMAGE_HEADER, PART_HEADER, read_record
-from feedline._sources.tables.text_source import all_cores
 from feedline._types import Ints
 from feedline.compat.mxnet._lists import read_entries
 
 _CHUNK_SLACK = 1.1
-_ID_OFFSET = 8
-_IDS_AT_ONCE = 1 << 14
 
 
 class Labels:
@@ -51,7 +46,6 @@ class Records(RecordIO):
     def __init__(self, locations: list[str], indexes: list[str]) -> None:
         super().__init__(locations, index=indexes or False, detection=False)
         self._sizes = np.array([status.size for status in files.statuses(locations)])
-        self.ids = self._read_ids() if indexes else self._keys.astype(np.uint64)
 
     def _set_labels(self, values: Any, starts: Ints, counts: Ints, faces: bool) -> None:
         self.stored = Labels(values, starts, counts)
@@ -84,30 +78,12 @@ class Records(RecordIO):
             places[entry.id] = len(values), len(labels)
             values += labels
         found = np.zeros((len(self), 2), np.int64)
-        for row, id_ in zip(part, self.ids[part.start : part.stop].tolist(), strict=True):
+        for row, id_ in zip(part, self._ids[part.start : part.stop].tolist(), strict=True):
             if id_ not in places:
                 raise self._error(row, f"its id {id_} is not in {list_file}")
             found[row] = places[id_]
         longest = max(count for _, count in places.values())
         return Labels(np.array(values, np.float32), found[:, 0], found[:, 1]), longest
-
-    def _read_ids(self) -> NDArray[np.uint64]:
-        """With an index the keys are its own, and need not be the ids."""
-        ids = np.empty(len(self), np.uint64)
-        with all_cores() as workers:
-            for rows in np.array_split(np.arange(len(self)), len(self) // _IDS_AT_ONCE + 1):
-                starts = self._offsets[rows] + PART_HEADER.size + _ID_OFFSET
-                ranges = Ranges(self._names, self._file_of(rows), starts, np.full(len(rows), 8))
-                fetched = Fetched(ranges, workers)
-                for row, cause in fetched.failures().items():
-                    raise self._error(int(rows[row]), cause)
-                ids[rows] = fetched.concatenated().view("<u8")
-        for row in self._split.nonzero()[0].tolist():
-            with Path(self._names[self._file_of(row)]).open("rb") as file:
-                size = int(self._sizes[self._file_of(row)])
-                record = read_record(file.fileno(), int(self._offsets[row]), size)
-            ids[row] = np.frombuffer(record, IMAGE_HEADER, 1)["id"][0]
-        return ids
 
     def _positions(self) -> Ints:
         """Of each record, in the files laid end to end."""

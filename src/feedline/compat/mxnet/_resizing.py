@@ -1,11 +1,26 @@
 """MXNet's `inter_method`, as steps of a Plan."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.steps import Edge, Filter, Kernel
 from feedline._types import Ints
-from feedline.compat.mxnet._pictures import Method, opencv_filter
+
+
+class Method(IntEnum):
+    NEAREST = 0
+    LINEAR = 1
+    CUBIC = 2
+    AREA = 3
+    LANCZOS = 4
+    AUTO = 9
+    RANDOM = 10
+
+
+_KERNELS = np.array([Kernel[f"OPENCV_{method.name}"] for method in Method if method < Method.AUTO])
 
 
 def choose_methods(
@@ -22,10 +37,11 @@ def choose_methods(
 
 
 def resize_with(plan: Plan, height: Ints | int, width: Ints | int, methods: Ints) -> None:
+    kernels = _KERNELS[methods]
     if (area := methods == Method.AREA).any():
         grows = (height > plan.heights) | (width > plan.widths)
-        methods = np.where(area & grows, Method.GROWING_AREA, methods)
-    plan.resize(height, width, opencv_filter(methods))
+        kernels[area & grows] = Kernel.OPENCV_GROWING_AREA
+    plan.resize(height, width, Filter(kernels, False, Edge.REPEAT))
 
 
 def resize(plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int) -> None:
