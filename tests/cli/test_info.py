@@ -33,6 +33,12 @@ def test_many_classes_show_the_largest_and_the_smallest(feedline, tmp_path):
     assert out.index("kind0") < out.index("and 4 more") < out.index("vacant")
 
 
+def test_a_folder_of_splits_gets_a_warning(feedline, tmp_path):
+    root = write_folder(tmp_path / "all", 4, ["train/a", "train/b", "val/a", "val/b"])
+    assert "train and val are taken for classes" in feedline("info", root).err
+    assert feedline("info", root / "train").err == ""
+
+
 def test_damage_is_a_warning(feedline, damaged):
     result = feedline("info", damaged)
     assert result.code == 0

@@ -41,3 +41,17 @@ def test_refusals(feedline, folder):
     np.save("rows.npy", np.ones((3, 3)))
     assert "preview needs images" in feedline("preview", "rows.npy").err
     assert feedline("preview", folder, "--output", "nowhere/a.png").code == 3
+
+
+def test_a_segmentation_is_painted_but_for_background(feedline, tmp_path):
+    classes = np.zeros((SIDE_WITH_BOXES, SIDE_WITH_BOXES), np.uint8)
+    classes[:, :30], classes[:, 30:60] = 3, 255
+    Image.new("RGB", classes.shape).save(tmp_path / "a.png")
+    (tmp_path / "maps").mkdir()
+    Image.fromarray(classes).save(tmp_path / "maps" / "a.png")
+    (tmp_path / "a.json").write_text(
+        '{"images": [{"id": 1, "file_name": "a.png"}], "annotations": [], "categories": []}'
+    )
+    assert feedline("preview", "a.json", "-o", "segmentation=maps", "-t", "none").code == 0
+    painted = reference("preview.png")[GAP + 9, GAP:-GAP].any(axis=1)
+    assert painted.nonzero()[0].tolist() == list(range(30))

@@ -19,6 +19,8 @@ from feedline.cli._terminal import Json, bar, counted, heading, say, table
 
 _STAGES = ("reading", "decoding", "transforming")
 _USUAL_IMAGES, _USUAL_ROWS = 4096, 1 << 20
+# Each of torch's workers makes whole batches, so short epochs would leave many of them idle.
+_BATCHES_PER_THREAD = 16
 
 
 def bench(
@@ -31,7 +33,7 @@ def bench(
     ] = None,
     limit: Annotated[
         int | None,
-        typer.Option(min=0, help="Samples in an epoch; 0 for all. By default 4096 images."),
+        typer.Option(min=0, help="Samples in an epoch; 0 for all. By default a few thousand."),
     ] = None,
     seconds: Annotated[float, typer.Option(min=0, help="Repeat epochs for this long.")] = 3.0,
     torch: Annotated[bool, typer.Option(help="Compare with torch's DataLoader.")] = True,
@@ -44,7 +46,8 @@ def bench(
     transforms = _recipes.spelled_out(transforms)
     steps, threads = _recipes.read(transforms), threads or usable_cores()
     if limit is None:
-        limit = _USUAL_IMAGES if data.has_images else _USUAL_ROWS
+        usual = _USUAL_IMAGES if data.has_images else _USUAL_ROWS
+        limit = max(usual, _BATCHES_PER_THREAD * threads * batch_size)
     indices = np.sort(data.some(limit))
     source = data.opened if len(indices) == len(data.opened) else Subset(data.opened, indices)
 

@@ -31,6 +31,8 @@ Options = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Chooses another random order.")]
 
+_SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
+
 
 @dataclass(frozen=True)
 class Data:
@@ -49,6 +51,11 @@ class Data:
             source = opened = opening.open(path, **options)
         with contextlib.suppress(ValueError):  # arrays that are not pixels
             source = opened._for_images()
+        if len(splits := [name for name in class_names(opened).values() if name in _SPLITS]) > 1:
+            _terminal.warn(
+                f"{' and '.join(splits)} are taken for classes; if they are splits, "
+                "name the folder of one"
+            )
         return cls(path, options, opened, source)
 
     @property

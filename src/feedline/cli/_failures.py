@@ -23,7 +23,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _warn(message)
+            warnings.showwarning = lambda message, *_, **__: _terminal.warn(message)
             try:
                 command(**arguments)
             except BrokenPipeError:
@@ -42,11 +42,7 @@ def described(error: DataError) -> dict[str, Any]:
 def warn_of_skipped(errors: Sequence[DataError]) -> None:
     if errors:
         count = _terminal.counted(len(errors), "damaged sample")
-        _warn(f"left out {count}, which `feedline check` lists. The first is {errors[0]}")
-
-
-def _warn(message: object) -> None:
-    _terminal.complain("warning", message, "bold yellow")
+        _terminal.warn(f"left out {count}, which `feedline check` lists. The first is {errors[0]}")
 
 
 def _spelling_of_remedy(cause: str) -> str:

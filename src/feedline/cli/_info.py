@@ -95,7 +95,7 @@ def _classes(data: Data) -> list[dict[str, Any]]:
         with _terminal.progress("Reading labels", None):
             return class_counts(data.source.labels, data.classes)
     except DataError as error:
-        _terminal.complain("warning", f"the classes were not counted: {error}", "bold yellow")
+        _terminal.warn(f"the classes were not counted: {error}")
         return []
 
 

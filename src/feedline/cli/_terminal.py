@@ -40,6 +40,10 @@ def complain(kind: str, message: object, style: str) -> None:
     _console(stderr=True).print(Text.assemble((f"{kind}: ", style), plain(message)), soft_wrap=True)
 
 
+def warn(message: object) -> None:
+    complain("warning", message, "bold yellow")
+
+
 def table(rows: Iterable[Sequence[object]], align: str, header: Sequence[str] = ()) -> None:
     """`align` has an "l" or an "r" for each column."""
     grid = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")

@@ -89,7 +89,7 @@ def built(
 
 def _translated(transforms: str, v2: Any) -> Any:
     def to_floats() -> Any:
-        return v2.Compose([v2.ToImage(), v2.ToDtype(sys.modules["torch"].float32, scale=True)])
+        return v2.Compose([v2.PILToTensor(), v2.ToDtype(sys.modules["torch"].float32, scale=True)])
 
     def normalize(mean: Any, std: Any, inplace: bool = False) -> Any:
         mean, std = np.atleast_1d(mean).tolist(), np.atleast_1d(std).tolist()
@@ -104,7 +104,7 @@ def _translated(transforms: str, v2: Any) -> Any:
         raise NotComparable("torchvision does not take these transforms") from None
     # The transforms may have been written as one list.
     steps = [v2.Compose(step) if isinstance(step, list) else step for step in steps]
-    return v2.Compose([*steps, v2.ToImage()])
+    return v2.Compose([*steps, v2.PILToTensor()])
 
 
 def _items(part: Part) -> list[Any]:
