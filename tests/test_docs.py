@@ -75,10 +75,19 @@ def readers_names():
     loader = fl.Loader(source, recipe, batch_size=4, on_error="skip")
     images = np.zeros((2, 8, 8, 3), np.uint8)
     return {
-        **{"fl": fl, "T": T, "np": np, "torch": torch, "threading": threading},
-        **{"source": source, "recipe": recipe, "loader": loader},
-        **{"images": images, "labels": np.arange(2), "out": np.empty((2, 3, 8, 8), np.float32)},
-        **{"mean": np.ones(3), "std": np.ones(3)},
+        "fl": fl,
+        "T": T,
+        "np": np,
+        "torch": torch,
+        "threading": threading,
+        "source": source,
+        "recipe": recipe,
+        "loader": loader,
+        "images": images,
+        "labels": np.arange(2),
+        "out": np.empty((2, 3, 8, 8), np.float32),
+        "mean": np.ones(3),
+        "std": np.ones(3),
         **dict.fromkeys(["rows", "a", "b", "c"], np.zeros((4, 2))),
         "checkpoint": {"loader": loader.state_dict()},
         "model": lambda images: images.mean((2, 3)),

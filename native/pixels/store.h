@@ -33,14 +33,18 @@ void store(const Store& step, const Image& in, Format format, void* out, Scratch
 struct Pattern {
   static constexpr int kPeriod = 24;
   alignas(32) float scale[kPeriod], bias[kPeriod];
+  // Whether float32 may be written past the cache. The caller must then call end_streaming.
+  bool streaming = false;
 };
 
 // These may read, but never write, past the end of the run.
 namespace portable {
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
+inline void end_streaming() {}
 }
 namespace avx2 {
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
+void end_streaming();
 }
 
 }  // namespace feedline::pixels

@@ -12,13 +12,15 @@ FEEDLINE_AVX2 FEEDLINE_INLINE __m128i to_bfloat16(__m256 values) {
   return _mm_packus_epi32(_mm256_castsi256_si128(rounded), _mm256_extracti128_si256(rounded, 1));
 }
 
-template <DataType kType>
+template <DataType kType, bool kStreaming = false>
 FEEDLINE_AVX2 FEEDLINE_INLINE void convert_eight(const uint8_t* in, __m256 scale, __m256 bias,
                                                  uint8_t* out) {
   const __m256i pixels =
       _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(in)));
   const __m256 values = _mm256_add_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(pixels), scale), bias);
-  if constexpr (kType == DataType::kFloat32) {
+  if constexpr (kStreaming) {
+    _mm256_stream_ps(reinterpret_cast<float*>(out), values);
+  } else if constexpr (kType == DataType::kFloat32) {
     _mm256_storeu_ps(reinterpret_cast<float*>(out), values);
   } else if constexpr (kType == DataType::kFloat16) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
@@ -28,7 +30,7 @@ FEEDLINE_AVX2 FEEDLINE_INLINE void convert_eight(const uint8_t* in, __m256 scale
   }
 }
 
-template <DataType kType>
+template <DataType kType, bool kStreaming = false>
 FEEDLINE_AVX2 void convert_to(const uint8_t* in, size_t count, const Pattern& pattern,
                               uint8_t* out) {
   constexpr size_t kVectors = Pattern::kPeriod / 8, kSize = size_of(kType);
@@ -40,12 +42,12 @@ FEEDLINE_AVX2 void convert_to(const uint8_t* in, size_t count, const Pattern& pa
   size_t at = 0;
   while (at + Pattern::kPeriod <= count) {
     for (size_t v = 0; v < kVectors; ++v, at += 8) {
-      convert_eight<kType>(in + at, scale[v], bias[v], out + at * kSize);
+      convert_eight<kType, kStreaming>(in + at, scale[v], bias[v], out + at * kSize);
     }
   }
   for (size_t v = 0; v < kVectors && at < count; ++v, at += 8) {
     if (at + 8 <= count) {
-      convert_eight<kType>(in + at, scale[v], bias[v], out + at * kSize);
+      convert_eight<kType, kStreaming>(in + at, scale[v], bias[v], out + at * kSize);
     } else {
       alignas(32) uint8_t last[8 * kSize];
       convert_eight<kType>(in + at, scale[v], bias[v], last);
@@ -57,11 +59,15 @@ FEEDLINE_AVX2 void convert_to(const uint8_t* in, size_t count, const Pattern& pa
 }  // namespace
 
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out) {
-  const auto convert_run = type == DataType::kFloat32   ? convert_to<DataType::kFloat32>
+  const bool whole_vectors = reinterpret_cast<uintptr_t>(out) % 32 == 0 && count % 8 == 0;
+  const auto to_float32 = pattern.streaming && whole_vectors ? convert_to<DataType::kFloat32, true> : convert_to<DataType::kFloat32>;
+  const auto convert_run = type == DataType::kFloat32   ? to_float32
                            : type == DataType::kFloat16 ? convert_to<DataType::kFloat16>
                                                         : convert_to<DataType::kBfloat16>;
   convert_run(in, count, pattern, static_cast<uint8_t*>(out));
 }
+
+void end_streaming() { _mm_sfence(); }
 
 }  // namespace feedline::pixels::avx2
 #endif

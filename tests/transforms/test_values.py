@@ -46,6 +46,16 @@ def test_every_layout_and_type_has_the_same_values(each_path, width, channels, l
     assert torch.equal(result if layout == "NHWC" else result.permute(1, 2, 0), exact.to(dtype))
 
 
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+@pytest.mark.parametrize("width", [168, 171])
+def test_large_images_which_are_written_past_the_cache(folder, layout, width):
+    def load(dtype):
+        steps = [T.Resize((129, width))]
+        return fl.Loader(fl.ImageFolder(folder), steps, batch_size=5, layout=layout, dtype=dtype)
+
+    np.testing.assert_array_equal(load("float32").peek().image, load("uint8").peek().image)
+
+
 def test_types_without_scaling():
     pixels = picture(4, 4)
     assert fl.apply([T.ToImage()], pixels).dtype == np.uint8

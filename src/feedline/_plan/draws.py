@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._plan.programs import counting
 from feedline._types import Bools, Floats, Ints
 
 Keys: TypeAlias = NDArray[np.uint64]
@@ -121,20 +122,24 @@ class Draws:
         `propose(rows, draws)` makes one proposal for each entry of `rows`, and says which fit.
         """
         stream = self._next_stream()
-        waiting = np.arange(len(self))
+        waiting = counting(len(self))
         made = 0
         while made < attempts and len(waiting):
             tries = min(max(_CANDIDATES_AT_ONCE // len(waiting), 1), attempts - made)
-            entries = np.arange(len(waiting) * tries)
+            entries = counting(len(waiting) * tries)
             rows = waiting[entries // tries]
             keys = derive_each(self._keys[rows], entries % tries + made)
             fits, values = propose(rows, Draws(keys, stream))
-            first = entries[::tries] + fits.reshape(-1, tries).argmax(axis=1)
-            found = fits[first]
-            settled, winners = waiting[found], first[found]
+            fitting = fits.nonzero()[0]
+            owners = fitting // tries
+            first = np.full(len(fitting), True)
+            first[1:] = owners[1:] != owners[:-1]
+            winners = fitting[first]
             for result, value in zip(results, values, strict=True):
-                result[settled] = value[winners]
-            waiting = waiting[~found]
+                result[rows[winners]] = value[winners]
+            unsettled = np.full(len(waiting), True)
+            unsettled[owners] = False
+            waiting = waiting[unsettled]
             made += tries
 
     def _next_stream(self) -> int:

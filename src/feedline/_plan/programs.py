@@ -12,6 +12,14 @@ Rows: TypeAlias = slice | Ints
 ALL = slice(None)
 
 
+_COUNTING = np.arange(1 << 12)
+
+
+def counting(count: int) -> Ints:
+    """`np.arange(count)`, which would give up the GIL however small the count."""
+    return _COUNTING[:count].copy() if count <= len(_COUNTING) else np.arange(count)
+
+
 class Programs:
     """Rows have their own lengths, so a policy can give each sample other steps."""
 
@@ -28,17 +36,21 @@ class Programs:
 
     def table(self) -> Floats:
         """Shape (rows, steps, STEP_WIDTH). Whatever follows a row's last step means nothing."""
-        count = len(self._lengths)
-        table = np.empty((count, self._lengths.max(initial=1), STEP_WIDTH))
+        count, depth = len(self._lengths), self._lengths.max(initial=1)
+        # The steps are listed first and placed at once, since NumPy gives up the GIL for each
+        # assignment through an index of more than one axis.
+        total = sum(len(slots) for _, slots, _ in self._appended)
+        listed, places = np.empty((total, STEP_WIDTH)), np.empty(total, np.int64)
+        row_starts, end = counting(count) * depth, 0
         for rows, slots, numbers in self._appended:
-            if isinstance(rows, slice) and slots.min() == slots.max():
-                for column, number in enumerate(numbers):
-                    table[:, slots[0], column] = number
-            else:
-                chosen = np.arange(count)[rows]
-                for column, number in enumerate(numbers):
-                    table[chosen, slots, column] = number
-        return table
+            start, end = end, end + len(slots)
+            places[start:end] = row_starts[rows] + slots
+            columns = listed[start:end].T
+            for column, number in enumerate(numbers):
+                columns[column] = number
+        table = np.empty((count * depth, STEP_WIDTH))
+        table[places] = listed
+        return table.reshape(count, depth, STEP_WIDTH)
 
 
 class Constants:
