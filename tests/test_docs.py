@@ -100,8 +100,9 @@ def readers_names():
 def test_the_code_runs(page, files, monkeypatch):
     monkeypatch.chdir(files)
     monkeypatch.setattr(torch.distributed, "all_reduce", lambda totals: None)
-    names = readers_names()
+    names = {}
     for block in blocks_of(page):
+        names |= readers_names()
         assert "://" not in block, "a block that runs must not reach for the network"
         exec(compile(block.replace("90):", "2):"), page.name, "exec"), names)
 

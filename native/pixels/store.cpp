@@ -19,7 +19,9 @@ void convert_to(const uint8_t* in, size_t count, const Pattern& pattern, void* o
 
 // A batch of such images is larger than the cache, and an ordinary store would first read each line
 // from memory. Streaming takes 18 microseconds for 224 x 224 pixels, against 54.
-bool is_large(const Image& image) { return int64_t{image.width} * image.height * image.channels >= 32768; }
+bool is_large(const Image& image) {
+  return int64_t{image.width} * image.height * image.channels >= 32768;
+}
 
 Pattern pattern_of(const Store& step, const Image& in, int first_channel, int channels) {
   Pattern pattern;

@@ -41,10 +41,10 @@ struct Pattern {
 namespace portable {
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
 inline void end_streaming() {}
-}
+}  // namespace portable
 namespace avx2 {
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
 void end_streaming();
-}
+}  // namespace avx2
 
 }  // namespace feedline::pixels

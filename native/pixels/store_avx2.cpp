@@ -60,7 +60,8 @@ FEEDLINE_AVX2 void convert_to(const uint8_t* in, size_t count, const Pattern& pa
 
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out) {
   const bool whole_vectors = reinterpret_cast<uintptr_t>(out) % 32 == 0 && count % 8 == 0;
-  const auto to_float32 = pattern.streaming && whole_vectors ? convert_to<DataType::kFloat32, true> : convert_to<DataType::kFloat32>;
+  const auto to_float32 = pattern.streaming && whole_vectors ? convert_to<DataType::kFloat32, true>
+                                                             : convert_to<DataType::kFloat32>;
   const auto convert_run = type == DataType::kFloat32   ? to_float32
                            : type == DataType::kFloat16 ? convert_to<DataType::kFloat16>
                                                         : convert_to<DataType::kBfloat16>;

@@ -5,37 +5,67 @@ order and delivers batches.
 """
 
 from feedline import transforms
+from feedline._backends.to_tensor import to_tensor
 from feedline._containers.batch import Batch
 from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
 from feedline._containers.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import DataError, TensorBatchError
-from feedline._exports_archives import *
-from feedline._exports_rocal import *
-from feedline._exports_runs import *
-from feedline._exports_tables import *
-from feedline._exports_transforms import *
+from feedline._loader.batch_transform import BatchTransform
 from feedline._loader.loader import Loader
+from feedline._loader.samplers import Repeated, Weighted
 from feedline._loader.single import apply, decode
+from feedline._runtime.stats import Stats
+from feedline._sources.coco import Coco
+from feedline._sources.concat import Concat, Mix
+from feedline._sources.external import External
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.image_list import ImageList
+from feedline._sources.opening import open
+from feedline._sources.parquet import Parquet
 from feedline._sources.recordio import RecordIO
+from feedline._sources.subset import Subset, split
+from feedline._sources.tables.csv import CSV
+from feedline._sources.tables.libsvm import LibSVM
+from feedline._sources.tables.mnist import MNIST
+from feedline._sources.tables.tensors import TensorDataset
+from feedline._sources.tfrecord import TFRecord
+from feedline._sources.webdataset import WebDataset
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CSV",
+    "MNIST",
     "Allocator",
     "Batch",
+    "BatchTransform",
+    "Coco",
+    "Concat",
     "DataError",
+    "External",
     "ImageFolder",
     "ImageList",
+    "LibSVM",
     "Loader",
+    "Mix",
+    "Parquet",
     "RecordIO",
+    "Repeated",
     "Requirements",
+    "Stats",
+    "Subset",
+    "TFRecord",
     "TensorBatch",
     "TensorBatchData",
     "TensorBatchError",
+    "TensorDataset",
+    "WebDataset",
+    "Weighted",
     "apply",
     "as_tensors",
     "decode",
+    "open",
+    "split",
+    "to_tensor",
     "transforms",
 ]

@@ -14,14 +14,14 @@ from feedline._runtime.stats import Stats, Tally
 class Shared:
     def __init__(self, cache: Path | None) -> None:
         self.cache = cache
-        self.counters = self.native = _native.Shared()
+        self.native = _native.Shared()
         self.tally = Tally()
         self._cap = size_cap() if cache else 0
         self._marks: MarkStore | None = None
         self.attend_to_marks()
 
     def attend_to_marks(self) -> None:
-        """Call before reading each batch of images. It seldom does more than read a clock."""
+        """Called for each batch of images. It seldom does more than read a clock."""
         if self.cache is None or not self._cap:
             return
         marks = self._marks

@@ -81,7 +81,7 @@ class Workers:
 
     def __init__(self, threads: int = 0, batches: int = 0, shared: Shared | None = None) -> None:
         self.shared = shared or Shared(None)
-        self.native = _native.Threads(threads, self.shared.counters)
+        self.native = _native.Threads(threads, self.shared.native)
         self.samples = TaskThreads(threads, "feedline-sample")
         self.batches = TaskThreads(batches, "feedline-batch")
         self._process = os.getpid()

@@ -1,3 +1,0 @@
-from feedline._sources.coco import Coco
-
-__all__ = ["Coco"]
