@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+import feedline as fl
+from feedline._backends import to_tensor
+
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -21,3 +24,16 @@ def test_strided_pixels_are_converted_in_place(dtype, channels_last, reverse):
     expected = pixels.cpu().numpy()[:, :7, :9, :: -1 if reverse else 1] * scale + bias
     expected = expected if channels_last else expected.transpose(0, 3, 1, 2)
     assert torch.equal(out.cpu(), torch.from_numpy(expected.ravel()).to(dtype))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 6, 7), (3, 6, 7)])
+def test_to_tensor_takes_device_images_to_the_kernel(shape, monkeypatch):
+    values = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    options = {"input_layout": "NCHW", "layout": "NHWC", "multiplier": 0.3, "max_roi": (5, 4)}
+    expected = fl.to_tensor(values, **options)
+    if DEVICE == "cpu":  # the interpreter's tensors lie in host memory
+        monkeypatch.setattr(to_tensor, "_pixels", lambda images: images)
+        monkeypatch.setattr(to_tensor, "_check_output", lambda *arguments: None)
+    monkeypatch.setattr(to_tensor, "render", None)
+    ours = fl.to_tensor(torch.from_numpy(values).to(DEVICE), **options)
+    np.testing.assert_array_equal(ours.cpu().numpy(), expected, strict=True)

@@ -1,13 +1,11 @@
 """What the interpreter cannot show: real sizes, real streams and device memory."""
 
-import numpy as np
 import pytest
 import torch
 
 import feedline as fl
 from feedline import transforms as T
 from feedline._containers.descriptors import DESCRIPTOR
-from support.images import picture
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -57,10 +55,3 @@ def test_descriptors_on_alternating_streams():
             exported = batch.export_data(stream).tensors.cpu().numpy().view(DESCRIPTOR).ravel()
         assert exported["data"].tolist() == [tensor.data_ptr() for tensor in batch]
         assert exported["shape"][:, 0].tolist() == list(range(1, count + 1))
-
-
-def test_to_tensor():
-    images = np.stack([picture(50, 61, seed) for seed in range(3)])
-    options = {"multiplier": [1, 0.5, 0.1], "offset": -3, "reverse_channels": True}
-    ours = fl.to_tensor(torch.from_numpy(images).cuda(), **options)
-    np.testing.assert_array_equal(ours.cpu(), fl.to_tensor(images, **options))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+import feedline as fl
 from feedline._backends.gpu.device import Device
 from feedline._containers.descriptors import DESCRIPTOR
 from feedline._containers.device_table import DeviceTable
@@ -95,3 +96,23 @@ def test_descriptors_are_ordered_after_the_last_export(log):
     table.update(0, descriptors[:0], None)
     assert table.rows.numpy().view(DESCRIPTOR)["data"].ravel().tolist() == [0, 7, 8, 0]
     assert log == ["A holds", "A records event 0", "consumer waits for event 0", "consumer holds"]
+
+
+class OnDevice:
+    def __init__(self, address, *shape):
+        interface = {"data": (address, False), "shape": shape, "typestr": "<f4", "version": 3}
+        self.__cuda_array_interface__ = interface
+
+
+def test_a_batch_of_device_tensors_exports_to_the_device(log, monkeypatch):
+    on_host = lambda member, shape: DeviceTable(torch.zeros(shape, dtype=torch.uint8))  # noqa: E731
+    monkeypatch.setattr(DeviceTable, "beside", on_host)
+    batch, addresses = fl.TensorBatch(3), set()
+    for count in (1, 2):
+        batch.pushback(OnDevice(4096 * count, count, 5))
+        addresses.add((data := batch.export_data()).address)
+    descriptors = data.tensors.numpy().view(DESCRIPTOR).ravel()
+    assert (descriptors["data"].tolist(), len(addresses)) == ([4096, 8192], 1)
+    assert descriptors["shape"][:, :2].tolist() == [[1, 5], [2, 5]]
+    with pytest.raises(TypeError, match="CUDA stream"):
+        batch.export_data("side")
