@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
+from PIL.Image import Image
+
 from feedline import _checks
 from feedline._containers.batch import Batch
 from feedline._containers.frameworks import FrameworkName
@@ -201,6 +203,17 @@ class Loader:
             workers.close()
         why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
         raise ValueError(f"there is no batch to peek at: {why}")
+
+    def preview(self, count: int = 32, columns: int | None = None) -> Image:
+        """A picture of the first `count` samples of `peek()`, with their labels, boxes and masks.
+
+        A notebook shows it. `Normalize` is undone.
+        """
+        from feedline._preview.sheet import contact_sheet  # Pillow's drawing is slow to import
+
+        given, epoch = self._arguments, self._progress.upcoming.epoch
+        phase = Recipe(given["transforms"]).phase_of(epoch)
+        return contact_sheet(self.peek(), self._source, phase, given["layout"], count, columns)
 
     def state_dict(self) -> dict[str, Any]:
         """A few JSON values, the same on all ranks, that count what has been delivered."""

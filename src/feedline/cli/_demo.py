@@ -10,11 +10,9 @@ import typer
 from PIL import Image, ImageDraw, ImageFilter
 
 from feedline._loader.loader import Loader
-from feedline._preview.sheet import contact_sheet
 from feedline._sources.image_folder import ImageFolder
 from feedline.cli import _recipes, _terminal
 from feedline.cli._terminal import Json, heading, say
-from feedline.transforms._recipe import Recipe
 
 _CORNERS = {"triangle": 3, "square": 4, "hexagon": 6, "disc": 64}
 _IMAGES_PER_CLASS = 64
@@ -35,7 +33,7 @@ def demo(
             start = time.perf_counter()
             count = sum(len(images) for images, _ in loader)
             speeds.append(count / (time.perf_counter() - start))
-        contact_sheet(loader.peek(), source, Recipe(steps).phase_of(0), "NCHW", 32, 8).save(picture)
+        loader.preview().save(picture)
 
     if as_json:
         places = {"folder": str(shapes), "preview": str(picture)}
