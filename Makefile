@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
 NATIVE_TESTS := $(wildcard tests/*/*.cpp)
 
-.PHONY: build demo docs test lint format bench fuzz
+.PHONY: build demo docs test lint format bench fuzz gpu-check
 
 build: $(VENV)/.built
 
@@ -31,6 +31,11 @@ format: $(VENV)/.test-tools
 
 bench: build
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+gpu-check: build $(VENV)/.test-tools
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('gpu-check needs a GPU')"
+	$(BIN)/python -m pytest tests/gpu
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 # Needs clang and its sanitizer runtimes. FUZZ_SECONDS is for each target.
 FUZZ_SECONDS ?= 900

@@ -1,13 +1,8 @@
+from collections.abc import Sequence
 from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
-
-from feedline._native_batch import *
-from feedline._native_records import *
-from feedline._native_staging import *
-from feedline._native_text import *
-from feedline._native_writer import *
 
 class Cancelled(RuntimeError): ...
 
@@ -102,3 +97,111 @@ def inspect_dlpack(capsule: Any) -> tuple[int, tuple[int, ...], tuple[int, ...],
 
 def vector_path() -> bool: ...
 def set_vector_path(enabled: bool) -> None: ...
+def mix_images(threads: Threads, images: NDArray[np.uint8], dtype: int, weight: float) -> None:
+    """Blends each row, the bytes of an image, with the row before it, in place."""
+
+def find_footprints(
+    programs: NDArray[np.float64],
+    heights: NDArray[np.int64],
+    widths: NDArray[np.int64],
+    table: NDArray[np.int64],
+) -> None:
+    """Fills each row with the top, left, height and width of the pixels that its program reads."""
+
+@final
+class Staging:
+    """The bytes of one copy to a GPU. native/engine/staging.h has the tables' columns."""
+
+    def __init__(self, threads: Threads) -> None: ...
+    @property
+    def size(self) -> int: ...
+    def reserve(self, size: int) -> int: ...
+    def add_filters(self, steps: NDArray[np.float64], table: NDArray[np.int64]) -> None: ...
+    def add_scans(
+        self,
+        blobs: Blobs,
+        first_row: int,
+        windows: NDArray[np.int64],
+        upright: bool,
+        table: NDArray[np.int64],
+    ) -> tuple[int, int]:
+        """Returns the offset and the number of the segments."""
+
+    def write(self, out: NDArray[np.uint8]) -> None: ...
+
+def scan_records(data: bytes, names: list[str]) -> tuple[bytes, int, bool]:
+    """The fields of Scan in native/records/tfrecord.h."""
+
+def masked_crc32c(data: bytes, /) -> int: ...
+def feature_names(example: bytes) -> list[bytes]: ...
+def feature_values(kind: int, list: bytes) -> list[bytes] | list[float] | list[int]: ...
+
+@final
+class TextSyntax:
+    def __init__(self, delimiter: str, comment: str, spreadsheet: bool) -> None: ...
+
+@final
+class TextRows:
+    """Rows of text, without their line ends."""
+
+    @property
+    def used(self) -> int:
+        """The bytes that `split_text` has dealt with."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, row: int, /) -> bytes: ...
+    def cells(self, row: int) -> list[bytes]: ...
+    def find_starts(self, starts: NDArray[np.int64]) -> None:
+        """Each row's offset in the text of `split_text`."""
+
+    def distinct_cells(self, threads: Threads, column: int, width: int) -> list[bytes]:
+        """What a column holds, in the rows that have `width` cells."""
+
+def split_text(text: bytes, syntax: TextSyntax, complete: bool) -> TextRows: ...
+def pick_rows(
+    blobs: Blobs,
+    syntax: TextSyntax,
+    counts: NDArray[np.int64],
+    picks: NDArray[np.int64],
+    intact: NDArray[np.bool_],
+) -> TextRows:
+    """Picks among the rows of all blobs. A blob is intact if it has its count of them."""
+
+def count_line_ends(text: bytes, size: int) -> int: ...
+
+@final
+class CsvParser:
+    def __init__(
+        self,
+        syntax: TextSyntax,
+        decimal: str,
+        thousands: str,
+        missing: Sequence[str],
+        slots: Sequence[int],
+        data_width: int,
+        classes: dict[str, int],
+    ) -> None: ...
+    def parse(
+        self,
+        threads: Threads,
+        rows: TextRows,
+        data: NDArray[Any],
+        labels: NDArray[Any],
+        verdicts: NDArray[np.int32],
+    ) -> None:
+        """`verdicts` has two rows: the fault and its column."""
+
+def parse_libsvm(
+    threads: Threads,
+    rows: TextRows,
+    base: int,
+    width: int,
+    sum_repeats: bool,
+    weights: bool,
+    doubles: bool,
+    verdicts: NDArray[np.int32],
+) -> tuple[NDArray[Any], ...]:
+    """Entry counts, indices, values, label counts, labels, weights and qids."""
+
+def frame_record(content: bytes) -> bytes:
+    """A record as a .rec file stores it."""

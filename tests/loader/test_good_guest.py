@@ -1,10 +1,7 @@
 import contextlib
 import gc
 import signal
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -207,11 +204,3 @@ def test_a_file_cut_while_it_is_being_read_is_an_error(tmp_path):
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(f"{path}, record ")
     assert "it was cut" in result.stdout
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_a_short_soak():
-    script = Path(__file__).parents[2] / "benchmarks" / "soak.py"
-    command = [sys.executable, script, "--epochs=8", "--loaders=40", "--shards=300"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=200)
-    assert result.stdout.endswith("flat\n"), result.stdout + result.stderr

@@ -23,9 +23,9 @@ class _Frame(NamedTuple):
 
 def register_pytrees() -> None:
     """With the frameworks that the program has imported."""
-    if "torch" in sys.modules:
+    if sys.modules.get("torch"):
         _register_with_torch()
-    if "jax" in sys.modules:
+    if sys.modules.get("jax"):
         _register_with_jax()
 
 

@@ -4,9 +4,7 @@ import functools
 import itertools
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Self
-
-from PIL.Image import Image
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from feedline import _checks
 from feedline._containers.batch import Batch
@@ -36,6 +34,9 @@ from feedline._sources.external import External
 from feedline._sources.items import Dataset, Items, as_source
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _MOST_THREADS = 1024
 
@@ -204,7 +205,7 @@ class Loader:
         why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
         raise ValueError(f"there is no batch to peek at: {why}")
 
-    def preview(self, count: int = 32, columns: int | None = None) -> Image:
+    def preview(self, count: int = 32, columns: int | None = None) -> "Image":
         """A picture of the first `count` samples of `peek()`, with their labels, boxes and masks.
 
         A notebook shows it. `Normalize` is undone.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from feedline._containers.frameworks import is_torch
-from feedline._sources.pictures import _to_pillow
+from feedline._sources.pictures import to_pillow
 from feedline.transforms._base import Transform
 from feedline.transforms._values import Normalize, ToDtype, ToTensor
 
@@ -33,7 +33,7 @@ def as_picture(image: Any, channels_last: bool, steps: Sequence[Transform]) -> I
         pixels = pixels.transpose(1, 2, 0)
     if pixels.dtype != np.uint8:
         pixels = _levels(np.nan_to_num(pixels.astype(np.float32)), steps).round().astype(np.uint8)
-    picture = _to_pillow(pixels).convert("RGBA")
+    picture = to_pillow(pixels).convert("RGBA")
     return Image.alpha_composite(Image.new("RGBA", picture.size, _BEHIND_ALPHA), picture)
 
 

@@ -78,15 +78,15 @@ def is_pillow(value: Any) -> bool:
 def _in_mode(pixels: Bytes, mode: Mode) -> Bytes:
     if pixels.shape[2] == len(mode):
         return pixels
-    return np.asarray(_to_pillow(pixels).convert(mode)).reshape(*pixels.shape[:2], -1)
+    return np.asarray(to_pillow(pixels).convert(mode)).reshape(*pixels.shape[:2], -1)
 
 
 def _as_file(pixels: Bytes) -> bytes:
     """Lets pixels share a batch with encoded images."""
     file = io.BytesIO()
-    _to_pillow(pixels).save(file, "PNG", compress_level=0)
+    to_pillow(pixels).save(file, "PNG", compress_level=0)
     return file.getvalue()
 
 
-def _to_pillow(pixels: Bytes) -> Image.Image:
+def to_pillow(pixels: Bytes) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

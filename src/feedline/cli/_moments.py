@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._sources.pictures import _to_pillow
+from feedline._sources.pictures import to_pillow
 from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._types import Floats
 
@@ -49,7 +49,7 @@ class Moments:
         """Of an HWC image's channels. 8-bit pixels count from 0 to 1, as for Normalize."""
         if pixels.dtype != np.uint8:
             return cls.of_rows(pixels.reshape(-1, pixels.shape[2]))
-        image = _to_pillow(pixels)
+        image = to_pillow(pixels)
         # Pillow counts two channels as the first two of four.
         planes = image.split() if image.mode == "LA" else [image]
         counts = np.reshape([plane.histogram() for plane in planes], (-1, 256)).astype(np.float64)

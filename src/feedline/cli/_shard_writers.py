@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.pictures import _to_pillow
+from feedline._sources.pictures import to_pillow
 from feedline._types import Bytes
 from feedline.compat.mxnet import recordio
 
@@ -32,7 +32,7 @@ def as_file(image: bytes | Bytes) -> bytes:
     if isinstance(image, bytes):
         return image
     file = io.BytesIO()
-    _to_pillow(image).save(file, "PNG")
+    to_pillow(image).save(file, "PNG")
     return file.getvalue()
 
 

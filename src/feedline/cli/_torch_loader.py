@@ -14,7 +14,7 @@ from PIL import Image
 
 from feedline import transforms as T
 from feedline._runtime.ranges import WHOLE, Ranges
-from feedline._sources.pictures import _to_pillow
+from feedline._sources.pictures import to_pillow
 from feedline._types import Ints
 from feedline.cli import _recipes
 from feedline.cli._data import Data
@@ -110,7 +110,7 @@ def _translated(transforms: str, v2: Any) -> Any:
 def _items(part: Part) -> list[Any]:
     ranges = part.samples.images
     if not isinstance(ranges, Ranges):
-        return [_to_pillow(np.asarray(pixels)) for pixels in part.stored_images()]
+        return [to_pillow(np.asarray(pixels)) for pixels in part.stored_images()]
     if ranges.names.remote is not None or len(ranges.in_memory) == len(part.indices):
         raise NotComparable("torch has no reader for remote, compressed or Parquet files")
     places = zip(ranges.files, ranges.offsets.tolist(), ranges.lengths.tolist(), strict=True)

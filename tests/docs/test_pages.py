@@ -21,13 +21,14 @@ from feedline import transforms as T
 from support.images import encode, picture, write_folder
 from support.records import image_record, write_rec
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 JPEG = encode(picture(60, 80))
 
 
 def blocks_of(page):
-    if page.name == "api.md":  # signatures, not programs
+    # Signatures; a page with a test of its own; and one whose code needs a card.
+    if page.name in ("api.md", "cli.md", "gpu.md"):
         return []
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 

@@ -1,2 +1,0 @@
-def frame_record(content: bytes) -> bytes:
-    """A record as a .rec file stores it."""
