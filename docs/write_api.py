@@ -39,7 +39,7 @@ def page() -> str:
 
 
 def public_names(module: ModuleType) -> list[str]:
-    names = [name for name, value in vars(module).items() if not inspect.ismodule(value)]
+    names = [name for name in dir(module) if not inspect.ismodule(getattr(module, name))]
     return sorted((name for name in names if name[0] != "_"), key=lambda name: (name.lower(), name))
 
 

@@ -4,32 +4,36 @@ A source knows where samples are, transforms say what to make of each, and the l
 order and delivers batches.
 """
 
-from feedline import transforms
-from feedline._backends.to_tensor import to_tensor
-from feedline._containers.batch import Batch
-from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
-from feedline._containers.tensor_batch import TensorBatch, as_tensors
-from feedline._errors import DataError, TensorBatchError
-from feedline._loader.batch_transform import BatchTransform
-from feedline._loader.loader import Loader
-from feedline._loader.samplers import Repeated, Weighted
-from feedline._loader.single import apply, decode
-from feedline._runtime.stats import Stats
-from feedline._sources.coco import Coco
-from feedline._sources.concat import Concat, Mix
-from feedline._sources.external import External
-from feedline._sources.image_folder import ImageFolder
-from feedline._sources.image_list import ImageList
-from feedline._sources.opening import open
-from feedline._sources.parquet import Parquet
-from feedline._sources.recordio import RecordIO
-from feedline._sources.subset import Subset, split
-from feedline._sources.tables.csv import CSV
-from feedline._sources.tables.libsvm import LibSVM
-from feedline._sources.tables.mnist import MNIST
-from feedline._sources.tables.tensors import TensorDataset
-from feedline._sources.tfrecord import TFRecord
-from feedline._sources.webdataset import WebDataset
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from feedline import transforms
+    from feedline._backends.to_tensor import to_tensor
+    from feedline._containers.batch import Batch
+    from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
+    from feedline._containers.tensor_batch import TensorBatch, as_tensors
+    from feedline._errors import DataError, TensorBatchError
+    from feedline._loader.batch_transform import BatchTransform
+    from feedline._loader.loader import Loader
+    from feedline._loader.samplers import Repeated, Weighted
+    from feedline._loader.single import apply, decode
+    from feedline._runtime.stats import Stats
+    from feedline._sources.coco import Coco
+    from feedline._sources.concat import Concat, Mix
+    from feedline._sources.external import External
+    from feedline._sources.image_folder import ImageFolder
+    from feedline._sources.image_list import ImageList
+    from feedline._sources.opening import open
+    from feedline._sources.parquet import Parquet
+    from feedline._sources.recordio import RecordIO
+    from feedline._sources.subset import Subset, split
+    from feedline._sources.tables.csv import CSV
+    from feedline._sources.tables.libsvm import LibSVM
+    from feedline._sources.tables.mnist import MNIST
+    from feedline._sources.tables.tensors import TensorDataset
+    from feedline._sources.tfrecord import TFRecord
+    from feedline._sources.webdataset import WebDataset
 
 __version__ = "0.1.0"
 
@@ -69,3 +73,48 @@ __all__ = [
     "to_tensor",
     "transforms",
 ]
+
+# A name's module is imported when the name is first used, so a program pays only for what it uses.
+_NAMES_BY_MODULE = {
+    "_backends.to_tensor": ["to_tensor"],
+    "_containers.batch": ["Batch"],
+    "_containers.descriptors": ["Allocator", "Requirements", "TensorBatchData"],
+    "_containers.tensor_batch": ["TensorBatch", "as_tensors"],
+    "_errors": ["DataError", "TensorBatchError"],
+    "_loader.batch_transform": ["BatchTransform"],
+    "_loader.loader": ["Loader"],
+    "_loader.samplers": ["Repeated", "Weighted"],
+    "_loader.single": ["apply", "decode"],
+    "_runtime.stats": ["Stats"],
+    "_sources.coco": ["Coco"],
+    "_sources.concat": ["Concat", "Mix"],
+    "_sources.external": ["External"],
+    "_sources.image_folder": ["ImageFolder"],
+    "_sources.image_list": ["ImageList"],
+    "_sources.opening": ["open"],
+    "_sources.parquet": ["Parquet"],
+    "_sources.recordio": ["RecordIO"],
+    "_sources.subset": ["Subset", "split"],
+    "_sources.tables.csv": ["CSV"],
+    "_sources.tables.libsvm": ["LibSVM"],
+    "_sources.tables.mnist": ["MNIST"],
+    "_sources.tables.tensors": ["TensorDataset"],
+    "_sources.tfrecord": ["TFRecord"],
+    "_sources.webdataset": ["WebDataset"],
+}
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "transforms":
+            return importlib.import_module("feedline.transforms")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'feedline' has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"feedline.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -43,7 +43,7 @@ def test_ctrl_c(folder):
                 pass
     """
     result = run_python(ENDLESS + script, folder)
-    assert result.returncode == -signal.SIGINT
+    assert result.returncode == -signal.SIGINT, result.stderr
     assert result.stderr.strip().endswith("KeyboardInterrupt")
 
 

@@ -101,10 +101,16 @@ class Pass:
 
     def _wait(self, epoch: Epoch) -> _Outcome:
         ahead, workers = self._ahead, self._workers
-        while len(ahead) < self._depth and (step := self._step + len(ahead)) != epoch.steps:
-            ahead.append(workers.batches.submit(epoch.load, step, workers))
-        first = ahead[0]
-        return (None, error) if (error := first.exception()) else (first.result(), None)
+        try:
+            while len(ahead) < self._depth and (step := self._step + len(ahead)) != epoch.steps:
+                ahead.append(workers.batches.submit(epoch.load, step, workers))
+            error = ahead[0].exception()
+        except RuntimeError as failure:
+            # Ctrl-C just as threading.Condition lets go of its lock makes it let go a second time.
+            if isinstance(failure.__context__, KeyboardInterrupt) and "release" in str(failure):
+                raise failure.__context__ from None
+            raise
+        return (None, error) if error else (ahead[0].result(), None)
 
     def _make(self, epoch: Epoch) -> _Outcome:
         try:

@@ -45,9 +45,10 @@ class TaskThreads:
             self._tasks.put((future, function, args))
             if len(self.threads) < self._count:
                 thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-                thread.start()
+                # Listed first, since Ctrl-C may end start() with the thread already running.
                 self.threads.append(thread)
                 _threads.add(thread)
+                thread.start()
         return future
 
     def stop(self) -> None:
@@ -128,5 +129,5 @@ def _stop_all() -> None:
 def _join(threads: list[threading.Thread]) -> None:
     deadline = time.monotonic() + _JOIN_SECONDS
     for thread in threads:
-        if thread is not threading.current_thread():
+        if thread.is_alive() and thread is not threading.current_thread():
             thread.join(max(deadline - time.monotonic(), 0))
