@@ -46,26 +46,38 @@ def resident_megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def long_epochs(workload: str, data: Path, **options: object) -> fl.Loader:
+    """Four laps to a pass, so that its start and end weigh as little as on a real data set."""
+    count = len(make_loader(workload, data).source)
+    return make_loader(workload, data, epoch_size=4 * count, **options)
+
+
+def python_seconds() -> float:
+    """The CPU time of all Python threads: an upper bound on how long they have held the GIL."""
+    clocks = [time.pthread_getcpuclockid(thread.ident) for thread in threading.enumerate()]
+    return sum(map(time.clock_gettime, clocks))
+
+
 def stages(data: Path) -> None:
-    """Microseconds an image on one thread. Python's part is all other CPU time: an upper bound."""
+    """Microseconds an image on one thread, in the middle of a pass."""
     print("| Workload | Marks | Reading | Decoding | Transforming | Python | Binds at |")
     for workload in WORKLOADS:
+        warm(make_loader(workload, data))
         for marks, cache in (("none", False), ("stored", None)):
-            loader = warm(make_loader(workload, data, threads=1, batch_size=256, cache_dir=cache))
-            before, cpu = loader.stats(), time.process_time()
-            count = sum(len(batch[0]) for _ in range(3) for batch in loader)
-            total, after = (time.process_time() - cpu) / count * 1e6, loader.stats()
+            loader = long_epochs(workload, data, threads=1, batch_size=256, cache_dir=cache)
+            readings = [(loader.stats(), python_seconds()) for _ in loader]
+            (before, python_before), (after, python_after) = readings[3], readings[-5]
+            each = 1e6 / (256 * (after.batches - before.batches))
             names = ("reading", "decoding", "transforming")
-            native = [
-                (getattr(after, name) - getattr(before, name)) / count * 1e6 for name in names
-            ]
-            python = total - sum(native)
-            cells = " | ".join(f"{value:.1f}" for value in (*native, python))
-            print(f"| {workload} | {marks} | {cells} | {total / python:.0f} cores |")
+            parts = [(getattr(after, name) - getattr(before, name)) * each for name in names]
+            parts.append((python_after - python_before) * each)
+            cells = " | ".join(f"{value:.1f}" for value in parts)
+            print(f"| {workload} | {marks} | {cells} | {sum(parts) / parts[-1]:.0f} cores |")
 
 
 def threads(data: Path) -> None:
-    one, two = (warm(make_loader("train", data, threads=count)) for count in (1, 2))
+    warm(make_loader("train", data))
+    one, two = (long_epochs("train", data, threads=count) for count in (1, 2))
     print("two threads against one:", ratio(lambda: rate(two), lambda: rate(one)))
 
 
