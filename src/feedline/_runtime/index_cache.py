@@ -19,12 +19,6 @@ _STAMP = "__stamp__"
 WORTH_KEEPING_SECONDS = 0.05
 
 
-def file_stamp(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file does, even if a tool restores its modification time."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def cached_index(
     folder: Path | None, key: Sequence[object], stamp: Sequence[object], build: Callable[[], Index]
 ) -> Index:

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from feedline._runtime import files
 from feedline._runtime.inflate import Bookmark, Inflater
 from feedline._runtime.ranges import CUT, FileNames
 from feedline._runtime.workers import Workers
+from feedline._sources.base import Source
 from feedline._sources.blocks import Blocks
+from feedline._sources.order import Order
 from feedline._types import Bools, Ints
 
 PAGE_BYTES = 4 << 20
@@ -145,3 +148,19 @@ def _cuts(bases: Ints, sizes: Ints, starts: Ints) -> Ints:
     before = starts[np.maximum(starts.searchsorted(steps, side="right") - 1, 0)]
     near = (before <= steps) & (steps - before < PAGE_BYTES) & ~np.isin(steps, bases)
     return np.unique(np.concatenate([bases + sizes, np.where(near, before, steps)]))
+
+
+class PagedSource(Source):
+    """A source that shuffles by blocks when its files have to be read through pages."""
+
+    _pages: Pages | None
+
+    def _shuffled(self, seed: int, epoch: int) -> Order:
+        if self._pages is None:
+            return super()._shuffled(seed, epoch)
+        return self._pages.blocks.shuffled(seed, epoch)
+
+    def _identity(self) -> Iterator[Any]:
+        yield from super()._identity()
+        if self._pages is not None:
+            yield from self._pages.blocks.identity()

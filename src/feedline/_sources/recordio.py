@@ -3,7 +3,7 @@
 import functools
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,9 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.base import Samples, read_only
 from feedline._sources.labels import typed_labels
-from feedline._sources.order import Order
-from feedline._sources.pages import Pages
+from feedline._sources.pages import PagedSource, Pages
 from feedline._sources.patterns import expand, find_shards, locate_all
 from feedline._sources.recordio_detection import (
     NOT_A_DETECTION_LABEL,
@@ -32,7 +31,7 @@ from feedline._sources.recordio_index import RecordTable, scan
 from feedline._types import Bools, Ints, PathLike
 
 
-class RecordIO(Source):
+class RecordIO(PagedSource):
     """The image records of one or more .rec files, or of a folder of them, in file order.
 
     Scalar labels are int64 if all are whole numbers, else float32. Label vectors are float32, as a
@@ -125,16 +124,6 @@ class RecordIO(Source):
         if self._objects is not None:
             fields[0] *= image.shape[1::-1] * 2
         return image, *fields
-
-    def _shuffled(self, seed: int, epoch: int) -> Order:
-        if self._pages is None:
-            return super()._shuffled(seed, epoch)
-        return self._pages.blocks.shuffled(seed, epoch)
-
-    def _identity(self) -> Iterator[Any]:
-        yield from super()._identity()
-        if self._pages is not None:
-            yield from self._pages.blocks.identity()
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]

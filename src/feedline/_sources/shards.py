@@ -3,7 +3,7 @@
 import functools
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -15,11 +15,10 @@ from feedline._runtime.files import Status, is_remote
 from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import TaskThreads, Workers
-from feedline._sources.base import Samples, Source
+from feedline._sources.base import Samples
 from feedline._sources.fields import Labels, from_json, is_taken, parse_fields, unpacking
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.order import Order
-from feedline._sources.pages import Pages
+from feedline._sources.pages import PagedSource, Pages
 from feedline._types import Ints
 
 _Result = TypeVar("_Result")
@@ -43,7 +42,7 @@ def scan_all(
         threads.stop()
 
 
-class Shards(Source):
+class Shards(PagedSource):
     """A subclass scans one file and decodes one value. This reads, shuffles and names errors.
 
     Attributes:
@@ -202,16 +201,6 @@ class Shards(Source):
     def labels(self) -> Any:
         """None without a field "label". A label that is missing shows as -1."""
         return self._labels.all() if self._labels else None
-
-    def _shuffled(self, seed: int, epoch: int) -> Order:
-        if self._pages is None:
-            return super()._shuffled(seed, epoch)
-        return self._pages.blocks.shuffled(seed, epoch)
-
-    def _identity(self) -> Iterator[Any]:
-        yield from super()._identity()
-        if self._pages is not None:
-            yield from self._pages.blocks.identity()
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         causes = self._known_causes(indices)
