@@ -32,10 +32,13 @@ format: $(VENV)/.test-tools
 bench: build
 	$(BIN)/python benchmarks/compare.py $(ARGS)
 
-gpu-check: build $(VENV)/.test-tools
-	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('gpu-check needs a GPU')"
-	$(BIN)/python -m pytest tests/gpu
-	$(BIN)/python benchmarks/gpu.py $(ARGS)
+# For a Python whose PyTorch suits the card. It fetches nothing: see docs/gpu.md for what it needs.
+gpu-check: SITE := $(abspath build/gpu-check)
+gpu-check:
+	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('gpu-check needs a GPU')"
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade --target $(SITE) .
+	PYTHONPATH="$(SITE):$$PYTHONPATH" $(PYTHON) -m pytest tests/gpu
+	PYTHONPATH="$(SITE):$$PYTHONPATH" $(PYTHON) benchmarks/gpu.py $(ARGS)
 
 # Needs clang and its sanitizer runtimes. FUZZ_SECONDS is for each target.
 FUZZ_SECONDS ?= 900

@@ -5,12 +5,14 @@ that is not installed is left out, and without --photos the images are synthetic
 """
 
 import argparse
+import functools
+import itertools
 import os
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,17 +24,20 @@ from PIL import Image
 import feedline as fl
 from feedline import transforms as T
 from suites.photos import MEAN, STD
+from suites.photos.data import photo
 from suites.photos.with_feedline import STEPS
 
-# Runs one epoch, and says how many images it delivered.
-Epoch = Callable[[], int]
-SECONDS = 5
+# Delivers batches without end, and says how many images each has.
+Batches = Iterator[int]
+# After the first, a pass goes over the files this often, to be about as long as ImageNet's.
+LAPS = 100
+ROUNDS, SECONDS = 5, 0.6
 
 
-def with_feedline(workload: str, files: list[str], options: Any, backend: Any = "auto") -> Epoch:
-    loader = fl.Loader(
-        fl.ImageList(files),
-        [*STEPS[workload], T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD)],
+def with_feedline(workload: str, files: list[str], options: Any, backend: Any = "auto") -> Batches:
+    loader = functools.partial(
+        fl.Loader,
+        transforms=[*STEPS[workload], T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD)],
         batch_size=options.batch_size,
         shuffle=workload == "train",
         threads=options.threads,
@@ -40,14 +45,13 @@ def with_feedline(workload: str, files: list[str], options: Any, backend: Any = 
         backend=backend,
         cache_dir=tempfile.mkdtemp(dir=options.scratch),
     )
-    return lambda: sum(len(batch.image) for batch in loader)
+    first, later = loader(fl.ImageList(files)), loader(fl.ImageList(files * LAPS))
+    loader(first.source, cache_dir=False).peek()  # compiles the kernels
+    passes = itertools.chain([first], itertools.repeat(later))
+    return (len(images) for batches in passes for images, _ in batches)
 
 
-def with_cpu_back_end(workload: str, files: list[str], options: Any) -> Epoch:
-    return with_feedline(workload, files, options, "cpu")
-
-
-def with_torchvision(workload: str, files: list[str], options: Any) -> Epoch:
+def with_torchvision(workload: str, files: list[str], options: Any) -> Batches:
     from torchvision import io
     from torchvision.transforms import v2
 
@@ -59,106 +63,119 @@ def with_torchvision(workload: str, files: list[str], options: Any) -> Epoch:
         images = io.decode_jpeg(encoded, io.ImageReadMode.RGB, device="cuda")
         return len(normalize(torch.stack([crop(image) for image in images]).float()))
 
-    def epoch() -> int:
-        batches = [files[start : start + size] for start in range(0, len(files), size)]
+    def batches() -> Batches:
         with ThreadPoolExecutor(options.threads) as pool:
-            return sum(map(deliver, pool.map(lambda names: [*map(io.read_file, names)], batches)))
+            reads = (
+                pool.map(io.read_file, files[start : start + size])
+                for start in itertools.cycle(range(0, len(files), size))
+            )
+            for current, _ahead in itertools.pairwise(reads):
+                yield deliver(list(current))
 
-    return epoch
+    deliver([io.read_file(files[0])])
+    return batches()
 
 
-def with_dali(workload: str, files: list[str], options: Any) -> Epoch:
+def with_dali(workload: str, files: list[str], options: Any, card: int | None = 0) -> Batches:
     from nvidia.dali import fn, pipeline_def, types
 
-    @pipeline_def(batch_size=options.batch_size, num_threads=options.threads, device_id=0, seed=1)
+    decoder = "cpu" if card is None else "mixed"
+
+    @pipeline_def(batch_size=options.batch_size, num_threads=options.threads, device_id=card)
     def graph() -> Any:
         jpeg, _ = fn.readers.file(files=files, random_shuffle=workload == "train")
         if workload == "train":
-            image = fn.resize(fn.decoders.image_random_crop(jpeg, device="mixed"), size=[224, 224])
+            image = fn.resize(fn.decoders.image_random_crop(jpeg, device=decoder), size=[224, 224])
             extra = {"mirror": fn.random.coin_flip()}
         else:
-            image = fn.resize(fn.decoders.image(jpeg, device="mixed"), resize_shorter=256)
+            image = fn.resize(fn.decoders.image(jpeg, device=decoder), resize_shorter=256)
             extra = {"crop": [224, 224]}
         return fn.crop_mirror_normalize(image, mean=MEAN, std=STD, dtype=types.FLOAT, **extra)
 
     pipeline = graph()
     pipeline.build()
-    return lambda: sum(len(pipeline.run()[0]) for _ in range(len(files) // options.batch_size))
+    return (len(pipeline.run()[0]) for _ in itertools.count())
 
 
-CONTESTANTS = {
+CONTESTANTS: dict[str, Callable[[str, list[str], Any], Batches]] = {
     "feedline": with_feedline,
-    'feedline, backend="cpu"': with_cpu_back_end,
+    'feedline, backend="cpu"': functools.partial(with_feedline, backend="cpu"),
     "torchvision": with_torchvision,
     "DALI": with_dali,
 }
 
 
-def synthetic_photos(folder: Path, count: int) -> list[str]:
+def synthetic_photo(folder: Path, number: int) -> Path:
     """Noise at several scales, in about the size and the bytes of an ImageNet photo."""
-    for number in range(count):
-        rng = np.random.default_rng(number)
-        layers = [
-            Image.fromarray(rng.integers(0, 256, (375 // n, 500 // n, 3), np.uint8)).resize(
-                (500, 375)
-            )
-            for n in (1, 3, 9, 27, 81)
-        ]
-        pixels = np.average(layers, axis=0, weights=[1, 2, 3, 4, 5]).astype(np.uint8)
-        Image.fromarray(pixels).save(folder / f"{number}.jpg", quality=94, subsampling=0)
-    return [str(folder / f"{number}.jpg") for number in range(count)]
+    rng = np.random.default_rng(number)
+    layers = [
+        Image.fromarray(rng.integers(0, 256, (375 // n, 500 // n, 3), np.uint8)).resize((500, 375))
+        for n in (1, 3, 9, 27, 81)
+    ]
+    pixels = np.average(layers, axis=0, weights=[1, 2, 3, 4, 5]).astype(np.uint8)
+    Image.fromarray(pixels).save(path := folder / f"noise{number}.jpg", quality=94, subsampling=0)
+    return path
 
 
-def timed(epoch: Epoch) -> tuple[float, float]:
-    """Images a second, and CPU microseconds for each."""
-    cpu, start = time.process_time(), time.perf_counter()
-    count = epoch()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
+def distinct_files(options: Any) -> list[str]:
+    """The photos and variants of them, so that no cache sees a file twice in an epoch."""
+    folder = Path(options.scratch)
+
+    def write(number: int) -> str:
+        (path := folder / f"{number}.jpg").write_bytes(photo(originals, number))
+        return str(path)
+
+    with ThreadPoolExecutor(options.threads) as pool:
+        if options.photos:
+            paths = map(Path, fl.ImageFolder(options.photos).keys)
+            originals = [path for path in paths if path.suffix.lower() in (".jpg", ".jpeg")]
+        else:
+            originals = list(pool.map(functools.partial(synthetic_photo, folder), range(200)))
+        return list(pool.map(write, range(options.images)))
+
+
+def timed(batches: Batches, images: int = 0, seconds: float = 0) -> tuple[float, float]:
+    """Images a second and CPU microseconds for each, over at least so many images and seconds."""
+    count, cpu, start = 0, time.process_time(), time.perf_counter()
+    while count < images or time.perf_counter() - start < seconds:
+        count += next(batches)
+    torch.cuda.synchronize()
     return count / (time.perf_counter() - start), (time.process_time() - cpu) / count * 1e6
 
 
 def report(name: str, workload: str, files: list[str], options: Any) -> str:
     try:
-        epoch = CONTESTANTS[name](workload, files, options)
-        timed(epoch)  # compiles kernels, and leaves the seek marks
-    except (ImportError, RuntimeError) as error:
-        if name.startswith("feedline"):
-            raise
-        return f"left out: {str(error).splitlines()[0]}"
-    runs, start = [], time.perf_counter()
-    while not runs or time.perf_counter() - start < SECONDS:
-        runs.append(timed(epoch))
-    rate, cpu = map(statistics.median, zip(*runs, strict=True))
-    return f"{rate:10,.0f} images a second {cpu:8,.0f} CPU µs an image"
+        batches = CONTESTANTS[name](workload, files, options)
+    except ImportError as error:
+        return f"left out: {error}"
+    first, _ = timed(batches, images=len(files))
+    rounds = [timed(batches, seconds=SECONDS) for _ in range(ROUNDS)]
+    rate, cpu = map(statistics.median, zip(*rounds, strict=True))
+    return f"{first:12,.0f}{rate:10,.0f}{cpu:18,.0f}"
 
 
 def main() -> None:
     data = os.environ.get("FEEDLINE_TEST_DATA")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", default=data and Path(data, "photos"), help="class folders")
-    parser.add_argument("--images", type=int, default=10_240, help="in an epoch; files may repeat")
+    parser.add_argument("--images", type=int, default=10_240, help="files in the first epoch")
     parser.add_argument("--batch-size", type=int, default=256)
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
     options = parser.parse_args()
-    try:
-        fl.Loader(fl.TensorDataset(np.zeros(1)), batch_size=1, device="cuda")
-    except RuntimeError as error:
-        sys.exit(str(error))
+    if not torch.cuda.is_available():
+        sys.exit("this benchmark needs a GPU")
 
     with tempfile.TemporaryDirectory() as options.scratch:
-        if options.photos:
-            keys = fl.ImageFolder(options.photos).keys
-            photos = [key for key in keys if key.lower().endswith((".jpg", ".jpeg"))]
-        else:
-            photos = synthetic_photos(Path(options.scratch), min(options.images, 200))
-        files = [photos[i % len(photos)] for i in range(options.images)]
-        card = torch.cuda.get_device_name() if torch.cuda.is_available() else "the interpreter"
-        kind = "photos" if options.photos else "synthetic images"
-        print(f"{card}, {options.threads} threads, {len(photos)} {kind}; epochs after the first")
-        for workload in ("train", "eval"):
-            for name in CONTESTANTS:
-                print(f"{workload:6}{name:25}{report(name, workload, files, options)}", flush=True)
+        files = distinct_files(options)
+        size = statistics.mean(map(os.path.getsize, files)) / 1000
+        print(
+            f"{torch.cuda.get_device_name()}, {options.threads} threads, batches of "
+            f"{options.batch_size}, {len(files):,} {'photos' if options.photos else 'noise images'}"
+            f" of {size:.0f} KB on average"
+        )
+        print(f"{'images a second':31}{'first epoch':>12}{'later':>10}{'CPU µs an image':>18}")
+        for workload, name in itertools.product(("train", "eval"), CONTESTANTS):
+            print(f"{workload:6}{name:25}{report(name, workload, files, options)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-import platformdirs
-
 from feedline import _checks
 from feedline._types import PathLike
 
@@ -17,5 +15,11 @@ def cache_folder(cache_dir: CacheDir) -> Path | None:
     if cache_dir is False:
         return None
     if cache_dir is None:
-        cache_dir = os.environ.get("FEEDLINE_CACHE") or platformdirs.user_cache_path("feedline")
+        cache_dir = os.environ.get("FEEDLINE_CACHE") or _users_cache()
     return _checks.path("cache_dir", cache_dir)
+
+
+def _users_cache() -> Path:
+    import platformdirs  # only here, so that a job that names its folder runs without it
+
+    return platformdirs.user_cache_path("feedline")
