@@ -19,21 +19,21 @@ if TYPE_CHECKING:
     from feedline._loader.samplers import Repeated, Weighted
     from feedline._loader.single import apply, decode
     from feedline._runtime.stats import Stats
-    from feedline._sources.coco import Coco
-    from feedline._sources.concat import Concat, Mix
-    from feedline._sources.external import External
+    from feedline._sources.annotated.coco import Coco
+    from feedline._sources.combining.concat import Concat, Mix
+    from feedline._sources.combining.subset import Subset, split
+    from feedline._sources.custom.external import External
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.image_list import ImageList
     from feedline._sources.opening import open
-    from feedline._sources.parquet import Parquet
-    from feedline._sources.recordio import RecordIO
-    from feedline._sources.subset import Subset, split
+    from feedline._sources.records.recordio import RecordIO
+    from feedline._sources.sharded.parquet import Parquet
+    from feedline._sources.sharded.tfrecord import TFRecord
+    from feedline._sources.sharded.webdataset import WebDataset
     from feedline._sources.tables.csv import CSV
     from feedline._sources.tables.libsvm import LibSVM
     from feedline._sources.tables.mnist import MNIST
     from feedline._sources.tables.tensors import TensorDataset
-    from feedline._sources.tfrecord import TFRecord
-    from feedline._sources.webdataset import WebDataset
 
 __version__ = "0.1.0"
 
@@ -86,21 +86,21 @@ _NAMES_BY_MODULE = {
     "_loader.samplers": ["Repeated", "Weighted"],
     "_loader.single": ["apply", "decode"],
     "_runtime.stats": ["Stats"],
-    "_sources.coco": ["Coco"],
-    "_sources.concat": ["Concat", "Mix"],
-    "_sources.external": ["External"],
+    "_sources.annotated.coco": ["Coco"],
+    "_sources.combining.concat": ["Concat", "Mix"],
+    "_sources.custom.external": ["External"],
     "_sources.image_folder": ["ImageFolder"],
     "_sources.image_list": ["ImageList"],
     "_sources.opening": ["open"],
-    "_sources.parquet": ["Parquet"],
-    "_sources.recordio": ["RecordIO"],
-    "_sources.subset": ["Subset", "split"],
+    "_sources.sharded.parquet": ["Parquet"],
+    "_sources.records.recordio": ["RecordIO"],
+    "_sources.combining.subset": ["Subset", "split"],
     "_sources.tables.csv": ["CSV"],
     "_sources.tables.libsvm": ["LibSVM"],
     "_sources.tables.mnist": ["MNIST"],
     "_sources.tables.tensors": ["TensorDataset"],
-    "_sources.tfrecord": ["TFRecord"],
-    "_sources.webdataset": ["WebDataset"],
+    "_sources.sharded.tfrecord": ["TFRecord"],
+    "_sources.sharded.webdataset": ["WebDataset"],
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

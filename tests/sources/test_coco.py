@@ -115,7 +115,7 @@ def test_a_file_without_annotations_and_with_text_ids(coco):
 def test_masks_equal_those_of_pycocotools_also_from_the_cache(coco, tmp_path, monkeypatch):
     monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
     coco(masks=True)
-    monkeypatch.delattr("feedline._sources.coco_index.read_annotations")
+    monkeypatch.delattr("feedline._sources.annotated.coco_index.read_annotations")
     masks = whole(fl.Coco(tmp_path, tmp_path / "coco.json", masks=True)).masks
     drawn = tools.decode(tools.frPyObjects(POLYGONS, 20, 30)).max(axis=2)
     np.testing.assert_array_equal(masks[0], [drawn, BLOB])

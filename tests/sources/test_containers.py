@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline._runtime import index_cache, inflate
-from feedline._sources import blocks, pages, recordio_index
+from feedline._sources import blocks, pages
 from feedline._sources.patterns import expand
+from feedline._sources.records import recordio_index
 from support.archives import (
     example,
     framed,

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
-from feedline._sources import parquet
+from feedline._sources.sharded import parquet
 from support.archives import image_files, write_parquet
 from support.images import reference
 

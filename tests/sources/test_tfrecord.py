@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline._runtime.workers import Workers
-from feedline._sources import tfrecord
+from feedline._sources.sharded import tfrecord
 from support.archives import TENSORFLOW, checked, example, framed, image_files, write_tfrecord
 from support.images import reference
 

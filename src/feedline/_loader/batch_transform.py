@@ -18,7 +18,7 @@ from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
-from feedline._sources.items import Items
+from feedline._sources.custom.items import Items
 from feedline._types import Ints
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe

@@ -30,8 +30,8 @@ from feedline._runtime.shared import Shared
 from feedline._runtime.stats import Stats
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
-from feedline._sources.external import External
-from feedline._sources.items import Dataset, Items, as_source
+from feedline._sources.custom.external import External
+from feedline._sources.custom.items import Dataset, Items, as_source
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
 

@@ -7,8 +7,8 @@ from feedline._loader.pipeline import Loaded, Pipeline, Rows
 from feedline._loader.schedule import Dealing, SampleSchedule
 from feedline._loader.skipping import Skipping
 from feedline._runtime.workers import Workers
-from feedline._sources.external import External
-from feedline._sources.items import Items
+from feedline._sources.custom.external import External
+from feedline._sources.custom.items import Items
 
 
 class StreamEpoch(Epoch):

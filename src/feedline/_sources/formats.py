@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 
 from feedline._errors import DataError
 from feedline._runtime import files
-from feedline._sources import tar, tfrecord
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.recordio_format import MAGIC
+from feedline._sources.records.recordio_format import MAGIC
+from feedline._sources.sharded import tar, tfrecord
 
 Format: TypeAlias = Literal[
     "recordio", "parquet", "tar", "tfrecord", "npy", "idx", "coco", "libsvm", "list", "csv"

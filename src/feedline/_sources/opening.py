@@ -9,21 +9,21 @@ import numpy as np
 
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._sources.annotated.coco import Coco
 from feedline._sources.base import Source
-from feedline._sources.coco import Coco
 from feedline._sources.formats import Format, format_of
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.image_list import ImageList
-from feedline._sources.parquet import PARQUET_SUFFIXES, Parquet
 from feedline._sources.patterns import expand, locate_all
-from feedline._sources.recordio import RecordIO
+from feedline._sources.records.recordio import RecordIO
+from feedline._sources.sharded.parquet import PARQUET_SUFFIXES, Parquet
+from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
+from feedline._sources.sharded.webdataset import TAR_SUFFIXES, WebDataset
 from feedline._sources.tables.csv import CSV
 from feedline._sources.tables.libsvm import LibSVM
 from feedline._sources.tables.mnist import MNIST
 from feedline._sources.tables.tensors import TensorDataset
-from feedline._sources.tfrecord import TFRECORD_NAME, TFRecord
-from feedline._sources.webdataset import TAR_SUFFIXES, WebDataset
 from feedline._types import PathLike
 
 

@@ -12,7 +12,7 @@ from feedline._errors import DataError
 from feedline._plan.draws import derive, derive_each
 from feedline._runtime import files
 from feedline._sources.order import Permutation, Purpose
-from feedline._sources.recordio import RecordIO
+from feedline._sources.records.recordio import RecordIO
 from feedline._types import Ints
 from feedline.compat.mxnet._lists import read_entries
 

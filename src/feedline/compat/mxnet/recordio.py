@@ -13,7 +13,7 @@ import numpy as np
 
 from feedline import _checks, _native
 from feedline._errors import DataError, unreadable
-from feedline._sources.recordio_format import Malformed, parts_of, read_record
+from feedline._sources.records.recordio_format import Malformed, parts_of, read_record
 from feedline._sources.text import read_lines
 from feedline._types import Bytes, PathLike
 from feedline.compat.mxnet import _pictures

@@ -13,7 +13,7 @@ from feedline import _checks
 from feedline._errors import DataError
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.image_list import ImageList
-from feedline._sources.recordio import RecordIO
+from feedline._sources.records.recordio import RecordIO
 from feedline._types import PathLike
 from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._constants import Color, Layout, MissingComponent

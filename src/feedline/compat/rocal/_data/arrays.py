@@ -12,7 +12,7 @@ from feedline._errors import BadSamples, DataError, unreadable
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.image_files import ImageFiles
-from feedline._sources.members import decode_member
+from feedline._sources.sharded.members import decode_member
 from feedline._sources.tables.tensors import TensorDataset
 from feedline._types import Ints, PathLike
 from feedline.compat.rocal._constants import Layout

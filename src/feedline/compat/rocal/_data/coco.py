@@ -10,8 +10,8 @@ import numpy as np
 from feedline._codecs.images import Images
 from feedline._errors import BadSamples
 from feedline._runtime.workers import Workers
-from feedline._sources import coco_index
-from feedline._sources.coco import Coco
+from feedline._sources.annotated import coco_index
+from feedline._sources.annotated.coco import Coco
 from feedline._types import Bools, Floats, Ints, PathLike
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._evaluation import Inputs

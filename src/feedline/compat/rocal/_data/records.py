@@ -13,9 +13,9 @@ from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.shards import KIND
-from feedline._sources.tfrecord import TFRecord
-from feedline._sources.webdataset import WebDataset
+from feedline._sources.sharded.shards import KIND
+from feedline._sources.sharded.tfrecord import TFRecord
+from feedline._sources.sharded.webdataset import WebDataset
 from feedline._types import PathLike
 from feedline.compat.rocal._constants import MissingComponent
 from feedline.compat.rocal._data.datasets import Dataset

@@ -14,11 +14,11 @@ from feedline._plan.annotations import MIRRORED_KEYPOINTS
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
-from feedline._sources.interleaving import Interleaved
-from feedline._sources.items import Dataset
-from feedline._sources.joining import join_field, join_images, join_optional_fields
+from feedline._sources.combining.interleaving import Interleaved
+from feedline._sources.combining.joining import join_field, join_images, join_optional_fields
+from feedline._sources.combining.subset import as_part
+from feedline._sources.custom.items import Dataset
 from feedline._sources.order import Order, Permutation, Purpose, checked_weights
-from feedline._sources.subset import as_part
 from feedline._types import Ints
 
 _PROBED = 32

@@ -12,7 +12,7 @@ import numpy as np
 from feedline._errors import BadSamples, DataError
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
-from feedline._sources.collation import collate, named
+from feedline._sources.custom.collation import collate, named
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.pictures import Pictures, as_picture, is_pillow
 from feedline._types import Ints

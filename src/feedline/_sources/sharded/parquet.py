@@ -14,14 +14,14 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources import parquet_columns as columns
 from feedline._sources.base import Samples, Source
 from feedline._sources.blocks import Blocks
-from feedline._sources.fields import Labels, from_json, parse_fields, to_json, unpacking
 from feedline._sources.order import Order
-from feedline._sources.parquet_file import Damaged, opened, read_group, size_in_memory
 from feedline._sources.patterns import find_shards
-from feedline._sources.shards import scan_all
+from feedline._sources.sharded import parquet_columns as columns
+from feedline._sources.sharded.fields import Labels, from_json, parse_fields, to_json, unpacking
+from feedline._sources.sharded.parquet_file import Damaged, opened, read_group, size_in_memory
+from feedline._sources.sharded.shards import scan_all
 from feedline._types import Ints, PathLike
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._sources.fields import array_column, is_taken
+from feedline._sources.sharded.fields import array_column, is_taken
 
 _IMAGES = ("image", "img", "jpg", "jpeg", "png", "webp", "image_bytes")
 _LABELS = ("label", "labels", "cls", "class", "target", "fine_label")

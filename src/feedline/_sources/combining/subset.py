@@ -16,7 +16,7 @@ from feedline._errors import DataError
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source, read_only
-from feedline._sources.items import Dataset, as_source
+from feedline._sources.custom.items import Dataset, as_source
 from feedline._sources.order import Order, Permutation, Purpose, checked_indices
 from feedline._types import Ints
 

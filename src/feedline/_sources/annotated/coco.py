@@ -20,7 +20,7 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources import coco_index, coco_masks
+from feedline._sources.annotated import coco_index, coco_masks
 from feedline._sources.base import Samples, Source
 from feedline._sources.image_folder import ImageFolder
 from feedline._types import Bytes, Ints, PathLike

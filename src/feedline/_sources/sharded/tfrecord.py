@@ -12,10 +12,10 @@ from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
-from feedline._sources.fields import array_column, to_json
-from feedline._sources.members import as_label, decode_member
 from feedline._sources.patterns import find_shards
-from feedline._sources.shards import KIND, LONGEST_FIELD, OFFSET, Shards
+from feedline._sources.sharded.fields import array_column, to_json
+from feedline._sources.sharded.members import as_label, decode_member
+from feedline._sources.sharded.shards import KIND, LONGEST_FIELD, OFFSET, Shards
 from feedline._types import Ints, PathLike
 
 TFRECORD_NAME = re.compile(r"(\.tfrec(ords?)?|\.records?|-\d+-of-\d+)([-_]\d+)?(\.gz|\.zlib)?$")

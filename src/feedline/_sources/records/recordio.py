@@ -21,13 +21,18 @@ from feedline._sources.base import Samples, read_only
 from feedline._sources.labels import typed_labels
 from feedline._sources.pages import PagedSource, Pages
 from feedline._sources.patterns import expand, find_shards, locate_all
-from feedline._sources.recordio_detection import (
+from feedline._sources.records.recordio_detection import (
     NOT_A_DETECTION_LABEL,
     DetectionLabels,
     is_detection_label,
 )
-from feedline._sources.recordio_format import IMAGE_HEADER, PART_HEADER, Malformed, read_record
-from feedline._sources.recordio_index import RecordTable, scan
+from feedline._sources.records.recordio_format import (
+    IMAGE_HEADER,
+    PART_HEADER,
+    Malformed,
+    read_record,
+)
+from feedline._sources.records.recordio_index import RecordTable, scan
 from feedline._types import Bools, Ints, PathLike
 
 

@@ -11,12 +11,12 @@ from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
-from feedline._sources import tar
-from feedline._sources.fields import array_column, to_json
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.members import as_label, decode_member
 from feedline._sources.patterns import find_shards
-from feedline._sources.shards import LONGEST_FIELD, Shards
+from feedline._sources.sharded import tar
+from feedline._sources.sharded.fields import array_column, to_json
+from feedline._sources.sharded.members import as_label, decode_member
+from feedline._sources.sharded.shards import LONGEST_FIELD, Shards
 from feedline._types import PathLike
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._sources.backlog import Backlog, FedBacklog, PulledBacklog, Sample, detached
+from feedline._sources.custom.backlog import Backlog, FedBacklog, PulledBacklog, Sample, detached
 from feedline._sources.pictures import Picture, as_picture, is_pillow
 
 _DEFAULT_CAPACITY = 1024

@@ -16,9 +16,9 @@ from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import TaskThreads, Workers
 from feedline._sources.base import Samples
-from feedline._sources.fields import Labels, from_json, is_taken, parse_fields, unpacking
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.pages import PagedSource, Pages
+from feedline._sources.sharded.fields import Labels, from_json, is_taken, parse_fields, unpacking
 from feedline._types import Ints
 
 _Result = TypeVar("_Result")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from feedline._runtime.workers import Workers
-from feedline._sources.collation import as_array, named
+from feedline._sources.custom.collation import as_array, named
 from feedline._sources.pictures import as_picture
 
 Sample = dict[str, Any]

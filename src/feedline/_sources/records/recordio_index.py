@@ -14,7 +14,7 @@ from feedline._runtime import files
 from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.recordio_format import (
+from feedline._sources.records.recordio_format import (
     IMAGE_HEADER,
     LENGTH_BITS,
     MAGIC,

@@ -1,0 +1,1 @@
+"""Samples that come from the user's own code."""

@@ -1,0 +1,1 @@
+"""Containers whose samples have named fields: tar, TFRecord and Parquet."""
