@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -59,6 +60,18 @@ def test_crops_resizes_and_encodes():
     )
 
 
+def test_odd_names_are_packed_or_named(capsys):
+    folder = Path("root", os.fsdecode(b"\x1b[2Jcaf\xe9"))
+    folder.mkdir(parents=True)
+    for name in ("a b.jpg", "a\tb.jpg", "a\nb.jpg"):
+        shutil.copy(next(Path(IMAGES).rglob("*.jpg")), folder / name)
+    assert main(["a", "root", "--list", "--recursive"]) == main(["a", "root"]) == 0
+    out, err = capsys.readouterr()
+    assert len(images_in("a.rec")) == 1
+    assert [line.endswith("rename it") for line in err.splitlines()] == [True, True]
+    assert "\x1b" not in out + err
+
+
 def test_chunks_and_splits():
     options = "--list --recursive --no-shuffle --chunks 2 --train-ratio 0.5 --test-ratio 0.25"
     assert main(["a", IMAGES, *options.split(), "--exts", ".jpg", ".JPEG"]) == 0
@@ -91,7 +104,7 @@ def test_a_failed_pack_changes_nothing(lines, message, capsys):
     assert contents() == before and len(list(Path().iterdir())) == 2
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_an_interrupted_pack_leaves_the_old_files(stop):
     Path("a.lst").write_text((MXNET / "jpeg.lst").read_text() * 20_000)
     for name in ("a.rec", "a.idx"):

@@ -12,6 +12,7 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from suites.augment import BATCH, CLASSES, MEAN, STD, steps_of
+from suites.photos.with_torch import decode
 
 # Photos are Pillow images or tensors, whichever torchvision runs the recipe faster on.
 ON_PILLOW = {"simclr", "ssd"}
@@ -55,7 +56,7 @@ def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
     def read(path: Path) -> Any:
         if workload in ON_PILLOW:
             return Image.open(path).convert("RGB")
-        return tv_tensors.Image(torchvision.io.decode_image(str(path), mode="RGB"))
+        return tv_tensors.Image(decode(path))
 
     def views(image: Any) -> Any:
         return transform(image), transform(image)

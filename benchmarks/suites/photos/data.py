@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import struct
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,9 +9,9 @@ from pathlib import Path
 from PIL import Image, ImageChops, JpegImagePlugin
 
 import feedline as fl
+from feedline.compat.mxnet import recordio
 
 PHOTOS, FACES = 1000, 5000
-_MAGIC = struct.pack("<I", 0xCED7230A)
 
 
 def make_data(parent: Path, photos: Path | None) -> Path:
@@ -60,12 +59,10 @@ def encode(image: Image.Image, **options: object) -> bytes:
 
 def write_set(root: Path, files: Iterator[bytes]) -> None:
     root.mkdir(parents=True, exist_ok=True)
-    with root.with_suffix(".rec").open("wb") as rec, root.with_suffix(".idx").open("w") as idx:
+    paths = root.with_suffix(".idx"), root.with_suffix(".rec")
+    with recordio.MXIndexedRecordIO(*paths, "w") as writer:
         for number, data in enumerate(files):
             label = number % 10
             (root / str(label)).mkdir(exist_ok=True)
             (root / f"{label}/{number:05}.jpg").write_bytes(data)
-            record = struct.pack("<IfQQ", 0, label, number, 0) + data
-            assert _MAGIC not in record, "this writer does not split records"
-            idx.write(f"{number}\t{rec.tell()}\n")
-            rec.write(_MAGIC + struct.pack("<I", len(record)) + record + bytes(-len(record) % 4))
+            writer.write_idx(number, recordio.pack((0, label, number, 0), data))

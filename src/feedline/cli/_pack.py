@@ -3,10 +3,7 @@
 import contextlib
 import enum
 import itertools
-import os
-import secrets
-import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +12,8 @@ import typer
 from rich.filesize import decimal
 
 from feedline._errors import DataError
+from feedline._plain_text import plain
+from feedline._runtime.partial_files import appearing_whole
 from feedline.cli import _shard_writers, _terminal
 from feedline.cli._data import Data, Options, Paths, Seed
 from feedline.cli._failures import described, warn_of_skipped
@@ -65,13 +64,14 @@ def pack(
             raise sweep.errors[0]
 
     shards = 0
-    with _appearing_whole(output) as folder, contextlib.closing(records()) as stream:
+    with appearing_whole(output.resolve()) as folder, contextlib.closing(records()) as stream:
+        folder.mkdir(parents=True)
         for first in stream:
             shard = itertools.chain([first], itertools.islice(stream, shard_size - 1))
             _WRITERS[format_](folder / f"shard-{shards:06}", shard)
             shards += 1
         if data.classes:
-            lines = "".join(f"{_terminal.plain(name)}\n" for name in data.classes.values())
+            lines = "".join(f"{plain(name)}\n" for name in data.classes.values())
             (folder / "classes.txt").write_text(lines, encoding="utf-8")
         size = sum(file.stat().st_size for file in folder.iterdir())
     warn_of_skipped(sweep.errors)
@@ -110,22 +110,3 @@ def _records(part: Part) -> list[Record]:
 def _with_remedy(error: DataError) -> DataError:
     cause = f"{error.cause}; nothing was packed. --skip-damaged leaves such images out"
     return DataError(cause, error.path, error.record, error.line, error.index)
-
-
-@contextlib.contextmanager
-def _appearing_whole(output: Path) -> Iterator[Path]:
-    """A hidden folder, which takes the place of `output` once all of it is on the disk."""
-    output = output.resolve()
-    folder = output.with_name(f".{output.name}.{secrets.token_hex(4)}.partial")
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-        for path in [*folder.iterdir(), folder]:
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-        folder.rename(output)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -13,8 +13,8 @@ from PIL import Image
 
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.pictures import to_pillow
+from feedline._sources.records.recordio_writer import image_record, write_indexed
 from feedline._types import Bytes
-from feedline.compat.mxnet import recordio
 
 _SIGNATURES = {"jpg": rb"\xff\xd8", "png": rb"\x89PNG"}
 
@@ -47,15 +47,16 @@ def write_tar(stem: Path, records: Iterable[Record]) -> None:
 
 
 def write_rec(stem: Path, records: Iterable[Record]) -> None:
-    paths = stem.with_suffix(".idx"), stem.with_suffix(".rec")
-    with recordio.MXIndexedRecordIO(*paths, "w") as writer:
-        for key, image, label in records:
-            if label.dtype.kind in "iu" and (label.astype(np.float32) != label).any():
-                raise ValueError(
-                    f"RecordIO stores labels as float32, which cannot hold {label}; "
-                    "use --format webdataset"
-                )
-            writer.write_idx(key, recordio.pack((0, label.tolist(), key, 0), image))
+    write_indexed(stem.with_suffix(".rec"), stem.with_suffix(".idx"), map(_for_rec, records))
+
+
+def _for_rec(record: Record) -> tuple[int, bytes]:
+    key, image, label = record
+    if label.dtype.kind in "iu" and (label.astype(np.float32) != label).any():
+        raise ValueError(
+            f"RecordIO stores labels as float32, which cannot hold {label}; use --format webdataset"
+        )
+    return key, image_record(label.tolist(), key, image)
 
 
 def _extension(image: bytes) -> str:

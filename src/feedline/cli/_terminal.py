@@ -17,14 +17,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from feedline._plain_text import plain
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 _BAR_WIDTH = 30
-
-
-def plain(value: object) -> str:
-    """One line, which a terminal shows and does not obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
 
 
 def say(line: str = "", style: str = "") -> None:

@@ -20,6 +20,11 @@ class Entry(NamedTuple):
         return "\t".join([str(self.id), *(f"{label:f}" for label in self.labels), self.path])
 
 
+def can_be_listed(path: str) -> bool:
+    """Whether `read_entries` would give it back."""
+    return path == path.strip() and not any(separator in path for separator in "\t\r\n")
+
+
 def read_entries(file: Path) -> Iterator[Entry]:
     for number, line in enumerate(read_lines(file), 1):
         if not (line := line.strip()):

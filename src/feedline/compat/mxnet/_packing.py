@@ -13,18 +13,30 @@ from feedline._errors import DataError
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._runtime import files
+from feedline._runtime.partial_files import flush, partial
+from feedline._sources.records.recordio_writer import image_record, write_indexed
 from feedline.compat.mxnet import _pictures
 from feedline.compat.mxnet._lists import Entry, read_entries
-from feedline.compat.mxnet._partial_files import flush, partial
 from feedline.compat.mxnet._resizing import Method, resize_shorter_side
-from feedline.compat.mxnet.recordio import MXIndexedRecordIO, pack
 from feedline.transforms._base import Transform
 
 _AHEAD_PER_THREAD = 4
 
 
 @dataclass(frozen=True)
-class Packer(Transform):
+class _Reshape(Transform):
+    center_crop: bool
+    shorter_side: int
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        if self.center_crop:
+            side = np.minimum(plan.heights, plan.widths)
+            plan.crop((plan.heights - side) // 2, (plan.widths - side) // 2, side, side)
+        resize_shorter_side(plan, draws, self.shorter_side, Method.LINEAR)
+
+
+@dataclass(frozen=True)
+class Packer:
     """The fields are im2rec's options."""
 
     root: Path
@@ -45,16 +57,19 @@ class Packer(Transform):
         entries = list(read_entries(list_file))
         rec, idx = list_file.with_suffix(".rec"), list_file.with_suffix(".idx")
         errors = []
+
+        def good_records() -> Iterator[tuple[int, bytes]]:
+            for entry, record in zip(entries, self._records(entries), strict=True):
+                try:
+                    yield entry.id, record.result()
+                except DataError as error:
+                    errors.append(DataError(error.cause, self.root / entry.path))
+
         with partial(rec) as new_rec, partial(idx) as new_idx:
-            with MXIndexedRecordIO(new_idx, new_rec, "w") as writer:
-                for entry, record in zip(entries, self._records(entries), strict=True):
-                    try:
-                        writer.write_idx(entry.id, record.result())
-                    except DataError as error:
-                        errors.append(DataError(error.cause, self.root / entry.path))
-            if writer.keys:
+            write_indexed(new_rec, new_idx, good_records())
+            if count := len(entries) - len(errors):
                 _publish_pair(new_rec, rec, new_idx, idx)
-        return len(writer.keys), errors
+        return count, errors
 
     def _records(self, entries: list[Entry]) -> Iterator[Future[bytes]]:
         ahead: collections.deque[Future[bytes]] = collections.deque()
@@ -71,16 +86,10 @@ class Packer(Transform):
         if not data:
             raise DataError("it is empty (0 bytes)")
         if not self.pass_through:
-            pixels = _pictures.decode(data, self.color, self)
+            pixels = _pictures.decode(data, self.color, _Reshape(self.center_crop, self.resize))
             data = _pictures.encode(pixels, self.encoding, self.quality)
         label = entry.labels if self.pack_label and len(entry.labels) > 1 else entry.labels[0]
-        return pack((0, label, entry.id, 0), data)
-
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        if self.center_crop:
-            side = np.minimum(plan.heights, plan.widths)
-            plan.crop((plan.heights - side) // 2, (plan.widths - side) // 2, side, side)
-        resize_shorter_side(plan, draws, self.resize, Method.LINEAR)
+        return image_record(label, entry.id, data)
 
 
 def _publish_pair(new_rec: Path, rec: Path, new_idx: Path, idx: Path) -> None:

@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from feedline._errors import DataError
-from feedline.compat.mxnet._lists import Entry
+from feedline._plain_text import plain
+from feedline._runtime.partial_files import write_whole
+from feedline.compat.mxnet._lists import Entry, can_be_listed
 from feedline.compat.mxnet._packing import Packer
-from feedline.compat.mxnet._partial_files import write_whole
-from feedline.compat.mxnet.base import MXNetError
 
 __all__ = ["main"]
 
@@ -34,10 +34,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _write_lists(options)
         else:
             _pack_lists(options)
-    except (DataError, MXNetError, OSError) as error:
-        sys.stderr.write(f"im2rec: {error}\n")
+    except (DataError, OSError) as error:
+        _complain(str(error))
         return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     return 0
+
+
+def _say(line: str) -> None:
+    sys.stdout.write(f"{plain(line)}\n")
+
+
+def _complain(line: str) -> None:
+    sys.stderr.write(f"im2rec: {plain(line)}\n")
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -80,7 +90,7 @@ def _write_lists(options: argparse.Namespace) -> None:
     entries: list[Entry] = []
     for label, paths in enumerate(_image_folders(options.root, extensions, options.recursive)):
         if options.recursive:
-            sys.stdout.write(f"{paths[0].parent} {label}\n")
+            _say(f"{paths[0].parent} {label}")
         entries += [
             Entry(0, id_, [label], str(path)) for id_, path in enumerate(paths, len(entries))
         ]
@@ -105,11 +115,16 @@ def _image_folders(root: Path, extensions: set[str], recursive: bool) -> Iterato
 
     for name, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
         subfolders[:] = sorted(subfolders) if recursive else []
-        paths = [Path(name, file) for file in sorted(names)]
-        if images := [
-            path for path in paths if path.suffix.lower() in extensions and path.is_file()
-        ]:
-            yield [path.relative_to(root) for path in images]
+        images = []
+        for path in (Path(name, file) for file in sorted(names)):
+            if path.suffix.lower() not in extensions or not path.is_file():
+                continue
+            if can_be_listed(str(relative := path.relative_to(root))):
+                images.append(relative)
+            else:
+                _complain(f"skipped {path}: a list cannot hold this name; rename it")
+        if images:
+            yield images
 
 
 def _splits(size: int, train: float, test: float) -> dict[str, slice]:
@@ -140,11 +155,12 @@ def _pack_lists(options: argparse.Namespace) -> None:
     )
     for list_file in lists:
         count, errors = packer.pack_list(list_file)
-        sys.stderr.writelines(f"im2rec: skipped {error}\n" for error in errors)
+        for error in errors:
+            _complain(f"skipped {error}")
         if errors and not count:
             raise DataError(f"none of its {len(errors):,} images can be packed", list_file)
         written = list_file.with_suffix(".rec") if count else f"{list_file} is empty"
-        sys.stdout.write(f"{written}: {count:,} records, {len(errors):,} bad files skipped\n")
+        _say(f"{written}: {count:,} records, {len(errors):,} bad files skipped")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
 """Reads and writes RecordIO files one record at a time."""
 
 import io
-import numbers
 import os
-import struct
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 from feedline import _checks, _native
 from feedline._errors import DataError, unreadable
 from feedline._sources.records.recordio_format import Malformed, parts_of, read_record
+from feedline._sources.records.recordio_writer import HEADER, image_record, index_line
 from feedline._sources.text import read_lines
 from feedline._types import Bytes, PathLike
 from feedline.compat.mxnet import _pictures
@@ -30,7 +29,6 @@ __all__ = [
     "unpack_img",
 ]
 
-_HEADER = struct.Struct("<IfQQ")
 _OF_ONE_PROCESS = ("_file", "_closers")
 
 
@@ -61,6 +59,7 @@ class MXRecordIO:
         self.open()
 
     def open(self) -> None:
+        """Opens the file anew, at its start."""
         self.close()
         self._closers: list[Callable[[], object]] = []
         self._file = self._open_file(self._path)
@@ -68,6 +67,7 @@ class MXRecordIO:
         self.is_open = True
 
     def close(self) -> None:
+        """May be called more than once."""
         if self.is_open:
             self.is_open = False
             for close in self._closers:
@@ -78,6 +78,7 @@ class MXRecordIO:
         self.open()
 
     def write(self, buf: bytes) -> None:
+        """Appends one record."""
         self._require(writable=True)
         self._require_own_position()
         with as_mxnet_errors(self.uri):
@@ -184,15 +185,17 @@ class MXIndexedRecordIO(MXRecordIO):
         self._offset, self._process = self.idx[idx], os.getpid()
 
     def read_idx(self, idx: Any) -> bytes:
+        """The record with this key."""
         self.seek(idx)
         return self._read_at(self.idx[idx], idx)
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
+        """Appends one record, and its key to the index."""
         key, offset = self.key_type(idx), self.tell()
         if any(character in str(key) for character in "\t\r\n"):
             raise ValueError(f"a key must not hold a tab or a line end, but is {key!r}")
         self.write(buf)
-        self._index_file.append(f"{key}\t{offset}\n".encode(errors="surrogateescape"))
+        self._index_file.append(index_line(key, offset))
         self.idx[key] = offset
         self.keys.append(key)
 
@@ -224,19 +227,16 @@ class IRHeader(NamedTuple):
 def pack(header: Sequence[Any], s: bytes) -> bytes:
     """A record of the header and the bytes. The flag follows from the label."""
     _, label, id_, id2 = header
-    if isinstance(label, numbers.Number):
-        return _HEADER.pack(0, label, id_, id2) + s
-    labels = np.asarray(label, "<f4")
-    return _HEADER.pack(labels.size, 0, id_, id2) + labels.tobytes() + s
+    return image_record(label, id_, s, id2)
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     """The reverse of `pack`. The label is a float, or a float32 array."""
-    header = IRHeader._make(_HEADER.unpack_from(s)) if len(s) >= _HEADER.size else None
-    if header is None or (end := _HEADER.size + 4 * header.flag) > len(s):
+    header = IRHeader._make(HEADER.unpack_from(s)) if len(s) >= HEADER.size else None
+    if header is None or (end := HEADER.size + 4 * header.flag) > len(s):
         raise MXNetDataError(f"{len(s):,} bytes are too few for this record's header and labels")
     if header.flag:
-        header = header._replace(label=np.frombuffer(s[_HEADER.size : end], "<f4"))
+        header = header._replace(label=np.frombuffer(s[HEADER.size : end], "<f4"))
     return header, s[end:]
 
 
