@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._containers.tensors import inspect
+from feedline._containers.frameworks import is_torch
+from feedline._containers.tensors import inspect, is_on_gpu
 
 if TYPE_CHECKING:
     from feedline._containers.device_table import DeviceTable
@@ -72,7 +73,9 @@ class TensorBatchData:
     @property
     def address(self) -> int:
         """The same for every export of one batch."""
-        return inspect(self.tensors).address
+        if is_torch(rows := self.tensors):  # whose data_ptr() is 0 when it has no rows
+            return int(rows.untyped_storage().data_ptr() + rows.storage_offset())
+        return inspect(rows).address
 
 
 class DescriptorTable:
@@ -89,8 +92,10 @@ class DescriptorTable:
             else:
                 buffer = allocator.allocate(kind, size, requirements.align_bytes)
                 weakref.finalize(self, allocator.free, kind, buffer)
-            if kind == "device" and _is_on_gpu(buffer):
+            if kind == "device" and is_on_gpu(buffer):
                 self._on_gpu = _device_table().in_buffer(buffer, self._shape)
+                # Finalisers run last to first, so this comes before the buffer is freed.
+                weakref.finalize(self, self._on_gpu.wait)
             else:
                 self._tables[kind] = np.frombuffer(buffer, DESCRIPTOR, requirements.capacity)
         self._copy: Future[None] | None = None
@@ -112,7 +117,7 @@ class DescriptorTable:
                     'tensors on a GPU need an allocator whose "device" bytes are there'
                 )
             self._on_gpu = _device_table().beside(tensors[0], self._shape)
-        if self._on_gpu and (on_gpu or "device" not in self._tables):
+        if self._on_gpu and (on_gpu or not tensors or "device" not in self._tables):
             self._on_gpu.update(changed.start, host, stream)
             return self._on_gpu.rows[: len(tensors)]
 
@@ -128,11 +133,6 @@ class DescriptorTable:
             else:
                 device[...] = pinned
         return self._tables["device"][: len(tensors)]
-
-
-def _is_on_gpu(buffer: Any) -> bool:
-    offers_tensor = hasattr(buffer, "__dlpack__") or hasattr(buffer, "__cuda_array_interface__")
-    return offers_tensor and not inspect(buffer).on_host
 
 
 def _device_table() -> "type[DeviceTable]":

@@ -10,7 +10,7 @@ import numpy as np
 from feedline._containers import padding
 from feedline._containers.cursor import Cursor
 from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
-from feedline._containers.frameworks import Framework, move
+from feedline._containers.frameworks import Framework, is_jax, move
 from feedline._containers.members import Members, Packed
 from feedline._containers.tensors import as_array
 from feedline._errors import TensorBatchError
@@ -148,7 +148,8 @@ class TensorBatch:
 
         On the host, a stream is a `concurrent.futures.Executor`, and the copy is queued on it. With
         any other stream, or none, the copy is complete when this returns. For tensors on a GPU,
-        it is queued on a CUDA stream: a PyTorch one, a handle, or by default the current one.
+        it is queued on a CUDA stream: a PyTorch one, a handle, or by default the current one. A
+        stream that is not PyTorch's must outlive the batch.
         """
         return TensorBatchData(self.ndim, self.dtype, self.layout, self._members.export(stream))
 
@@ -180,7 +181,8 @@ class TensorBatch:
             moved = self._from_packed(values, packed.shapes, self.layout)
         else:
             moved = TensorBatch(self.capacity, self.allocator)
-            moved.pushback([move(tensor, device, non_blocking) for tensor in self], self.layout)
+            movable = (tensor if is_jax(tensor) else as_array(tensor) for tensor in self)
+            moved.pushback([move(tensor, device, non_blocking) for tensor in movable], self.layout)
         moved.user_data = self.user_data
         return moved
 

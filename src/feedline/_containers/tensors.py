@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline import _native
+from feedline import _checks, _native
 from feedline._containers.frameworks import is_torch
 from feedline._errors import TensorBatchError
 
@@ -45,7 +45,31 @@ def inspect(tensor: Any) -> TensorInfo:
 
 def as_array(tensor: Any) -> Any:
     """The tensor as a NumPy array or a PyTorch tensor, without a copy."""
-    return tensor if isinstance(tensor, np.ndarray) or is_torch(tensor) else np.from_dlpack(tensor)
+    if isinstance(tensor, np.ndarray) or is_torch(tensor):
+        return tensor
+    return as_torch(tensor) if is_on_gpu(tensor) else np.from_dlpack(tensor)
+
+
+def as_torch(tensor: Any) -> Any:
+    """Without a copy."""
+    if is_torch(tensor):
+        return tensor
+    torch = _checks.import_extra("torch", "gpu")
+    if hasattr(tensor, "__dlpack__"):
+        return torch.from_dlpack(tensor)
+    view = torch.as_tensor(tensor)
+    if view.numel() and view.data_ptr() != inspect(tensor).address:
+        raise ValueError(
+            f"PyTorch has copied this device memory to {view.device}, and cannot share it; "
+            "install feedline[gpu] for a newer PyTorch, and set no other default device"
+        )
+    return view
+
+
+def is_on_gpu(value: Any) -> bool:
+    """False for what is no tensor at all."""
+    is_tensor = hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+    return is_tensor and not inspect(value).on_host
 
 
 def _capsule(tensor: Any) -> Any:

@@ -3,17 +3,20 @@
 import contextlib
 import ctypes
 import math
+import sys
 from collections.abc import Iterator
 from numbers import Integral
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from feedline._containers.frameworks import is_torch
 from feedline._containers.outputs import bytes_at, inspect_output
-from feedline._containers.tensors import TensorInfo
+from feedline._containers.tensors import TensorInfo, as_torch
 from feedline.compat.rocal._constants import MemoryType
-from feedline.compat.rocal._devices import Devices, has_gpu, upload
+from feedline.compat.rocal._devices import Devices, has_gpu
+from feedline.compat.rocal._memory import assign, dtype_of
 
 
 def is_address(buffer: Any) -> bool:
@@ -28,8 +31,8 @@ def filling(
     memory_type: Any = None,
     devices: Devices | None = None,
     takes_bytes: bool = False,
-) -> Iterator[NDArray[Any]]:
-    """Checks the buffer, and yields a host array whose contents end up in it.
+) -> Iterator[Any]:
+    """Checks the buffer, and yields a view of it: NumPy's on the host, and PyTorch's on a device.
 
     Without a `memory_type`, an array may lie anywhere and an address is the host's.
     """
@@ -59,22 +62,43 @@ def filling(
             )
     if info.on_host:
         yield bytes_at(info.address, count * dtype.itemsize).view(dtype).reshape(shape)
-    elif has_gpu():
-        yield (staged := np.empty(shape, dtype))
-        upload(staged, info)
-    else:
+    elif not has_gpu():
         raise ValueError("the buffer is said to be on a device, and there is no GPU")
+    elif is_torch(buffer):
+        if not buffer.is_cuda:
+            raise ValueError(f"the buffer must be on the host or a GPU, not on {buffer.device}")
+        yield buffer.detach().view(shape)
+    else:
+        yield (view := _on_device(info.address, shape, dtype))
+        # Its owner may read it on any stream.
+        sys.modules["torch"].cuda.current_stream(view.device).synchronize()
 
 
-def fill(buffer: Any, values: NDArray[Any], *where: Any, takes_bytes: bool = False) -> None:
-    """`where` are the memory type and the devices."""
-    memory_type, devices = where or (None, None)
-    with filling(buffer, values.shape, values.dtype, memory_type, devices, takes_bytes) as out:
-        out[...] = values
+def fill(
+    buffer: Any,
+    values: Any,
+    memory_type: Any = None,
+    devices: Devices | None = None,
+    takes_bytes: bool = False,
+) -> None:
+    shape = tuple(values.shape)
+    with filling(buffer, shape, dtype_of(values), memory_type, devices, takes_bytes) as out:
+        assign(out, values)
 
 
 def _means_host(memory_type: Any, devices: Devices | None) -> bool | None:
     if memory_type is None:
         return None
     on_device = MemoryType.parse("the memory type", memory_type) == MemoryType.DEVICE_MEMORY
-    return not on_device or (devices is not None and devices.fell_back)
+    return not on_device or (devices is not None and devices.device_is_host)
+
+
+def _on_device(address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    interface = {"data": (address, False), "shape": shape, "typestr": dtype.str, "version": 2}
+    try:
+        return as_torch(SimpleNamespace(__cuda_array_interface__=interface))
+    except RuntimeError as error:
+        raise ValueError(
+            f"the address {address:#x} is said to be on a device, but no GPU has it; "
+            "pass the array itself, or types.HOST_MEMORY"
+        ) from error

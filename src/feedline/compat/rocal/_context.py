@@ -1,14 +1,14 @@
 """A pipeline's life: its graph, its threads and its current batch."""
 
 import weakref
-from typing import Any, Self
+from typing import Self
 
 from feedline import _checks
 from feedline._loader.ranks import default_threads
 from feedline._runtime.cache import cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
-from feedline.compat.rocal._constants import MemoryType, Status
+from feedline.compat.rocal._constants import Status
 from feedline.compat.rocal._data.supply import Engine, Supply
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._evaluation import Evaluator, Result
@@ -20,25 +20,19 @@ _MOST_THREADS = 1024
 
 class Context:
     def __init__(
-        self, batch_size: int, threads: int, seed: int, depth: int, on_cpu: bool, memory_type: Any
+        self, batch_size: int, threads: int, seed: int, depth: int, devices: Devices
     ) -> None:
         self._batch_size = _checks.integer("batch_size", batch_size, 1)
         self._num_threads = _checks.integer("num_threads", threads, 0, _MOST_THREADS)
         self._prefetch_queue_depth = _checks.integer("prefetch_queue_depth", depth, 1, 1024)
         self._graph = Graph(self._batch_size)
-        self._devices = Devices()
+        self._devices = devices
+        self._output_memory_type = devices.memory_type
         self._shared = Shared(cache_folder(None))
         self._engine: Engine | None = None
         self._result: Result | None = None
         self._adjusted: list[float] = []
         self.set_seed(seed)
-
-        if memory_type is None:
-            memory_type = MemoryType.HOST_MEMORY if on_cpu else MemoryType.DEVICE_MEMORY
-        self._output_memory_type = MemoryType.parse("output_memory_type", memory_type)
-        wants_gpu = not on_cpu or self._output_memory_type == MemoryType.DEVICE_MEMORY
-        if wants_gpu and not self._devices.grant_gpu():
-            self._output_memory_type = MemoryType.HOST_MEMORY
 
     def __enter__(self) -> Self:
         """Makes this the pipeline that `fn` adds to, until another is entered."""
@@ -71,7 +65,7 @@ class Context:
         if (graph.encoder or graph.matcher) and not graph.supply.has_boxes:
             raise ValueError("box_encoder and box_iou_matcher need a reader that has boxes")
         # Beside the batches in the making: the current one, and one that the script still holds.
-        evaluator = Evaluator(graph, depth + 2)
+        evaluator = Evaluator(graph, self._devices, depth + 2)
         threads = self._num_threads or min(default_threads(), _MOST_THREADS)
         workers = Workers(threads, depth, self._shared)
         weakref.finalize(self, _stop, workers, graph.supply)
@@ -106,7 +100,7 @@ class Context:
         early = self._result is None and not self._supply.taken
         result = (self._supply.peek(self._running()) if early else None) or self._current
         return [
-            Tensor(output, node.layout, self._output_memory_type, self._devices)
+            Tensor(output, node.layout, self._devices)
             for output, node in zip(result.outputs, self._graph.outputs, strict=True)
         ]
 

@@ -1,56 +1,104 @@
-"""Where results go. This is the only file that knows of GPUs."""
+"""Where a pipeline's pixels are made, and where its outputs lie."""
 
+import contextlib
 import importlib
 import importlib.util
 import warnings
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+from feedline import _checks
+from feedline._backends import cpu
+from feedline._backends.gpu.emulation import emulating
+from feedline._backends.target import Target
+from feedline._codecs.images import Images
+from feedline._loader.on_device import open_gpu
+from feedline._plan.output import Format
+from feedline._plan.plan import FinishedPlan
+from feedline._runtime.buffers import BufferPool
+from feedline._runtime.workers import Workers
+from feedline.compat.rocal._constants import MemoryType
+from feedline.compat.rocal._memory import as_numpy, as_pinned
 
-from feedline._containers.frameworks import Framework
-from feedline._containers.tensors import TensorInfo
+if TYPE_CHECKING:
+    from feedline._backends.gpu.backend import Gpu
+
+# Makes the caller's stream wait for a batch.
+Handover = Callable[[], None]
 
 
 def has_gpu() -> bool:
     if importlib.util.find_spec("torch") is None:
         return False
-    return bool(importlib.import_module("torch").cuda.is_available())
+    return emulating() or bool(importlib.import_module("torch").cuda.is_available())
 
 
 class Devices:
-    """Pixels are always made on the CPU. Results are uploaded for a script that asks."""
+    """Without a GPU, all that asks for one gets the CPU and host memory, and one warning."""
 
-    def __init__(self) -> None:
-        self.fell_back = False
+    def __init__(self, on_cpu: bool, device_id: int, memory_type: MemoryType | None) -> None:
+        if memory_type is None:
+            memory_type = MemoryType.HOST_MEMORY if on_cpu else MemoryType.DEVICE_MEMORY
+        self.memory_type = MemoryType.parse("output_memory_type", memory_type)
+        self._fell_back = False
+        self._gpu: Gpu | None = None
+        if not on_cpu or self.memory_type == MemoryType.DEVICE_MEMORY:
+            self._gpu = self.open(device_id, use_kernels=not on_cpu)
+            if self._gpu is None:
+                self.memory_type = MemoryType.HOST_MEMORY
+        elif self.memory_type == MemoryType.PINNED_MEMORY and has_gpu():
+            self._gpu = self.open(device_id)
 
-    def grant_gpu(self) -> bool:
-        """Warns the first time that there is none."""
+    @property
+    def device_is_host(self) -> bool:
+        """Whether what the script takes for device memory is the host's."""
+        return self._fell_back or emulating()
+
+    def open(self, device_id: int, use_kernels: bool = False) -> "Gpu | None":
         if has_gpu():
-            return True
-        if not self.fell_back:
-            self.fell_back = True
+            if use_kernels:
+                _checks.import_extra("triton", "gpu")
+            name = f"cuda:{_checks.integer('device_id', device_id, 0)}"
+            return open_gpu(name, "auto" if use_kernels else "cpu", "torch")
+        if not self._fell_back:
+            self._fell_back = True
             # From this line and not the caller's, so that Python shows it once for all pipelines.
             warnings.warn(
                 "the script asks for a GPU, and there is none, so it runs on the CPU; "
                 'pass rocal_cpu=True and device="cpu" to say so',
                 stacklevel=1,
             )
-        return False
+        return None
 
-    def torch_device(self, device: Any, device_id: int) -> str:
-        return f"cuda:{device_id}" if str(device) != "cpu" and self.grant_gpu() else "cpu"
+    def queuing(self) -> contextlib.AbstractContextManager[Handover]:
+        """The GPU's part of the work within goes to a side stream."""
+        if self._gpu is None:
+            return contextlib.nullcontext(lambda: None)
+        return self._gpu.device.queuing(aside=True)
 
+    def render(
+        self,
+        images: Images,
+        orders: Sequence[tuple[FinishedPlan, Format]],
+        for_numpy: bool,
+        buffers: BufferPool,
+        workers: Workers,
+    ) -> list[Target]:
+        """One decode serves all. Pixels that a NumPy function will read are made on the CPU."""
+        gpu, render = self._gpu, cpu.render
+        if gpu is None or for_numpy:
+            targets = [Target(*order, buffers) for order in orders]
+        else:
+            on_card = all(gpu.can_run(images, plan) for plan, _ in orders)
+            targets = [gpu.target(*order, on_card) for order in orders]
+            render = gpu.kernels().render if on_card else render
+        render(images, targets, workers)
+        return targets
 
-def upload(values: NDArray[Any], info: TensorInfo) -> None:
-    """Fills contiguous device memory."""
-    interface = {
-        "data": (info.address, False),
-        "shape": (values.nbytes,),
-        "typestr": "|u1",
-        "version": 2,
-    }
-    source = Framework("torch").adopt(np.ascontiguousarray(values).reshape(-1).view(np.uint8))
-    memory = SimpleNamespace(__cuda_array_interface__=interface)
-    importlib.import_module("torch").as_tensor(memory).copy_(source)
+    def place(self, values: Any) -> Any:
+        """NumPy's array in host memory, and PyTorch's tensor in device or pinned memory."""
+        if self._gpu is None or self.memory_type == MemoryType.HOST_MEMORY:
+            return as_numpy(values)
+        if self.memory_type == MemoryType.PINNED_MEMORY:
+            return as_pinned(values, self._gpu.device.pinned)
+        return self._gpu.framework.adopt(values)

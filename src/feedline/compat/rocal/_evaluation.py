@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._backends.cpu import render
 from feedline._backends.target import Target
 from feedline._codecs.images import Images, RawImages
+from feedline._containers.frameworks import is_torch
+from feedline._containers.members import Packed
 from feedline._errors import BadSamples
 from feedline._plan.draws import Draws
 from feedline._plan.output import PIXELS, DataType, Format
@@ -24,8 +25,10 @@ from feedline._runtime.workers import Workers
 from feedline._types import Floats, Ints
 from feedline.compat.rocal._anchors import are_fractions
 from feedline.compat.rocal._constants import Layout
+from feedline.compat.rocal._devices import Devices, Handover
 from feedline.compat.rocal._flow import Flow, Objects
 from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
+from feedline.compat.rocal._memory import dtype_of
 
 
 @dataclass
@@ -40,10 +43,19 @@ class Inputs:
     components: list[Arrays] | None = None
 
 
-class Output(NamedTuple):
-    slots: NDArray[Any]
-    # The shape of each sample within its slot.
-    shapes: Ints
+class Output:
+    def __init__(self, slots: Any, shapes: Ints, handover: Handover) -> None:
+        self._slots = slots
+        self._handover = handover
+        # The shape of each sample within its slot.
+        self.shapes = shapes
+        self.shape: tuple[int, ...] = tuple(slots.shape)
+        self.dtype = dtype_of(slots)
+
+    def slots(self) -> Any:
+        """Ready for use on the stream that is current now, whichever that is."""
+        self._handover()
+        return self._slots
 
 
 @dataclass
@@ -84,16 +96,19 @@ class _Made(NamedTuple):
         samples = self.samples
         if isinstance(samples, list):
             return samples
-        return [samples.image(row) for row in range(len(samples.plan.heights))]
+        return Packed(samples.values, samples.shapes).split()
 
 
 class Evaluator:
     """Keeps nothing of one batch for the next, so several can be made at once."""
 
-    def __init__(self, graph: Graph, batches_alive: int) -> None:
+    def __init__(self, graph: Graph, devices: Devices, batches_alive: int) -> None:
         self._graph = graph
+        self._devices = devices
         self._slots = [node.slot_shape for node in graph.outputs]
         self._needs: dict[Node, list[_Need]] = {}
+        # The starts of the chains that lead to a NumPy function.
+        self._for_numpy: set[Node] = set()
         for node in graph.outputs:
             self._require(_Need(node, False))
         self._buffers = BufferPool(batches_alive * sum(map(len, self._needs.values())))
@@ -103,11 +118,22 @@ class Evaluator:
         if start not in self._needs:
             for node in start.inputs:
                 self._require(_Need(node, start.channels > 0))
+                self._for_numpy.add(_chain(node)[0])
         if need not in self._needs.setdefault(start, []):
             self._needs[start].append(need)
 
     def run(self, inputs: Inputs, draws: Draws, workers: Workers) -> Result:
         """Raises BadSamples."""
+        with self._devices.queuing() as handover:
+            finals = self._make(inputs, draws, workers)
+            filled = map(_in_slots, finals, self._slots)
+            outputs = [Output(self._devices.place(s), shapes, handover) for s, shapes in filled]
+        result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
+        inputs.data = []
+        self._match_anchors(result)
+        return result
+
+    def _make(self, inputs: Inputs, draws: Draws, workers: Workers) -> list[_Made]:
         made: dict[_Need, _Made] = {}
         for start, needs in self._needs.items():
             data, objects, sizes = inputs.data, inputs.objects, _sizes(inputs.data)
@@ -120,20 +146,12 @@ class Evaluator:
                 continue
             images = RawImages.pack(data) if isinstance(data, list) else data
             flows = [_plan(need, images, objects, draws) for need in needs]
-            targets = [
-                Target(flow.finish(), _format(need), self._buffers)
-                for need, flow in zip(needs, flows, strict=True)
-            ]
-            render(images, targets, workers)
+            orders = list(zip(map(Flow.finish, flows), map(_format, needs), strict=True))
+            for_numpy = start in self._for_numpy
+            targets = self._devices.render(images, orders, for_numpy, self._buffers, workers)
             for need, flow, target in zip(needs, flows, targets, strict=True):
                 made[need] = _Made(target, flow.objects, _sizes(target.plan))
-
-        finals = [made[_Need(node, False)] for node in self._graph.outputs]
-        outputs = [_in_slots(*pair) for pair in zip(finals, self._slots, strict=True)]
-        result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
-        inputs.data = []
-        self._match_anchors(result)
-        return result
+        return [made[_Need(node, False)] for node in self._graph.outputs]
 
     def _match_anchors(self, result: Result) -> None:
         objects, encoder, matcher = result.objects, self._graph.encoder, self._graph.matcher
@@ -182,15 +200,20 @@ def _sizes(images: Any) -> Ints | None:
     return None if isinstance(images, list) else np.stack([images.heights, images.widths], axis=1)
 
 
-def _in_slots(made: _Made, slot: tuple[int, ...]) -> Output:
+def _in_slots(made: _Made, slot: tuple[int, ...]) -> tuple[Any, Ints]:
+    """The batch, in the memory where it was made, and each sample's shape."""
     if isinstance(made.samples, Target) and ((shapes := made.samples.shapes) == slot).all():
-        return Output(made.samples.stacked(), shapes)
+        return made.samples.values.reshape(-1, *slot), shapes
     arrays = made.arrays()
     shapes = np.array([array.shape for array in arrays], np.int64)
     if too_large := np.flatnonzero((shapes > slot).any(axis=1)).tolist():
         advice = f"does not fit the output's slot of {slot}; give resize a max_size, or crop it"
-        raise BadSamples({row: f"its shape {arrays[row].shape} {advice}" for row in too_large})
-    slots = np.zeros((len(arrays), *slot), arrays[0].dtype)
+        raise BadSamples(
+            {row: f"its shape {tuple(arrays[row].shape)} {advice}" for row in too_large}
+        )
+    first: Any = arrays[0]
+    shape = len(arrays), *slot
+    slots = first.new_zeros(shape) if is_torch(first) else np.zeros(shape, first.dtype)
     for row, array in enumerate(arrays):
         slots[row][tuple(map(slice, array.shape))] = array
-    return Output(slots, shapes)
+    return slots, shapes

@@ -1,16 +1,19 @@
 """One output of one batch."""
 
 import ctypes
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
+from feedline._containers.frameworks import is_torch
 from feedline.compat.rocal._buffers import fill, is_address
-from feedline.compat.rocal._constants import Layout, MemoryType
+from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._evaluation import Output
+from feedline.compat.rocal._memory import as_numpy
 
 _IMAGE_AXES = {Layout.NHWC: (0, 1), Layout.NCHW: (1, 2)}
 
@@ -21,75 +24,82 @@ class Tensor:
     It stays valid when the pipeline moves on.
     """
 
-    def __init__(
-        self, output: Output, layout: Layout, memory_type: MemoryType, devices: Devices
-    ) -> None:
-        self._slots, self._shapes = output
+    def __init__(self, output: Output, layout: Layout, devices: Devices) -> None:
+        self._output = output
         self._layout = layout
-        self._memory_type = memory_type
         self._devices = devices
         # Those of height and width, for images.
-        self._axes = _IMAGE_AXES.get(layout) if self._slots.ndim == 4 else None
+        self._axes = _IMAGE_AXES.get(layout) if len(output.shape) == 4 else None
 
     def dimensions(self) -> list[int]:
-        return list(self._slots.shape)
+        return list(self._output.shape)
 
     def batch_size(self) -> int:
-        return len(self._slots)
+        return self._output.shape[0]
 
     def max_shape(self) -> list[int]:
         """[width, height] of a slot; for other arrays than images, its shape."""
-        slot = self._slots.shape[1:]
+        slot = self._output.shape[1:]
         return [slot[axis] for axis in self._axes[::-1]] if self._axes else list(slot)
 
     def dtype(self) -> str:
-        return self._slots.dtype.name
+        return self._output.dtype.name
 
     def layout(self) -> str:
         return self._layout.name
 
     def at(self, index: int) -> NDArray[Any]:
-        """A copy of one slot."""
-        return np.array(self._slots[index])
+        """A copy of one slot, in host memory."""
+        return np.array(as_numpy(self._output.slots()[index]))
 
     def roi_dims_size(self) -> int:
         return len(self.max_shape())
 
     def copy_roi(self, array: Any) -> None:
         """Fills int32 with each sample's x, y, width and height; or its start and its shape."""
-        sizes = self._shapes[:, self._axes[::-1]] if self._axes else self._shapes
+        shapes = self._output.shapes
+        sizes = shapes[:, self._axes[::-1]] if self._axes else shapes
         fill(array, np.hstack([np.zeros_like(sizes), sizes]).astype(np.int32))
 
     def copy_data(self, buffer: Any, *where: Any) -> None:
         """Fills an array or an address. `where` is a memory type, or x, y, width and height."""
-        values, memory_type = self._slots, None
+        values, memory_type = self._output.slots(), None
         if len(where) == 4:
-            values = self._window(*where)
+            values = values[self._window(*where)]
         elif len(where) == 1:
             (memory_type,) = where
         elif where:
             raise TypeError("copy_data takes a buffer, and a memory type or x, y, width and height")
         elif is_address(buffer) and not isinstance(buffer, ctypes.c_void_p):
-            memory_type = self._memory_type
+            memory_type = self._devices.memory_type
         fill(buffer, values, memory_type, self._devices)
 
-    def _window(self, x: int, y: int, width: int, height: int) -> NDArray[Any]:
+    def _window(self, x: int, y: int, width: int, height: int) -> tuple[slice, ...]:
         # rocAL's audio iterator takes the first two axes of other arrays as x and y.
         down, across = self._axes or (1, 0)
-        window = [slice(None)] * self._slots.ndim
+        window = [slice(None)] * len(self._output.shape)
         for axis, name, start, length in ((across, "x", x, width), (down, "y", y, height)):
-            side = self._slots.shape[axis + 1]
+            side = self._output.shape[axis + 1]
             start = _checks.integer(name, start, 0, side - 1)
             length = _checks.integer(f"the length along {name}", length, 1, side - start)
             window[axis + 1] = slice(start, start + length)
-        return self._slots[tuple(window)]
+        return tuple(window)
 
     def __dlpack__(self, device_id: int | None = None, **options: Any) -> Any:
-        """The data is in host memory, whichever device is named."""
-        return self._slots.__dlpack__(**options)
+        """The data stays where it is, whichever device is named."""
+        slots = self._exported()
+        if not is_torch(slots):
+            return slots.__dlpack__(**options)
+        with sys.modules["torch"].cuda.device_of(slots):  # it exports only from the current card
+            return slots.__dlpack__(**options)
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self._slots.__dlpack_device__()
+    def __dlpack_device__(self) -> Any:
+        return self._exported().__dlpack_device__()
+
+    def _exported(self) -> Any:
+        """Not every library takes pinned memory for the host's."""
+        slots = self._output.slots()
+        return as_numpy(slots) if is_torch(slots) and slots.is_cpu else slots
 
     def __repr__(self) -> str:
         return f"<Tensor: {self.dtype()}{self.dimensions()}, {self.layout()}>"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._backends.to_tensor import to_tensor
@@ -14,6 +13,7 @@ from feedline.compat.rocal._context import Context
 from feedline.compat.rocal._data.external import Feed
 from feedline.compat.rocal._data.sharding import flag
 from feedline.compat.rocal._graph import DTYPES, Node, parse_layout
+from feedline.compat.rocal._memory import beside, dtype_of
 from feedline.compat.rocal._tensor import Tensor
 
 LAYOUT_NAMES: dict[Layout, Literal["NHWC", "NCHW"]] = {Layout.NHWC: "NHWC", Layout.NCHW: "NCHW"}
@@ -52,7 +52,7 @@ def rocalToTensor(
     Channels are reversed first. If both of `max_roi_*` are given, only that corner is written.
     """
     pixels, node = _only_output(context)
-    if pixels.dtype != np.uint8 or not node.channels:
+    if dtype_of(pixels) != np.uint8 or not node.channels:
         raise TypeError(f"rocalToTensor converts uint8 images, not {node!r}; use copy_data")
     layout = parse_layout("tensor_format", tensor_format)
     dtype = DataType.parse(
@@ -67,7 +67,7 @@ def rocalToTensor(
     shape = (len(pixels), *((*size, channels) if layout == Layout.NHWC else (channels, *size)))
     with filling(out_ptr, shape, DTYPES[dtype], output_mem_type, context._devices) as out:
         to_tensor(
-            pixels,
+            beside(out, pixels),
             out,
             layout=LAYOUT_NAMES[layout],
             multiplier=(multiplier0, multiplier1, multiplier2)[:channels],
@@ -137,10 +137,10 @@ def _checked(context: Any) -> Context:
     return context
 
 
-def _only_output(context: Context) -> tuple[NDArray[Any], Node]:
+def _only_output(context: Context) -> tuple[Any, Node]:
     outputs = _checked(context)._current.outputs
     if len(outputs) != 1:
         raise ValueError(
             f"this needs a pipeline with one output, not {len(outputs)}; use each one's copy_data"
         )
-    return outputs[0].slots, context._graph.outputs[0]
+    return outputs[0].slots(), context._graph.outputs[0]

@@ -11,6 +11,7 @@ from feedline import _checks
 from feedline.compat.rocal import _transfer, types
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, MemoryType, Status
 from feedline.compat.rocal._data.sharding import flag
+from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._graph import three_values
 from feedline.compat.rocal._metadata import Metadata
 from feedline.compat.rocal._parameters import Fixed
@@ -19,7 +20,7 @@ __all__ = ["Pipeline", "pipeline_def"]
 
 
 class TimingInfo(NamedTuple):
-    """Microseconds so far. The first three are summed over threads; nothing is transferred."""
+    """Microseconds of the CPU's threads so far, summed. Transfers and a GPU are not timed."""
 
     load_time: int
     decode_time: int
@@ -37,7 +38,9 @@ class Pipeline(Metadata):
     Args:
         num_threads: 0 means the cores that this process may use, shared among its host's ranks.
         seed: decides the order and every random parameter.
-        rocal_cpu: False asks for a GPU. Without one, the pipeline warns and uses host memory.
+        rocal_cpu: False decodes and augments on the GPU `device_id`. Without a GPU, the pipeline
+            warns, and uses the CPU and host memory.
+        output_memory_type: where the outputs lie. By default, where they are made.
     """
 
     def __init__(
@@ -73,9 +76,8 @@ class Pipeline(Metadata):
             shift = shift if mean is None else -np.array(_checks.reals("mean", mean)) * scale
         self._multiplier = scale.tolist() if multiplier is None else list(multiplier)
         self._offset = shift.tolist() if offset is None else list(offset)
-        super().__init__(
-            batch_size, num_threads, seed, prefetch_queue_depth, self._rocal_cpu, output_memory_type
-        )
+        devices = Devices(self._rocal_cpu, device_id, output_memory_type)
+        super().__init__(batch_size, num_threads, seed, prefetch_queue_depth, devices)
 
     rocalCopyToOutput = _transfer.rocalCopyToOutput
     rocalToTensor = _transfer.rocalToTensor

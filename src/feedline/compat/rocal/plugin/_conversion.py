@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline._backends.to_tensor import to_tensor
+from feedline._containers.frameworks import is_torch
 from feedline.compat.rocal._constants import Layout
+from feedline.compat.rocal._memory import dtype_of, empty_beside
 from feedline.compat.rocal._transfer import LAYOUT_NAMES
 
 
@@ -21,32 +22,41 @@ class Conversion:
     offset: tuple[float, ...] | None = None
     reverse: bool = False
 
-    def apply(self, images: NDArray[Any], layout: Layout) -> NDArray[Any]:
-        wanted = layout if self.layout is None else self.layout
-        channels = images.shape[1 if layout == Layout.NCHW else 3]
-        scale = np.array(self.multiplier or [1], np.float32)[:channels]
-        bias = np.array(self.offset or [0], np.float32)[:channels]
+    def apply(self, images: Any, layout: Layout) -> Any:
+        """The result lies in the same kind of memory."""
+        wanted, given = layout if self.layout is None else self.layout, dtype_of(images)
+        planes = _as_planes(images, layout)
+        count, channels, *size = planes.shape
+        scale = np.array(self.multiplier or [1] * 3, np.float32)[:channels]
+        bias = np.array(self.offset or [0] * 3, np.float32)[:channels]
         scales = bool(np.any(scale != 1) or np.any(bias))
         dtype = self.dtype
         if dtype is None:
             has_factors = self.multiplier is not None or self.offset is not None
-            dtype = np.dtype("f4") if has_factors and images.dtype == np.uint8 else images.dtype
-        if (wanted, dtype) == (layout, images.dtype) and not scales and not self.reverse:
+            dtype = np.dtype("f4") if has_factors and given == np.uint8 else given
+        if (wanted, dtype) == (layout, given) and not scales and not self.reverse:
             return images
-        if images.dtype == np.uint8 and not (scales and dtype == np.uint8):
-            converted: NDArray[Any] = to_tensor(
+        shape = (count, channels, *size) if wanted == Layout.NCHW else (count, *size, channels)
+        out = empty_beside(images, shape, dtype)
+        if given == np.uint8 and not (scales and dtype == np.uint8):
+            return to_tensor(
                 images,
+                out,
                 layout=LAYOUT_NAMES[wanted],
-                dtype=dtype,
                 multiplier=scale,
                 offset=bias,
                 reverse_channels=self.reverse,
                 input_layout=LAYOUT_NAMES[layout],
             )
-            return converted
         # The store kernel neither reads floats nor rounds them.
-        values = images.transpose(0, 2, 3, 1) if layout == Layout.NCHW else images
-        values = values[..., :: -1 if self.reverse else 1] * scale + bias
-        values = np.rint(values).clip(0, 255) if dtype == np.uint8 else values
-        values = values.transpose(0, 3, 1, 2) if wanted == Layout.NCHW else values
-        return np.ascontiguousarray(values, dtype)
+        for channel in range(channels):
+            plane = planes[:, -1 - channel if self.reverse else channel]
+            plane = plane.float() if is_torch(plane) else plane.astype(np.float32)
+            plane = plane * float(scale[channel]) + float(bias[channel])
+            plane = plane.round().clip(0, 255) if dtype == np.uint8 else plane
+            _as_planes(out, wanted)[:, channel] = plane
+        return out
+
+
+def _as_planes(images: Any, layout: Layout) -> Any:
+    return images if layout == Layout.NCHW else images.swapaxes(2, 3).swapaxes(1, 2)

@@ -11,6 +11,7 @@ from feedline.compat.rocal._constants import DataType, LastBatch, Layout, Status
 from feedline.compat.rocal._data.external import Feed
 from feedline.compat.rocal._data.sharding import flag
 from feedline.compat.rocal._graph import parse_dtype, parse_layout, three_values
+from feedline.compat.rocal._memory import as_numpy
 from feedline.compat.rocal.pipeline import Pipeline
 from feedline.compat.rocal.plugin import _display
 from feedline.compat.rocal.plugin._conversion import Conversion
@@ -98,17 +99,17 @@ class Iterator:
             self.last_batch_size = rows = result.real
         self.output_tensor_list = pipeline.get_output_tensors()
         arrays = [
-            self._conversion.apply(output.slots, node.layout) if node.channels else output.slots
+            self._conversion.apply(output.slots(), node.layout) if node.channels else output.slots()
             for output, node in zip(result.outputs, pipeline._graph.outputs, strict=True)
         ]
         self.output_list = [self._adopt(array[:rows]) for array in arrays]
         if self.display:
-            self._save(arrays[0][:rows])
+            self._save(as_numpy(arrays[0][:rows]))
         return self._item(self.output_list, rows)
 
-    def _adopter(self) -> Callable[[NDArray[Any]], Any]:
-        """Hands an array to the script's framework."""
-        return np.asarray
+    def _adopter(self) -> Callable[[Any], Any]:
+        """Hands values, wherever they lie, to the script's framework and device."""
+        return as_numpy
 
     def _item(self, outputs: list[Any], rows: int) -> Any:
         pipeline = self.loader

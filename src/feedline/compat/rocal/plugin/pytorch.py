@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline import _checks
+from feedline._containers.frameworks import Framework
 from feedline._containers.padding import join
 from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._memory import on_host
 from feedline.compat.rocal.plugin._iterator import Arrays, Classification, Iterator
 
 __all__ = ["ROCALClassificationIterator", "ROCALGenericIterator", "ROCALNumpyIterator"]
@@ -27,13 +28,16 @@ class ROCALGenericIterator(Iterator):
         tensor_layout, tensor_dtype, multiplier, offset, reverse_channels: those that are passed
             convert every output, as rocalToTensor does. A multiplier or an offset makes uint8
             pixels float32, unless a type is given.
-        device: "cpu", or anything else for the GPU `device_id`.
+        device: "cpu", or anything else for the GPU `device_id`. Outputs that lie elsewhere are
+            copied there.
         display: saves each batch's pictures, with their boxes.
     """
 
-    def _adopter(self) -> Callable[[NDArray[Any]], Any]:
-        device = self.loader._devices.torch_device(self.device, self.device_id)
-        return lambda array: _torch.from_numpy(array).to(device)
+    def _adopter(self) -> Callable[[Any], Any]:
+        if str(self.device) != "cpu" and (gpu := self.loader._devices.open(self.device_id)):
+            return gpu.framework.adopt
+        host = Framework("torch")
+        return lambda values: host.adopt(on_host(values))
 
     def _item(self, outputs: list[Any], rows: int) -> Any:
         pipeline = self.loader

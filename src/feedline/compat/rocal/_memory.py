@@ -1,0 +1,73 @@
+"""What is done alike to NumPy's arrays and to PyTorch's tensors, in pinned or device memory."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._containers.frameworks import Framework, is_torch
+from feedline._containers.tensors import inspect
+from feedline._runtime.buffers import BufferPool
+
+
+def dtype_of(values: Any) -> np.dtype[Any]:
+    return np.dtype(inspect(values).dtype)
+
+
+def empty_beside(values: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """In the same kind of memory."""
+    if not is_torch(values):
+        return np.empty(shape, dtype)
+    return values.new_empty(shape, dtype=_torch_dtype(dtype), pin_memory=values.is_pinned())
+
+
+def assign(out: Any, values: Any) -> None:
+    """Only a copy from device to device is left on the current stream, and not waited for."""
+    if is_torch(out) or is_torch(values):
+        adopt = Framework("torch").adopt
+        adopt(out).copy_(adopt(values))
+    else:
+        out[...] = values
+
+
+def beside(out: Any, values: Any) -> Any:
+    """The values on the device of `out`."""
+    return Framework("torch").adopt(values).to(out.device) if is_torch(out) else as_numpy(values)
+
+
+def on_host(values: Any) -> Any:
+    if not is_torch(values) or values.is_cpu:
+        return values
+    # Pinned memory is recycled, and the card writes it many times as fast as fresh pages.
+    return values.new_empty(values.shape, device="cpu", pin_memory=True).copy_(values)
+
+
+def as_numpy(values: Any) -> NDArray[Any]:
+    array: NDArray[Any] = on_host(values).numpy() if is_torch(values) else values
+    return array
+
+
+def as_pinned(values: Any, pinned: BufferPool) -> Any:
+    """An array that is a whole block of `pinned` is not copied."""
+    if is_torch(values):
+        return on_host(values)
+    if values.dtype.kind not in "biufc" or not values.size:
+        return values
+    # PyTorch keeps a block from reuse during a script's upload only if its own tensor is uploaded.
+    is_pinned = is_torch(owner := _owner(values))
+    block = owner if is_pinned else _owner(pinned.take(values.nbytes))
+    tensor = block.view(_torch_dtype(values.dtype)).view(values.shape)
+    if not is_pinned:
+        tensor.numpy()[...] = values
+    return tensor
+
+
+def _owner(array: Any) -> Any:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array
+
+
+def _torch_dtype(dtype: np.dtype[Any]) -> Any:
+    return getattr(sys.modules["torch"], dtype.name)
