@@ -22,7 +22,8 @@ def test_a_folder_with_damage_beside_torch(feedline, damaged, tmp_path):
 
 
 def test_records_beside_torch(feedline):
-    out = feedline("bench", MXNET / "jpeg.rec", *QUICK, "--limit", 6, "-t", "eval").out
+    recipe = "CenterCrop(8), ToImage(), ToDtype(torch.float32, scale=True)"
+    out = feedline("bench", MXNET / "jpeg.rec", *QUICK, "--limit", 6, "-t", recipe).out
     assert out.startswith("6 samples in batches of 4, on 1 thread\n")
     assert "\ntorch DataLoader" in out
 

@@ -1,8 +1,10 @@
 import os
 import pty
+import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -16,6 +18,7 @@ ON_DATA = ["info", "check", "preview", "stats", "bench"]
 def test_importing_the_library_leaves_the_command_and_drawing_out():
     script = """
         import sys, feedline
+        feedline.Loader
         print([m for m in ("typer", "rich", "PIL.ImageDraw", "PIL.ImageFont") if m in sys.modules])
     """
     assert run_python(script).stdout == "[]\n"
@@ -60,7 +63,11 @@ def test_a_missing_path_is_one_line_and_exit_code_3(feedline, tmp_path, command)
         (["-t", "Resize(-3)"], "Resize's size"),
         (["-t", "open('made', 'w')"], "there is no transform open"),
         (["-t", "Resize.__init__"], "neither a transform nor a plain value"),
+        (["-t", "trian"], "did you mean train?"),
+        (["-t", "Resize"], "write Resize(...)"),
+        (["-o", "labels=1"], "takes no 'labels'"),
         (["--count", "0"], "--count"),
+        (["--output", "sheet"], "name a picture"),
     ],
 )
 def test_a_wrong_command_line_is_exit_code_2(feedline, folder, tmp_path, arguments, message):
@@ -68,6 +75,52 @@ def test_a_wrong_command_line_is_exit_code_2(feedline, folder, tmp_path, argumen
     assert result.code == 2
     assert message in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_transforms_may_be_pasted_from_a_script(feedline, folder):
+    recipe = "ByEpoch({0: [v2.CenterCrop(8)]}), transforms.ToDtype(torch.float32, scale=True)"
+    pasted, plain = (
+        feedline("stats", folder, "-t", t, "--json") for t in (recipe, "CenterCrop(8)")
+    )
+    np.testing.assert_allclose(pasted.json["std"], plain.json["std"], 1e-6)
+
+
+@pytest.mark.parametrize("command", ON_DATA)
+def test_data_without_samples(feedline, command):
+    np.save("none.npy", np.zeros((0, 3)))
+    assert feedline(command, "none.npy") == (3, "", "error: none.npy: it holds no samples\n")
+
+
+def test_nothing_is_written_among_the_images(feedline, copy, monkeypatch):
+    before = sorted(copy.rglob("*"))
+    monkeypatch.chdir(copy)
+    for result in (feedline("preview", "."), feedline("pack", ".", "shards")):
+        assert (result.code, "would become part of the data" in result.err) == (2, True)
+    assert sorted(copy.rglob("*")) == before
+
+
+def test_the_root_of_coco_is_not_silently_a_folder_of_classes(feedline, tmp_path):
+    root = write_folder(tmp_path / "coco", 2, ["train2017", "val2017"])
+    assert "if they are splits" in feedline("info", root).err
+    (root / "annotations").mkdir()
+    (file := root / "annotations" / "instances_val2017.json").touch()
+    assert f"name a file such as {file}" in feedline("info", root).err
+
+
+def test_output_that_nobody_takes(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+
+    def outcome(descriptor, *form):
+        command = [sys.executable, "-m", "feedline", "cache", *form]
+        result = subprocess.run(command, stdout=descriptor, stderr=subprocess.PIPE, text=True)
+        os.close(descriptor)
+        return result.returncode, result.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert outcome(writer) == (128 + signal.SIGPIPE, "")
+    full = os.open("/dev/full", os.O_WRONLY)
+    assert outcome(full, "--json") == (3, "error: No space left on device\n")
 
 
 def test_a_remedy_in_python_is_translated(feedline, tmp_path):

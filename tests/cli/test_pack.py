@@ -1,3 +1,4 @@
+import signal
 import tarfile
 
 import numpy as np
@@ -68,7 +69,8 @@ def test_damage_leaves_nothing_unless_it_is_skipped(feedline, damaged, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("failure", "code"), [(KeyboardInterrupt(), 130), (OSError(28, "No space left"), 3)]
+    ("failure", "code"),
+    [(KeyboardInterrupt(), 130), (signal.SIGTERM, 143), (OSError(28, "No space left"), 3)],
 )
 def test_an_interrupted_pack_leaves_nothing(feedline, folder, tmp_path, monkeypatch, failure, code):
     extensions = ["jpg"] * 15
@@ -76,12 +78,18 @@ def test_an_interrupted_pack_leaves_nothing(feedline, folder, tmp_path, monkeypa
     def fail_at_last(image):
         assert not (tmp_path / "new" / "out").exists()
         if not extensions:
+            if failure is signal.SIGTERM:
+                signal.raise_signal(failure)
             raise failure
         return extensions.pop()
 
     monkeypatch.setattr(_shard_writers, "_extension", fail_at_last)
     assert feedline("pack", folder, "new/out", "--shard-size", 5).code == code
     assert not list((tmp_path / "new").iterdir())
+
+
+def test_the_working_folder_is_not_replaced(feedline, folder):
+    assert "name a folder inside it" in feedline("pack", folder, ".").err
 
 
 def test_it_refuses_what_would_lose_data(feedline, copy, tmp_path):

@@ -42,3 +42,9 @@ def test_columns_far_from_zero_with_gaps(feedline):
 def test_sparse_columns(feedline):
     rows = load_svmlight_file(MXNET / "data.libsvm", dtype=np.float32)[0].toarray()
     assert_moments(feedline("stats", MXNET / "data.libsvm", "--json").json, rows.astype(float))
+
+
+def test_normalised_figures_are_not_offered_to_normalize(feedline, folder):
+    result = feedline("stats", folder, "-t", "eval")
+    assert "after Normalize" in result.err
+    assert "T.Normalize" not in result.out

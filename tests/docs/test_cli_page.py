@@ -5,14 +5,14 @@ from pathlib import Path
 
 import typer
 
-from feedline.cli import _application
+from feedline.cli._application import assembled
 from support.command import run_command
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
 
 
 def test_every_option_is_described():
-    for command in typer.main.get_command(_application()).commands.values():
+    for command in typer.main.get_command(assembled()).commands.values():
         assert f"\n## {command.name}\n" in PAGE
         for parameter in command.params:
             spellings = [

@@ -38,7 +38,7 @@ def tiles_of(
             annotations = {name: on_host(field) for name, field in fields.items()}
             labels = annotations["labels"].tolist() if "labels" in annotations else []
             names = [_name(label, classes) for label in labels]
-            caption = title or _tally(names)
+            caption = title or _tally(names) or ("no objects" if "labels" in annotations else "")
             view_name = phase.names[view] if phase.names else f"view {view}"
             note = origin if chain is None else f"{view_name}: {origin}"
             yield Tile(picture, caption, note, names, **annotations)

@@ -43,7 +43,6 @@ def bench(
     data = Data.open(paths, option)
     if transforms is None:
         transforms = _recipes.usual_for(data.source)
-    transforms = _recipes.spelled_out(transforms)
     steps, threads = _recipes.read(transforms), threads or usable_cores()
     if limit is None:
         usual = _USUAL_IMAGES if data.has_images else _USUAL_ROWS

@@ -2,16 +2,21 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import typer
 
+from feedline._errors import DataError
+from feedline._plain_text import plain
 from feedline._sources import opening
 from feedline._sources.base import Source
 from feedline._sources.class_names import class_names
+from feedline._sources.image_folder import ImageFolder
 from feedline._types import Ints
 from feedline.cli import _terminal
 
@@ -31,7 +36,8 @@ Options = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Chooses another random order.")]
 
-_SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
+_SPLIT = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)(\d{4})?", re.IGNORECASE)
+_ANNOTATIONS = ("annotations/*.json", "*annotations*.json", "*/_annotations.coco.json")
 
 
 @dataclass(frozen=True)
@@ -47,15 +53,11 @@ class Data:
     def open(cls, paths: Sequence[str], settings: Sequence[str] | None) -> "Data":
         path = paths[0] if len(paths) == 1 else list(paths)
         options = dict(map(_option, settings or ()))
-        with _terminal.progress("Opening", None):
-            source = opened = opening.open(path, **options)
+        source = opened = _opened(path, options)
         with contextlib.suppress(ValueError):  # arrays that are not pixels
             source = opened._for_images()
-        if len(splits := [name for name in class_names(opened).values() if name in _SPLITS]) > 1:
-            _terminal.warn(
-                f"{' and '.join(splits)} are taken for classes; if they are splits, "
-                "name the folder of one"
-            )
+        if isinstance(opened, ImageFolder):
+            _warn_if_misread(opened)
         return cls(path, options, opened, source)
 
     @property
@@ -70,6 +72,16 @@ class Data:
         if not self.has_images:
             raise ValueError(f"{command} needs images, and {self.opened!r} has none")
 
+    def require_outside(self, output: Path, argument: str) -> None:
+        """A new file or folder among the images would be a sample or a class from then on."""
+        root = self.opened.root if isinstance(self.opened, ImageFolder) else None
+        if isinstance(root, Path) and output.resolve().is_relative_to(root.resolve()):
+            raise typer.BadParameter(
+                f"{plain(output)} would become part of the data; choose a place outside "
+                f"{plain(root)}",
+                param_hint=argument,
+            )
+
     def shuffled(self, seed: int = 0, limit: int = 0) -> Ints:
         """The start of a shuffled epoch, which is cheap to read even where blocks are costly."""
         count = min(limit or len(self.source), len(self.source))
@@ -82,11 +94,41 @@ class Data:
         return np.arange(len(self.source))
 
 
+def _opened(path: str | list[str], options: dict[str, Any]) -> Source:
+    try:
+        with _terminal.progress("Opening", None):
+            source = opening.open(path, **options)
+    except TypeError as error:
+        if unknown := re.search(r"unexpected keyword argument ('\w+')", str(error)):
+            raise _refusal(f"the source for this data takes no {unknown[1]}") from None
+        raise
+    if not len(source):
+        raise DataError("it holds no samples", path if isinstance(path, str) else path[0])
+    return source
+
+
+def _warn_if_misread(source: ImageFolder) -> None:
+    """Any folder with images opens, even one that holds splits or a COCO data set."""
+    root = source.root
+    patterns = _ANNOTATIONS if isinstance(root, Path) else ()
+    if found := sorted(file for pattern in patterns for file in Path(root).glob(pattern)):
+        _terminal.warn(f"labels are taken from folders; for COCO's, name a file such as {found[0]}")
+    elif len(splits := list(filter(_SPLIT.fullmatch, source.classes))) > 1:
+        _terminal.warn(
+            f"{' and '.join(splits)} are taken for classes; if they are splits, "
+            "name the folder of one"
+        )
+
+
+def _refusal(message: str) -> typer.BadParameter:
+    return typer.BadParameter(message, param_hint="--option")
+
+
 def _option(setting: str) -> tuple[str, Any]:
     name, equals, text = setting.partition("=")
     if not equals or not name.isidentifier():
-        raise typer.BadParameter(f"write NAME=VALUE, not {setting!r}", param_hint="--option")
+        raise _refusal(f"write NAME=VALUE, not {setting!r}")
     try:
         return name, ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, SyntaxError):
+    except (ValueError, TypeError, SyntaxError):
         return name, text

@@ -27,7 +27,7 @@ def demo(
     shapes, picture = folder / "shapes", folder / "batch.png"
     _draw_data_set(shapes)
     source = ImageFolder(shapes)
-    speeds, steps = [], _recipes.read("train")
+    speeds, steps = [], _recipes.read(_recipes.NAMED["train"])
     with Loader(source, steps, batch_size=32, shuffle=True, world_size=1) as loader:
         for _ in range(_EPOCHS):
             start = time.perf_counter()

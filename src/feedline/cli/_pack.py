@@ -45,13 +45,14 @@ def pack(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Pack labelled images into WebDataset or RecordIO shards, without encoding them again.
+    """Pack labelled images into WebDataset or RecordIO shards.
 
-    The folder appears whole or not at all.
+    Files are not encoded again. The folder appears whole or not at all.
     """
     _require_room(output)
     data = Data.open(paths, option)
     data.require_images("pack")
+    data.require_outside(output, "OUTPUT")
     sweep = Sweep(data.source, "Packing")
     order = data.shuffled(seed) if shuffle else np.arange(len(data.source))
 
@@ -93,6 +94,8 @@ def _require_room(output: Path) -> None:
         )
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise FileExistsError(f"{output} exists and is not an empty folder; choose another name")
+    if output.is_mount() or output.resolve() == Path.cwd():
+        raise FileExistsError(f"{output} is in use and cannot be replaced; name a folder inside it")
 
 
 def _records(part: Part) -> list[Record]:

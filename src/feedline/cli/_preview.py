@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from PIL import Image
 
 from feedline._loader.loader import Loader
 from feedline._preview.sheet import contact_sheet
@@ -29,11 +30,13 @@ def preview(
 
     By default it shows a usual training recipe. For the images as they are: -t none
     """
+    if Image.registered_extensions().get(output.suffix.lower()) not in Image.SAVE:
+        raise typer.BadParameter("name a picture, such as sheet.png", param_hint="--output")
     data = Data.open(paths, option)
     data.require_images("preview")
+    data.require_outside(output, "--output")
     if transforms is None:
         transforms = _recipes.usual_for(data.source)
-    transforms = _recipes.spelled_out(transforms)
     steps = _recipes.read(transforms)
     with Loader(
         data.opened,
@@ -48,9 +51,8 @@ def preview(
     ) as loader:
         batch = next(iter(loader))
         warn_of_skipped(loader.errors)
-    contact_sheet(batch, data.opened, Recipe(steps).phase_of(0), "NCHW", count, columns).save(
-        output
-    )
+    sheet = contact_sheet(batch, data.opened, Recipe(steps).phase_of(0), "NCHW", count, columns)
+    sheet.save(output)
     indices = batch.indices[: len(batch.indices) - batch.pad]
     if as_json:
         _terminal.emit({"output": str(output), "transforms": transforms, "indices": indices})

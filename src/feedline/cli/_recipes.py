@@ -1,29 +1,45 @@
 """Reads the transforms that a command line gives in Python's syntax, without running any code."""
 
 import ast
+import contextlib
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
 
 from feedline import transforms
 from feedline._sources.base import Source
+from feedline.transforms._recipe import Recipe
 
 _NORMALIZE = "Normalize(IMAGENET_MEAN, IMAGENET_STD)"
-_NAMED = {
+NAMED = {
     "train": f"RandomResizedCrop(224), RandomHorizontalFlip(), {_NORMALIZE}",
     "eval": f"Resize(256), CenterCrop(224), {_NORMALIZE}",
     "detect": f"Letterbox(512), RandomHorizontalFlip(), {_NORMALIZE}",
     "none": "",
 }
 _OURS = {name: getattr(transforms, name) for name in transforms.__all__}
+# What scripts call the module of transforms.
+_MODULES = ("T", "transforms", "v2")
+
+
+def _checked(text: str | None) -> str | None:
+    """Spells out a name. Mistakes show before the data is opened, which may take long."""
+    if text is not None:
+        text = NAMED.get(text, text).strip()
+        with _refusing(text):
+            Recipe(read(text))
+    return text
+
 
 Transforms = Annotated[
     str | None,
     typer.Option(
         "--transforms",
         "-t",
+        metavar="STEPS",
+        callback=_checked,
         help='train, eval, detect, none, or as in Python: "Resize(64), RandomRotation(15)".',
         show_default=False,
     ),
@@ -32,24 +48,16 @@ Transforms = Annotated[
 
 def usual_for(source: Source) -> str:
     if not source._has_images:
-        return "none"
+        return ""
     if source._channels is not None:  # arrays of pixels, which are small and often grey
         return "ToTensor()"
-    return "detect" if "boxes" in source._unpacked else "train"
-
-
-def spelled_out(text: str) -> str:
-    return _NAMED.get(text, text).strip()
+    return NAMED["detect" if "boxes" in source._unpacked else "train"]
 
 
 def read(text: str, names: Mapping[str, Any] = _OURS) -> list[Any]:
     """Raises BadParameter."""
-    try:
-        steps: list[Any] = _value(ast.parse(f"[{spelled_out(text)}]", mode="eval").body, names)
-    except SyntaxError as error:
-        raise _refusal(f"{error.msg} in {text!r}") from None
-    except (TypeError, ValueError, ArithmeticError) as error:
-        raise _refusal(str(error)) from None
+    with _refusing(text):
+        steps: list[Any] = _value(ast.parse(f"[{text}]", mode="eval").body, names)
     return steps
 
 
@@ -59,9 +67,16 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             return [_value(item, names) for item in items]
         case ast.Tuple(items):
             return tuple(_value(item, names) for item in items)
-        case ast.Name(name) | ast.Attribute(ast.Name("T"), name):
+        case ast.Dict(keys, items) if None not in keys:
+            pairs = zip(filter(None, keys), items, strict=True)
+            return {_value(key, names): _value(item, names) for key, item in pairs}
+        case ast.Attribute(ast.Name("torch" | "np"), dtype):
+            return names.get(dtype, dtype)
+        case ast.Attribute(ast.Name(module), name) if module in _MODULES:
+            return _value(ast.Name(name), names)
+        case ast.Name(name):
             if name not in names:
-                close = difflib.get_close_matches(name, names, 1)
+                close = difflib.get_close_matches(name, [*names, *NAMED], 1)
                 advice = f"; did you mean {close[0]}?" if close else ""
                 raise ValueError(f"there is no transform {name}{advice}")
             return names[name]
@@ -69,7 +84,7 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             if (value := getattr(_value(owner, names), member, None)) is None:
                 raise ValueError(f"there is no {ast.unparse(node)}")
             return value
-        case ast.Call(function, arguments, keywords):
+        case ast.Call(function, arguments, keywords) if all(keyword.arg for keyword in keywords):
             return _value(function, names)(
                 *(_value(argument, names) for argument in arguments),
                 **{str(keyword.arg): _value(keyword.value, names) for keyword in keywords},
@@ -82,5 +97,10 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
         raise ValueError(f"{ast.unparse(node)} is neither a transform nor a plain value") from None
 
 
-def _refusal(message: str) -> typer.BadParameter:
-    return typer.BadParameter(message, param_hint="--transforms")
+@contextlib.contextmanager
+def _refusing(text: str) -> Iterator[None]:
+    try:
+        yield
+    except (SyntaxError, TypeError, ValueError, ArithmeticError) as error:
+        message = f"{error.msg} in {text!r}" if isinstance(error, SyntaxError) else str(error)
+        raise typer.BadParameter(message, param_hint="--transforms") from None

@@ -13,9 +13,10 @@ from feedline.cli._failures import warn_of_skipped
 from feedline.cli._moments import Moments
 from feedline.cli._sweep import Part, Sweep
 from feedline.cli._terminal import Json, counted, heading, say, table
+from feedline.transforms import Normalize
+from feedline.transforms._recipe import Recipe
 
-_CHANNELS = [["grey"], ["grey", "alpha"], ["red", "green", "blue"]]
-_CHANNELS.append([*_CHANNELS[-1], "alpha"])
+_CHANNELS = {1: "grey", 2: "grey alpha", 3: "red green blue", 4: "red green blue alpha"}
 _MOST_COLUMNS_SHOWN = 50
 
 
@@ -27,10 +28,13 @@ def stats(
     as_json: Json = False,
 ) -> None:
     """Work out the mean and deviation of each channel, or of each column of a table."""
-    steps = _recipes.read(transforms or "none")
+    steps = _recipes.read(transforms or "")
     data = Data.open(paths, option)
     if steps:
         data.require_images("--transforms")
+    normalised = any(isinstance(s, Normalize) for s in Recipe(steps).phase_of(0).trunk.leaves())
+    if normalised:
+        _terminal.warn("these figures are after Normalize; leave it out to find its arguments")
     measure = functools.partial(_of_images, steps) if data.has_images else _of_table
     indices, sweep = data.some(limit), Sweep(data.source, "Measuring")
     total = None
@@ -52,7 +56,7 @@ def stats(
     table(rows, "lrr", ("", "mean", "std"))
     if len(names) > len(shown):
         say(f"and {len(names) - len(shown):,} more columns (--json lists all)")
-    if data.has_images and std.round(4).all():
+    if data.has_images and not normalised and std.round(4).all():
         heading("To normalise")
         say(f"T.Normalize(mean={mean.round(4).tolist()}, std={std.round(4).tolist()})")
 
@@ -78,5 +82,5 @@ def _of_table(part: Part) -> Moments:
 
 def _names(data: Data, count: int) -> list[Any]:
     if data.has_images:
-        return _CHANNELS[count - 1]
+        return _CHANNELS[count].split()
     return list(getattr(data.opened, "columns", None) or range(count))

@@ -6,7 +6,6 @@ Names come from the user's data, so nothing is read as markup and control charac
 import contextlib
 import json
 import math
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
@@ -28,9 +27,9 @@ def say(line: str = "", style: str = "") -> None:
     _console().print(Text(plain(line), style), soft_wrap=True)
 
 
-def heading(title: str, style: str = "bold") -> None:
+def heading(title: str) -> None:
     say()
-    say(title, style)
+    say(title, "bold")
 
 
 def complain(kind: str, message: object, style: str) -> None:
@@ -61,7 +60,7 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 
 def emit(result: dict[str, Any]) -> None:
-    sys.stdout.write(json.dumps(_for_json(result), indent=2, allow_nan=False) + "\n")
+    typer.echo(json.dumps(_for_json(result), indent=2, allow_nan=False))
 
 
 @contextlib.contextmanager
@@ -78,8 +77,14 @@ def progress(title: str, total: float | None) -> Iterator[Callable[[float], None
         yield lambda amount: shown.advance(task, amount)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which means that faults were found."""
+        raise BrokenPipeError
+
+
 def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def _for_json(value: Any) -> Any:

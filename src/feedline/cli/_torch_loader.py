@@ -20,6 +20,8 @@ from feedline.cli import _recipes
 from feedline.cli._data import Data
 from feedline.cli._sweep import Part, Sweep
 
+_DTYPES = ("uint8", "float16", "bfloat16", "float32")
+
 
 class NotComparable(Exception):
     """Carries the reason, in words for the user."""
@@ -97,6 +99,7 @@ def _translated(transforms: str, v2: Any) -> Any:
 
     names = {name: getattr(v2, name) for name in T.__all__ if hasattr(v2, name)}
     names |= {"IMAGENET_MEAN": T.IMAGENET_MEAN, "IMAGENET_STD": T.IMAGENET_STD}
+    names |= {name: getattr(sys.modules["torch"], name) for name in _DTYPES}
     names |= {"Normalize": normalize, "ToTensor": to_floats}
     try:
         steps = _recipes.read(transforms, names)
