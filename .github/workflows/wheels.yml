@@ -17,10 +17,9 @@ jobs:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run cibuildwheel --output-dir dist
+      - run: pipx run 'cibuildwheel==4.*' --output-dir dist
         env:
-          CIBW_BUILD: cp3*-manylinux_*
-          CIBW_SKIP: cp3*t-*
+          CIBW_BUILD: cp3{11,12,13,14}-manylinux_*
           CIBW_TEST_COMMAND: feedline demo
       - uses: actions/upload-artifact@v4
         with:

@@ -27,8 +27,7 @@ JPEG = encode(picture(60, 80))
 
 
 def blocks_of(page):
-    # Signatures; a page with a test of its own; and one whose code needs a card.
-    if page.name in ("api.md", "cli.md", "gpu.md"):
+    if page.name == "cli.md":  # which has a test of its own
         return []
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
@@ -38,6 +37,9 @@ def files(tmp_path_factory):
     root = tmp_path_factory.mktemp("docs")
     for name in ("imagenet/train", "photos", "train"):
         write_folder(root / name, 12)
+    (root / "thumbnails").mkdir()
+    for seed in range(2):
+        (root / f"thumbnails/{seed}.jpg").write_bytes(encode(picture(8, 8, seed)))
     for name in ("train", "more", "new"):
         write_rec(root / f"{name}.rec", {i: image_record(i % 2, JPEG, i) for i in range(6)})
 
@@ -83,6 +85,7 @@ def readers_names():
         "threading": threading,
         "source": source,
         "recipe": recipe,
+        "transforms": recipe,
         "loader": loader,
         "images": images,
         "labels": np.arange(2),
@@ -101,14 +104,21 @@ def readers_names():
 def test_the_code_runs(page, files, monkeypatch):
     monkeypatch.chdir(files)
     monkeypatch.setattr(torch.distributed, "all_reduce", lambda totals: None)
-    names = {}
+    names, own = {}, {}
+    if page.name == "gpu.md" and not torch.cuda.is_available():
+        monkeypatch.setenv("FEEDLINE_GPU_EMULATE", "1")
+        own = {"source": fl.ImageFolder("thumbnails")}  # the interpreter is slow
     for block in blocks_of(page):
-        names |= readers_names()
+        names |= readers_names() | own
         assert "://" not in block, "a block that runs must not reach for the network"
         exec(compile(block.replace("90):", "2):"), page.name, "exec"), names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
