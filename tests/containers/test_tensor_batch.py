@@ -1,6 +1,7 @@
 import copy
 import sys
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,6 +179,15 @@ def test_as_tensors_wraps_any_dlpack_without_copying():
     for wrong in ([tensor(), tensor(2)], [tensor(), tensor(dtype=np.int8)], [[1, 2]], [None]):
         with refused("INVALID_ARGUMENT"):
             fl.as_tensors(wrong)
+
+
+def test_members_of_another_library_move_too():
+    array = np.zeros((2, 3), np.float32)
+    foreign = SimpleNamespace(
+        __dlpack__=array.__dlpack__, __dlpack_device__=array.__dlpack_device__
+    )
+    [moved] = fl.as_tensors([foreign]).to("meta")
+    assert moved.is_meta and moved.shape == (2, 3)
 
 
 def test_the_cuda_array_interface_is_read():

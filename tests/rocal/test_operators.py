@@ -324,6 +324,43 @@ def test_floats_are_neither_rounded_nor_clamped(pictures):
         built(pictures, lambda x: fn.hue(graph(x)))
 
 
+@pytest.mark.parametrize("name", ["resize_crop", "resize_crop_mirror", "roi_resize"])
+def test_crops_that_resize_keep_normalised_values(numbered, name):
+    def graph(images):
+        floats = fn.crop_mirror_normalize(images, mean=[2], std=[4], output_dtype=types.FLOAT)
+        return getattr(fn, name)(floats, resize_width=1, resize_height=1, output_dtype=types.FLOAT)
+
+    assert [image[0, 0, 0] for image in applied(numbered, graph)] == [-0.5, -0.25, 0, 0.25]
+
+
+@pytest.mark.parametrize("join", [fn.blend, fn.tensor_add_tensor_float])
+def test_results_of_two_pipelines_do_not_mix(numbered, join):
+    with Pipeline(1, rocal_cpu=True):
+        other = fn.decoders.image(file_root=numbered)
+    with pytest.raises(ValueError, match="one pipeline"):
+        built(numbered, lambda images: join(images, other))
+
+
+def test_batches_made_ahead_never_show_an_old_parameter(numbered):
+    shift = Pipeline.create_float_param(10)
+    pipe = built(
+        numbered, lambda x: fn.brightness_fixed(fn.crop(x, crop=(1, 1)), brightness_shift=shift)
+    )
+
+    def first(tensors):
+        return tensors[0].at(0)[0, 0, 0]
+
+    assert first(pipe.get_output_tensors()) == 10
+    Pipeline.update_float_param(20, shift)
+    assert first(pipe.get_output_tensors()) == first(pipe.run()) == 20
+    # A change that is taken back before the next run.
+    Pipeline.update_float_param(30, shift)
+    pipe.rocal_reset_loaders()
+    assert first(pipe.get_output_tensors()) == 30
+    Pipeline.update_float_param(20, shift)
+    assert first(pipe.run()) == 20
+
+
 def test_parameters_can_change_while_running(numbered):
     shift = Pipeline.create_float_param(10.0)
     pipe = built(

@@ -38,6 +38,7 @@ class Requirements:
 
     @property
     def mem(self) -> Mapping[MemoryKind, int]:
+        """The bytes needed of each kind of memory."""
         return dict.fromkeys(_KINDS, self.capacity * DESCRIPTOR.itemsize)
 
 
@@ -50,7 +51,8 @@ class Allocator(Protocol):
         For a batch of tensors on a GPU, the "device" bytes are a uint8 tensor there.
         """
 
-    def free(self, kind: MemoryKind, buffer: Any) -> None: ...
+    def free(self, kind: MemoryKind, buffer: Any) -> None:
+        """Takes back a buffer that `allocate` gave."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class TensorBatchData:
 
     @property
     def num_tensors(self) -> int:
+        """How many descriptors there are."""
         return len(self.tensors)
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from feedline._containers.tensors import as_torch as as_torch
+from feedline._containers.tensors import as_torch
 
 # The null handle, and cudaStreamLegacy.
 _DEFAULT_STREAMS = (0, 1)

@@ -34,6 +34,7 @@ class TensorBatch:
 
     @staticmethod
     def calc_requirements(capacity: int) -> Requirements:
+        """The memory that a batch of this capacity takes. Nothing is allocated."""
         if isinstance(capacity, bool) or not isinstance(capacity, Integral) or capacity < 0:
             raise TensorBatchError(
                 "INVALID_ARGUMENT", f"the capacity must be 0 or more, not {capacity!r}"
@@ -53,6 +54,7 @@ class TensorBatch:
 
     @property
     def capacity(self) -> int:
+        """The most members that it can hold."""
         return self._members.requirements.capacity
 
     @property
@@ -69,6 +71,7 @@ class TensorBatch:
 
     @property
     def layout(self) -> str | None:
+        """A letter for each axis, such as "HWC", or None."""
         return self._members.traits.layout
 
     @property
@@ -117,9 +120,11 @@ class TensorBatch:
         self._members.push(tensors if isinstance(tensors, list | tuple) else [tensors], layout)
 
     def popback(self, count: int = 1) -> None:
+        """Drops the last `count` members."""
         self._members.pop(count)
 
     def clear(self) -> None:
+        """Drops all members. The capacity, the allocator and `user_data` stay."""
         self._members.pop(len(self))
 
     def set(self, position: int, tensor: Any, layout: str | None = None) -> None:
@@ -136,9 +141,11 @@ class TensorBatch:
         return self._members[position]
 
     def begin(self) -> Cursor:
+        """An iterator at the first member. It adds, subtracts and compares as a position."""
         return Cursor(self._members, 0)
 
     def end(self) -> Cursor:
+        """The position after the last member."""
         return Cursor(self._members, len(self))
 
     __iter__ = begin
@@ -181,7 +188,7 @@ class TensorBatch:
             moved = self._from_packed(values, packed.shapes, self.layout)
         else:
             moved = TensorBatch(self.capacity, self.allocator)
-            movable = (tensor if is_jax(tensor) else as_array(tensor) for tensor in self)
+            movable = (t if is_jax(t) or hasattr(t, "to") else as_array(t) for t in self)
             moved.pushback([move(tensor, device, non_blocking) for tensor in movable], self.layout)
         moved.user_data = self.user_data
         return moved

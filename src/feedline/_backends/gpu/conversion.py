@@ -10,7 +10,7 @@ from feedline._backends.gpu.device import Device
 from feedline._backends.gpu.kernels import output
 from feedline._backends.gpu.views import Views
 from feedline._backends.gpu.work import Work
-from feedline._containers.device_table import as_torch
+from feedline._containers.tensors import as_torch
 from feedline._plan.output import DataType
 from feedline._runtime.workers import Workers
 from feedline._types import Floats

@@ -8,10 +8,11 @@ from feedline._loader.ranks import default_threads
 from feedline._runtime.cache import cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
+from feedline.compat.rocal._batches import Result
 from feedline.compat.rocal._constants import Status
 from feedline.compat.rocal._data.supply import Engine, Supply
 from feedline.compat.rocal._devices import Devices
-from feedline.compat.rocal._evaluation import Evaluator, Result
+from feedline.compat.rocal._evaluation import Evaluator
 from feedline.compat.rocal._graph import Graph, Node, make_current
 from feedline.compat.rocal._tensor import Tensor
 
@@ -31,7 +32,7 @@ class Context:
         self._shared = Shared(cache_folder(None))
         self._engine: Engine | None = None
         self._result: Result | None = None
-        self._adjusted: list[float] = []
+        self._changes_seen = 0
         self.set_seed(seed)
 
     def __enter__(self) -> Self:
@@ -70,11 +71,12 @@ class Context:
         workers = Workers(threads, depth, self._shared)
         weakref.finalize(self, _stop, workers, graph.supply)
         self._engine, graph.is_built = Engine(evaluator, workers, depth, self._seed), True
-        self._adjusted = [parameter.value for parameter in graph.adjustable]
+        self._drop_outdated_work()
         graph.supply.work_ahead(self._engine)
         return self
 
     def set_seed(self, seed: int = 0) -> None:
+        """Applies from the next batch. An epoch that is under way keeps its order."""
         self._seed = _checks.integer("seed", seed, -(2**63), 2**64 - 1) % 2**64
         if self._engine is not None:
             self._engine.seed = self._seed
@@ -83,10 +85,7 @@ class Context:
     def rocal_run(self) -> Status:
         """Moves to the next batch. The result is 0, unless the epoch is over."""
         engine = self._running()
-        adjusted = [parameter.value for parameter in self._graph.adjustable]
-        if adjusted != self._adjusted:
-            self._adjusted = adjusted
-            self._supply.discard_work()
+        self._drop_outdated_work()
         self._result = None
         self._result = self._supply.take(engine)
         return Status.RUNTIME_ERROR if self._result is None else Status.OK
@@ -97,8 +96,11 @@ class Context:
 
     def get_output_tensors(self) -> list[Tensor]:
         """Before an epoch's first run, they are those of the batch that it will give."""
-        early = self._result is None and not self._supply.taken
-        result = (self._supply.peek(self._running()) if early else None) or self._current
+        upcoming = None
+        if self._result is None and not self._supply.taken:
+            self._drop_outdated_work()
+            upcoming = self._supply.peek(self._running())
+        result = upcoming or self._current
         return [
             Tensor(output, node.layout, self._devices)
             for output, node in zip(result.outputs, self._graph.outputs, strict=True)
@@ -109,6 +111,7 @@ class Context:
         return self._supply.remaining
 
     def is_empty(self) -> bool:
+        """Whether this epoch has no batch left."""
         return not self._supply.remaining
 
     def get_last_batch_padded_size(self) -> int:
@@ -151,6 +154,12 @@ class Context:
                 "there is no current batch; call rocal_run, after a reset if the epoch is over"
             )
         return self._result
+
+    def _drop_outdated_work(self) -> None:
+        changes = sum(parameter.changes for parameter in self._graph.adjustable)
+        if changes != self._changes_seen:
+            self._changes_seen = changes
+            self._supply.discard_work()
 
     def _running(self) -> Engine:
         if self._engine is None:

@@ -5,12 +5,10 @@ image is decoded once. A NumPy function ends the Plans that lead to it, and star
 """
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline._backends.target import Target
 from feedline._codecs.images import Images, RawImages
@@ -22,62 +20,13 @@ from feedline._plan.output import PIXELS, DataType, Format
 from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
-from feedline._types import Floats, Ints
+from feedline._types import Ints
 from feedline.compat.rocal._anchors import are_fractions
+from feedline.compat.rocal._batches import Inputs, Result, Slots
 from feedline.compat.rocal._constants import Layout
-from feedline.compat.rocal._devices import Devices, Handover
+from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._flow import Flow, Objects
 from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
-from feedline.compat.rocal._memory import dtype_of
-
-
-@dataclass
-class Inputs:
-    """One batch as its source gives it."""
-
-    data: Images | Arrays
-    names: Callable[[], list[str]]
-    labels: Any = None
-    objects: Objects | None = None
-    image_ids: Ints | None = None
-    components: list[Arrays] | None = None
-
-
-class Output:
-    def __init__(self, slots: Any, shapes: Ints, handover: Handover) -> None:
-        self._slots = slots
-        self._handover = handover
-        # The shape of each sample within its slot.
-        self.shapes = shapes
-        self.shape: tuple[int, ...] = tuple(slots.shape)
-        self.dtype = dtype_of(slots)
-
-    def slots(self) -> Any:
-        """Ready for use on the stream that is current now, whichever that is."""
-        self._handover()
-        return self._slots
-
-
-@dataclass
-class Result:
-    outputs: list[Output]
-    # Without its data, so that the files' bytes are let go.
-    inputs: Inputs
-    # (height, width) of each image as it was decoded, and as it is in the first output.
-    original_sizes: Ints | None
-    final_sizes: Ints | None
-    # In the first output.
-    objects: Objects | None
-    encoded: list[tuple[NDArray[np.int32], Floats]] = field(default_factory=list)
-    matches: list[NDArray[np.int32]] = field(default_factory=list)
-    # How many rows come before the padding.
-    real: int = 0
-
-    def boxes(self, as_fractions: bool) -> list[Floats]:
-        objects, sizes = self.objects, self.final_sizes
-        assert objects is not None and sizes is not None
-        units = np.tile(sizes[objects.owners, ::-1], 2) if as_fractions else 1
-        return objects.by_sample(objects.boxes / units)
 
 
 class _Need(NamedTuple):
@@ -127,7 +76,7 @@ class Evaluator:
         with self._devices.queuing() as handover:
             finals = self._make(inputs, draws, workers)
             filled = map(_in_slots, finals, self._slots)
-            outputs = [Output(self._devices.place(s), shapes, handover) for s, shapes in filled]
+            outputs = [Slots(self._devices.place(s), shapes, handover) for s, shapes in filled]
         result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
         inputs.data = []
         self._match_anchors(result)

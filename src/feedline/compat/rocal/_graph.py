@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._types import Ints
-from feedline.compat.rocal._constants import DataType, Layout
+from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
+from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._parameters import Fixed, Parameter, Uniform
 
 if TYPE_CHECKING:
-    from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
     from feedline.compat.rocal._data.datasets import Reader
     from feedline.compat.rocal._data.supply import Supply
 
@@ -27,27 +27,6 @@ Edit: TypeAlias = Callable[[Flow], None]
 Function: TypeAlias = Callable[..., NDArray[Any]]
 # A number, a random parameter, (lowest, highest), or None for the operator's own random choice.
 Amount: TypeAlias = float | Parameter | Sequence[float] | None
-
-DTYPES: dict[DataType, np.dtype[Any]] = {
-    DataType.FLOAT: np.dtype("f4"),
-    DataType.FLOAT16: np.dtype("f2"),
-    DataType.UINT8: np.dtype("u1"),
-}
-
-
-def parse_dtype(name: str, value: Any) -> np.dtype[Any]:
-    return DTYPES[DataType.parse(name, value, *DTYPES)]
-
-
-def parse_layout(name: str, value: Any) -> Layout:
-    return Layout.parse(name, value, Layout.NHWC, Layout.NCHW)
-
-
-def three_values(name: str, given: Any) -> tuple[float, float, float]:
-    values = _checks.reals(name, given)
-    if len(values) not in (1, 3):
-        raise ValueError(f"{name} must have 1 or 3 values, not {given!r}")
-    return values[0], values[len(values) // 2], values[-1]
 
 
 class Extent(NamedTuple):
@@ -82,6 +61,8 @@ class Node:
     place: int = field(init=False)
 
     def __post_init__(self) -> None:
+        if any(node.graph is not self.graph for node in self.inputs):
+            raise ValueError(f"{self.name} takes results of one pipeline, and these are of two")
         self.place = self.graph.next_place()
 
     @property

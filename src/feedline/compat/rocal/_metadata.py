@@ -20,6 +20,7 @@ class Metadata(Context):
     """Boxes and sizes are those of the first output. Arrays to fill hold int32, unless said."""
 
     def get_image_labels(self) -> Int32s:
+        """One for each row, the padding included."""
         given = _present(self._current.inputs.labels, "a label for each image")
         labels = np.asarray(given if isinstance(given, tuple | np.ndarray) else [[]])
         if labels.ndim != 1 or not np.array_equal(labels, labels.astype(np.int32)):
@@ -46,6 +47,7 @@ class Metadata(Context):
         return _present(self._current.inputs.components, "components")
 
     def get_bounding_box_labels(self) -> list[Int32s]:
+        """For each image, the labels of its boxes."""
         return self._objects.by_sample(self._objects.columns["labels"].astype(np.int32))
 
     def get_bounding_box_cords(self) -> list[Float32s]:
@@ -58,6 +60,7 @@ class Metadata(Context):
         return [boxes.astype(np.float32).ravel() for boxes in all_boxes]
 
     def get_bounding_box_count(self) -> int:
+        """How many boxes the whole batch has."""
         return len(self._objects.owners)
 
     def get_img_sizes(self, array: Any) -> None:
@@ -69,6 +72,7 @@ class Metadata(Context):
         fill(array, _present(self._current.final_sizes, "images")[:, ::-1].astype(np.int32))
 
     def get_image_id(self, array: Any) -> None:
+        """Fills in each image's id in the COCO file."""
         ids = _present(self._current.inputs.image_ids, "image ids, which only COCO has")
         if not np.array_equal(ids, ids.astype(np.int32)):
             raise ValueError(f"the image ids do not all fit in int32: {ids}")
@@ -129,6 +133,7 @@ class Metadata(Context):
             box_memory[...], label_memory[...] = boxes, labels
 
     def get_matched_indices(self) -> Int32s:
+        """What box_iou_matcher gives, flat: for each image, a number for each anchor."""
         matches = _present(self._current.matches or None, "matches; call fn.box_iou_matcher")
         return np.concatenate(matches)
 

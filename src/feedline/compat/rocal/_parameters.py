@@ -20,6 +20,12 @@ class Fixed(Parameter):
     """The same for all samples. A script may change it between batches."""
 
     value: float
+    # A value that is changed and changed back may still have reached a batch in the making.
+    changes: int = 0
+
+    def update(self, value: float) -> None:
+        self.changes += value != self.value
+        self.value = value
 
     def values(self, draws: Draws) -> Floats:
         return np.full(len(draws), self.value, np.float64)

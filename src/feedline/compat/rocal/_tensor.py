@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._containers.frameworks import is_torch
+from feedline.compat.rocal._batches import Slots
 from feedline.compat.rocal._buffers import fill, is_address
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._devices import Devices
-from feedline.compat.rocal._evaluation import Output
 from feedline.compat.rocal._memory import as_numpy
 
 _IMAGE_AXES = {Layout.NHWC: (0, 1), Layout.NCHW: (1, 2)}
@@ -24,7 +24,7 @@ class Tensor:
     It stays valid when the pipeline moves on.
     """
 
-    def __init__(self, output: Output, layout: Layout, devices: Devices) -> None:
+    def __init__(self, output: Slots, layout: Layout, devices: Devices) -> None:
         self._output = output
         self._layout = layout
         self._devices = devices
@@ -32,9 +32,11 @@ class Tensor:
         self._axes = _IMAGE_AXES.get(layout) if len(output.shape) == 4 else None
 
     def dimensions(self) -> list[int]:
+        """The shape of the whole batch."""
         return list(self._output.shape)
 
     def batch_size(self) -> int:
+        """How many slots there are."""
         return self._output.shape[0]
 
     def max_shape(self) -> list[int]:
@@ -43,16 +45,19 @@ class Tensor:
         return [slot[axis] for axis in self._axes[::-1]] if self._axes else list(slot)
 
     def dtype(self) -> str:
+        """A name that NumPy and PyTorch know, such as "float32"."""
         return self._output.dtype.name
 
     def layout(self) -> str:
+        """A name such as "NHWC"."""
         return self._layout.name
 
     def at(self, index: int) -> NDArray[Any]:
         """A copy of one slot, in host memory."""
-        return np.array(as_numpy(self._output.slots()[index]))
+        return np.array(as_numpy(self._output.values()[index]))
 
     def roi_dims_size(self) -> int:
+        """Half of how many numbers copy_roi gives for a sample."""
         return len(self.max_shape())
 
     def copy_roi(self, array: Any) -> None:
@@ -63,7 +68,7 @@ class Tensor:
 
     def copy_data(self, buffer: Any, *where: Any) -> None:
         """Fills an array or an address. `where` is a memory type, or x, y, width and height."""
-        values, memory_type = self._output.slots(), None
+        values, memory_type = self._output.values(), None
         if len(where) == 4:
             values = values[self._window(*where)]
         elif len(where) == 1:
@@ -98,7 +103,7 @@ class Tensor:
 
     def _exported(self) -> Any:
         """Not every library takes pinned memory for the host's."""
-        slots = self._output.slots()
+        slots = self._output.values()
         return as_numpy(slots) if is_torch(slots) and slots.is_cpu else slots
 
     def __repr__(self) -> str:

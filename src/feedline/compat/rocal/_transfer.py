@@ -1,22 +1,20 @@
 """The transfer functions of rocAL's C API. `context` is a Pipeline. Faults are exceptions."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from feedline import _checks
 from feedline._backends.to_tensor import to_tensor
+from feedline.compat.rocal._arguments import DTYPES, LAYOUT_NAMES, flag, parse_layout
 from feedline.compat.rocal._buffers import fill, filling, is_address
 from feedline.compat.rocal._constants import DataType, ExternalMode, Layout, MemoryType, Status
 from feedline.compat.rocal._context import Context
 from feedline.compat.rocal._data.external import Feed
-from feedline.compat.rocal._data.sharding import flag
-from feedline.compat.rocal._graph import DTYPES, Node, parse_layout
+from feedline.compat.rocal._graph import Node
 from feedline.compat.rocal._memory import beside, dtype_of
 from feedline.compat.rocal._tensor import Tensor
-
-LAYOUT_NAMES: dict[Layout, Literal["NHWC", "NCHW"]] = {Layout.NHWC: "NHWC", Layout.NCHW: "NCHW"}
 
 
 def rocalCopyToOutput(context: Context, out_ptr: Any, out_size: int | None = None) -> Status:
@@ -143,4 +141,4 @@ def _only_output(context: Context) -> tuple[Any, Node]:
         raise ValueError(
             f"this needs a pipeline with one output, not {len(outputs)}; use each one's copy_data"
         )
-    return outputs[0].slots(), context._graph.outputs[0]
+    return outputs[0].values(), context._graph.outputs[0]

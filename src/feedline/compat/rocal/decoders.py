@@ -9,13 +9,13 @@ from feedline import _checks
 from feedline._types import PathLike
 from feedline.compat.rocal import readers
 from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._arguments import length
 from feedline.compat.rocal._constants import Color, DecodeSize
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._data.reading import Reading
 from feedline.compat.rocal._data.records import Records
 from feedline.compat.rocal._data.sharding import ShardArguments, Sharding
 from feedline.compat.rocal._graph import Edit, Extent, Node, current_graph
-from feedline.compat.rocal._operators.nodes import length
 from feedline.compat.rocal._operators.sources import channels_of, decoded, fitted
 from feedline.compat.rocal._operators.windows import RandomWindow
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from feedline import _checks
 from feedline.compat.rocal import _transfer, types
+from feedline.compat.rocal._arguments import flag, three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, MemoryType, Status
-from feedline.compat.rocal._data.sharding import flag
 from feedline.compat.rocal._devices import Devices
-from feedline.compat.rocal._graph import three_values
 from feedline.compat.rocal._metadata import Metadata
 from feedline.compat.rocal._parameters import Fixed
 
@@ -112,11 +111,13 @@ class Pipeline(Metadata):
         )
 
     def timing_info(self) -> TimingInfo:
+        """The time spent so far on reading, decoding and transforming."""
         stats = self._shared.stats()
         seconds = stats.reading, stats.decoding, stats.transforming
         return TimingInfo(*(round(part * 1e6) for part in seconds))
 
     def define_graph(self) -> NoReturn:
+        """Raises, as in rocAL."""
         raise NotImplementedError("call fn inside `with pipe:`, or use @pipeline_def")
 
     @classmethod
@@ -126,22 +127,27 @@ class Pipeline(Metadata):
 
     @classmethod
     def create_float_param(cls, value: float = 1) -> Fixed:
+        """As create_int_param, for any number."""
         return Fixed(_checks.real("value", value))
 
     @classmethod
     def update_int_param(cls, value: int, param: Fixed) -> None:
-        _adjustable(param).value = cls.create_int_param(value).value
+        """The change shows from the next batch on."""
+        _adjustable(param).update(cls.create_int_param(value).value)
 
     @classmethod
     def update_float_param(cls, value: float, param: Fixed) -> None:
-        _adjustable(param).value = cls.create_float_param(value).value
+        """The change shows from the next batch on."""
+        _adjustable(param).update(cls.create_float_param(value).value)
 
     @classmethod
     def get_int_value(cls, param: Fixed) -> int:
+        """The parameter's present value."""
         return int(_adjustable(param).value)
 
     @classmethod
     def get_float_value(cls, param: Fixed) -> float:
+        """The parameter's present value."""
         return float(_adjustable(param).value)
 
     # Scripts with an iterator of their own read these.

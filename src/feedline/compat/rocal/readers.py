@@ -16,13 +16,14 @@ from feedline._sources.image_list import ImageList
 from feedline._sources.records.recordio import RecordIO
 from feedline._types import PathLike
 from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._arguments import flag
 from feedline.compat.rocal._constants import Color, Layout, MissingComponent
 from feedline.compat.rocal._data import arrays
 from feedline.compat.rocal._data.coco import Annotated
 from feedline.compat.rocal._data.datasets import Dataset, Reader
 from feedline.compat.rocal._data.reading import Reading
 from feedline.compat.rocal._data.records import Archives, Records
-from feedline.compat.rocal._data.sharding import ShardArguments, Sharding, flag
+from feedline.compat.rocal._data.sharding import ShardArguments, Sharding
 from feedline.compat.rocal._graph import Extent, Node, current_graph
 from feedline.compat.rocal._operators.labels import Placeholder
 from feedline.compat.rocal._operators.nodes import fixed

@@ -15,9 +15,9 @@ from feedline._sources.image_files import ImageFiles
 from feedline._sources.sharded.members import decode_member
 from feedline._sources.tables.tensors import TensorDataset
 from feedline._types import Ints, PathLike
+from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._data.datasets import Dataset
-from feedline.compat.rocal._evaluation import Inputs
 
 CIFAR_SIDE = 32
 _CIFAR_RECORD = np.dtype([("label", "u1"), ("pixels", "u1", (3, CIFAR_SIDE, CIFAR_SIDE))])

@@ -13,8 +13,8 @@ from feedline._runtime.workers import Workers
 from feedline._sources.annotated import coco_index
 from feedline._sources.annotated.coco import Coco
 from feedline._types import Bools, Floats, Ints, PathLike
+from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._data.datasets import Dataset
-from feedline.compat.rocal._evaluation import Inputs
 from feedline.compat.rocal._flow import Objects
 
 

@@ -15,9 +15,9 @@ from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.order import Order, Permutation
 from feedline._types import Bools, Ints, PathLike
+from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._data.sharding import ShardArguments
 from feedline.compat.rocal._data.supply import header_reader
-from feedline.compat.rocal._evaluation import Inputs
 
 _SIZES_AT_ONCE = 128
 

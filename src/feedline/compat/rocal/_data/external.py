@@ -16,9 +16,9 @@ from feedline._errors import BadSamples, DataError
 from feedline._sources.base import Samples
 from feedline._sources.pictures import Picture, Pictures, as_picture
 from feedline._types import Bytes
+from feedline.compat.rocal._batches import Inputs, Result
 from feedline.compat.rocal._constants import ExternalMode, Layout
 from feedline.compat.rocal._data.supply import Engine, Supply, header_reader
-from feedline.compat.rocal._evaluation import Inputs, Result
 
 _LOOK_SECONDS = 0.5
 

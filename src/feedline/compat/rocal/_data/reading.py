@@ -7,13 +7,15 @@ import numpy as np
 
 from feedline._errors import BadSamples
 from feedline._types import Ints
+from feedline.compat.rocal._batches import Result
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._data.sharding import Schedule, Sharding, grouped
 from feedline.compat.rocal._data.supply import Engine, Supply
-from feedline.compat.rocal._evaluation import Result
 
 
 class Reading(Supply):
+    """Unlike a loader's pass, it starts before it is asked, and can show or redo what is ahead."""
+
     def __init__(self, dataset: Dataset, sharding: Sharding, batch_size: int) -> None:
         if len(dataset) < sharding.shards:
             raise ValueError(
@@ -77,7 +79,8 @@ class Reading(Supply):
             )
             self._is_scheduled = True
         size, sharding = self._batch_size, self._sharding
-        for step in range(self.taken + len(self._ahead), self.taken + engine.depth)[: self._left()]:
+        end = min(self.taken + engine.depth, self.steps)
+        for step in range(self.taken + len(self._ahead), end):
             rows = np.arange(step * size, (step + 1) * size)
             task = engine.workers.batches.submit(
                 _load,
@@ -89,9 +92,6 @@ class Reading(Supply):
                 int(np.sum(rows < self._schedule.real)),
             )
             self._ahead.append(task)
-
-    def _left(self) -> int:
-        return self.steps - self.taken - len(self._ahead)
 
     def _members(self, seed: int, epoch: int) -> Ints:
         dataset, sharding = self._dataset, self._sharding

@@ -17,9 +17,9 @@ from feedline._sources.sharded.shards import KIND
 from feedline._sources.sharded.tfrecord import TFRecord
 from feedline._sources.sharded.webdataset import WebDataset
 from feedline._types import PathLike
+from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import MissingComponent
 from feedline.compat.rocal._data.datasets import Dataset
-from feedline.compat.rocal._evaluation import Inputs
 from feedline.compat.rocal._flow import Objects
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -67,14 +67,12 @@ class Records(Dataset):
         )
         lengths = fetched.lengths
         wrong = (lengths != heights * widths * self.channels) | (np.minimum(heights, widths) < 1)
-        if (
-            causes := {
-                row: f"it has {lengths[row]:,} bytes, not {heights[row]} x {widths[row]} x "
-                f"{self.channels}; set max_decoded_height, max_decoded_width and output_type"
-                for row in wrong.nonzero()[0].tolist()
-            }
-            | fetched.failures()
-        ):
+        causes = {
+            row: f"it has {lengths[row]:,} bytes, not {heights[row]} x {widths[row]} x "
+            f"{self.channels}; set max_decoded_height, max_decoded_width and output_type"
+            for row in wrong.nonzero()[0].tolist()
+        } | fetched.failures()
+        if causes:
             raise BadSamples(causes)
         offsets = lengths.cumsum() - lengths
         return RawImages(fetched.concatenated(), offsets, heights, widths, self.channels)

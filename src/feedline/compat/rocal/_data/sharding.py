@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
 from feedline import _checks
 from feedline._sources.order import Order, Permutation
 from feedline._types import Bools, Ints
+from feedline.compat.rocal._arguments import flag
 from feedline.compat.rocal._constants import LastBatch
 
 
@@ -21,11 +22,6 @@ class ShardArguments(TypedDict, total=False):
     pad_last_batch_repeated: bool
     stick_to_shard: bool
     shard_size: int
-
-
-def flag(name: str, value: Any) -> bool:
-    """Scripts pass 0 and 1 as well."""
-    return _checks.boolean(name, bool(value) if type(value) is int and value in (0, 1) else value)
 
 
 class Schedule(NamedTuple):

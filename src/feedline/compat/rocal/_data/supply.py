@@ -8,8 +8,9 @@ from feedline._codecs.options import DecodeOptions
 from feedline._plan.draws import Draws
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
+from feedline.compat.rocal._batches import Inputs, Result
 from feedline.compat.rocal._constants import LastBatch
-from feedline.compat.rocal._evaluation import Evaluator, Inputs, Result
+from feedline.compat.rocal._evaluation import Evaluator
 
 
 @dataclass

@@ -34,12 +34,15 @@ def transpose(
 
 
 def log1p(data: Node, *, device: Any = None) -> Node:
+    """ln(1 + x), as float32."""
     return node_of("log1p", data).array_step("log1p", lambda array, _: np.log1p(array, dtype="f4"))
 
 
 def tensor_add_tensor_float(first: Node, second: Node) -> Node:
+    """first + second, as float32."""
     return node_of("tensor_add_tensor_float", first) + second
 
 
 def tensor_mul_scalar_float(data: Node, *, scalar: Amount = 1.0) -> Node:
+    """data * scalar, as float32."""
     return node_of("tensor_mul_scalar_float", data) * scalar

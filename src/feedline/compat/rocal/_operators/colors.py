@@ -35,6 +35,7 @@ def brightness_fixed(
     brightness_shift: Amount = 0.0,
     **output: Unpack[Output],
 ) -> Node:
+    """`brightness`, with defaults that change nothing."""
     return _brightness(images, brightness=brightness, brightness_shift=brightness_shift, **output)
 
 

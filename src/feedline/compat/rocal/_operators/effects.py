@@ -17,8 +17,6 @@ _RAIN_GREY, _FOG_GREY = 210, 220
 def blend(first: Node, second: Node, *, ratio: Amount = None, **output: Unpack[Output]) -> Node:
     """ratio * first + (1 - ratio) * second, at the size of the first. Their corners meet."""
     share = pixels_of("blend", first).graph.amount("ratio", ratio, (0.1, 0.9))
-    if pixels_of("blend", second).graph is not first.graph:
-        raise ValueError("blend takes two results of one pipeline")
 
     def mix(image: Bytes, other: Bytes, rng: Generator, share: float) -> Bytes:
         mixed = image * np.float32(share)
@@ -30,6 +28,8 @@ def blend(first: Node, second: Node, *, ratio: Amount = None, **output: Unpack[O
 
 
 def vignette(images: Node, *, vignette: Amount = 0.5, **output: Unpack[Output]) -> Node:
+    """Darkens towards the corners, the more the larger `vignette` is."""
+
     def darken(image: Bytes, rng: Generator, strength: float) -> Bytes:
         height, width, _ = image.shape
         y, x = np.ogrid[:height, :width]
@@ -111,6 +111,8 @@ def pixelate(images: Node, *, pixelate_percent: Amount = 50.0, **output: Unpack[
 
 
 def snow(images: Node, *, snow: Amount = 0.5, **output: Unpack[Output]) -> Node:
+    """Scatters bright flakes: `snow` of them for every 100 values of the image."""
+
     def flakes(image: Bytes, rng: Generator, amount: float) -> Bytes:
         height, width, _ = image.shape
         y, x = _places(image, rng, amount / 100)
@@ -133,6 +135,8 @@ def rain(
     rain_slant_angle: Amount = 0.0,
     **output: Unpack[Output],
 ) -> Node:
+    """Draws grey streaks. Their size is in pixels, and their slant in degrees."""
+
     def streaks(image: Bytes, rng: Generator, amount: float, *streak: float) -> Bytes:
         (height, width, _), (wide, tall, opacity, slant) = image.shape, streak
         y, x = _places(image, rng, 0.004 * amount)

@@ -6,9 +6,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from feedline import _checks
+from feedline.compat.rocal._arguments import length, three_values
 from feedline.compat.rocal._flow import Flow
-from feedline.compat.rocal._graph import Amount, Edit, Extent, Node, three_values
-from feedline.compat.rocal._operators.nodes import Output, edited, images_of, length, same_slot
+from feedline.compat.rocal._graph import Amount, Edit, Extent, Node
+from feedline.compat.rocal._operators.nodes import Output, edited, images_of, like, same_slot
 from feedline.compat.rocal._operators.sizes import Resize, Resizing
 from feedline.compat.rocal._operators.windows import ParameterWindow, crop_at, rounded
 
@@ -23,6 +24,7 @@ def resize(images: Node, **arguments: Unpack[Resizing]) -> Node:
 def flip(
     images: Node, *, horizontal: Amount = 0, vertical: Amount = 0, **output: Unpack[Output]
 ) -> Node:
+    """Flips each image for which the argument is not 0."""
     across = _mirror(images_of("flip", images), "horizontal", horizontal)
     down = images.graph.amount("vertical", vertical, (0, 1), whole=True)
 
@@ -70,6 +72,7 @@ def center_crop(
     crop_d: float = 1,
     **output: Unpack[Output],
 ) -> Node:
+    """`crop` is (height, width). A side that is 0 or too long is kept whole."""
     return _cropped("center_crop", images, _crop_size(crop, crop_h, crop_w), 0.5, 0.5, output)
 
 
@@ -101,6 +104,7 @@ def resize_mirror_normalize(
     mirror: Amount = 1,
     **arguments: Unpack[Resizing],
 ) -> Node:
+    """Ends with (x - mean) / std. It mirrors and gives uint8 unless told otherwise."""
     return _then_normalized(resize(images, **arguments), mirror, mean, std)
 
 
@@ -114,6 +118,7 @@ def random_crop(
     num_attempts: int = 20,
     **output: Unpack[Output],
 ) -> Node:
+    """Takes a share of the area. The position, spelled as in rocAL, is a fraction of the room."""
     amount = images_of("random_crop", images).graph.amount
     window = ParameterWindow(
         amount("crop_area_factor", crop_area_factor, (0.08, 1), 0),
@@ -143,7 +148,8 @@ def resize_crop(
         amount("y_drift", y_drift, (0.01, 0.99), 0, 1),
         attempts=5,
     )
-    return resize(edited("resize_crop", images, window, {}, same_slot(images)), **arguments)
+    cropped = edited("resize_crop", images, window, like(images), same_slot(images))
+    return resize(cropped, **arguments)
 
 
 def resize_crop_mirror(
@@ -155,7 +161,8 @@ def resize_crop_mirror(
     **arguments: Unpack[Resizing],
 ) -> Node:
     """Takes the top-left corner, resizes it and mirrors it."""
-    corner = _cropped("resize_crop_mirror", images, _crop_size((), crop_h, crop_w), 0, 0, {})
+    name, size = "resize_crop_mirror", _crop_size((), crop_h, crop_w)
+    corner = _cropped(name, images, size, 0, 0, like(images_of(name, images)))
     return _then(resize(corner, **arguments), _mirror(images, "mirror", mirror))
 
 
@@ -178,7 +185,7 @@ def roi_resize(
         down = top / (flow.plan.heights - height).clip(1)
         crop_at(flow, height, width, down, left / (flow.plan.widths - width).clip(1))
 
-    return resize(edited("roi_resize", images, edit, {}, same_slot(images)), **arguments)
+    return resize(edited("roi_resize", images, edit, like(images), same_slot(images)), **arguments)
 
 
 def resize_crop_fixed(

@@ -8,15 +8,16 @@ import numpy as np
 from feedline import _checks
 from feedline._types import Floats
 from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
-from feedline.compat.rocal._data.sharding import flag
+from feedline.compat.rocal._arguments import flag, length
 from feedline.compat.rocal._graph import Amount, Node, current_graph
-from feedline.compat.rocal._operators.nodes import Output, edited, images_of, length, same_slot
+from feedline.compat.rocal._operators.nodes import Output, edited, images_of, same_slot
 from feedline.compat.rocal._operators.windows import BoxWindow
 
 Placeholder: TypeAlias = list[Any]
 
 
 def one_hot(labels: Any = None, num_classes: int = 0, *, device: Any = None) -> Placeholder:
+    """Makes the iterators give one-hot labels. Label k is column k."""
     current_graph().classes = _checks.integer("num_classes", num_classes, 1)
     return []
 
@@ -50,6 +51,8 @@ def random_bbox_crop(
         raise ValueError("random_bbox_crop must come before decoders.image_slice, which applies it")
     levels = _checks.reals("thresholds", thresholds) if thresholds else usual.thresholds[1:]
     if crop_shape is not None and any(crop_shape):
+        if len(crop_shape) != 2:
+            raise ValueError(f"crop_shape must be (width, height), not {crop_shape!r}")
         first, second = (length("crop_shape", side) for side in crop_shape)
         size = (second, first) if shape_layout == "HW" else (first, second)
     attempts = _checks.integer("num_attempts", num_attempts, 1)

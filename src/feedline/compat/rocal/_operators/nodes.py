@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
-from feedline import _checks
+from feedline.compat.rocal._arguments import DTYPES, parse_dtype, parse_layout
 from feedline.compat.rocal._constants import DataType, Layout
-from feedline.compat.rocal._graph import Edit, Extent, Function, Node, parse_dtype, parse_layout
+from feedline.compat.rocal._graph import Edit, Extent, Function, Node
 from feedline.compat.rocal._parameters import Parameter
 
 
@@ -37,13 +37,6 @@ def pixels_of(name: str, value: Any) -> Node:
             f"{name} works on pixels from 0 to 255, so it must come before normalising"
         )
     return node
-
-
-def length(name: str, value: Any) -> int:
-    """Scripts pass whole floats too."""
-    return _checks.integer(
-        name, int(value) if value == _checks.real(name, value) // 1 else value, 0
-    )
 
 
 def fixed(height: int, width: int) -> Callable[[], Extent]:
@@ -90,5 +83,5 @@ def _node(
 
 
 def like(node: Node) -> Output:
-    dtype = {"float32": DataType.FLOAT, "float16": DataType.FLOAT16, "uint8": DataType.UINT8}
-    return Output(output_layout=node.layout, output_dtype=dtype[node.dtype.name])
+    constants = {dtype: constant for constant, dtype in DTYPES.items()}
+    return Output(output_layout=node.layout, output_dtype=constants[node.dtype])

@@ -8,10 +8,11 @@ import numpy as np
 
 from feedline._plan.steps import Edge, Filter, Kernel
 from feedline._types import Ints
+from feedline.compat.rocal._arguments import length
 from feedline.compat.rocal._constants import Interpolation, Scaling
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._graph import Extent, Node
-from feedline.compat.rocal._operators.nodes import Output, length
+from feedline.compat.rocal._operators.nodes import Output
 from feedline.compat.rocal._operators.windows import rounded
 
 # Where the images' shapes cannot be known, slots have room for this ratio of sides, as in rocAL.

@@ -9,10 +9,11 @@ from feedline import _checks
 from feedline._plan import matrices
 from feedline._plan.steps import Sampling, WarpKernel
 from feedline._types import Bytes, Floats
+from feedline.compat.rocal._arguments import length
 from feedline.compat.rocal._constants import Interpolation
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._graph import Amount, Extent, Node
-from feedline.compat.rocal._operators.nodes import Output, computed, edited, length, pixels_of
+from feedline.compat.rocal._operators.nodes import Output, computed, edited, pixels_of
 
 _KERNELS = {
     Interpolation.NEAREST_NEIGHBOR_INTERPOLATION: WarpKernel.NEAREST,
@@ -62,6 +63,7 @@ def warp_affine(
 
 
 def fish_eye(images: Node, *, fill_value: float = 0.0, **output: Unpack[Output]) -> Node:
+    """Bulges the ellipse that fits the image, and fills the corners."""
     fill = _fill(fill_value)
 
     def bend(image: Bytes, rng: Any) -> Bytes:

@@ -7,9 +7,9 @@ import numpy as np
 
 from feedline._backends.to_tensor import to_tensor
 from feedline._containers.frameworks import is_torch
+from feedline.compat.rocal._arguments import LAYOUT_NAMES
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._memory import dtype_of, empty_beside
-from feedline.compat.rocal._transfer import LAYOUT_NAMES
 
 
 @dataclass(frozen=True)

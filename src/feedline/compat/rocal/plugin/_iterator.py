@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
+from feedline.compat.rocal._arguments import flag, parse_dtype, parse_layout, three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, Status
 from feedline.compat.rocal._data.external import Feed
-from feedline.compat.rocal._data.sharding import flag
-from feedline.compat.rocal._graph import parse_dtype, parse_layout, three_values
 from feedline.compat.rocal._memory import as_numpy
 from feedline.compat.rocal.pipeline import Pipeline
 from feedline.compat.rocal.plugin import _display
@@ -80,10 +79,12 @@ class Iterator:
         return True
 
     def reset(self) -> None:
+        """Starts the next epoch. It does nothing if no batch of this one has been taken."""
         self.loader.rocal_reset_loaders()
         self.eos, self.index = False, 0
 
     def next(self) -> Any:
+        """The same as next(iterator)."""
         return self.__next__()
 
     def __next__(self) -> Any:
@@ -99,7 +100,9 @@ class Iterator:
             self.last_batch_size = rows = result.real
         self.output_tensor_list = pipeline.get_output_tensors()
         arrays = [
-            self._conversion.apply(output.slots(), node.layout) if node.channels else output.slots()
+            self._conversion.apply(output.values(), node.layout)
+            if node.channels
+            else output.values()
             for output, node in zip(result.outputs, pipeline._graph.outputs, strict=True)
         ]
         self.output_list = [self._adopt(array[:rows]) for array in arrays]

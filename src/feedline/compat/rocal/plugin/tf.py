@@ -2,5 +2,12 @@
 
 from feedline.compat.rocal._absent import absent
 
+__all__ = [
+    "ROCALGenericImageIterator",
+    "ROCALGenericIteratorDetection",
+    "ROCALIterator",
+    "ROCAL_iterator",
+]
+
 ROCALIterator = ROCAL_iterator = absent("plugin.tf", "TensorFlow plugin")
 ROCALGenericImageIterator = ROCALGenericIteratorDetection = ROCALIterator

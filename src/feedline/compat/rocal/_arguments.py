@@ -1,0 +1,42 @@
+"""Reads arguments in the forms that rocAL's scripts give them."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from feedline import _checks
+from feedline.compat.rocal._constants import DataType, Layout
+
+DTYPES: dict[DataType, np.dtype[Any]] = {
+    DataType.FLOAT: np.dtype("f4"),
+    DataType.FLOAT16: np.dtype("f2"),
+    DataType.UINT8: np.dtype("u1"),
+}
+LAYOUT_NAMES: dict[Layout, Literal["NHWC", "NCHW"]] = {Layout.NHWC: "NHWC", Layout.NCHW: "NCHW"}
+
+
+def parse_dtype(name: str, value: Any) -> np.dtype[Any]:
+    return DTYPES[DataType.parse(name, value, *DTYPES)]
+
+
+def parse_layout(name: str, value: Any) -> Layout:
+    return Layout.parse(name, value, Layout.NHWC, Layout.NCHW)
+
+
+def three_values(name: str, given: Any) -> tuple[float, float, float]:
+    values = _checks.reals(name, given)
+    if len(values) not in (1, 3):
+        raise ValueError(f"{name} must have 1 or 3 values, not {given!r}")
+    return values[0], values[len(values) // 2], values[-1]
+
+
+def flag(name: str, value: Any) -> bool:
+    """Scripts pass 0 and 1 as well."""
+    return _checks.boolean(name, bool(value) if type(value) is int and value in (0, 1) else value)
+
+
+def length(name: str, value: Any) -> int:
+    """Scripts pass whole floats too."""
+    return _checks.integer(
+        name, int(value) if value == _checks.real(name, value) // 1 else value, 0
+    )
