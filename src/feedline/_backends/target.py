@@ -1,10 +1,12 @@
 """A finished Plan together with the memory that its results fill."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._arrays import counting, filled
 from feedline._plan.output import Format
 from feedline._plan.plan import FinishedPlan
 from feedline._runtime.buffers import BufferPool
@@ -19,8 +21,11 @@ class Target:
         self.format = format_
         pixel_bytes = plan.channels * format_.dtype.storage.itemsize
         # In bytes, with the end of the last result as a last entry.
-        self.offsets = np.full(len(plan.heights) + 1, 0)
-        np.cumsum(plan.heights * plan.widths * pixel_bytes, out=self.offsets[1:])
+        if plan.size:
+            self.offsets = counting(len(plan.heights) + 1) * (math.prod(plan.size) * pixel_bytes)
+        else:
+            self.offsets = filled(len(plan.heights) + 1, 0)
+            (plan.heights * plan.widths * pixel_bytes).cumsum(out=self.offsets[1:])
         self.memory = buffers.take(int(self.offsets[-1]))
 
     @property
@@ -35,14 +40,13 @@ class Target:
 
     def image(self, row: int) -> NDArray[Any]:
         result = self.memory[self.offsets[row] : self.offsets[row + 1]]
-        return result.view(self.format.dtype.storage).reshape(self._shape(row))
+        shape = self._in_layout(self.plan.channels, self.plan.heights[row], self.plan.widths[row])
+        return result.view(self.format.dtype.storage).reshape(shape)
 
     def stacked(self) -> NDArray[Any]:
         """All results as one array. They must agree in size."""
-        return self.values.reshape(-1, *self._shape(0))
-
-    def _shape(self, row: int) -> tuple[int, int, int]:
-        return self._in_layout(self.plan.channels, self.plan.heights[row], self.plan.widths[row])
+        assert self.plan.size
+        return self.values.reshape(-1, *self._in_layout(self.plan.channels, *self.plan.size))
 
     def _in_layout(self, channels: Any, height: Any, width: Any) -> tuple[Any, Any, Any]:
         return (height, width, channels) if self.format.channels_last else (channels, height, width)

@@ -15,6 +15,9 @@ from feedline._runtime.ranges import Fetched
 from feedline._runtime.workers import Workers
 from feedline._types import Bytes, Ints
 
+# EXIF orientations from 5 to 8 swap height and width.
+_LAST_UNTURNED, _LAST_TURNED = 4, 8
+
 
 @dataclass(frozen=True)
 class RawImages:
@@ -64,13 +67,24 @@ class HeaderReader:
         workers.shared.attend_to_marks()
         options = self._options
         heights, widths = jpeg_sizes(fetched, options.exif)
-        causes = fetched.failures()
-        for row in (heights * widths > min(options.max_pixels, 2**62)).nonzero()[0].tolist():
-            causes[row] = too_large(heights[row], widths[row], options.max_pixels)
+        pixels = heights * widths
+        unusual = (pixels == 0) | (pixels > min(options.max_pixels, 2**62))
+        others = {}
+        if (rows := unusual.nonzero()[0].tolist()) or options._as_opencv:
+            others = self._open_others(fetched, rows, heights, widths, workers)
+        return EncodedImages(fetched, options, heights, widths, others)
 
+    def _open_others(
+        self, fetched: Fetched, rows: list[int], heights: Ints, widths: Ints, workers: Workers
+    ) -> dict[int, PillowImage]:
+        """Fills in the sizes of `rows`, which are too large or are not baseline JPEGs."""
+        options, causes = self._options, fetched.failures()
+        for row in rows:
+            if heights[row]:
+                causes[row] = too_large(heights[row], widths[row], options.max_pixels)
         opening = {
             row: workers.samples.submit(PillowImage, fetched.blobs[row], options)
-            for row in (heights == 0).nonzero()[0].tolist()
+            for row in rows
             if row not in causes
         }
         others = {}
@@ -89,13 +103,13 @@ class HeaderReader:
         if self._warn_of_depth and any(image.deep for image in others.values()):
             self._warn_of_depth = False
             warnings.warn("images with more than 8 bits a channel are reduced to 8", stacklevel=1)
-        return EncodedImages(fetched, options, heights, widths, others)
+        return others
 
 
 def jpeg_sizes(fetched: Fetched, upright: bool) -> tuple[Ints, Ints]:
     """Heights and widths of the baseline JPEGs, and 0 for other rows."""
-    transposed = (fetched.orientations >= 5) & (fetched.orientations <= 8) & upright
-    return (
-        np.where(transposed, fetched.jpeg_widths, fetched.jpeg_heights),
-        np.where(transposed, fetched.jpeg_heights, fetched.jpeg_widths),
-    )
+    heights, widths = fetched.jpeg_heights.copy(), fetched.jpeg_widths.copy()
+    if upright and len(rows := (fetched.orientations > _LAST_UNTURNED).nonzero()[0]):
+        rows = rows[fetched.orientations[rows] <= _LAST_TURNED]
+        heights[rows], widths[rows] = widths[rows], heights[rows]
+    return heights, widths

@@ -92,14 +92,17 @@ def paint(
 
     For targets in device memory, `gpu` has the `render` and `mix` that take the place of the CPU's.
     """
-    for images in {id(canvas.images): canvas.images for canvas in canvases}.values():
-        own = [t for canvas, t in zip(canvases, targets, strict=True) if canvas.images is images]
+    readers: dict[int, tuple[Images | FloatImages, list[Target]]] = {}
+    for canvas, target in zip(canvases, targets, strict=True):
+        readers.setdefault(id(canvas.images), (canvas.images, []))[1].append(target)
+    for images, own in readers.values():
         if isinstance(images, FloatImages):
             render_floats(images, own, workers)
         else:
             (gpu.render if gpu else render)(images, own, workers)
     for target in targets:
-        (gpu.mix if gpu else mix)(target, workers)
+        if target.plan.mixes:
+            (gpu.mix if gpu else mix)(target, workers)
 
 
 def _as_input(target: Target) -> RawImages | FloatImages:

@@ -2,9 +2,13 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from feedline._arrays import LONGEST_WITH_GIL
 from feedline._loader.ordering import Round
 from feedline._loader.pipeline import Loaded, Pipeline, Rows
 from feedline._loader.schedule import BatchSchedule, Dealing, SampleSchedule, Schedule
@@ -12,10 +16,9 @@ from feedline._loader.skipping import Skipping
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
-# The order is computed for many steps at once, which matters where a row costs under a microsecond.
+# The order is computed for many steps at once, which costs little more than for one.
 _TABLE_ROWS_AT_ONCE = 1 << 14
-# NumPy gives up the GIL for longer arrays, and a busy Python thread then keeps it for 5 ms.
-_IMAGE_ROWS_AT_ONCE = 500
+_IMAGE_ROWS_AT_ONCE = 1 << 12
 _SPARE_ROWS = 32
 
 
@@ -57,8 +60,9 @@ class IndexedEpoch(Epoch):
         self._world_size = dealing.world_size
         self._schedule = schedule_for(self._size, bounds, dealing, start)
         self.steps = len(self._schedule)
-        self._at_once = _IMAGE_ROWS_AT_ONCE if pipeline.source._has_images else _TABLE_ROWS_AT_ONCE
-        self._block_steps = max(self._at_once // dealing.batch_size, 1)
+        self._has_images = pipeline.source._has_images
+        at_once = _IMAGE_ROWS_AT_ONCE if self._has_images else _TABLE_ROWS_AT_ONCE
+        self._block_steps = max(at_once // dealing.batch_size, 1)
         self._planned: dict[int, Rows] = {}
         self._lock = threading.Lock()
 
@@ -80,21 +84,32 @@ class IndexedEpoch(Epoch):
     def _plan_block(self, first: int) -> None:
         steps = range(first, min(first + self._block_steps, len(self._schedule)))
         dealt = [self._schedule.positions(step) for step in steps]
-        indices = self._indices(np.concatenate([positions for positions, _ in dealt]))
+        block = np.concatenate([positions for positions, _ in dealt])
+        if self._has_images:
+            indices = _in_pieces(self._indices, block)
+            keys = _in_pieces(lambda piece: self._pipeline.keys(piece, self._number), block)
+        else:
+            indices, keys = self._indices(block), None
         end = 0
         for step, (positions, pad) in zip(steps, dealt, strict=True):
-            start, end = end, end + len(positions)
-            self._planned[step] = Rows(positions, indices[start:end], pad)
+            own = slice(end, end := end + len(positions))
+            self._planned[step] = Rows(
+                positions, indices[own], pad, None if keys is None else keys[own]
+            )
 
     def _indices(self, positions: Ints) -> Ints:
-        starts = range(0, len(positions), self._at_once)
-        parts = [self._order[positions[at : at + self._at_once] % self._size] for at in starts]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return self._order[positions % self._size]
 
     def _spare(self) -> Rows:
         # From all over the epoch, because bad samples often lie together.
         positions = np.linspace(0, self._size - 1, min(self._size, _SPARE_ROWS), dtype=np.int64)
         return Rows(positions, self._indices(positions))
+
+
+def _in_pieces(function: Callable[[Ints], NDArray[Any]], positions: Ints) -> NDArray[Any]:
+    """`function(positions)`, without giving up the GIL."""
+    starts = range(0, len(positions), LONGEST_WITH_GIL)
+    return np.concatenate([function(positions[at : at + LONGEST_WITH_GIL]) for at in starts])
 
 
 def schedule_for(size: int, bounds: Ints | None, dealing: Dealing, start: int = 0) -> Schedule:

@@ -8,8 +8,9 @@ import numpy as np
 from feedline._containers.batch import Batch
 from feedline._errors import BadSamples, DataError
 from feedline._loader.delivery import Delivery
-from feedline._loader.renderer import Job, Renderer
-from feedline._plan.draws import Draws
+from feedline._loader.job import Job
+from feedline._loader.renderer import Renderer
+from feedline._plan.draws import Draws, Keys, position_keys
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._types import Ints
@@ -24,6 +25,8 @@ class Rows(NamedTuple):
     positions: Ints
     indices: Ints
     pad: int = 0
+    # `Pipeline.keys` of the positions, if they are known already.
+    keys: Keys | None = None
 
     def take(self, rows: Any, pad: int = 0) -> "Rows":
         return Rows(self.positions[rows], self.indices[rows], pad)
@@ -57,6 +60,10 @@ class Pipeline:
         source = source._for_ragged() if self._delivery.ragged else source
         return Pipeline(source, self._renderer, self._delivery, self._seed)
 
+    def keys(self, positions: Ints, epoch: int) -> Keys:
+        """What the transforms draw from."""
+        return position_keys(self._seed, epoch, positions)
+
     def load(self, rows: Rows, epoch: int, workers: Workers) -> Loaded:
         try:
             return Loaded(self.attempt(rows, epoch, workers))
@@ -68,7 +75,7 @@ class Pipeline:
         source, indices = self.source, rows.indices
         draws = _NO_DRAWS
         if source._has_images:
-            draws = Draws.for_positions(self._seed, epoch, rows.positions)
+            draws = Draws(self.keys(rows.positions, epoch) if rows.keys is None else rows.keys)
         job = Job(draws, epoch, workers, lambda row: source._error(int(indices[row]), "").place)
         fields = self._renderer.run(source._select(indices, workers), job)
         fields["indices"] = self._delivery.field(indices.copy())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._arrays import pairs
 from feedline._backends.target import Target
 from feedline._codecs.images import HeaderReader
 from feedline._containers.views import as_views
@@ -70,25 +71,25 @@ class Renderer:
         plan.shared.annotations = take_annotations(fields, images)
         plan.shared.fields = fields
         canvases = _edit(phase, Canvas(images, plan, job, self._between_stages), job.draws)
+        # Before painting, which leaves the CPU's caches cold.
+        sizes = pairs(images.heights, images.widths)
+        common = self._deliver({**(canvases[0].plan.shared.fields or {}), "original_size": sizes})
         targets = self._paint(canvases, job)
-
-        outputs = [self._output(*pair, job) for pair in zip(canvases, targets, strict=True)]
-        output = outputs[0]
-        if phase.views:
-            output = {
-                name: as_views(phase.names, (view[name] for view in outputs)) for name in output
-            }
-        sizes = np.stack([images.heights, images.widths], axis=1)
-        return output | self._deliver(
-            {**(canvases[0].plan.shared.fields or {}), "original_size": sizes}
-        )
+        if not phase.views:
+            return self._output(canvases[0], targets[0], job) | common
+        views = [self._output(*pair, job) for pair in zip(canvases, targets, strict=True)]
+        return {
+            name: as_views(phase.names, (view[name] for view in views)) for name in views[0]
+        } | common
 
     def _paint(self, canvases: list[Canvas], job: Job) -> list[Target]:
         delivery, gpu = self._delivery, self._delivery.gpu
-        plans = [canvas.plan.finish() for canvas in canvases]
-        for plan in () if delivery.ragged else plans:
-            _require_one_size(plan, job.place)
-        formats = [delivery.format_for(canvas.plan.dtype) for canvas in canvases]
+        plans, formats = [], []
+        for canvas in canvases:
+            plans.append(plan := canvas.plan.finish())
+            if plan.size is None and not delivery.ragged:
+                raise _sizes_differ(plan, job.place)
+            formats.append(delivery.format_for(canvas.plan.dtype))
         if gpu is None:
             targets, kernels = list(map(Target, plans, formats, self._buffers)), None
         else:
@@ -100,11 +101,14 @@ class Renderer:
 
     def _output(self, canvas: Canvas, target: Target, job: Job) -> dict[str, Any]:
         """The fields that differ from view to view."""
-        fields = annotation_fields(canvas.plan.shared.annotations, job.workers)
-        if "segmentation" in fields and not self._delivery.ragged:
-            size = target.plan.heights[0], target.plan.widths[0]
-            fields["segmentation"] = fields["segmentation"].packed.reshape(-1, *size)
-        return {"image": self._delivery.images(target), **self._deliver(fields)}
+        output = {"image": self._delivery.images(target)}
+        if annotations := canvas.plan.shared.annotations:
+            fields = annotation_fields(annotations, job.workers)
+            if "segmentation" in fields and not self._delivery.ragged:
+                size = target.plan.heights[0], target.plan.widths[0]
+                fields["segmentation"] = fields["segmentation"].packed.reshape(-1, *size)
+            output |= self._deliver(fields)
+        return output
 
     def _deliver(self, fields: dict[str, Any]) -> dict[str, Any]:
         return {name: self._delivery.field(value) for name, value in fields.items()}
@@ -143,11 +147,11 @@ class _Rehearsal:
         raise _Unforeseeable
 
 
-def _require_one_size(plan: FinishedPlan, place: Place) -> None:
+def _sizes_differ(plan: FinishedPlan, place: Place) -> ValueError:
     heights, widths = plan.heights, plan.widths
-    for row in ((heights != heights[0]) | (widths != widths[0])).nonzero()[0][:1].tolist():
-        raise ValueError(
-            f"the images of a batch differ in size: {place(0)} is {heights[0]} high and "
-            f"{widths[0]} wide, {place(row)} is {heights[row]} high and {widths[row]} wide; add "
-            "Resize((height, width)), CenterCrop or RandomResizedCrop, or pass ragged=True"
-        )
+    row = int(((heights != heights[0]) | (widths != widths[0])).argmax())
+    return ValueError(
+        f"the images of a batch differ in size: {place(0)} is {heights[0]} high and "
+        f"{widths[0]} wide, {place(row)} is {heights[row]} high and {widths[row]} wide; add "
+        "Resize((height, width)), CenterCrop or RandomResizedCrop, or pass ragged=True"
+    )

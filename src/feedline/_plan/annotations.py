@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._plan import matrices
-from feedline._plan.programs import Rows
+from feedline._plan.columns import Rows
 from feedline._plan.track import Track
 from feedline._types import Bools, Bytes, Floats, Ints
 

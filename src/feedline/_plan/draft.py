@@ -7,11 +7,11 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from feedline._arrays import counting
 from feedline._errors import BadSamples
 from feedline._plan.annotations import Annotations
-from feedline._plan.fusing import narrow
+from feedline._plan.columns import ALL, Rows, narrow
 from feedline._plan.output import DataType
-from feedline._plan.programs import ALL, Rows
 from feedline._plan.steps import MAX_CHANNELS, Mix, Op
 from feedline._plan.track import FinishedPlan, Track
 from feedline._plan.values import Values
@@ -90,19 +90,17 @@ class Draft:
     @property
     def rows(self) -> Ints:
         """This view's rows of the batch."""
-        rows: Ints = np.arange(self._count)[self._rows]
+        rows: Ints = counting(self._count)[self._rows]
         return rows
 
     @property
     def heights(self) -> Ints:
         """Of each image, after the steps so far."""
-        heights: Ints = self.shared.stage.track.open.y.count[self._rows].copy()
-        return heights
+        return self.shared.stage.track.open.y.count.array(self._rows)
 
     @property
     def widths(self) -> Ints:
-        widths: Ints = self.shared.stage.track.open.x.count[self._rows].copy()
-        return widths
+        return self.shared.stage.track.open.x.count.array(self._rows)
 
     @property
     def channels(self) -> int:

@@ -5,26 +5,36 @@ place in the recipe and the number of draws that the transform has made before. 
 so batch size, threads and ranks cannot change it.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._plan.programs import counting
+from feedline._arrays import LONGEST_WITH_GIL, counting, filled
 from feedline._types import Bools, Floats, Ints
 
 Keys: TypeAlias = NDArray[np.uint64]
+# Which entries fit, and their values.
+Proposal: TypeAlias = tuple[Bools, list[NDArray[Any]]]
 
 # SplitMix64's increment and finaliser.
 _GOLDEN = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _LAST_SHIFT = 31
 _MASK = 2**64 - 1
-_ARRAY_ROUNDS = [(np.uint64(shift), np.uint64(factor)) for shift, factor in _ROUNDS]
+# A draw is a whole number below this, which a float64 holds exactly.
+_RANGE = 2.0**53
 
-# NumPy gives up the GIL for longer arrays, and a busy Python thread then keeps it for 5 ms.
-_CANDIDATES_AT_ONCE = 500
+
+def _word(number: int) -> Keys:
+    """An array of no axes, which NumPy takes twice as fast as a scalar."""
+    return np.array(number, np.uint64)
+
+
+_WORD_ROUNDS = [(_word(shift), _word(factor)) for shift, factor in _ROUNDS]
+_WORD_GOLDEN, _WORD_LAST_SHIFT, _SPARE_BITS = _word(_GOLDEN), _word(_LAST_SHIFT), _word(64 - 53)
 
 
 def derive(key: int, *parts: int) -> int:
@@ -39,15 +49,24 @@ def derive(key: int, *parts: int) -> int:
 
 def derive_each(key: int | Keys, parts: NDArray[np.integer[Any]]) -> Keys:
     """`derive(key, part)` for each part."""
-    return _scramble((parts + 1).astype(np.uint64) * np.uint64(_GOLDEN) + np.uint64(key))
+    keys = parts.astype(np.uint64) * _WORD_GOLDEN + _WORD_GOLDEN
+    return _scramble(keys + (_word(key) if isinstance(key, int) else key))
+
+
+def position_keys(seed: int, epoch: int, positions: Ints) -> Keys:
+    """What the samples at these positions of an epoch draw from."""
+    return derive_each(derive(0, seed, epoch), positions)
 
 
 def _scramble(keys: Keys) -> Keys:
-    for shift, factor in _ARRAY_ROUNDS:
-        keys ^= keys >> shift
-        keys *= factor
-    keys ^= keys >> np.uint64(_LAST_SHIFT)
-    return keys
+    for shift, factor in _WORD_ROUNDS:
+        keys = (keys ^ keys >> shift) * factor
+    return keys ^ keys >> _WORD_LAST_SHIFT
+
+
+# Every batch of a recipe asks for the same streams.
+_substream = functools.lru_cache(4096)(derive)
+_stream_word = functools.lru_cache(4096)(_word)
 
 
 class Draws:
@@ -60,14 +79,14 @@ class Draws:
 
     @classmethod
     def for_positions(cls, seed: int, epoch: int, positions: Ints) -> "Draws":
-        return cls(derive_each(derive(0, seed, epoch), positions))
+        return cls(position_keys(seed, epoch, positions))
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def branch(self, place: int) -> "Draws":
         """Independent streams for the step at `place` in a list."""
-        return Draws(self._keys, derive(self._stream, 0, place))
+        return Draws(self._keys, _substream(self._stream, 0, place))
 
     def where(self, chosen: Bools) -> "Draws":
         """Independent streams for some of the rows. It counts as a draw, so never skip it."""
@@ -83,18 +102,18 @@ class Draws:
         return Draws(keys.ravel(), self._next_stream())
 
     def bits(self) -> Keys:
-        return _scramble(self._keys ^ np.uint64(self._next_stream()))
+        return _scramble(self._keys ^ _stream_word(self._next_stream()))
 
     def uniform(self, low: float | Floats = 0.0, high: float | Floats = 1.0) -> Floats:
         """In [low, high)."""
-        return (self.bits() >> np.uint64(11)) * ((high - low) * 2.0**-53) + low
+        return self._whole() * ((high - low) / _RANGE) + low
 
     def below(self, count: int | Ints) -> Ints:
         """Whole numbers in [0, count)."""
-        return (self.uniform() * count).astype(np.int64)
+        return (self._whole() * (count / _RANGE)).astype(np.int64)
 
     def chance(self, probability: float) -> Bools:
-        return self.uniform() < probability
+        return self._whole() < probability * _RANGE
 
     def normal(self) -> Floats:
         """With mean 0 and deviation 1."""
@@ -114,34 +133,36 @@ class Draws:
     def first_fit(
         self,
         attempts: int,
-        propose: Callable[[Ints, "Draws"], tuple[Bools, list[NDArray[Any]]]],
+        propose: Callable[[Ints, "Draws"], Proposal],
         results: list[NDArray[Any]],
-    ) -> None:
+    ) -> Ints:
         """Rejection sampling. Overwrites each row of `results` with its first proposal that fits.
 
         `propose(rows, draws)` makes one proposal for each entry of `rows`, and says which fit.
+        Returns the rows for which none did.
         """
         stream = self._next_stream()
-        waiting = counting(len(self))
+        unsettled = filled(len(self._keys), True, bool)
         made = 0
-        while made < attempts and len(waiting):
-            tries = min(max(_CANDIDATES_AT_ONCE // len(waiting), 1), attempts - made)
+        while len(waiting := unsettled.nonzero()[0]) and made < attempts:
+            tries = min(max(LONGEST_WITH_GIL // len(waiting), 1), attempts - made)
+            made += tries
+            # A row's later tries come first, because of two assignments to it the last one stays.
             entries = counting(len(waiting) * tries)
-            rows = waiting[entries // tries]
-            keys = derive_each(self._keys[rows], entries % tries + made)
+            owners = entries // tries
+            rows = waiting[owners]
+            keys = derive_each(self._keys[rows], owners * tries - entries + (made - 1))
             fits, values = propose(rows, Draws(keys, stream))
             fitting = fits.nonzero()[0]
-            owners = fitting // tries
-            first = np.full(len(fitting), True)
-            first[1:] = owners[1:] != owners[:-1]
-            winners = fitting[first]
+            settled = rows[fitting]
             for result, value in zip(results, values, strict=True):
-                result[rows[winners]] = value[winners]
-            unsettled = np.full(len(waiting), True)
-            unsettled[owners] = False
-            waiting = waiting[unsettled]
-            made += tries
+                result[settled] = value[fitting]
+            unsettled[settled] = False
+        return waiting
+
+    def _whole(self) -> Floats:
+        return (self.bits() >> _SPARE_BITS).astype(np.float64)
 
     def _next_stream(self) -> int:
         self._made += 1
-        return derive(self._stream, self._made)
+        return _substream(self._stream, self._made)

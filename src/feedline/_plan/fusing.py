@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.programs import ALL, Programs, Rows
-from feedline._plan.steps import Op
+from feedline._plan.columns import Column, Rows, narrow
+from feedline._plan.programs import Programs
+from feedline._plan.steps import Filter, Op
 from feedline._types import Bools, Ints
 
 
@@ -17,43 +18,50 @@ class OpenAxis:
     """One axis of each row's open step. The fields are those of Op.RESAMPLE."""
 
     def __init__(self, lengths: Ints) -> None:
-        self._fields = list(np.empty((6, len(lengths)), np.int64))
-        self.origin, self.source, self.size, self.start, self.count, self.reversed = self._fields
-        self.reset(ALL, lengths)
+        rows = len(lengths)
+        self.origin = Column(rows, 0)
+        self.source = Column(rows, lengths)
+        self.size = Column(rows, lengths)
+        self.start = Column(rows, 0)
+        self.count = Column(rows, lengths)
+        self.reversed = Column(rows, False, bool)
 
-    def reset(self, rows: Rows, lengths: Ints) -> None:
-        self.origin[rows] = self.start[rows] = self.reversed[rows] = 0
+    def reset(self, rows: Rows, lengths: Ints | int) -> None:
+        self.origin[rows] = self.start[rows] = 0
         self.source[rows] = self.size[rows] = self.count[rows] = lengths
+        self.reversed[rows] = False
 
     def crop(self, rows: Rows, start: Ints | int, count: Ints | int) -> None:
-        from_far_end = self.count[rows] - start - count
-        self.start[rows] += np.where(self.reversed[rows], from_far_end, start)
+        if (is_reversed := self.reversed[rows]) is not False:
+            start = np.where(is_reversed, self.count[rows] - start - count, start)
+        self.start[rows] = self.start[rows] + start
         self.count[rows] = count
 
     def resize(self, rows: Rows, size: Ints | int) -> None:
         """The rows must be mere crops."""
-        self.origin[rows] += self.start[rows]
+        self.origin[rows] = self.origin[rows] + self.start[rows]
         self.source[rows] = self.count[rows]
         self.size[rows] = self.count[rows] = size
         self.start[rows] = 0
 
     def flip(self, rows: Rows, chosen: Bools) -> None:
-        self.reversed[rows] ^= chosen
+        self.reversed[rows] = self.reversed[rows] ^ chosen
 
-    def moves_pixels(self, rows: Rows) -> Bools:
-        moves: Bools = (self.source[rows] != self.size[rows]) | (self.reversed[rows] != 0)
-        return moves
+    def moves_pixels(self, rows: Rows) -> Any:
+        source, size = self.source[rows], self.size[rows]
+        return self.reversed[rows] if source is size else (source != size) | self.reversed[rows]
 
-    def arguments(self, rows: Rows) -> list[Ints]:
-        return [field[rows].copy() for field in self._fields]
+    def arguments(self, rows: Rows) -> list[Any]:
+        fields = self.origin, self.source, self.size, self.start, self.count, self.reversed
+        return [field[rows] for field in fields]
 
 
 class OpenResample:
     def __init__(self, heights: Ints, widths: Ints, programs: Programs) -> None:
         self.y, self.x = OpenAxis(heights), OpenAxis(widths)
         self._programs = programs
-        self._filter = [np.full(len(heights), 0) for _ in range(3)]
-        self._in_use = np.full(len(heights), False)
+        self._filter = [Column(len(heights), 0) for _ in Filter._fields]
+        self._in_use = Column(len(heights), False, bool)
 
     def crop(
         self, rows: Rows, top: Ints, left: Ints, height: Ints | int, width: Ints | int
@@ -62,7 +70,7 @@ class OpenResample:
         self.x.crop(rows, left, width)
         self._in_use[rows] = True
 
-    def resize(self, rows: Rows, height: Ints | int, width: Ints | int, filter_: Any) -> None:
+    def resize(self, rows: Rows, height: Ints | int, width: Ints | int, filter_: Filter) -> None:
         self._close(narrow(rows, self.y.moves_pixels(rows) | self.x.moves_pixels(rows)))
         self.y.resize(rows, height)
         self.x.resize(rows, width)
@@ -72,7 +80,8 @@ class OpenResample:
 
     def flip(self, rows: Rows, axis: OpenAxis, chosen: Bools) -> None:
         axis.flip(rows, chosen)
-        self._in_use[rows] |= chosen
+        if (in_use := self._in_use[rows]) is not True:
+            self._in_use[rows] = in_use | chosen
 
     def close(self, rows: Rows) -> None:
         """Writes the rows' open steps into their programs, leaving out those that do nothing."""
@@ -81,18 +90,10 @@ class OpenResample:
     def _close(self, rows: Rows) -> None:
         if not isinstance(rows, slice) and not len(rows):
             return
-        filter_ = [column[rows].copy() for column in self._filter]
+        filter_ = [column[rows] for column in self._filter]
         self._programs.append(
             rows, Op.RESAMPLE, *self.y.arguments(rows), *self.x.arguments(rows), *filter_
         )
         for axis in (self.y, self.x):
             axis.reset(rows, axis.count[rows])
         self._in_use[rows] = False
-
-
-def narrow(rows: Rows, chosen: Bools) -> Rows:
-    """Those of `rows` that are chosen."""
-    picked = chosen.nonzero()[0]
-    if len(picked) == len(chosen):
-        return rows
-    return picked if isinstance(rows, slice) else rows[picked]

@@ -40,27 +40,30 @@ class Plan(Draft):
 
     def crop(self, top: Ints, left: Ints, height: Ints | int, width: Ints | int) -> None:
         """The window must lie within the image."""
-        for track in [self._unsealed().track, *self._mask_tracks()]:
+        for track in self._tracks():
             track.open.crop(self._rows, top, left, height, width)
         if self.shared.annotations:
             self._move_objects(1, 0, -left, 0, 1, -top)
 
     def resize(self, height: Ints | int, width: Ints | int, filter_: Filter) -> None:
-        heights, widths = self.heights, self.widths
-        self._with_pixels().track.open.resize(self._rows, height, width, filter_)
-        if self.shared.annotations:
-            for track in self._mask_tracks():
-                track.open.resize(self._rows, height, width, _NEAREST)
-            self._move_objects(width / widths, 0, 0, 0, height / heights, 0)
+        images = self._with_pixels().track
+        if not (annotations := self.shared.annotations):
+            images.open.resize(self._rows, height, width, filter_)
+            return
+        across, down = width / self.widths, height / self.heights
+        images.open.resize(self._rows, height, width, filter_)
+        for track, _ in annotations.tracks():
+            track.open.resize(self._rows, height, width, _NEAREST)
+        self._move_objects(across, 0, 0, 0, down, 0)
 
     def flip_horizontally(self, chosen: Bools) -> None:
-        for track in [self._unsealed().track, *self._mask_tracks()]:
+        for track in self._tracks():
             track.open.flip(self._rows, track.open.x, chosen)
         if self.shared.annotations:
             self.where(chosen)._move_objects(-1, 0, self.widths[chosen], 0, 1, 0)
 
     def flip_vertically(self, chosen: Bools) -> None:
-        for track in [self._unsealed().track, *self._mask_tracks()]:
+        for track in self._tracks():
             track.open.flip(self._rows, track.open.y, chosen)
         if self.shared.annotations:
             self.where(chosen)._move_objects(1, 0, 0, 0, -1, self.heights[chosen])
@@ -159,7 +162,7 @@ class Plan(Draft):
         means: list[Floats | int] = [*_BLACK]
         for channel, value in enumerate(self.per_channel("the erasing value", mean)):
             means[channel] = stage.values.pixel_for(self._rows, channel, value)
-        deviations = [deviation / scale[self._rows] for scale in stage.values.scale]
+        deviations = [deviation / scale.array(self._rows) for scale in stage.values.scale]
         stage.track.append(self._rows, Op.ERASE, *area, *means, *deviations, seeds)
         stage.sealed = True
 
@@ -178,9 +181,10 @@ class Plan(Draft):
             raise NeedsPixels("Normalize")
         self.append(op, *arguments)
 
-    def _mask_tracks(self) -> list[Track]:
-        annotations = self.shared.annotations
-        return [track for track, _ in annotations.tracks()] if annotations else []
+    def _tracks(self) -> list[Track]:
+        """That of the images, and those of any masks."""
+        images, annotations = self._unsealed().track, self.shared.annotations
+        return [images, *(track for track, _ in annotations.tracks())] if annotations else [images]
 
     def _move_objects(self, *entries: Any) -> None:
         if annotations := self.shared.annotations:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from feedline._plan.columns import ALL, Rows
 from feedline._plan.fusing import OpenResample
-from feedline._plan.programs import ALL, Constants, Programs, Rows
+from feedline._plan.programs import Constants, Programs
 from feedline._plan.steps import Mix, Op
 from feedline._plan.values import Values
 from feedline._types import Bytes, Floats, Ints
@@ -21,7 +22,9 @@ class FinishedPlan:
     channels: int
     # What is too long for a step's arguments, such as look-up tables. Steps hold offsets into it.
     constants: Bytes
-    mixes: tuple[Mix, ...] = ()
+    mixes: tuple[Mix, ...]
+    # The height and width of all results, unless they differ.
+    size: tuple[int, int] | None
 
 
 class Track:
@@ -41,8 +44,15 @@ class Track:
             self.open.x.reset(rows, size[1])
 
     def finish(self, values: Values, channels: int, mixes: Sequence[Mix] = ()) -> FinishedPlan:
-        self.append(ALL, Op.STORE, *values.scale, *values.bias)
-        heights, widths = self.open.y.count.copy(), self.open.x.count.copy()
+        self.append(ALL, Op.STORE, *values.arguments())
+        heights, widths = self.open.y.count, self.open.x.count
+        height, width = heights.common(), widths.common()
         return FinishedPlan(
-            self._programs.table(), heights, widths, channels, self.constants.joined(), tuple(mixes)
+            self._programs.table(),
+            heights.array(),
+            widths.array(),
+            channels,
+            self.constants.joined(),
+            tuple(mixes),
+            None if height is None or width is None else (int(height), int(width)),
         )

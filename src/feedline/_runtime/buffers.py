@@ -33,12 +33,14 @@ class BufferPool:
         return BufferPool, (self._idle.maxlen,)
 
     def _reuse(self, size: int) -> mmap.mmap | None:
-        with contextlib.suppress(IndexError):
-            for _ in range(len(self._idle)):
+        for _ in range(len(self._idle)):
+            try:
                 block = self._idle.pop()
-                if size <= len(block) <= 2 * size + _HUGE_PAGE:
-                    return block
-                self._idle.appendleft(block)
+            except IndexError:  # another thread was quicker
+                break
+            if size <= len(block) <= 2 * size + _HUGE_PAGE:
+                return block
+            self._idle.appendleft(block)
         return None
 
 

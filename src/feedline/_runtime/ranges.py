@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from feedline import _native
+from feedline._arrays import filled
 from feedline._runtime.files import is_remote, remote
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Bytes, Ints
@@ -60,7 +61,7 @@ class Ranges:
 
     @classmethod
     def of_files(cls, names: FileNames, files: Ints) -> "Ranges":
-        return cls(names, files, np.full(len(files), 0), np.full(len(files), WHOLE))
+        return cls(names, files, filled(len(files), 0), filled(len(files), WHOLE))
 
     @classmethod
     def of_bytes(cls, items: list[bytes]) -> "Ranges":
@@ -90,7 +91,8 @@ class Fetched:
         )
         table = np.empty((5, len(starts)), np.int64)
         self.blobs.describe(table)
-        self._errors, self.lengths, self.jpeg_heights, self.jpeg_widths, self.orientations = table
+        self._errors, self.lengths = table[0], table[1]
+        self.jpeg_heights, self.jpeg_widths, self.orientations = table[2], table[3], table[4]
 
     def _download(self, ranges: Ranges, rows: list[int], limit: int) -> None:
         spans = []

@@ -16,6 +16,7 @@ from feedline._types import Floats, Ints
 ROUNDS_KEPT = 2
 _LARGEST_SORTED = 1 << 14
 _FEISTEL_ROUNDS = 6
+_SHORT_TABLE = 1 << 12
 
 
 class Purpose(enum.IntEnum):
@@ -86,15 +87,13 @@ class Permutation:
 
     def _shuffle_square(self, numbers: Ints) -> Ints:
         side = math.isqrt(self._count - 1) + 1
-        # A round's noise has only `side` inputs, so a long read does better to look it up.
-        if self._noises is None and len(numbers) >= side:
+        # A round's noise has only `side` inputs, so it is looked up unless that table is long.
+        if self._noises is None and side <= max(len(numbers), _SHORT_TABLE):
             self._noises = [_noise(key, np.arange(side)) % side for key in self._round_keys]
         left = numbers // side
         right = numbers - left * side
         for round_, key in enumerate(self._round_keys):
-            total = left + (
-                self._noises[round_].take(right) if self._noises else _noise(key, right)
-            )
+            total = left + (self._noises[round_][right] if self._noises else _noise(key, right))
             # NumPy divides by a constant with vector instructions, but has none for remainders.
             left, right = right, total - total // side * side
         shuffled: Ints = left * side + right

@@ -1,5 +1,7 @@
 """The transforms that lists and branching entries turn into."""
 
+import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,16 +20,19 @@ class Chain(Transform):
     transforms: Sequence[Transform]
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        place = 0
-        for transform in self.transforms:
+        for place, transform in self._placed:
             try:
                 transform._edit(plan, draws.branch(place))
             except NeedsPixels as late:
                 raise ValueError(
                     f"{type(transform).__name__} needs 8-bit pixels, so it must come before {late}"
                 ) from None
-            # Adding a Map changes no draw.
-            place += not isinstance(transform, Map)
+
+    @functools.cached_property
+    def _placed(self) -> list[tuple[int, Transform]]:
+        """A Map takes no place, so that adding one changes no draw."""
+        places = itertools.accumulate((not isinstance(t, Map) for t in self.transforms), initial=0)
+        return list(zip(places, self.transforms, strict=False))
 
     @property
     def _whole_batch(self) -> bool:

@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._plan.draws import Draws
+from feedline._plan.draws import Draws, Proposal
 from feedline._plan.plan import Plan
-from feedline._types import Bools, Ints
+from feedline._types import Ints
 from feedline.transforms._base import Transform
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
@@ -125,24 +123,24 @@ class RandomResizedCrop(Transform):
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
-        areas = heights * widths
+        areas = (heights * widths).astype(np.float64)
+        log_ratio = math.log(self.ratio[0]), math.log(self.ratio[1])
 
-        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+        def propose(rows: Ints, draws: Draws) -> Proposal:
             area = areas[rows] * draws.uniform(*self.scale)
-            ratio = np.exp(draws.uniform(math.log(self.ratio[0]), math.log(self.ratio[1])))
+            ratio = np.exp(draws.uniform(*log_ratio))
             height, width = rounded(np.sqrt(area / ratio)), rounded(np.sqrt(area * ratio))
             fits = (height * width > 0) & (height <= heights[rows]) & (width <= widths[rows])
-            return fits, [height, width, fits]
+            return fits, [height, width]
 
-        height = np.minimum(heights, np.maximum(rounded(widths / self.ratio[0]), 1))
-        width = np.minimum(widths, np.maximum(rounded(heights * self.ratio[1]), 1))
-        fitted = np.full(len(plan), False)
-        draws.first_fit(10, propose, [height, width, fitted])
-
-        top, left = (
-            np.where(fitted, draws.below(room + 1), room // 2)
-            for room in (heights - height, widths - width)
-        )
+        height, width = heights.copy(), widths.copy()
+        unfit = draws.first_fit(10, propose, [height, width])
+        top, left = draws.below(heights - height + 1), draws.below(widths - width + 1)
+        if len(unfit):
+            high, wide = heights[unfit], widths[unfit]
+            height[unfit] = np.minimum(high, np.maximum(rounded(wide / self.ratio[0]), 1))
+            width[unfit] = np.minimum(wide, np.maximum(rounded(high * self.ratio[1]), 1))
+            top[unfit], left[unfit] = (high - height[unfit]) // 2, (wide - width[unfit]) // 2
         plan.crop(top, left, height, width)
         new_height, new_width = sides_of(self.size)
         plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias, draws))

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._plan.draws import Draws
+from feedline._plan.draws import Draws, Proposal
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
-from feedline._types import Bools, Ints
+from feedline._types import Ints
 from feedline.transforms._base import Occasional
 from feedline.transforms._sizes import rounded
 
@@ -61,7 +59,7 @@ class RandomErasing(Occasional):
     def _area(self, heights: Ints, widths: Ints, draws: Draws) -> list[Ints]:
         """It is empty if ten in a row do not fit."""
 
-        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+        def propose(rows: Ints, draws: Draws) -> Proposal:
             area = heights[rows] * widths[rows] * draws.uniform(*self.scale)
             ratio = np.exp(draws.uniform(*map(math.log, self.ratio)))
             height, width = rounded(np.sqrt(area * ratio)), rounded(np.sqrt(area / ratio))

@@ -32,7 +32,7 @@ OneInterpolation: TypeAlias = InterpolationMode | Enum | str | int
 # From a list, each sample draws one.
 Interpolation: TypeAlias = OneInterpolation | Sequence[OneInterpolation]
 
-_Kernel = TypeVar("_Kernel", Kernel, WarpKernel)
+_Kernel = TypeVar("_Kernel")
 
 _PILLOW_NUMBERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
 
@@ -46,6 +46,10 @@ _KERNELS = {
     InterpolationMode.AREA: (Kernel.BOX, Kernel.OVERLAP),
     InterpolationMode.BOX: (Kernel.BOX, Kernel.OVERLAP),
     InterpolationMode.HAMMING: (Kernel.HAMMING, Kernel.HAMMING),
+}
+_FILTERS = {
+    mode: (Filter(smooth, True, Edge.RENORMALIZE), Filter(plain, False, Edge.REPEAT))
+    for mode, (smooth, plain) in _KERNELS.items()
 }
 
 _WARP_KERNELS = {
@@ -99,9 +103,10 @@ def settle_sampling(transform: Entry) -> None:
 
 def filter_for(interpolation: Interpolation, antialias: bool | None, draws: Draws) -> Filter:
     """Takes the parsed forms, and draws only from a list."""
-    kernels = [_KERNELS[mode][not antialias] for mode in _modes(interpolation)]
-    edge = Edge.RENORMALIZE if antialias else Edge.REPEAT
-    return Filter(_one_of(kernels, draws), bool(antialias), edge)
+    if isinstance(interpolation, InterpolationMode):
+        return _FILTERS[interpolation][not antialias]
+    filters = [_FILTERS[mode][not antialias] for mode in _modes(interpolation)]
+    return filters[0]._replace(kernel=_one_of([each.kernel for each in filters], draws))
 
 
 def sampling_for(interpolation: Interpolation, draws: Draws) -> Sampling:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._plan.annotations import Annotations
+from feedline._plan.columns import Rows
 from feedline._plan.draws import Draws
 from feedline._plan.plan import FinishedPlan, Plan
-from feedline._plan.programs import Rows
 from feedline._types import Bools, Floats, Ints
 from feedline.compat.rocal._parameters import Parameter
 
