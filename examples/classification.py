@@ -1,9 +1,10 @@
 """Trains a small convolutional network on a folder of JPEG files, which it draws first.
 
-python examples/classification.py FOLDER
+python examples/classification.py
 """
 
-import sys
+import argparse
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -67,4 +68,6 @@ def main(folder: Path) -> float:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,10 +1,11 @@
 """Trains a small one-stage detector on a data set in COCO's format, which it draws first.
 
-python examples/detection.py FOLDER
+python examples/detection.py
 """
 
+import argparse
 import json
-import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -119,4 +120,6 @@ def main(folder: Path) -> float:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

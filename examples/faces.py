@@ -1,10 +1,11 @@
 """Learns face embeddings with CosFace from a .rec in InsightFace's layout, which it draws first.
 
-python examples/faces.py FOLDER
+python examples/faces.py
 """
 
+import argparse
 import io
-import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -84,4 +85,6 @@ def main(folder: Path) -> float:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -68,4 +68,6 @@ def train(folder: str, checkpoints: str, resume: str | None = None) -> Classifie
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
     train(*sys.argv[1:])

@@ -67,6 +67,8 @@ def decode(source: fl.ImageFolder) -> ray.data.Dataset:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     images = fl.ImageFolder(sys.argv[1])
     print("{right} of {count} right".format(**fit(images, sys.argv[2])))
     print(decode(images).take_batch(4)["image"].shape)

@@ -1,9 +1,10 @@
 """Trains logistic regression on sparse rows in LIBSVM's format, which it writes first.
 
-python examples/sparse_linear.py FOLDER
+python examples/sparse_linear.py
 """
 
-import sys
+import argparse
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -52,4 +53,6 @@ def main(folder: Path) -> float:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

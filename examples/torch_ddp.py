@@ -57,6 +57,8 @@ def validate(source: fl.ImageFolder, model: nn.Module) -> list[int]:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     dist.init_process_group("gloo")
     images = fl.ImageFolder(sys.argv[1])
     right, count = validate(images, train(images, Path(sys.argv[2])))

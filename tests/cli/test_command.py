@@ -96,6 +96,7 @@ def test_nothing_is_written_among_the_images(feedline, copy, monkeypatch):
     monkeypatch.chdir(copy)
     for result in (feedline("preview", "."), feedline("pack", ".", "shards")):
         assert (result.code, "would become part of the data" in result.err) == (2, True)
+    assert "name a new folder" in feedline("demo", ".").err
     assert sorted(copy.rglob("*")) == before
 
 

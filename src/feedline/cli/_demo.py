@@ -20,11 +20,19 @@ _EPOCHS = 3
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path("feedline-demo"),
+    folder: Annotated[Path, typer.Argument(help="A new folder to write to.")] = Path(
+        "feedline-demo"
+    ),
     as_json: Json = False,
 ) -> None:
     """Draw a small data set, load it with the training recipe, and save a batch as a picture."""
     shapes, picture = folder / "shapes", folder / "batch.png"
+    # Among the user's own images, the shapes would become a class.
+    if folder.is_dir() and set(folder.iterdir()) - {shapes, picture}:
+        raise FileExistsError(
+            f"{folder} holds other files, and the demo draws its own data; name a new folder, or "
+            f"try: feedline preview {shlex.quote(str(folder))}"
+        )
     _draw_data_set(shapes)
     source = ImageFolder(shapes)
     speeds, steps = [], _recipes.read(_recipes.NAMED["train"])

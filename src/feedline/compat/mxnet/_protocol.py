@@ -37,6 +37,7 @@ class DataDesc(_NameAndShape):
         shapes: Iterable[tuple[str, tuple[int, ...]]],
         types: Iterable[tuple[str, Any]] | None = None,
     ) -> "list[DataDesc]":
+        """From pairs of name and shape, and pairs of name and type."""
         if types is None:
             return [DataDesc(name, shape) for name, shape in shapes]
         dtypes = dict(types)
@@ -97,13 +98,17 @@ class DataIter:
         return False
 
     def getdata(self) -> Any:
+        """Of the current batch."""
         return None
 
     def getlabel(self) -> Any:
+        """Of the current batch."""
         return None
 
     def getindex(self) -> Any:
+        """The ids of the current batch's rows."""
         return None
 
     def getpad(self) -> int | None:
+        """How many of the current batch's last rows do not belong to this epoch."""
         return None

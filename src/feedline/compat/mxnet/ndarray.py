@@ -50,6 +50,7 @@ class NDArray:
         return copy
 
     def asscalar(self) -> Any:
+        """The one value of an array of size 1."""
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not a scalar")
         return self._values.flat[0]
@@ -64,6 +65,7 @@ class NDArray:
         """Returns at once: a batch is complete when it is delivered."""
 
     def to_dlpack_for_read(self) -> Any:
+        """A DLPack capsule that shares the memory."""
         return self._values.__dlpack__()
 
     to_dlpack_for_write = to_dlpack_for_read
@@ -100,14 +102,17 @@ class CSRNDArray:
 
     @property
     def data(self) -> NDArray:
+        """The stored values."""
         return NDArray(self._rows.values)
 
     @property
     def indices(self) -> NDArray:
+        """The column of each stored value."""
         return NDArray(self._rows.indices)
 
     @property
     def indptr(self) -> NDArray:
+        """Where each row starts among the stored values, and where the last one ends."""
         return NDArray(self._rows.indptr)
 
     @property
@@ -123,6 +128,7 @@ class CSRNDArray:
         return self._rows.to_dense()
 
     def asscipy(self) -> Any:
+        """A copy, as a SciPy matrix."""
         return self._rows.to_scipy().copy()
 
     def wait_to_read(self) -> None:
