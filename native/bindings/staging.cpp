@@ -1,6 +1,6 @@
 #include "engine/staging.h"
 
-#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include "bindings/bindings.h"
 #include "engine/arguments.h"
@@ -37,13 +37,16 @@ void add_filters(Staging& staging, Array<const double, 2> steps, Array<int64_t, 
   staging.add_filters(span_of(steps), rows_of<engine::StagedFilter>(table));
 }
 
-std::pair<size_t, size_t> add_scans(Staging& staging, const engine::Blobs& blobs, size_t first_row,
-                                    Array<const int64_t, 2> windows, bool upright,
-                                    Array<int64_t, 2> table) {
+std::tuple<size_t, size_t, size_t, size_t> add_scans(Staging& staging, const engine::Blobs& blobs,
+                                                     size_t first_row,
+                                                     Array<const int64_t, 2> windows, int channels,
+                                                     bool upright, int64_t memory,
+                                                     Array<int64_t, 2> table) {
   nb::gil_scoped_release released;
-  const auto [at, count] = staging.add_scans(blobs, first_row, rows_of<const StagedRect>(windows),
-                                             upright, rows_of<engine::StagedScan>(table));
-  return {at, count};
+  const auto [at, count, coefficient_bytes, other_bytes] =
+      staging.add_scans(blobs, first_row, rows_of<const StagedRect>(windows),
+                        {channels, upright, memory}, rows_of<engine::StagedScan>(table));
+  return {at, count, coefficient_bytes, other_bytes};
 }
 
 void write(const Staging& staging, Array<uint8_t> out) {
@@ -62,8 +65,8 @@ void bind_staging(nb::module_& module) {
       .def_prop_ro("size", &Staging::size)
       .def("reserve", &Staging::reserve, "size"_a)
       .def("add_filters", &add_filters, "steps"_a, "table"_a.noconvert())
-      .def("add_scans", &add_scans, "blobs"_a, "first_row"_a, "windows"_a, "upright"_a,
-           "table"_a.noconvert())
+      .def("add_scans", &add_scans, "blobs"_a, "first_row"_a, "windows"_a, "channels"_a,
+           "upright"_a, "memory"_a, "table"_a.noconvert())
       .def("write", &write, "out"_a.noconvert());
 }
 

@@ -10,29 +10,30 @@ constexpr size_t kPartsPerTask = 32;
 
 Bytes pack_taps(const pixels::Axis& axis, const pixels::Filter& filter, Arena& arena,
                 StagedTaps& staged) {
-  staged = {};
-  if (!axis.scaled()) return {};
   thread_local pixels::Taps taps;
-  taps.compute(axis, filter);
-  const int width = std::ranges::max(taps.used);
+  if (axis.scaled()) taps.compute(axis, filter);
+  const int count = axis.count, width = axis.scaled() ? std::ranges::max(taps.used) : 1;
+  const int last_start = pixels::footprint(axis, filter).size() - width;
   staged.width = width;
-  const size_t size = sizeof(int32_t) * taps.count * (1 + width);
-  uint8_t *const begin = arena.allocate(size), *out = begin;
-  const auto put = [&](int32_t value) {
-    std::memcpy(out, &value, sizeof value);
-    out += sizeof value;
+  const size_t size = sizeof(int32_t) * count * (1 + width);
+  uint8_t* const table = arena.allocate(size);
+  const auto put = [&](int row, int output, int32_t value) {
+    std::memcpy(table + sizeof value * (size_t{1} * row * count + output), &value, sizeof value);
   };
-  for (int i = 0; i < taps.count; ++i) {
-    put(taps.first[i]);
-    for (int k = 0; k < width; ++k) put(taps.weight(static_cast<size_t>(i) * taps.width + k));
+  for (int i = 0; i < count; ++i) {
+    if (!axis.scaled()) {
+      put(0, i, axis.reversed ? count - 1 - i : i);
+      put(1, i, 1 << pixels::Taps::kBits);
+      continue;
+    }
+    // Near the far edge the unused taps go first, so that the kernel needs no bounds.
+    const int idle = std::max(taps.first[i] - last_start, 0);
+    put(0, i, taps.first[i] - idle);
+    for (int k = 0; k < width; ++k) {
+      put(1 + k, i, k < idle ? 0 : taps.weight(static_cast<size_t>(i) * taps.width + k - idle));
+    }
   }
-  return {begin, size};
-}
-
-// As in Resampler::run.
-bool goes_down_first(const pixels::Resample& step) {
-  const int rows_lost = step.y.source - step.y.size, columns_lost = step.x.source - step.x.size;
-  return rows_lost > 0 && rows_lost > 2 * columns_lost;
+  return {table, size};
 }
 
 }  // namespace
@@ -59,8 +60,7 @@ void Staging::add_filters(std::span<const double> steps, std::span<StagedFilter>
     const pixels::Resample step = read_resample(arguments);
     const pixels::Rect part = step.footprint();
     StagedFilter& filter = filters[i];
-    filter.footprint = {part.y, part.x, part.height, part.width};
-    filter.down_first = goes_down_first(step);
+    filter = {part.y, part.x, step.goes_down_first(), {}, {}};
     packed[i] = {pack_taps(step.y, step.filter, arena_, filter.down),
                  pack_taps(step.x, step.filter, arena_, filter.across)};
     stopwatch.lap(threads_.counters().transforming);

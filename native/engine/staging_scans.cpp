@@ -1,12 +1,13 @@
-// Cuts the segments under a window out of a JPEG's scan, and builds the tables that decode them.
+// Stages the scans of a batch: their segments, their tables, and their places in device memory.
 
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/arguments.h"
+#include "engine/cutter.h"
 #include "engine/staging.h"
 #include "jpeg/lanes.h"
-#include "jpeg/walk.h"
 #include "pixels/orientation.h"
 
 namespace feedline::engine {
@@ -14,13 +15,15 @@ namespace {
 
 using pixels::Rect;
 
+// A pixel is one word, so that a kernel gets all its channels with one load.
+constexpr int64_t kPixelBytes = 4;
+constexpr int64_t kDeviceAlignment = 128;
+
 template <class T>
 Bytes keep(const std::vector<T>& values, Arena& arena) {
   const size_t size = values.size() * sizeof(T);
   return {static_cast<uint8_t*>(std::memcpy(arena.allocate(size), values.data(), size)), size};
 }
-
-StagedRect staged(const Rect& rect) { return {rect.y, rect.x, rect.height, rect.width}; }
 
 // Upsampling reads one pixel further along a subsampled axis.
 Rect mcus_under(const Rect& window, const jpeg::Header& header) {
@@ -69,94 +72,55 @@ std::vector<int16_t> quantization_of(const jpeg::Header& header) {
   return tables;
 }
 
-// One for each thread: it keeps its memory and tables from image to image.
-class Cutter {
+// Most files use the standard's example codes, so one book serves all that have the same.
+class Books {
  public:
-  std::vector<StagedSegment> segments;
-  std::vector<uint32_t> words;
+  struct Book {
+    Bytes definition, table;
+    size_t at = 0;
+  };
+  std::vector<Book> all;
 
-  // False if the scan is not regular.
-  bool cut(const Blobs& blobs, size_t row, const Rect& mcus, Counters& counters) {
-    const Blobs::Blob& blob = blobs[row];
-    const jpeg::Header& header = *blob.jpeg;
-    if (const auto& known = blob.marks; known && known->fit(header)) {
-      const int end = (mcus.bottom() - 1) * header.mcus_across() + mcus.right();
-      const size_t next = divide_up(end, known->stride);
-      const size_t bits = next < known->at.size() ? known->at[next].bit : jpeg::Stream::kAll;
-      if (stream_.load(header, bits) && cut_at(header, *known, mcus)) {
-        ++counters.marks_hits;
-        return true;
-      }
-    }
-
-    if (!stream_.load(header, jpeg::Stream::kAll)) return false;
-    tables_.assign(header);
-    tables_.prepare_skipping(header);
-    const int stride =
-        blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
-    if (walk(header, stream_, tables_, stride, marks_) != jpeg::Verdict::kRegular) return false;
-    const jpeg::Marks noted{stride, marks_};
-    blobs.keep_marks(row, noted);
-    ++counters.marks_misses;
-    return cut_at(header, noted, mcus);
+  // Returns its index.
+  size_t note(Bytes definition) {
+    const auto [entry, is_new] = indices_.try_emplace(
+        {reinterpret_cast<const char*>(definition.data()), definition.size()}, all.size());
+    if (is_new) all.push_back({definition, {}});
+    return entry->second;
   }
 
  private:
-  // False if the marks contradict the stream.
-  bool cut_at(const jpeg::Header& header, const jpeg::Marks& marks, const Rect& mcus) {
-    segments.clear();
-    words.clear();
-    copied_to_ = 0;
-    const int period = header.restart_interval ? header.restart_interval : header.mcu_count();
-    for (int y = mcus.y; y < mcus.bottom(); ++y) {
-      const int row_end = y * header.mcus_across() + mcus.right();
-      for (int mcu = row_end - mcus.width; mcu < row_end;) {
-        const int mark = mcu / marks.stride, interval = mcu / period;
-        const int start = std::max(mark * marks.stride, interval * period);
-        mcu = std::min({row_end, (mark + 1) * marks.stride, (interval + 1) * period});
-        if (segments.empty() || segments.back().mcu != start) {
-          if (static_cast<size_t>(interval) >= stream_.interval_count()) return false;
-          const jpeg::Mark state = start == interval * period
-                                       ? jpeg::Mark{stream_.interval_start(interval), {}}
-                                       : marks.at[mark];
-          uint32_t end = stream_.interval_start(interval + 1);
-          if (mark + 1 < std::ssize(marks.at)) end = std::min(end, +marks.at[mark + 1].bit);
-          if (state.bit >= end) return false;
-          segments.push_back(
-              {0, copy_bits(state.bit, end), start, 0, {state.dc[0], state.dc[1], state.dc[2]}});
-        }
-        segments.back().count = mcu - start;
-      }
-    }
-    return true;
-  }
-
-  // Returns where `begin` lies in the words. A range that starts in the last word copied shares it.
-  uint32_t copy_bits(uint32_t begin, uint32_t end) {
-    const size_t first = begin / 32, stop = divide_up<size_t>(end, 32);
-    const size_t shared = first + 1 == copied_to_, at = words.size() - shared;
-    words.resize(at + stop - first);
-    for (size_t i = 0; i < stop - first; ++i) {
-      words[at + i] = __builtin_bswap32(load<uint32_t>(stream_.data() + 4 * (first + i)));
-    }
-    copied_to_ = stop;
-    return static_cast<uint32_t>(32 * at + begin % 32);
-  }
-
-  jpeg::Stream stream_;
-  jpeg::Tables tables_;
-  std::vector<jpeg::Mark> marks_;
-  size_t copied_to_ = 0;  // in words of the stream
+  std::unordered_map<std::string_view, size_t> indices_;
 };
 
 struct ScanParts {
+  size_t books[2 * jpeg::kMaxComponents];
+  size_t new_books_begin, new_books_end;  // those that this scan is the first to use
   Bytes segments, words, quantization;
 };
 
-ScanParts cut_scan(const Blobs& blobs, size_t row, int32_t index, const StagedRect& wanted,
-                   bool upright, Arena& arena, Counters& counters, StagedScan& scan) {
+// `view` holds `window` of the stored picture.
+StagedView upright_picture(StagedView view, const Rect& window, const jpeg::Header& header,
+                           pixels::Orientation turn) {
+  view.offset += ((turn.flip_y ? header.height - 1 : 0) - window.y) * view.row +
+                 ((turn.flip_x ? header.width - 1 : 0) - window.x) * view.column;
+  view.height = header.height;
+  view.width = header.width;
+  if (turn.flip_y) view.row = -view.row;
+  if (turn.flip_x) view.column = -view.column;
+  if (turn.transposed) {
+    std::swap(view.height, view.width);
+    std::swap(view.row, view.column);
+  }
+  return view;
+}
+
+// Leaves out the offsets, which depend on the other scans.
+void cut_scan(const Blobs& blobs, size_t row, int32_t index, const StagedRect& wanted,
+              Staging::Decoding decoding, Arena& arena, Counters& counters, StagedScan& scan,
+              ScanParts& parts) {
   const jpeg::Header& header = *blobs[row].jpeg;
-  const auto turn = pixels::Orientation::from_exif(upright ? header.orientation : 1);
+  const auto turn = pixels::Orientation::from_exif(decoding.upright ? header.orientation : 1);
   const Rect window =
       turn.to_stored({static_cast<int>(wanted.left), static_cast<int>(wanted.top),
                       static_cast<int>(wanted.width), static_cast<int>(wanted.height)},
@@ -166,66 +130,87 @@ ScanParts cut_scan(const Blobs& blobs, size_t row, int32_t index, const StagedRe
   const Rect mcus = mcus_under(window, header);
 
   thread_local const auto cutter = std::make_unique<Cutter>();
-  if (!cutter->cut(blobs, row, mcus, counters)) return {};
+  if (!cutter->cut(blobs, row, mcus, counters)) return;
   for (StagedSegment& segment : cutter->segments) segment.scan = index;
-  scan = {.flip_y = turn.flip_y,
-          .flip_x = turn.flip_x,
-          .transposed = turn.transposed,
-          .window = staged(window),
-          .mcus = staged(mcus),
-          .height = header.height,
-          .width = header.width,
-          .mcus_across = header.mcus_across(),
-          .luma_down = header.components[0].down,
-          .luma_across = header.components[0].across,
-          .blocks_per_mcu = header.blocks_per_mcu(),
-          .words_at = 0,
-          .word_count = std::ssize(cutter->words),
-          .quantization_at = 0,
-          .books_at = {}};
-  return {keep(cutter->segments, arena), keep(cutter->words, arena),
-          keep(quantization_of(header), arena)};
+  scan.decoded = {0, decoding.channels,          window.height, window.width,
+                  1, kPixelBytes * window.width, kPixelBytes};
+  scan.picture = upright_picture(scan.decoded, window, header, turn);
+  scan.window_top = window.y;
+  scan.window_left = window.x;
+  scan.mcus = {mcus.y, mcus.x, mcus.height, mcus.width};
+  scan.height = header.height;
+  scan.width = header.width;
+  scan.mcus_across = header.mcus_across();
+  scan.luma_down = header.components[0].down;
+  scan.luma_across = header.components[0].across;
+  scan.blocks_per_mcu = header.blocks_per_mcu();
+  scan.block_count = scan.blocks_per_mcu * mcus.height * mcus.width;
+  scan.word_count = std::ssize(cutter->words);
+  parts.segments = keep(cutter->segments, arena);
+  parts.words = keep(cutter->words, arena);
+  parts.quantization = keep(quantization_of(header), arena);
+}
+
+// Returns the bytes that the coefficients take, and those of the samples and pixels after them.
+std::pair<size_t, size_t> claim_memory(std::span<StagedScan> scans, int64_t start) {
+  int64_t end = start;
+  const auto claim = [&](int64_t bytes) {
+    return std::exchange(end, end + round_up(bytes, kDeviceAlignment));
+  };
+  for (StagedScan& scan : scans) scan.coefficients = claim(128 * scan.block_count);
+  const int64_t middle = end;
+  for (StagedScan& scan : scans) {
+    scan.samples = claim(64 * scan.block_count);
+    scan.decoded.offset = claim(scan.decoded.height * scan.decoded.row);
+    scan.picture.offset += scan.decoded.offset;
+  }
+  return {middle - start, end - middle};
 }
 
 }  // namespace
 
-Staging::Segments Staging::add_scans(const Blobs& blobs, size_t first_row,
-                                     std::span<const StagedRect> windows, bool upright,
-                                     std::span<StagedScan> scans) {
+Staging::Claims Staging::add_scans(const Blobs& blobs, size_t first_row,
+                                   std::span<const StagedRect> windows, Decoding decoding,
+                                   std::span<StagedScan> scans) {
   require(windows.size() == scans.size() && first_row + scans.size() <= blobs.size(),
           "scans do not match their batch");
+  Books books;
   std::vector<ScanParts> parts(scans.size());
+  for (size_t i = 0; i < scans.size(); ++i) {
+    const auto& header = blobs[first_row + i].jpeg;
+    parts[i].new_books_begin = books.all.size();
+    for (int c = 0; header && c < header->component_count; ++c) {
+      parts[i].books[2 * c] = books.note(header->components[c].dc_codes);
+      parts[i].books[2 * c + 1] = books.note(header->components[c].ac_codes);
+    }
+    parts[i].new_books_end = books.all.size();
+  }
+
   threads_.pool().run(scans.size(), ThreadPool::Priority::kNormal, [&](size_t i) {
     Stopwatch stopwatch;
     scans[i] = {};
     if (!blobs[first_row + i].jpeg) return;
-    parts[i] = cut_scan(blobs, first_row + i, static_cast<int32_t>(i), windows[i], upright, arena_,
-                        threads_.counters(), scans[i]);
+    for (size_t book = parts[i].new_books_begin; book < parts[i].new_books_end; ++book) {
+      books.all[book].table = keep(build_book(books.all[book].definition), arena_);
+    }
+    cut_scan(blobs, first_row + i, static_cast<int32_t>(i), windows[i], decoding, arena_,
+             threads_.counters(), scans[i], parts[i]);
     stopwatch.lap(threads_.counters().decoding);
   });
 
-  // Most files use the standard's example codes, so one copy serves them all.
-  std::unordered_map<std::string_view, size_t> books;
-  const auto book_at = [&](Bytes codes) {
-    const auto [book, is_new] =
-        books.try_emplace({reinterpret_cast<const char*>(codes.data()), codes.size()});
-    if (is_new) book->second = add(keep(build_book(codes), arena_));
-    return book->second;
-  };
+  for (Books::Book& book : books.all) book.at = add(book.table);
   for (size_t i = 0; i < scans.size(); ++i) {
     if (parts[i].segments.empty()) continue;
     scans[i].words_at = add(parts[i].words);
     scans[i].quantization_at = add(parts[i].quantization);
-    const jpeg::Header& header = *blobs[first_row + i].jpeg;
-    for (int c = 0; c < header.component_count; ++c) {
-      scans[i].books_at[2 * c] = book_at(header.components[c].dc_codes);
-      scans[i].books_at[2 * c + 1] = book_at(header.components[c].ac_codes);
+    for (int k = 0; k < 2 * blobs[first_row + i].jpeg->component_count; ++k) {
+      scans[i].books_at[k] = books.all[parts[i].books[k]].at;
     }
   }
-
   const size_t at = reserve(0);
   for (const ScanParts& scan : parts) add(scan.segments, alignof(StagedSegment));
-  return {at, (size_ - at) / sizeof(StagedSegment)};
+  const auto [coefficient_bytes, other_bytes] = claim_memory(scans, decoding.memory);
+  return {at, (size_ - at) / sizeof(StagedSegment), coefficient_bytes, other_bytes};
 }
 
 }  // namespace feedline::engine

@@ -17,9 +17,7 @@ Image Resampler::run(const Resample& step, const Window& in, Scratch& memory) {
     return step.y.reversed ? out.upside_down() : out;
   }
   if (step.x.scaled() && is_opencv(step.filter.kernel)) return both_ways(step, image, memory);
-  // The order shows in the result, by up to 27 levels. This is the rule of Pillow 13.
-  const int rows_lost = step.y.source - step.y.size, columns_lost = step.x.source - step.x.size;
-  if (step.x.scaled() && rows_lost > 0 && rows_lost > 2 * columns_lost) {
+  if (step.x.scaled() && step.goes_down_first()) {
     return across(step, down(step, image, between_passes_), memory);
   }
   return down(step, across(step, image, between_passes_), memory);

@@ -13,6 +13,11 @@ struct Resample {
 
   // The input pixels that the output depends on.
   Rect footprint() const;
+  // The order of the passes shows in the result, by up to 27 levels. This is the rule of Pillow 13.
+  bool goes_down_first() const {
+    const int rows_lost = y.source - y.size, columns_lost = x.source - x.size;
+    return rows_lost > 0 && rows_lost > 2 * columns_lost;
+  }
 };
 
 class Resampler {

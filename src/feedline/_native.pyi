@@ -122,10 +122,12 @@ class Staging:
         blobs: Blobs,
         first_row: int,
         windows: NDArray[np.int64],
+        channels: int,
         upright: bool,
+        memory: int,
         table: NDArray[np.int64],
-    ) -> tuple[int, int]:
-        """Returns the offset and the number of the segments."""
+    ) -> tuple[int, int, int, int]:
+        """Returns the fields of Staging::Claims."""
 
     def write(self, out: NDArray[np.uint8]) -> None: ...
 

@@ -71,7 +71,7 @@ def test_the_first_epoch_leaves_marks_for_the_second(tmp_path, launches, monkeyp
     assert_same([*loader, *loader], expected)
     assert loader.stats().marks_hit_rate == 0.5
     decoding = ["decode_huffman", "inverse_dct", "convert_color"]
-    assert launches == [*decoding, "convolve", "convolve", "store"] * 2
+    assert launches == [*decoding, "resample"] * 2
 
 
 def test_views_policies_and_a_function():
@@ -88,7 +88,7 @@ def test_views_policies_and_a_function():
 )
 def test_mixing(mixing, dtype, layout, launches):
     check(ARRAYS, [T.CenterCrop(16), mixing(num_classes=4)], dtype=dtype, layout=layout)
-    assert launches == ["store", "mix"]
+    assert launches == ["resample", "mix"]
 
 
 def test_ragged_images_and_several_batches_at_once():

@@ -36,10 +36,11 @@ class Gpu:
             return False
         if isinstance(images, EncodedImages) and (images.options.fast or images.options._as_opencv):
             return False
-        ops = plan.programs[:, :, 0]
-        resamples = (ops == Op.RESAMPLE) & ((ops == Op.STORE).cumsum(axis=1) == 0)
         # The later filters are OpenCV's, which do not round between their passes.
-        return bool((plan.programs[resamples, _FILTER_COLUMN] <= Kernel.OVERLAP).all())
+        ops, filters = plan.programs[:, :, 0], plan.programs[:, :, _FILTER_COLUMN]
+        foreign = (ops == Op.RESAMPLE) & (filters > Kernel.OVERLAP)
+        # What follows a row's store step means nothing.
+        return not (foreign.any() and (foreign & ((ops == Op.STORE).cumsum(axis=1) == 0)).any())
 
     def target(self, plan: FinishedPlan, format_: Format, on_card: bool) -> Target:
         """In device memory, or else in pinned memory that the CPU fills."""

@@ -8,7 +8,7 @@ from feedline._backends import cpu
 from feedline._backends.gpu.kernels import jpeg
 from feedline._backends.gpu.kernels.language import JOB_WIDTH, VIEW_WIDTH
 from feedline._backends.gpu.views import Views
-from feedline._backends.gpu.work import Work, job_table, programs_for
+from feedline._backends.gpu.work import ARGUMENTS, Work, programs_for
 from feedline._backends.target import Target
 from feedline._codecs.images import EncodedImages, Images, RawImages
 from feedline._errors import BadSamples
@@ -19,7 +19,6 @@ from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
-_SCAN = slice(VIEW_WIDTH.value, jpeg.COEFFICIENTS_AT.value)
 # For each position in the coded order, the coefficient's index in its block.
 _UNZIGZAG = np.array(
     sorted(range(64), key=lambda i: (i // 8 + i % 8, i if (i // 8 + i % 8) % 2 else -i)), np.uint8
@@ -27,13 +26,17 @@ _UNZIGZAG = np.array(
 
 
 def load_windows(images: Images, rows: slice, windows: Ints, work: Work, workers: Workers) -> Views:
-    """`windows` holds each row's top, left, height and width. Raises BadSamples."""
+    """Returns views of the whole images, of which only the windows may be read.
+
+    `windows` holds each row's top, left, height and width. Raises BadSamples.
+    """
     if isinstance(images, RawImages):
-        return _upload(images, rows, work).cropped(*windows.T)
+        return _upload(images, rows, work)
     views = _decode_on_gpu(images, rows.start, windows, work)
     if len(others := (views.heights == 0).nonzero()[0]):
-        pixels = _decode_on_cpu(images, rows.start + others, windows[others], workers)
-        views[others] = _upload(pixels, slice(None), work)
+        chosen, (top, left, _, _) = rows.start + others, windows[others].T
+        parts = _upload(_decode_on_cpu(images, chosen, windows[others], workers), slice(None), work)
+        views[others] = parts.cropped(-top, -left, images.heights[chosen], images.widths[chosen])
     return views
 
 
@@ -46,31 +49,28 @@ def _upload(images: RawImages, rows: slice, work: Work) -> Views:
 
 def _decode_on_gpu(images: EncodedImages, first_row: int, windows: Ints, work: Work) -> Views:
     """A row that is not a baseline JPEG with a regular scan gets an empty view."""
-    scans = np.empty((len(windows), _SCAN.stop - _SCAN.start), np.int64)
-    segments_at, segment_count = work.staging.add_scans(
-        images.fetched.blobs, first_row, windows, images.options.exif, scans
+    jobs = np.empty((len(windows), JOB_WIDTH.value), np.int64)
+    segments_at, segment_count, coefficient_bytes, other_bytes = work.staging.add_scans(
+        images.fetched.blobs,
+        first_row,
+        windows,
+        images.channels,
+        images.options.exif,
+        work.memory_size,
+        jobs,
     )
-    jobs = np.zeros((len(windows), JOB_WIDTH.value), np.int64)
-    jobs[:, _SCAN] = scans
-    column = jobs.T
-    heights, widths = column[jpeg.WINDOW_HEIGHT], column[jpeg.WINDOW_WIDTH]
-    blocks = column[jpeg.MCU_ROWS] * column[jpeg.MCU_COLUMNS] * column[jpeg.BLOCKS_PER_MCU]
-    column[jpeg.COEFFICIENTS_AT] = work.allocate(128 * blocks, zeroed=True)
-    column[jpeg.SAMPLES_AT] = work.allocate(64 * blocks)
-    offsets = work.allocate(images.channels * heights * widths)
-    stored = Views.dense(offsets, images.channels, heights, widths)
-    jobs[:, : VIEW_WIDTH.value] = stored.table
+    work.reserve(coefficient_bytes, zeroed=True)
+    work.reserve(other_bytes)
 
-    table = work.stage_jobs(jobs)
+    scans, blocks = work.stage_jobs(jobs), int(jobs[:, jpeg.BLOCK_COUNT.value].max())
     # The segments of all images are one job, so that no lane idles at the end of an image.
-    job = job_table(stored[:1], stored[:1], (segments_at, segment_count, work.stage(_UNZIGZAG)))
+    job = [0] * JOB_WIDTH.value
+    job[ARGUMENTS : ARGUMENTS + 3] = segments_at, segment_count, work.stage(_UNZIGZAG)
     groups = -(-segment_count // jpeg.LANES.value)
-    work.launch(jpeg.decode_huffman, work.stage_jobs(job), groups, [table], jpeg.WARPS)
-    work.launch(jpeg.inverse_dct, table, programs_for(blocks, jpeg.BLOCKS.value))
-    work.launch(jpeg.convert_color, table, programs_for(heights * widths))
-    return stored.flipped(column[jpeg.FLIP_Y], column[jpeg.FLIP_X]).transposed(
-        column[jpeg.TRANSPOSED]
-    )
+    work.launch(jpeg.decode_huffman, work.stage_jobs(np.array(job)), groups, [scans], jpeg.WARPS)
+    work.launch(jpeg.inverse_dct, scans, programs_for(blocks, jpeg.BLOCKS.value))
+    work.launch(jpeg.convert_color, scans, programs_for(64 * blocks))
+    return Views(jobs[:, VIEW_WIDTH.value : ARGUMENTS].copy())
 
 
 def _decode_on_cpu(images: EncodedImages, rows: Ints, windows: Ints, workers: Workers) -> RawImages:

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import itertools
 import threading
 from collections.abc import Iterator
@@ -50,10 +51,14 @@ class _PinnedPool(BufferPool):
         array: Bytes = tensor.numpy()
         return array
 
-    def gave(self, owner: Any) -> bool:
-        """Whether `owner` is like the tensors behind this pool's arrays."""
+    def owner_of(self, array: NDArray[Any]) -> Any:
+        """The tensor behind the array, if it is like those behind this pool's. Else None."""
+        owner: Any = array
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
         flat = isinstance(owner, torch.Tensor) and owner.stride() == (1,)
-        return flat and owner.dtype == torch.uint8 and (not self._pin or owner.is_pinned())
+        fits = flat and owner.dtype == torch.uint8 and (not self._pin or owner.is_pinned())
+        return owner if fits and array.size else None
 
 
 class Device:
@@ -103,35 +108,37 @@ class Device:
 
     def result(self, size: int) -> Any:
         """Device bytes that the consumer will get."""
-        return self.adopt(self._empty(size))
+        return self._hand_over(self._empty(size))
 
     def adopt(self, tensor: Any) -> Any:
         """The tensor on this device, as a part of the batch that this thread is making."""
         if tensor.is_cpu and self._is_card:
             tensor = tensor.contiguous().pin_memory()
-        tensor = tensor.to(self.torch_device, non_blocking=True)
-        getattr(self._making, "tensors", []).append(tensor)
-        return tensor
+        return self._hand_over(tensor.to(self.torch_device, non_blocking=True))
 
     def upload(self, array: NDArray[Any]) -> Any:
-        dtype = torch.from_numpy(np.empty(0, array.dtype)).dtype
-        tensor = self.adopt(torch.empty(array.shape, dtype=dtype, device=self.torch_device))
-        if array.size:
-            self.copy_in(tensor.view(-1).view(torch.uint8), array.ravel().view(np.uint8))
+        dtype = _torch_type(array.dtype)
+        if self.pinned.owner_of(array) is None:
+            pinned = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=self._is_card)
+            pinned.numpy()[...] = array
+            return self._hand_over(pinned.to(self.torch_device, non_blocking=True))
+        tensor = self._hand_over(torch.empty(array.shape, dtype=dtype, device=self.torch_device))
+        self.copy_in(tensor.view(-1).view(torch.uint8), array.ravel().view(np.uint8))
         return tensor
 
     def copy_in(self, out: Any, data: Bytes) -> None:
         """Does not wait. Bytes that come from `pinned` are not copied on the host."""
-        owner: Any = data
-        while isinstance(owner, np.ndarray):
-            owner = owner.base
         # PyTorch holds pinned memory back for a copy only if the copy reads its own tensor.
-        if not self.pinned.gave(owner):
+        if (owner := self.pinned.owner_of(data)) is None:
             pinned = self.pinned.take(len(data))
             pinned[:] = data
             data, owner = pinned, pinned.base
         start = data.ctypes.data - owner.data_ptr()
         out.copy_(owner[start : start + len(data)], non_blocking=True)
+
+    def _hand_over(self, tensor: Any) -> Any:
+        getattr(self._making, "tensors", []).append(tensor)
+        return tensor
 
     def _empty(self, size: int) -> Any:
         return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
@@ -140,6 +147,11 @@ class Device:
         with self._lock:
             while len(self._unfinished) > _MOST_UNFINISHED:
                 self._unfinished.popleft().synchronize()
+
+
+@functools.cache
+def _torch_type(dtype: np.dtype[Any]) -> Any:
+    return torch.from_numpy(np.empty(0, dtype)).dtype
 
 
 def _usable(name: Any) -> Any:

@@ -11,7 +11,7 @@ from feedline._backends.gpu.decoding import load_windows
 from feedline._backends.gpu.kernels import output
 from feedline._backends.gpu.steps import Canvas
 from feedline._backends.gpu.target import DeviceTarget
-from feedline._backends.gpu.views import Views
+from feedline._backends.gpu.views import Views, require_addressable
 from feedline._backends.gpu.work import Work
 from feedline._codecs.images import Images
 from feedline._errors import BadSamples
@@ -35,10 +35,9 @@ def render(images: Images, targets: Sequence[DeviceTarget], workers: Workers) ->
             causes |= bad.causes
         if causes:
             continue  # to find all bad rows
-        top, left = windows[rows, 0], windows[rows, 1]
         for target in targets:
-            whole = decoded.cropped(-top, -left, images.heights[rows], images.widths[rows])
-            _run_programs(Canvas(work, whole, target.plan.constants), target, rows, work)
+            canvas = Canvas(work, Views(decoded.table.copy()), target.plan.constants)
+            _run_programs(canvas, target, rows, work)
         work.run()
     if causes:
         raise BadSamples(causes)
@@ -62,12 +61,17 @@ def _windows(images: Images, targets: Sequence[DeviceTarget]) -> Ints:
     footprints = np.empty((len(targets), len(images.heights), 4), np.int64)
     for target, table in zip(targets, footprints, strict=True):
         _native.find_footprints(target.plan.programs, images.heights, images.widths, table)
+    if len(targets) == 1:
+        return footprints[0]
     starts = footprints[..., :2].min(axis=0)
     ends = (footprints[..., :2] + footprints[..., 2:]).max(axis=0)
     return np.hstack([starts, ends - starts])
 
 
 def _parts(pixels: Ints) -> list[slice]:
+    if pixels.sum() <= PIXELS_AT_ONCE:
+        return [slice(0, len(pixels))]
+    require_addressable(pixels)
     part = (pixels.cumsum() - pixels) // PIXELS_AT_ONCE
     starts = np.diff(part, prepend=-1).nonzero()[0].tolist()
     return list(itertools.starmap(slice, itertools.pairwise([*starts, len(pixels)])))
@@ -75,23 +79,31 @@ def _parts(pixels: Ints) -> list[slice]:
 
 def _run_programs(canvas: Canvas, target: DeviceTarget, rows: slice, work: Work) -> None:
     """Rows that have the same step at the same place in their programs share its launches."""
-    programs = target.plan.programs[rows]
-    ops = programs[:, :, 0]
-    lengths = (ops == Op.STORE).argmax(axis=1)
-    erasing = []
-    for place in range(lengths.max()):
-        running = place < lengths
-        for op in np.unique(ops[running, place]):
-            chosen = (running & (ops[:, place] == op)).nonzero()[0]
-            if op == Op.ERASE:
-                erasing.append((chosen, programs[chosen, place]))
+    programs, out = target.plan.programs[rows], target.views[rows]
+    stores = np.empty_like(programs[:, 0])
+    running = np.full(len(programs), True)
+    erasing, last_resamples = [], None
+    for place, steps in enumerate(programs.swapaxes(0, 1)):
+        ops = set(steps[running, 0].tolist())
+        if ops == {Op.RESAMPLE} and running.all() and _all_end(programs[:, place + 1]):
+            last_resamples = steps
+            continue
+        for op in map(Op, sorted(ops)):
+            chosen = (running & (steps[:, 0] == op)).nonzero()[0]
+            if op == Op.STORE:
+                stores[chosen], running[chosen] = steps[chosen], False
+            elif op == Op.ERASE:
+                erasing.append((chosen, steps[chosen]))
             else:
-                canvas.apply(Op(int(op)), chosen, programs[chosen, place])
+                canvas.apply(op, chosen, steps[chosen])
 
-    out, stores = target.views[rows], programs[np.arange(len(programs)), lengths]
-    work.run_on(output.store, out, canvas.images, (), [*stores.T[1:9]], [target.stored])
+    canvas.store(out, stores, target.stored, last_resamples)
     for chosen, steps in erasing:
         _erase(out[chosen], steps, stores[chosen], target, work)
+
+
+def _all_end(steps: Floats) -> bool:
+    return set(steps[:, 0].tolist()) <= {Op.ERASE, Op.STORE}
 
 
 def _erase(out: Views, steps: Floats, stores: Floats, target: DeviceTarget, work: Work) -> None:

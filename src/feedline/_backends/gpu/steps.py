@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from feedline._backends.gpu import weights
-from feedline._backends.gpu.kernels import color, geometry, hue, output
+from feedline._backends.gpu.kernels import color, geometry, hue, output, resample
 from feedline._backends.gpu.views import Views
-from feedline._backends.gpu.work import Work
+from feedline._backends.gpu.work import MEMORY, Work
 from feedline._plan.steps import Op, Quality
 from feedline._types import Bytes, Floats, Ints
 
@@ -27,28 +27,29 @@ class Canvas:
         self._work = work
         self._constants = constants
         # Offsets and sizes. The first images are not ours to overwrite: other targets read them.
-        self._held = np.zeros((len(images), 2), np.int64)
-        self._spare = self._held.copy()
+        self._held, self._spare = np.full((2, len(images), 2), 0)
 
     def apply(self, op: Op, rows: Ints, steps: Floats) -> None:
         """One launch or two, however many rows there are."""
         _METHODS[op](self, rows, steps)
 
+    def store(self, out: Views, stores: Floats, batch: Any, resamples: Floats | None) -> None:
+        """Writes all rows into the batch. A last resample step of theirs joins the launch."""
+        factors, work = [stores[:, 1:9]], self._work
+        if resamples is None:
+            work.run_on(output.store, out, self.images, (), factors, [batch])
+        else:
+            filters = [self._filters(resamples)]
+            work.run_on(resample.resample, out, self.images, filters, factors, [batch])
+
     def _resample(self, rows: Ints, steps: Floats) -> None:
-        filters = np.empty((len(rows), 9), np.int64)
-        self._work.staging.add_filters(steps, filters)
-        down_first, taps = filters[:, 4], filters[:, 5:].reshape(-1, 2, 2)
-        axes = _integers(steps, 12).T.reshape(-1, 2, 6)
-        scaled, counts, reversed_ = taps[:, :, 1] > 0, axes[:, :, 4], axes[:, :, 5]
-        # Taps hold the flip of an axis that is scaled.
-        cropped = self.images[rows].cropped(*filters[:, :4].T)
-        self.images[rows] = cropped.flipped(*(reversed_ * ~scaled).T)
-        for down in (down_first, 1 - down_first):
-            chosen = scaled[np.arange(len(rows)), 1 - down].nonzero()[0]
-            axis, images = 1 - down[chosen], self.images[rows[chosen]]
-            count = counts[chosen, axis]
-            size = np.where(axis, images.heights, count), np.where(axis, count, images.widths)
-            self._run(geometry.convolve, rows[chosen], [*taps[chosen, axis].T, 1 - axis], size=size)
+        size = steps[:, 5].astype(np.int64), steps[:, 11].astype(np.int64)
+        self._run(resample.resample, rows, [self._filters(steps)], size=size, extra=[MEMORY])
+
+    def _filters(self, steps: Floats) -> Ints:
+        filters = np.empty((len(steps), resample.FILTER_WIDTH.value), np.int64)
+        self._work.staging.add_filters(np.ascontiguousarray(steps), filters)
+        return filters
 
     def _pad(self, rows: Ints, steps: Floats) -> None:
         left, top, right, bottom, *border_and_fill = _integers(steps, 9)
@@ -115,6 +116,7 @@ class Canvas:
         reals: Any = (),
         size: tuple[Ints, Ints] | None = None,
         channels: Ints | None = None,
+        extra: Sequence[Any] = (),
     ) -> None:
         """Replaces the rows' images with new ones, by default of the same shape."""
         if not len(rows):
@@ -127,7 +129,7 @@ class Canvas:
         blocks[small, 0], blocks[small, 1] = self._work.allocate(sizes[small]), sizes[small]
         self._spare[rows], self._held[rows] = self._held[rows], blocks
         self.images[rows] = out = Views.dense(blocks[:, 0], channels, heights, widths)
-        self._work.run_on(kernel, out, images, integers, reals)
+        self._work.run_on(kernel, out, images, integers, reals, extra)
 
 
 _METHODS: dict[Op, Callable[[Canvas, Ints, Floats], None]] = {

@@ -7,7 +7,14 @@ import numpy as np
 
 from feedline._types import Ints
 
-_MOST_VALUES = 2**31 - 2**20  # kernels index within an image in 32 bits
+_MOST_PIXELS = 2**29 - 2**20  # kernels index the values of an image in 32 bits
+
+
+def require_addressable(areas: Ints) -> None:
+    if areas.max(initial=0) > _MOST_PIXELS:
+        raise ValueError(
+            'an image of over 500 megapixels is too large for a GPU; use backend="cpu"'
+        )
 
 
 @dataclass(frozen=True)
@@ -20,13 +27,9 @@ class Views:
     def dense(
         cls, offsets: Any, channels: Any, heights: Ints, widths: Ints, channels_last: bool = False
     ) -> "Views":
-        if (heights * widths * channels).max(initial=0) > _MOST_VALUES:
-            raise ValueError(
-                'an image of 2 billion values is too large for a GPU; use backend="cpu"'
-            )
-        strides = (
-            (1, widths * channels, channels) if channels_last else (heights * widths, widths, 1)
-        )
+        areas = heights * widths
+        require_addressable(areas)
+        strides = (1, widths * channels, channels) if channels_last else (areas, widths, 1)
         table = np.empty((len(heights), 7), np.int64)
         for column, values in enumerate((offsets, channels, heights, widths, *strides)):
             table[:, column] = values
@@ -59,14 +62,3 @@ class Views:
         table[:, 0] += top * table[:, 5] + left * table[:, 6]
         table[:, 2], table[:, 3] = height, width
         return Views(table)
-
-    def flipped(self, vertically: Any, horizontally: Any) -> "Views":
-        """Each flag is 0 or 1."""
-        top, left = vertically * (self.heights - 1), horizontally * (self.widths - 1)
-        result = self.cropped(top, left, self.heights, self.widths)
-        result.table[:, 5] *= 1 - 2 * vertically
-        result.table[:, 6] *= 1 - 2 * horizontally
-        return result
-
-    def transposed(self, chosen: Ints) -> "Views":
-        return Views(np.where(chosen[:, None], self.table[:, [0, 1, 3, 2, 4, 6, 5]], self.table))

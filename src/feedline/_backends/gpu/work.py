@@ -18,6 +18,11 @@ from feedline._types import Bytes, Ints
 # A fused multiply-add rounds once, so it would change bytes from the CPU's.
 COMPILER_OPTIONS = {"enable_fp_fusion": False}
 
+# The column of a job at which its arguments begin.
+ARGUMENTS = 2 * VIEW_WIDTH.value
+# Stands for the device memory itself among a launch's extra arguments.
+MEMORY = object()
+
 _ALIGNMENT = 128
 _MOST_PROGRAMS_FOR_A_JOB = 1 if INTERPRETED else 128
 
@@ -50,7 +55,7 @@ class Work:
         self._pixels: list[tuple[int, Bytes]] = []
         self._zeroed: list[slice] = []
         self._launches: list[_Launch] = []
-        self._memory_size = _ALIGNMENT
+        self.memory_size = _ALIGNMENT
 
     def stage(self, array: NDArray[Any]) -> int:
         """Returns the array's offset in the staged bytes."""
@@ -61,19 +66,23 @@ class Work:
     def stage_jobs(self, jobs: Ints) -> Part:
         return Part(self.stage(jobs), jobs.nbytes)
 
-    def allocate(self, sizes: Ints, zeroed: bool = False) -> Ints:
-        """Returns offsets in the device memory."""
-        sizes = -(-sizes // _ALIGNMENT) * _ALIGNMENT
-        start = self._memory_size
-        self._memory_size += int(sizes.sum())
+    def reserve(self, size: int, zeroed: bool = False) -> int:
+        """Returns an offset in the device memory."""
+        start = self.memory_size
+        self.memory_size += -(-size // _ALIGNMENT) * _ALIGNMENT
         if zeroed:
-            self._zeroed.append(slice(start, self._memory_size))
-        offsets: Ints = start + sizes.cumsum() - sizes
+            self._zeroed.append(slice(start, self.memory_size))
+        return start
+
+    def allocate(self, sizes: Ints) -> Ints:
+        """Returns an offset in the device memory for each size."""
+        sizes = -(-sizes // _ALIGNMENT) * _ALIGNMENT
+        offsets: Ints = self.reserve(int(sizes.sum())) + sizes.cumsum() - sizes
         return offsets
 
     def upload(self, pixels: Bytes) -> int:
         """Returns their offset in the device memory."""
-        self._pixels.append((at := int(self.allocate(np.array([len(pixels)]))[0]), pixels))
+        self._pixels.append((at := self.reserve(len(pixels)), pixels))
         return at
 
     def launch(
@@ -94,10 +103,11 @@ class Work:
         extra: Sequence[Any] = (),
         programs: int | None = None,
     ) -> None:
-        """One job for each view. Arguments are numbers, or arrays with one for each job."""
+        """One job for each view. Arguments are numbers, or arrays with a row for each job."""
         if len(out):
-            jobs = self.stage_jobs(job_table(out, image, integers, reals))
-            self.launch(kernel, jobs, programs or programs_for(out.heights * out.widths), extra)
+            jobs = self.stage_jobs(_job_table(out, image, integers, reals))
+            programs = programs or programs_for(int((out.heights * out.widths).max()))
+            self.launch(kernel, jobs, programs, extra)
 
     def run(self, memory: Any = None) -> None:
         """Queues the copies and launches on the current stream, and does not wait for them.
@@ -110,7 +120,7 @@ class Work:
         for at, data in self._staged:
             pinned[at : at + len(data)] = data
         staged = device.scratch(len(pinned))
-        memory = device.scratch(self._memory_size) if memory is None else memory
+        memory = device.scratch(self.memory_size) if memory is None else memory
         device.copy_in(staged, pinned)
         for at, pixels in self._pixels:
             device.copy_in(memory[at : at + len(pixels)], pixels)
@@ -120,7 +130,7 @@ class Work:
         def tensor(value: Any) -> Any:
             if isinstance(value, Part):
                 return staged[value.at : value.at + value.size].view(torch.int64)
-            return value
+            return memory if value is MEMORY else value
 
         # The interpreter computes with NumPy, which warns of overflow in lanes that are masked off.
         with _launching, np.errstate(all="ignore"):
@@ -129,18 +139,18 @@ class Work:
                 kernel[grid](*arguments, num_warps=warps, **COMPILER_OPTIONS)
 
 
-def job_table(
-    out: Views, image: Views, integers: Sequence[Any] = (), reals: Sequence[Any] = ()
-) -> Ints:
-    jobs = np.zeros((len(out), JOB_WIDTH.value), np.int64)
-    first = 2 * VIEW_WIDTH.value
-    jobs[:, :first] = np.hstack([out.table, image.table])
-    for column, values in enumerate(integers, first):
-        jobs[:, column] = values
-    for column, values in enumerate(reals, first + len(integers)):
-        jobs.view(np.float64)[:, column] = values
+def _job_table(out: Views, image: Views, integers: Sequence[Any], reals: Sequence[Any]) -> Ints:
+    jobs, column = np.empty((len(out), JOB_WIDTH.value), np.int64), 0
+    for table, arguments in (jobs, (out.table, image.table, *integers)), (jobs.view(float), reals):
+        for values in arguments:
+            if np.ndim(values) == 2:
+                table[:, column : column + values.shape[1]] = values
+                column += values.shape[1]
+            else:
+                table[:, column] = values
+                column += 1
     return jobs
 
 
-def programs_for(sizes: Ints, tile: int = TILE.value) -> int:
-    return min(-(-int(sizes.max()) // tile), _MOST_PROGRAMS_FOR_A_JOB)
+def programs_for(largest: int, tile: int = TILE.value) -> int:
+    return min(-(-largest // tile), _MOST_PROGRAMS_FOR_A_JOB)

@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The steps that move pixels: resample, pad, warp and blur."""
+"""The steps that move pixels, resampling aside: pad, warp and blur."""
 
 import triton.language as tl
 
@@ -35,30 +35,6 @@ _CONSTANT, _EDGE = tl.constexpr(Border.CONSTANT.value), tl.constexpr(Border.EDGE
 _SYMMETRIC = tl.constexpr(Border.SYMMETRIC.value)
 _NEAREST, _LINEAR = tl.constexpr(WarpKernel.NEAREST.value), tl.constexpr(WarpKernel.LINEAR.value)
 _CUBIC, _LANCZOS = tl.constexpr(WarpKernel.CUBIC.value), tl.constexpr(WarpKernel.LANCZOS4.value)
-
-
-@kernel
-def convolve(jobs, staged, memory):
-    """One pass of a resize. Arguments: the taps' offset and width, and whether it goes down."""
-    job = own_job(jobs)
-    out, image = views(job, memory)
-    taps = typed(staged, offset_argument(job, 0), tl.int32)
-    width, down = argument(job, 1), argument(job, 2)
-    channel = all_channels()
-    start = first_tile()
-    while start < area_of(out):
-        y, x = positions(out, start)
-        own = taps + tl.where(down == 1, tl.minimum(y, height_of(out) - 1), x) * (1 + width)
-        first = tl.load(own)
-        from_y, from_x = tl.where(down == 1, first, y), tl.where(down == 1, x, first)
-        sums = tl.full([4, TILE], 1 << 21, tl.int32)
-        k = 0
-        while k < width:
-            pixels = read(image, channel, from_y + k * down, from_x + k * (1 - down))
-            sums += pixels * tl.load(own + 1 + k)
-            k += 1
-        write(out, channel, y, x, clamp(sums >> 22, 0, 255))
-        start = next_tile(start)
 
 
 @inline

@@ -30,19 +30,16 @@ from feedline._backends.gpu.kernels.language import (
     total,
     typed,
     view,
-    write,
 )
 
-# A job's columns after its view: StagedScan of native/engine/staging.h, and two offsets.
+# A job's columns after its two views: StagedScan of native/engine/staging.h.
 (
-    FLIP_Y, FLIP_X, TRANSPOSED,
-    WINDOW_TOP, WINDOW_LEFT, WINDOW_HEIGHT, WINDOW_WIDTH,
+    WINDOW_TOP, WINDOW_LEFT,
     MCU_TOP, MCU_LEFT, MCU_ROWS, MCU_COLUMNS,
     HEIGHT, WIDTH, MCUS_ACROSS, LUMA_DOWN, LUMA_ACROSS, BLOCKS_PER_MCU,
+    BLOCK_COUNT, COEFFICIENTS_AT, SAMPLES_AT,
     WORDS_AT, WORD_COUNT, QUANTIZATION_AT, BOOKS_AT,
-) = map(tl.constexpr, range(VIEW_WIDTH.value, VIEW_WIDTH.value + 21))  # fmt: skip
-COEFFICIENTS_AT = tl.constexpr(BOOKS_AT.value + 6)
-SAMPLES_AT = tl.constexpr(BOOKS_AT.value + 7)
+) = map(tl.constexpr, range(2 * VIEW_WIDTH.value, 2 * VIEW_WIDTH.value + 19))  # fmt: skip
 
 SEGMENT_WIDTH = tl.constexpr(7)
 # One wavefront of AMD's, or two warps. The interpreter takes as long for many lanes as for few.
@@ -173,7 +170,7 @@ def inverse_dct(jobs, staged, memory):
     job = own_job(jobs)
     blocks = field(job, BLOCKS_PER_MCU)
     luma_blocks = field(job, LUMA_DOWN) * field(job, LUMA_ACROSS)
-    count = field(job, MCU_ROWS) * field(job, MCU_COLUMNS) * blocks
+    count = field(job, BLOCK_COUNT)
     coefficients = typed(memory, tl.load(job + COEFFICIENTS_AT), tl.int16)
     quantization = typed(staged, tl.load(job + QUANTIZATION_AT), tl.int16)
     samples = memory + tl.load(job + SAMPLES_AT)
@@ -232,9 +229,9 @@ def _neighbours(at, size, halved):
 
 @kernel
 def convert_color(jobs, staged, memory):
-    """Upsamples chroma as libjpeg does, and writes the window as grey, RGB or RGBA."""
+    """Upsamples chroma as libjpeg does, and writes each pixel as one word: grey, or RGBA."""
     job = own_job(jobs)
-    out = view(job, memory)
+    out, words = view(job, memory), typed(memory, tl.load(job), tl.int32)
     blocks = field(job, BLOCKS_PER_MCU)
     half_y, half_x = field(job, LUMA_DOWN) - 1, field(job, LUMA_ACROSS) - 1
     samples = memory + tl.load(job + SAMPLES_AT)
@@ -248,17 +245,20 @@ def convert_color(jobs, staged, memory):
         red = _sample(planes, y >> (3 + half_y), x >> (3 + half_x), block, y, x)
         green, blue = red, red
         if blocks > 1:
-            near_y, far_y = _neighbours(y, field(job, HEIGHT), half_y)
-            near_x, far_x = _neighbours(x, field(job, WIDTH), half_x)
-            across = tl.where(half_y == 1, 8 - (x & 1), 4 + 4 * (x & 1))
-            rounding = tl.where(half_x == 1, across, 4 + 4 * (y & 1))
-            cb = _chroma(planes, blocks - 2, near_y, far_y, near_x, far_x, rounding)
-            cr = _chroma(planes, blocks - 1, near_y, far_y, near_x, far_x, rounding)
+            if blocks == 3:
+                cb = _sample(planes, y >> 3, x >> 3, 1, y, x) - 128
+                cr = _sample(planes, y >> 3, x >> 3, 2, y, x) - 128
+            else:
+                near_y, far_y = _neighbours(y, field(job, HEIGHT), half_y)
+                near_x, far_x = _neighbours(x, field(job, WIDTH), half_x)
+                across = tl.where(half_y == 1, 8 - (x & 1), 4 + 4 * (x & 1))
+                rounding = tl.where(half_x == 1, across, 4 + 4 * (y & 1))
+                cb = _chroma(planes, blocks - 2, near_y, far_y, near_x, far_x, rounding)
+                cr = _chroma(planes, blocks - 1, near_y, far_y, near_x, far_x, rounding)
             red = clamp(red + ((91881 * cr + 32768) >> 16), 0, 255)
             green = clamp(green + ((32768 - 22554 * cb - 46802 * cr) >> 16), 0, 255)
             blue = clamp(blue + ((116130 * cb + 32768) >> 16), 0, 255)
-        write(out, 0, out_y, out_x, tl.where(channels_of(out) == 1, luma(red, green, blue), red))
-        write(out, 1, out_y, out_x, green)
-        write(out, 2, out_y, out_x, blue)
-        write(out, 3, out_y, out_x, tl.full([TILE], 255, tl.int32))
+        first = tl.where(channels_of(out) == 1, luma(red, green, blue), red)
+        word = first | green << 8 | blue << 16 | -1 << 24
+        tl.store(words + (start + tl.arange(0, TILE)), word, out_y < height_of(out))
         start = next_tile(start)

@@ -86,21 +86,27 @@ def fill(jobs, staged, memory):
         start = next_tile(start)
 
 
+@inline
+def write_scaled(out, channel, y, x, pixels, job, first: tl.constexpr):
+    """From argument `first` on, the job has the scales and the biases, which uint8 ignores."""
+    batch = out[0]
+    if batch.dtype.element_ty == tl.uint8:
+        write(out, channel, y, x, pixels)
+    else:
+        scale, bias = float_argument(job, first + channel), float_argument(job, first + 4 + channel)
+        write(out, channel, y, x, _narrow(pixels * scale + bias, batch))
+
+
 @kernel
 def store(jobs, staged, memory, batch):
-    """Arguments: the scales and the biases, which uint8 ignores."""
+    """Arguments: the scales and the biases."""
     job = own_job(jobs)
     out, image = view(job, batch), view(job + VIEW_WIDTH, memory)
     channel = all_channels()
     start = first_tile()
     while start < area_of(out):
         y, x = positions(out, start)
-        pixels = read(image, channel, y, x)
-        if batch.dtype.element_ty == tl.uint8:
-            write(out, channel, y, x, pixels)
-        else:
-            values = pixels * float_argument(job, channel) + float_argument(job, 4 + channel)
-            write(out, channel, y, x, _narrow(values, batch))
+        write_scaled(out, channel, y, x, read(image, channel, y, x), job, 0)
         start = next_tile(start)
 
 
