@@ -16,7 +16,7 @@ docs: build
 	$(BIN)/python docs/write_api.py
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: build $(VENV)/.test-tools
 	$(BIN)/ruff check .
@@ -51,8 +51,9 @@ $(VENV)/.build-tools: pyproject.toml
 	$(PIP) --group build
 	@touch $@
 
+# Most of these packages' modules are never imported, and compiling them all takes minutes.
 $(VENV)/.test-tools: $(VENV)/.build-tools
-	$(PIP) --group test
+	$(PIP) --no-compile --group test
 	@touch $@
 
 $(VENV)/.built: $(VENV)/.build-tools CMakeLists.txt $(NATIVE)

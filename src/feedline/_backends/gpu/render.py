@@ -62,7 +62,7 @@ def _windows(images: Images, targets: Sequence[DeviceTarget]) -> Ints:
     for target, table in zip(targets, footprints, strict=True):
         _native.find_footprints(target.plan.programs, images.heights, images.widths, table)
     if len(targets) == 1:
-        return footprints[0]
+        return footprints.reshape(-1, 4)
     starts = footprints[..., :2].min(axis=0)
     ends = (footprints[..., :2] + footprints[..., 2:]).max(axis=0)
     return np.hstack([starts, ends - starts])
