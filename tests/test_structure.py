@@ -17,7 +17,7 @@ LAYERS = [
     "_backends",
     "_codecs",
     "_plan _containers _runtime",
-    "_checks _errors _plain_text _types",
+    " ".join(path.stem for path in SOURCE.glob("feedline/_[a-z]*.py")),
 ]
 # These stand on the engine, and not on each other.
 FRONT_ENDS = ("feedline.cli", "feedline.compat.mxnet", "feedline.compat.rocal")
@@ -84,3 +84,14 @@ def test_the_front_ends_stand_apart(imports, own):
     assert [
         (a, b) for a, b in pairs_of(imports) if a.startswith(own) and b.startswith(others)
     ] == []
+
+
+def test_public_modules_list_their_names(modules):
+    def lists_them(tree):
+        targets = (t for node in tree.body if isinstance(node, ast.Assign) for t in node.targets)
+        has_only_a_docstring = len(tree.body) == 1 and ast.get_docstring(tree)
+        return has_only_a_docstring or "__all__" in map(ast.unparse, targets)
+
+    public = [name for name in modules if "._" not in name]
+    assert "feedline.compat.mxnet.io" in public
+    assert [name for name in public if not lists_them(modules[name])] == []
