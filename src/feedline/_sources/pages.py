@@ -117,18 +117,18 @@ class Pages:
         return loaded
 
     def _load_one(self, file: Any, page: int) -> bytes:
+        _, start, end = self._span(page)
         if not self._compressed[self._shards[page]]:
-            _, start, end = self._span(page)
             file.seek(start)
             return bytes(file.read(end - start))
         first = page
         while not (bookmark := self._bookmarks.get(first)) and self._span(first)[1] > 0:
             first -= 1
+        # The pages passed over get no bookmarks, which would push out those of the other lanes.
         stream = Inflater(file, bookmark)
-        for passed in range(first, page + 1):
-            _, start, end = self._span(passed)
-            data = stream.read(end - start)
-            self._remember(passed + 1, stream)
+        stream.seek(start)
+        data = stream.read(end - start)
+        self._remember(page + 1, stream)
         return data
 
     def _remember(self, page: int, stream: Inflater) -> None:
