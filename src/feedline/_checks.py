@@ -64,6 +64,18 @@ def choice(name: str, value: object, options: Collection[_Choice]) -> _Choice:
     raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
 
 
+def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any]:
+    """A type, named in NumPy's or PyTorch's way."""
+    try:
+        spelled = np.dtype(value).name
+    except TypeError:
+        spelled = str(value).removeprefix("torch.")
+    if value is None or spelled not in options:
+        raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
+    dtype: np.dtype[Any] = np.dtype(spelled)
+    return dtype
+
+
 def path(name: str, value: object) -> Path:
     """Made absolute, so that a later change of directory does not matter."""
     if not isinstance(value, str | bytes | os.PathLike):

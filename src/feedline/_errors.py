@@ -1,6 +1,8 @@
-"""The exceptions that feedline raises, beside TypeError and ValueError for wrong arguments."""
+"""The exceptions and warnings of feedline, beside TypeError and ValueError for wrong arguments."""
 
+import inspect
 import os
+import warnings
 from typing import Literal
 
 from feedline._types import PathLike
@@ -83,6 +85,14 @@ class TensorBatchError(RuntimeError):
 
 class TensorBatchIndexError(TensorBatchError, IndexError):
     """A position outside a TensorBatch."""
+
+
+def warn(message: str) -> None:
+    """Points at the user's line, however deep inside feedline the call is."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "feedline":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def _printable(path: str) -> str:

@@ -150,7 +150,7 @@ def test_the_index_follows_the_object(store, local, tmp_path, monkeypatch):
             store.requests.clear()
             source = fl.WebDataset("s3://data/changing.tar", cache_dir=tmp_path)
             assert source.keys[0] == f"{12 * shard:04}"
-        assert [method for method, _ in store.requests] == ["HEAD"]
+        assert [method for method, path in store.requests if "changing" in path] == ["HEAD"]
 
 
 def test_a_missing_object_is_a_bad_sample(local):

@@ -216,3 +216,17 @@ def test_other_labels_are_not_taken_for_detection(tmp_path):
     assert lists(whole(fl.RecordIO(path)).label) == labels
     with pytest.raises(fl.DataError, match="record 1: its label is not"):
         fl.RecordIO(path, detection=True)
+
+
+def test_classes_are_indexed_by_label(coco):
+    source = coco()
+    assert source.classes == ["", "owl", *[""] * 88, "cat"] == fl.Subset(source, [0]).classes
+    assert coco(remap=True).classes == ["owl", "cat"]
+
+    def with_category(number):
+        return coco(lambda content: content["categories"].append({"id": number, "name": "ant"}))
+
+    assert with_category(2**40).classes == []
+    assert fl.Concat([source, with_category(2)]).classes[1:3] == ["owl", "ant"]
+    with pytest.raises(ValueError, match="label 1 means 'cat'"):
+        fl.Concat([source, coco(remap=True)])

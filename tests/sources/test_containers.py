@@ -167,6 +167,19 @@ def test_gzip_takes_bounded_memory_and_work(tmp_path, monkeypatch, count):
     assert sum(unpacked) < 2.5 * count * 8192
 
 
+def test_lanes_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 4 << 10)
+    monkeypatch.setattr(pages, "_MOST_BOOKMARKS", 64)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 32 << 10)
+    for shard in range(7):
+        write_tar(tmp_path / f"{shard}.tgz", [(f"{i}.bin", bytes(512)) for i in range(600)])
+    source = fl.WebDataset(tmp_path)
+    unpacked, read = [], inflate.Inflater.read
+    monkeypatch.setattr(inflate.Inflater, "read", lambda s, n: unpacked.append(n) or read(s, n))
+    assert sum(len(b.bin) for b in fl.Loader(source, batch_size=16, shuffle=True)) == 4200
+    assert sum(unpacked) < 2.5 * 4200 * 1024
+
+
 @pytest.mark.parametrize("suffix", KINDS)
 def test_thousands_of_shards_with_few_descriptors(tmp_path, suffix):
     kind, write = KINDS[suffix]

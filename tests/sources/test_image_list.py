@@ -103,3 +103,11 @@ def test_a_list_of_urls(tmp_path):
     (tmp_path / "list.txt").write_text("s3://bucket/a.jpg 1\n./b.jpg 2\n")
     source = fl.ImageList(tmp_path / "list.txt", root="gs://other/")
     assert source.keys == ["s3://bucket/a.jpg", "gs://other/b.jpg"]
+
+
+def test_a_table_saved_with_its_row_numbers(tmp_path):
+    (path := tmp_path / "list.csv").write_text(",file,label\n0,a.jpg,5\n1,b.jpg,3\n")
+    assert fl.ImageList(path).labels.tolist() == [5, 3]
+    path.write_text("7,a.jpg,5\n2,b.jpg,3\n")
+    with pytest.raises(fl.DataError, match="both sides"):
+        fl.ImageList(path)

@@ -107,3 +107,8 @@ def test_an_exception_names_its_sample_and_can_be_skipped():
 def test_refusals(dataset, words):
     with pytest.raises((TypeError, ValueError), match=words):
         list(fl.Loader(dataset, RECIPE, batch_size=2))
+
+
+def test_an_object_that_is_not_indexed_by_position():
+    with pytest.raises(KeyError, match=r"^0\na source must give a sample for each position"):
+        fl.Loader({"x": [1, 2], "y": [3, 4]}, batch_size=1)

@@ -35,6 +35,7 @@ WRITERS = {
 CONTENTS = [
     ("CSV", b"x,y\n1,2\n3,4\n5,6\n"),
     ("CSV", "x y\r\n1 2\r\n3 4\r\n5 6\r\n".encode("utf-16")),
+    ("CSV", "1,2\n3,4\n5,6\n".encode("utf-32")),
     ("CSV", b"1\n2\n3\n"),
     ("CSV", gzip.compress(b"1;2\n3;4\n5;6\n")),
     ("LibSVM", SPARSE),
@@ -102,7 +103,7 @@ def test_mnist_finds_its_labels(tmp_path):
     [
         (b"", "empty"),
         (IMAGES[0], "one image"),
-        (b"<!DOCTYPE html><html>", "web page"),
+        (b"<!DOCTYPE html><html>", "HTML page"),
         (pickle.dumps([1]), "never unpickles"),
         (npy(np.array([{}])), "not a whole .npy file of numbers"),
         (npy(np.eye(9))[:-8], "not a whole .npy file"),
@@ -129,3 +130,61 @@ def test_other_peoples_files(test_data):
     for facts in json.loads((test_data / "wild/other.json").read_text()):
         path = test_data / "wild" / facts["file"]
         assert format_of(str(path)) == kinds[facts["file"].partition("/")[0]], path
+
+
+@pytest.mark.parametrize(("kind", "name"), [("WebDataset", "a.tar"), ("RecordIO", "a.rec")])
+def test_classes_beside_shards(tmp_path, kind, name):
+    WRITERS[kind](tmp_path / name)
+    assert fl.open(tmp_path).classes == []
+    (tmp_path / "classes.txt").write_text("cat\r\nbarn owl\r\nélan\r\n\r\n", "utf-8-sig")
+    for source in (fl.open(tmp_path), getattr(fl, kind)(tmp_path / name)):
+        assert source.classes == ["cat", "barn owl", "élan"]
+
+
+def test_classes_that_are_not_of_these_labels(tmp_path):
+    WRITERS["WebDataset"](tmp_path / "a.tar")
+    (tmp_path / "classes.txt").write_text("cat\ndog\n")
+    assert fl.open(tmp_path).classes == []
+    (tmp_path / "classes.txt").write_text("<html>\nNot\nfound\n</html>")
+    with pytest.warns(UserWarning, match=r"no names from .*classes\.txt: it is an HTML page"):
+        assert fl.open(tmp_path).classes == []
+    write_tar(tmp_path / "a.tar", [("0.jpg", IMAGES[0])])
+    assert fl.open(tmp_path).classes == []
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("Parquet", "parquet"), ("CSV", "csv")])
+def test_files_of_several_splits_warn(tmp_path, kind, suffix):
+    for name in ("train-0", "train-1", "test-0"):
+        WRITERS.get(kind, lambda path: path.write_text("1,2\n"))(tmp_path / f"{name}.{suffix}")
+    for open_ in (fl.open, getattr(fl, kind)):
+        with pytest.warns(UserWarning, match=r"test-0\.\w+ and train-0\.\w+ are read as one"):
+            count = len(open_(tmp_path))
+        assert 3 * len(open_(tmp_path / "train-*")) == 2 * count
+
+
+@pytest.mark.parametrize("beside", ["README.md", "info.yaml"])
+def test_shards_further_down_are_pointed_to(tmp_path, beside):
+    (tmp_path / "data").mkdir()
+    WRITERS["Parquet"](tmp_path / "data/a.parquet")
+    (tmp_path / beside).write_text("A data set\n")
+    with pytest.raises(fl.DataError, match=r"further down, such as data/a\.parquet"):
+        fl.open(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [*WRITERS, "CSV", "MNIST", "open"])
+def test_every_reader_knows_a_git_lfs_pointer(tmp_path, kind):
+    (tmp_path / "data").write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    with pytest.raises(fl.DataError, match="git lfs pull"):
+        getattr(fl, kind)(tmp_path / "data")
+
+
+def test_many_comments_do_not_stall_the_search_for_html(tmp_path):
+    (tmp_path / "data").write_text("<!---->" * 100)
+    with pytest.raises(fl.DataError, match="holds text"):
+        fl.open(tmp_path / "data")
+
+
+def test_options_reach_an_array(tmp_path):
+    np.save(tmp_path / "a.npy", np.eye(2))
+    source = fl.open(tmp_path / "a.npy", names=["x"])
+    assert fl.Loader(source, batch_size=2).peek().x.tolist() == [[1, 0], [0, 1]]

@@ -109,3 +109,15 @@ def test_wrong_files_and_columns_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "LARGEST_ROW_GROUP", 1000)
     with pytest.raises(fl.DataError, match="smaller row_group_size"):
         fl.Parquet(path, cache_dir=False)
+
+
+def test_repeated_values_do_not_swell_the_cache(tmp_path):
+    images = [IMAGES[row % 2] for row in range(600)] + IMAGES
+    texts = ["long " * 200 + str(row % 3) for row in range(600)] + list("abcdefghij")
+    table = pa.table({"image": [{"bytes": image} for image in images], "text": texts})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=300)
+    source, before = fl.Parquet(tmp_path), pa.total_allocated_bytes()
+    batch = whole(source, shuffle=True, layout="NHWC")
+    assert pa.total_allocated_bytes() - before < table.nbytes / 10
+    assert batch.text == [texts[row] for row in batch.indices]
+    assert np.array_equal(batch.image, [reference(images[row]) for row in batch.indices])

@@ -107,7 +107,7 @@ def test_every_cut_is_refused(tmp_path):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"<html>" * 20, "not a TFRecord file"),
+        (b"a text" * 20, "not a TFRecord file"),
         (checked(struct.pack("<Q", 2**64 - 1)), "the limit is 2,147,483,647"),
         (framed(b"\xff"), "not a tf.Example"),
     ],

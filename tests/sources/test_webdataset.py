@@ -185,7 +185,7 @@ def test_a_damaged_header_does_not_end_the_archive(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"<html>" * 200, "not a tar archive"), (bytes(10240), "no samples")],
+    [(b"", "empty"), (b"a text" * 200, "not a tar archive"), (bytes(10240), "no samples")],
     ids=["empty", "html", "zeros"],
 )
 def test_other_files_are_refused(tmp_path, content, cause):

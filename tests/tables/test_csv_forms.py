@@ -174,3 +174,81 @@ def test_wild_files(test_data):
         assert data[np.isfinite(data)].sum() == pytest.approx(facts["numeric_sum"], abs=1e-4)
         assert np.isnan(data).sum() == facts["non_numeric_cells"]
         assert np.isinf(data).sum() == facts.get("inf_cells", 0)
+
+
+def text_of(table, form):
+    return "".join(",".join(form % value for value in row) + "\n" for row in table)
+
+
+DRAWS = np.random.default_rng(0).random((30, 8))
+
+
+@pytest.mark.parametrize(
+    ("names", "body"),
+    [
+        ("0,1,2", text_of(DRAWS[:, :3] * 100, "%d")),
+        ("1,2,3", text_of(DRAWS[:, :3] * 100, "%d")),
+        (",0,1", "0,7,5\n1,3,9\n"),
+        ("400,450,520", text_of(DRAWS[:, :3] * 1000, "%.2f")),
+        ("400.5,450.5", text_of(DRAWS[:, :2], "%.2f")),
+        ("7040,1017,5120", text_of(DRAWS[:, :3] * 100, "%d")),
+        ("10,20,30,40,50,60,70,80", text_of(DRAWS[:3] * 100, "%d")),
+    ],
+    ids=range(7),
+)
+def test_a_header_of_numbers_is_not_taken_for_data(tmp_path, names, body):
+    path = write(tmp_path, f"{names}\n{body}")
+    with pytest.raises(fl.DataError, match=r"line 1: .*header=True or header=False"):
+        fl.CSV(path)
+    source = fl.CSV(path, header=True, dtype="float64")
+    assert source.columns == names.split(",")
+    assert_array_equal(whole(source).data, np.loadtxt(path, delimiter=",", skiprows=1))
+    assert len(fl.CSV(path, header=False)) == len(source) + 1
+
+
+@pytest.mark.parametrize(("scale", "form"), [(2, "%d"), (256, "%d"), (10, "%.1f"), (100, "%.3g")])
+def test_ordinary_first_rows_raise_no_doubt(tmp_path, scale, form):
+    for seed in range(25):
+        table = np.random.default_rng(seed).random((40, 2 + seed % 9)) * scale
+        assert len(fl.CSV(write(tmp_path, text_of(table, form)))) == 40
+
+
+@pytest.mark.parametrize(("rows", "first"), [(3, [0, 1]), (2, [0.5, 1.5])])
+def test_the_number_of_rows_settles_the_header_of_a_label_file(tmp_path, rows, first):
+    labels = write(tmp_path, "0,1\n.5,1.5\n2.5,3.5\n", "labels.csv")
+    assert fl.CSV(write(tmp_path, "7\n" * rows), label_file=labels).labels[0].tolist() == first
+
+
+def test_a_series_that_pandas_saved_as_labels(tmp_path):
+    data, labels = write(tmp_path, "0,1\n5,6\n7,3\n"), write(tmp_path, "0\n1\n0\n", "labels.csv")
+    assert fl.CSV(data, label_file=labels, header=True).labels.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1,2,\n", "3,4,5\n", [[1, 2, np.nan], [3, 4, 5]]),
+        ("1,2,,,\n", "3,4,,5,\n", [[1, 2, np.nan, np.nan], [3, 4, np.nan, 5]]),
+        (",,1,2\n", ",5,3,4\n", [[np.nan, 1, 2], [5, 3, 4]]),
+    ],
+)
+def test_a_column_that_only_late_rows_fill(tmp_path, early, late, expected):
+    one_file = write(tmp_path, early * 500 + late)
+    two_files = [write(tmp_path, early * 500, "a.csv"), write(tmp_path, late, "b.csv")]
+    for path in (one_file, two_files):
+        assert_array_equal(whole(fl.CSV(path)).data[[0, -1]], expected)
+    assert fl.CSV(one_file, label=-1)[500][1] == expected[1][-1]
+
+
+def test_a_last_column_that_no_row_fills_is_kept_if_it_is_named(tmp_path):
+    path = write(tmp_path, "1,2,\n3,4,\n")
+    assert fl.CSV(path, label=-1).labels.tolist() == [2, 4]
+    data, labels = whole(fl.CSV(path, label=2))
+    assert data.tolist() == [[1, 2], [3, 4]] and np.isnan(labels).all()
+
+
+def test_patterns_iterators_and_folders_with_notes(tmp_path):
+    for name, text in {"a-1.csv": "1,2\n", "a-2.csv": "3,4\n", "README.md": "My data"}.items():
+        write(tmp_path, text, name)
+    for path in (tmp_path / "a-*.csv", iter(sorted(tmp_path.glob("*.csv"))), tmp_path):
+        assert whole(fl.CSV(path)).data.tolist() == [[1, 2], [3, 4]]

@@ -135,3 +135,8 @@ def test_wild_files(test_data):
         assert isinstance(batch.label, fl.TensorBatch) == facts["multilabel"]
         assert sum(label.sum() for label in batch.label) == facts["label_sum"]
         assert len(set(getattr(batch, "qid", []))) == facts["distinct_qids"]
+
+
+def test_a_label_file_has_the_type_of_the_data(tmp_path):
+    data, labels = write(tmp_path, "1 1:2\n"), write(tmp_path, "0 1:0.1\n", "labels.txt")
+    assert fl.LibSVM(data, label_file=labels, dtype="float64", dense=True)[0][1].tolist() == [0.1]

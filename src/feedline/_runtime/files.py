@@ -64,6 +64,17 @@ def exists(location: str) -> bool:
     return True
 
 
+def offers(location: str) -> bool:
+    """`exists`, for an optional file."""
+    try:
+        return exists(location)
+    except DataError as error:
+        # A store that may not be listed answers "forbidden" for what it does not have.
+        if is_remote(location) and error.cause.startswith("cannot be read"):
+            return False
+        raise
+
+
 def open_file(location: str, size: int | None = None) -> BinaryIO:
     """A buffered file that can seek. Its reads raise OSError. A known `size` saves a request."""
     if size is None:
@@ -137,7 +148,7 @@ def _below(folder: str, depth: int | None) -> list[str]:
         for entry in entries:
             if not entry.is_dir():
                 names.append(entry.name)
-            elif depth != 1 and not (depth is None and entry.is_symlink()):
+            elif depth != 1 and not (is_hidden(entry.name) or (not depth and entry.is_symlink())):
                 inner = _below(entry.path, depth and depth - 1)
                 names += [f"{entry.name}/{name}" for name in inner]
     return names

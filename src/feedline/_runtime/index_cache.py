@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -39,6 +40,15 @@ def cached_index(
         if time.monotonic() - start >= WORTH_KEEPING_SECONDS:
             _save(path, index | {_STAMP: np.array(expected)})
     return index
+
+
+def to_json(values: list[Any]) -> NDArray[np.uint8]:
+    """For an index, which holds only arrays."""
+    return np.frombuffer(json.dumps(values).encode(), np.uint8)
+
+
+def from_json(stored: NDArray[np.uint8]) -> Any:
+    return json.loads(stored.tobytes())
 
 
 def _load(path: Path, expected: str) -> Index | None:

@@ -1,6 +1,7 @@
 """Requests to fsspec file systems: in parallel, each with a time limit and a few attempts."""
 
 import asyncio
+import contextlib
 import errno
 import io
 import os
@@ -139,6 +140,14 @@ def _resolve(url: str) -> tuple[Any, str]:
     return system, path
 
 
+def _timeout() -> float:
+    given = os.environ.get("FEEDLINE_REMOTE_TIMEOUT")
+    with contextlib.suppress(ValueError):
+        if (seconds := float(given or _USUAL_TIMEOUT_SECONDS)) > 0:
+            return seconds
+    raise ValueError(f"FEEDLINE_REMOTE_TIMEOUT must be seconds above 0, not {given!r}")
+
+
 def _request(calls: Sequence[tuple[str, str, dict[str, Any]]]) -> list[Any]:
     """The result of each (URL, method, options), or the OSError with which it was refused.
 
@@ -146,7 +155,7 @@ def _request(calls: Sequence[tuple[str, str, dict[str, Any]]]) -> list[Any]:
     bad samples and be skipped.
     """
     resolved = {url: _resolve(url) for url in {call[0] for call in calls}}
-    seconds = float(os.environ.get("FEEDLINE_REMOTE_TIMEOUT") or _USUAL_TIMEOUT_SECONDS)
+    seconds = _timeout()
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def once(url: str, method: str, options: dict[str, Any]) -> Any:

@@ -1,7 +1,6 @@
 """Tells a file's format from its first bytes."""
 
 import bz2
-import codecs
 import contextlib
 import lzma
 import re
@@ -11,8 +10,10 @@ from typing import Literal, TypeAlias
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.impostors import refuse_impostor
 from feedline._sources.records.recordio_format import MAGIC
 from feedline._sources.sharded import tar, tfrecord
+from feedline._sources.text import as_text
 
 Format: TypeAlias = Literal[
     "recordio", "parquet", "tar", "tfrecord", "npy", "idx", "coco", "libsvm", "list", "csv"
@@ -30,11 +31,7 @@ _MAGICS: dict[Format, bytes] = {
 }
 _REFUSED = {
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF": "it is one image; use fl.decode, or pass its folder",
-    rb"PK\x03\x04": "it is a zip archive; unpack it",
-    rb"\x28\xb5\x2f\xfd": "it is compressed with Zstandard; unpack it",
     rb"\x80[\x02-\x05]": "it is a pickle, and feedline never unpickles data",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "it is a web page, as a failed download leaves",
-    rb"version https://git-lfs": "it is a Git LFS pointer; run git lfs pull",
 }
 _NUMBER = r"[-+]?(?:\d|\.\d|inf|nan)[\w.+-]*"
 _SPARSE_ROW = re.compile(rf"(?:{_NUMBER}(?:[,:]{_NUMBER})*|)(?:(?:^|\s+)(?:qid|\d+):{_NUMBER})+\s*")
@@ -59,8 +56,8 @@ def format_of(location: str) -> Format:
     for magic, cause in _REFUSED.items():
         if re.match(magic, start):
             raise DataError(cause, location)
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = start.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    refuse_impostor(start, location)
+    text = as_text(start, "replace")
     if re.search(r"[\0-\x08]", text):
         raise DataError(f"its format is unknown: it starts with {start[:16]!r}", location)
     return _format_of_text(text, len(start) < _START_BYTES, location)

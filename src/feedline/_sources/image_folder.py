@@ -2,18 +2,21 @@
 
 import os
 import posixpath
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import DataError, unreadable
+from feedline._errors import DataError, unreadable, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
 from feedline._types import PathLike
+
+
+class NoImages(DataError):
+    """A folder that holds something else, or nothing."""
 
 
 class ImageFolder(ImageFiles):
@@ -27,6 +30,9 @@ class ImageFolder(ImageFiles):
             lacks a class keeps the same numbers.
         skip_other_classes: leave out folders that `classes` does not name. Otherwise they are an
             error.
+
+    Attributes:
+        classes: the name of each label.
     """
 
     def __init__(
@@ -40,7 +46,7 @@ class ImageFolder(ImageFiles):
         self.root = location if files.is_remote(location) else Path(location)
         if _checks.boolean("skip_other_classes", skip_other_classes) and classes is None:
             raise ValueError("skip_other_classes needs classes")
-        images = _images_by_class(self.root)
+        images = images_by_class(location)
         if classes is None:
             _warn_of_numeric_names(list(images))
         numbers = ClassNumbers(images.keys() if classes is None else classes)
@@ -58,25 +64,24 @@ class ImageFolder(ImageFiles):
                     self.root,
                 )
         if not names:
-            raise DataError(
-                f"it holds no images of any class; looked for {' '.join(IMAGE_EXTENSIONS)}",
-                self.root,
-            )
+            raise DataError("it holds no images of any of `classes`", self.root)
         super().__init__(
             FileNames(names, files.join(location, "")), np.array(labels, np.int64), numbers.names
         )
 
 
-def _images_by_class(root: Path | str) -> dict[str, list[str]]:
+def images_by_class(root: str) -> dict[str, list[str]]:
     """Paths relative to `root`, under the sorted class names."""
-    images, loose = _local_images(root) if isinstance(root, Path) else _remote_images(root)
-    if loose and not any(images.values()):
-        return {(root.resolve() if isinstance(root, Path) else Path(root)).name: loose}
+    remote = files.is_remote(root)
+    images, loose = _remote_images(root) if remote else _local_images(Path(root))
+    if not any(images.values()):
+        if not loose:
+            raise NoImages(f"it holds no images; looked for {' '.join(IMAGE_EXTENSIONS)}", root)
+        return {(Path(root) if remote else Path(root).resolve()).name: loose}
     if loose:
-        warnings.warn(
+        warn(
             f"{root}: {len(loose)} images such as {loose[0]} lie outside the class folders "
-            "and are left out",
-            stacklevel=3,
+            "and are left out"
         )
     return images
 
@@ -141,16 +146,12 @@ def _identity(folder: Path) -> tuple[int, int]:
 
 
 def _warn_of_numeric_names(names: list[str]) -> None:
-    if all(name.isdecimal() for name in names) and names != sorted(names, key=int):
-        label, name = next(
-            (label, name)
-            for label, (name, expected) in enumerate(
-                zip(names, sorted(names, key=int), strict=True)
+    if not all(name.isdecimal() for name in names):
+        return
+    for label, (name, expected) in enumerate(zip(names, sorted(names, key=int), strict=True)):
+        if name != expected:
+            warn(
+                f"the class folders have numeric names but sort as text, so {name!r} gets label "
+                f"{label}; for numeric order pass classes=sorted(names, key=int)"
             )
-            if name != expected
-        )
-        warnings.warn(
-            f"the class folders have numeric names but sort as text, so {name!r} gets label "
-            f"{label}; for numeric order pass classes=sorted(names, key=int)",
-            stacklevel=3,
-        )
+            return

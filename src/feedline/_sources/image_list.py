@@ -4,7 +4,6 @@ import os
 import re
 import sys
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import DataError
+from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.image_files import ClassNumbers, ImageFiles
@@ -105,10 +104,9 @@ def _classes_of(words: Iterable[str]) -> ClassNumbers:
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
         # Single letters in both cases are the classes of character recognition.
         if len(plain) > 1 and (other := first_spelling.setdefault(plain, name)) != name:
-            warnings.warn(
+            warn(
                 f"the labels {other!r} and {name!r} are two classes; correct the list, "
-                "or pass classes= if that is meant",
-                stacklevel=4,
+                "or pass classes= if that is meant"
             )
             break
     return ClassNumbers(names)

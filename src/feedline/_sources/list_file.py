@@ -47,7 +47,9 @@ def _entries(
     width = len(split(lines[0][1]))
     # As im2rec writes it: an id, the labels and the path.
     numbered = column >= 2 and column == width - 1
-    if column >= 1 and column != width - 1:
+    if column == 1 < width - 1 and _start_with_row_numbers([split(line) for _, line in lines]):
+        numbered = True
+    elif column >= 1 and column != width - 1:
         raise DataError(
             "there are fields on both sides of the path, so the label is unclear; "
             "read the file yourself and pass ImageList(paths, labels)",
@@ -66,6 +68,13 @@ def _entries(
         path = fields.pop(column)
         entries.append(Entry(number, path, fields[numbered:]))
     return entries
+
+
+def _start_with_row_numbers(rows: list[list[str]]) -> bool:
+    """As pandas and R save a table."""
+    return len(rows) > 1 and any(
+        all(row[:1] == [str(number)] for number, row in enumerate(rows, first)) for first in (0, 1)
+    )
 
 
 def _splitter(line: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:

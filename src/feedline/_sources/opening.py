@@ -13,18 +13,26 @@ from feedline._sources.annotated.coco import Coco
 from feedline._sources.base import Source
 from feedline._sources.formats import Format, format_of
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.image_folder import ImageFolder
+from feedline._sources.image_folder import ImageFolder, NoImages
 from feedline._sources.image_list import ImageList
-from feedline._sources.patterns import expand, locate_all
-from feedline._sources.records.recordio import RecordIO
-from feedline._sources.sharded.parquet import PARQUET_SUFFIXES, Parquet
+from feedline._sources.patterns import expand_all, is_data_file
+from feedline._sources.records.recordio import RecordIO, is_rec_name
+from feedline._sources.sharded.parquet import Parquet, is_parquet_name
 from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
-from feedline._sources.sharded.webdataset import TAR_SUFFIXES, WebDataset
+from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
+from feedline._sources.splits import warn_of_split_files
 from feedline._sources.tables.csv import CSV
 from feedline._sources.tables.libsvm import LibSVM
 from feedline._sources.tables.mnist import MNIST
 from feedline._sources.tables.tensors import TensorDataset
 from feedline._types import PathLike
+
+_CONTAINER_NAMES: dict[str, Callable[[str], object]] = {
+    ".rec": is_rec_name,
+    "tar": is_tar_name,
+    "TFRecord": TFRECORD_NAME.search,
+    "Parquet": is_parquet_name,
+}
 
 
 def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
@@ -33,10 +41,10 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
     Args:
         options: passed to that source, such as `label=` for CSV.
     """
-    locations = [found for given in locate_all("path", path) for found in expand(given)]
+    locations = expand_all("path", path)
     if len(locations) == 1 and files.status(locations[0]).is_folder:
         if not (inside := _data_files(locations[0])):
-            return ImageFolder(locations[0], **options)
+            return _open_images(locations[0], **options)
         locations = inside
     if len(locations) > 1 and all(map(_is_image, locations)):
         return ImageList(locations, **options)
@@ -52,40 +60,57 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
 
 def _data_files(folder: str) -> list[str]:
     """Nothing for a folder of images."""
-    names = [name for name in files.names_in(folder) if name[0] != "_" and not _is_image(name)]
+    names = [name for name in files.names_in(folder) if is_data_file(name) and not _is_image(name)]
     if not names:
         return []
-    containers = {
-        ".rec": [name for name in names if name.endswith(".rec")],
-        "tar": [name for name in names if name.endswith(TAR_SUFFIXES)],
-        "TFRecord": [name for name in names if TFRECORD_NAME.search(name)],
-        "Parquet": [name for name in names if name.endswith(PARQUET_SUFFIXES)],
-        "image": list(filter(_is_image, files.names_in(folder, depth=3))),
-    }
+    containers = {kind: list(filter(fits, names)) for kind, fits in _CONTAINER_NAMES.items()}
+    containers["image"] = list(filter(_is_image, files.names_in(folder, depth=3)))
     kinds = [kind for kind, found in containers.items() if found]
     if kinds == ["image"]:
         return []
     if len(kinds) > 1:
         raise DataError(f"it holds {' and '.join(kinds)} files; name the source to use", folder)
-    if not kinds and len({name.partition(".")[2] for name in names}) > 1:
-        raise DataError(f"it holds different files ({', '.join(names[:5])}); name one", folder)
-    return [files.join(folder, name) for name in (containers[kinds[0]] if kinds else names)]
+    if not kinds:
+        _refuse_nested_containers(folder)
+        if len({name.partition(".")[2] for name in names}) > 1:
+            raise DataError(f"it holds different files ({', '.join(names[:5])}); name one", folder)
+    names = containers[kinds[0]] if kinds else names
+    warn_of_split_files(folder, names)
+    return [files.join(folder, name) for name in names]
+
+
+def _open_images(folder: str, **options: Any) -> Source:
+    try:
+        return ImageFolder(folder, **options)
+    except NoImages:
+        _refuse_nested_containers(folder)
+        raise
+
+
+def _refuse_nested_containers(folder: str) -> None:
+    """Which of the folders belong together is for the user to say."""
+    for name in files.names_in(folder, depth=3):
+        if "/" in name and any(fits(name) for fits in _CONTAINER_NAMES.values()):
+            cause = f"its data lies further down, such as {name}; name that folder, or a pattern"
+            raise DataError(cause, folder) from None
 
 
 def _is_image(name: str) -> bool:
     return name.lower().endswith(IMAGE_EXTENSIONS)
 
 
-def _open_npy(location: str) -> Source:
+def _open_npy(location: str, **options: Any) -> Source:
     try:
-        if not files.is_remote(location):
-            return TensorDataset(np.load(location, mmap_mode="r", allow_pickle=False))
-        with files.reading(location) as file:
-            return TensorDataset(np.load(io.BytesIO(file.read()), allow_pickle=False))
+        if files.is_remote(location):
+            with files.reading(location) as file:
+                array = np.load(io.BytesIO(file.read()), allow_pickle=False)
+        else:
+            array = np.load(location, mmap_mode="r", allow_pickle=False)
     except DataError:
         raise
     except ValueError as error:
         raise DataError(f"it is not a whole .npy file of numbers: {error}", location) from error
+    return TensorDataset(array, **options)
 
 
 def _open_idx(location: str, **options: Any) -> Source:

@@ -1,4 +1,4 @@
-"""Turns the `paths` argument of a container into its files."""
+"""Turns the `paths` argument of a source into its files."""
 
 import fnmatch
 import itertools
@@ -9,6 +9,7 @@ from typing import Any
 
 from feedline._errors import DataError, MissingFileError
 from feedline._runtime import files
+from feedline._sources.splits import warn_of_split_files
 
 _BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}")
 _MOST_FILES = 1_000_000
@@ -23,19 +24,33 @@ def find_shards(
         is_shard: chooses among a folder's files by name.
         kind: those names in words.
     """
-    locations = [found for given in locate_all("paths", paths) for found in expand(given)]
-    shards = []
+    locations = expand_all("paths", paths)
+    shards: list[tuple[str, files.Status]] = []
     for location, status in zip(locations, files.statuses(locations), strict=True):
-        if not status.is_folder:
+        if status.is_folder:
+            inside = files_in(location, is_shard, kind)
+            shards += zip(inside, files.statuses(inside), strict=True)
+        else:
             shards.append((location, status))
-            continue
-        inside = [files.join(location, name) for name in files.names_in(location) if is_shard(name)]
-        if not inside:
-            raise DataError(f"it holds no {kind} file; name the files, or a pattern", location)
-        shards += zip(inside, files.statuses(inside), strict=True)
     if not any(status.size for _, status in shards):
         raise DataError("it is empty (0 bytes)", shards[0][0])
     return shards
+
+
+def files_in(folder: str, is_wanted: Callable[[str], object], kind: str) -> list[str]:
+    if not (names := list(filter(is_wanted, files.names_in(folder)))):
+        raise DataError(f"it holds no {kind} file; name the files, or a pattern", folder)
+    warn_of_split_files(folder, names)
+    return [files.join(folder, name) for name in names]
+
+
+def is_data_file(name: str) -> bool:
+    """Spark leaves files such as _SUCCESS beside its parts, and people leave notes."""
+    return not re.match(r"(?i)_|(readme|licen[cs]e)(\.\w+)?$", name)
+
+
+def expand_all(name: str, given: Any) -> list[str]:
+    return [found for pattern in locate_all(name, given) for found in expand(pattern)]
 
 
 def locate_all(name: str, given: Any) -> list[str]:

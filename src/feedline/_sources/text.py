@@ -1,4 +1,4 @@
-"""Turns a text file into lines."""
+"""Turns bytes into text."""
 
 import codecs
 
@@ -6,18 +6,30 @@ from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._types import PathLike
 
+# UTF-32 comes first, since one of its marks begins with one of UTF-16.
+_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """The one that a byte-order mark names, unless that is UTF-8."""
+    return next((name for marks, name in _MARKS.items() if start.startswith(marks)), None)
+
+
+def as_text(data: bytes, errors: str = "strict") -> str:
+    return data.decode(wide_encoding(data) or "utf-8-sig", errors)
+
 
 def read_lines(path: PathLike) -> list[str]:
-    """UTF-8, or UTF-16 with a byte-order mark, with any line ends.
+    """UTF-8, or what a byte-order mark says, with any line ends.
 
     Other bytes are kept as the file system spells them, since they may be part of a file name.
     """
     with files.reading(str(path)) as file:
         data = file.read()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        text = data.decode("utf-8-sig", errors="surrogateescape")
+    text = as_text(data, "replace" if wide_encoding(data) else "surrogateescape")
     if "\0" in text:
         raise DataError("it is not text in UTF-8, or in UTF-16 with a byte-order mark", path)
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

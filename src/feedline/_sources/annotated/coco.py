@@ -17,12 +17,13 @@ from feedline._errors import BadSamples, DataError, MissingFileError
 from feedline._plan.annotations import ANNOTATED_SIZE, MIRRORED_KEYPOINTS, OBJECT_FIELDS
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.index_cache import cached_index
+from feedline._runtime.index_cache import cached_index, from_json
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.annotated import coco_index, coco_masks
 from feedline._sources.base import Samples, Source
-from feedline._sources.image_folder import ImageFolder
+from feedline._sources.class_names import in_label_order
+from feedline._sources.image_folder import images_by_class
 from feedline._types import Bytes, Ints, PathLike
 
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
@@ -79,7 +80,7 @@ class Coco(Source):
                 "Coco needs annotations, unless it is given only a segmentation folder"
             )
         else:
-            names = [key.removeprefix(root) for key in ImageFolder(images).keys]
+            names = [name for found in images_by_class(root).values() for name in found]
             self._unpacked = ("image", "segmentation")
         self._names = FileNames(posixpath.join(root, name) for name in names)
         self._class_maps = None
@@ -106,13 +107,13 @@ class Coco(Source):
         for name in ("image_ids", "sizes", "counts", "starts"):
             index[name] = index[name][kept]
         if "keypoint_names" in index:
-            index["mirrored"] = _mirrored(coco_index.unpacked(index["keypoint_names"]))
-        names = coco_index.unpacked(index.pop("names"))
+            index["mirrored"] = _mirrored(from_json(index["keypoint_names"]))
+        names = from_json(index.pop("names"))
         return [names[row] for row in kept.tolist()]
 
     def _number_categories(self, remap: bool | int, path: str) -> None:
         index = self._index
-        names = coco_index.unpacked(index["category_names"])
+        names = from_json(index["category_names"])
         named = dict(sorted(zip(index["category_ids"].tolist(), names, strict=True)))
         labels = ids = list(named)
         if remap is not False:
@@ -126,6 +127,11 @@ class Coco(Source):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    @property
+    def classes(self) -> list[str]:
+        """`categories` as a list, so that `classes[label]` is a name. Unused labels have ""."""
+        return in_label_order(self.categories)
 
     @functools.cached_property
     def keys(self) -> list[str]:
@@ -169,7 +175,7 @@ class Coco(Source):
                 raise Undecodable('masks need its true "height" and "width" in the annotations')
             for number, plane in enumerate(planes[row], index["starts"][indices[row]]):
                 outline = index["outlines"][starts[number] : starts[number + 1]]
-                coco_masks.draw(coco_index.unpacked(outline), plane)
+                coco_masks.draw(from_json(outline), plane)
 
         _for_each_row(draw_all, len(indices), workers)
         return masks

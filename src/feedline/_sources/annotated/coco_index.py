@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from feedline._errors import DataError
 from feedline._runtime import files
-from feedline._runtime.index_cache import Index
+from feedline._runtime.index_cache import Index, to_json
+from feedline._sources.impostors import refuse_impostor
 
 VERSION = "coco-1"
 
@@ -17,6 +18,7 @@ def read_annotations(path: str, masks: bool, keypoints: bool, crowds: bool) -> I
     """Objects are grouped by image, and otherwise everything keeps the file's order."""
     with files.reading(path) as file:
         data = file.read()
+    refuse_impostor(data, path)
     try:
         return _index(json.loads(data), masks, keypoints, crowds)
     except json.JSONDecodeError as error:
@@ -94,7 +96,7 @@ def _index(document: Any, masks: bool, keypoints: bool, crowds: bool) -> Index:
     for position in [position for position, name in enumerate(names) if "\0" in name][:1]:
         raise images.fault(position, "file_name", "a file's name")
     index = {
-        "names": _packed(names),
+        "names": to_json(names),
         "image_ids": images.ids(),
         "sizes": np.stack([images.integers("height", 0), images.integers("width", 0)], axis=1),
         "counts": np.bincount(owners, minlength=len(names)),
@@ -102,7 +104,7 @@ def _index(document: Any, masks: bool, keypoints: bool, crowds: bool) -> Index:
         "labels": objects.integers("category_id"),
         "iscrowd": objects.integers("iscrowd", 0) != 0,
         "category_ids": categories.integers("id"),
-        "category_names": _packed([entry.get("name") or "" for entry in categories.entries]),
+        "category_names": to_json([entry.get("name") or "" for entry in categories.entries]),
     }
     if (ids := objects.ids()).dtype == np.int64:
         index["annotation_ids"] = ids
@@ -138,7 +140,7 @@ def _keypoints(objects: _Section, categories: _Section) -> Index:
     (names,) = named
     length = 3 * len(names)
     points = objects.numbers("keypoints", (length,), [0] * length).reshape(-1, len(names), 3)
-    return {"keypoints": points.astype(np.float32), "keypoint_names": _packed(list(names))}
+    return {"keypoints": points.astype(np.float32), "keypoint_names": to_json(list(names))}
 
 
 def _as_id(value: Any) -> Any:
@@ -154,10 +156,6 @@ def _as_numbers(values: Any, shape: tuple[int, ...]) -> NDArray[np.float64] | No
     except (TypeError, ValueError, OverflowError):
         return None
     return array if array.shape == shape and (abs(array) < 1e30).all() else None
-
-
-def _packed(texts: list[Any]) -> NDArray[np.uint8]:
-    return np.frombuffer(json.dumps(texts).encode(), np.uint8)
 
 
 def unpacked(texts: NDArray[np.uint8]) -> Any:

@@ -29,6 +29,9 @@ class Concat(Source):
 
     The sources may differ in format, but must unpack alike. Of their other fields, a batch has
     those that all of them have.
+
+    Attributes:
+        classes: the name of each label, or an empty list if no source names its labels.
     """
 
     def __init__(self, sources: Sequence[Dataset]) -> None:
@@ -190,16 +193,19 @@ class Mix(Concat):
 
 
 def _common_classes(parts: Sequence[Source]) -> list[Any]:
+    """An empty name stands for a label that its source does not use."""
     lists = [list(getattr(part, "classes", None) or []) for part in parts]
-    longest = max(lists, key=len)
+    common = [""] * max(map(len, lists))
     for part, classes in zip(parts, lists, strict=True):
-        for label, (own, other) in enumerate(zip(classes, longest, strict=False)):
-            if own != other:
+        for label, own in enumerate(classes):
+            if common[label] == "":
+                common[label] = own
+            elif own not in ("", common[label]):
                 raise ValueError(
-                    f"label {label} means {own!r} in {part!r} and {other!r} in another source; "
-                    "give all of them the same list as classes="
+                    f"label {label} means {own!r} in {part!r} and {common[label]!r} in another "
+                    "source; number the classes alike, as with the same list as classes="
                 )
-    return longest
+    return common
 
 
 def _form(field: Any) -> str:

@@ -66,6 +66,7 @@ class Subset(Source):
 
     @property
     def classes(self) -> Any:
+        """The whole source's names of labels, or an empty list."""
         return getattr(self._whole, "classes", [])
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:

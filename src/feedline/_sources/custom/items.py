@@ -1,10 +1,9 @@
 """Any object with `__len__` and `__getitem__`, as a source."""
 
-import contextlib
 import copy
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -52,9 +51,8 @@ class Items(Source):
     def labels(self) -> Any:
         """The object's own `labels` or `targets`. Without either, every sample is read."""
         for name in ("labels", "targets"):
-            if (labels := getattr(self._items, name, None)) is not None and len(labels) == len(
-                self
-            ):
+            labels = getattr(self._items, name, None)
+            if isinstance(labels, Sized) and len(labels) == len(self):
                 return np.asarray(labels)
         if "label" not in self._names:
             return None
@@ -103,9 +101,8 @@ class Items(Source):
     def _error(self, index: int, cause: str) -> DataError:
         # Asking a user's object again could be slow, or fail. A list is safe.
         item = self._items[index - self._first] if isinstance(self._items, list) else ()
-        if self._has_images and isinstance(
-            path := self._named(item).get("image"), str | os.PathLike
-        ):
+        path = self._named(item).get("image") if self._has_images else None
+        if isinstance(path, str | os.PathLike):
             return DataError(cause, path, index=index)
         return DataError(cause, record=index, index=index)
 
@@ -150,10 +147,17 @@ def as_source(name: str, given: Any) -> Source:
 
 def _first_item(items: Dataset) -> Any:
     """The first that can be read. If none can, the fault is in the user's code."""
-    for index in range(1, min(len(items), _PROBED)):
-        with contextlib.suppress(Exception):
-            return items[index - 1]
-    return items[min(len(items), _PROBED) - 1]
+    errors = []
+    for index in range(min(len(items), _PROBED)):
+        try:
+            return items[index]
+        except Exception as error:
+            errors.append(error)
+    errors[0].add_note(
+        f"a source must give a sample for each position from 0, but this {type(items).__name__} "
+        f"fails for all of the first {len(errors)}; for columns of arrays use fl.TensorDataset"
+    )
+    raise errors[0]
 
 
 def _is_image(value: Any) -> bool:

@@ -14,13 +14,14 @@ from feedline._containers.ragged import grouped, spans
 from feedline._errors import BadSamples, DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
+from feedline._sources.class_names import classes_beside
+from feedline._sources.indexing import all_cores
 from feedline._sources.labels import typed_labels
 from feedline._sources.pages import PagedSource, Pages
-from feedline._sources.patterns import expand, find_shards, locate_all
+from feedline._sources.patterns import expand_all, find_shards, locate_all
 from feedline._sources.records.recordio_detection import (
     NOT_A_DETECTION_LABEL,
     DetectionLabels,
@@ -49,6 +50,9 @@ class RecordIO(PagedSource):
         detection: whether the labels are MXNet's for detection, which unpack as `image, boxes,
             labels`. By default they are if every record's label has that form.
         cache_dir: where the records' offsets and labels are kept; False for nowhere.
+
+    Attributes:
+        classes: the name of each label, from a classes.txt beside the files, or an empty list.
     """
 
     def __init__(
@@ -59,14 +63,11 @@ class RecordIO(PagedSource):
         detection: bool | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
-        shards = find_shards(locate_all("path", path), lambda name: name.endswith(".rec"), ".rec")
+        shards = find_shards(locate_all("path", path), is_rec_name, ".rec")
         paths, cache = [location for location, _ in shards], cache_folder(cache_dir)
-        workers = Workers(usable_cores())
-        try:
+        with all_cores() as workers:
             pairs = zip(shards, _indexes(paths, index), strict=True)
             tables = [scan(file, status, idx, workers, cache) for (file, status), idx in pairs]
-        finally:
-            workers.close()
 
         def joined(field: str) -> Any:
             return np.concatenate([getattr(table, field) for table in tables])
@@ -98,6 +99,7 @@ class RecordIO(PagedSource):
             if detection or (fits.all() and (counts > values[starts]).any()):
                 self._objects = DetectionLabels(values, starts, counts)
                 self._unpacked = ("image", "boxes", "labels")
+        self.classes = classes_beside(paths, self._labels)
 
     def _set_labels(self, values: Any, starts: Ints, counts: Ints, faces: bool) -> None:
         self._label_starts: Ints | None = None
@@ -167,6 +169,10 @@ class RecordIO(PagedSource):
         return f"<RecordIO: {len(self):,} images in {len(self._names)} files>"
 
 
+def is_rec_name(name: str) -> bool:
+    return name.endswith(".rec")
+
+
 def _has_face_layout(table: RecordTable) -> bool:
     # A label array on key 0 is not enough: ordinary multi-label files have that too.
     header = (table.keys.astype(str) == "0") if table.keys.dtype.kind == "U" else table.keys == 0
@@ -191,20 +197,8 @@ def _indexes(paths: list[str], index: Any) -> list[str | None]:
         return [None] * len(paths)
     if index is None or index is True:
         beside = [f"{posixpath.splitext(files.without_query(path))[0]}.idx" for path in paths]
-        return [path if index or _is_beside(path) else None for path in beside]
-    given: list[str | None] = [
-        found for path in locate_all("index", index) for found in expand(path)
-    ]
+        return [path if index or files.offers(path) else None for path in beside]
+    given: list[str | None] = [*expand_all("index", index)]
     if len(given) != len(paths):
         raise ValueError(f"index names {len(given)} files, but there are {len(paths)} .rec files")
     return given
-
-
-def _is_beside(index: str) -> bool:
-    try:
-        return files.exists(index)
-    except DataError as error:
-        # A store that may not be listed answers "forbidden" for what it does not have.
-        if files.is_remote(index) and error.cause.startswith("cannot be read"):
-            return False
-        raise

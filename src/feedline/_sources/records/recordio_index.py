@@ -14,6 +14,7 @@ from feedline._runtime import files
 from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 from feedline._sources.records.recordio_format import (
     IMAGE_HEADER,
     LENGTH_BITS,
@@ -104,12 +105,13 @@ class _Scanner:
         return RecordTable(keys, ids, offsets, ~plain, flags, image_lengths, labels)
 
     def _check_start(self) -> None:
-        start = read_at(self._file, 0, 16)
+        start = read_at(self._file, 0, IMPOSTOR_BYTES)
         if not start:
             raise DataError("it is empty (0 bytes)", self._path)
         if int.from_bytes(start[:4], "little") != MAGIC:
+            refuse_impostor(start, self._path)
             raise DataError(
-                f"it is not a RecordIO file: it starts with {start!r} and not the magic number",
+                f"it is not a RecordIO file: it starts with {start[:16]!r}, not the magic number",
                 self._path,
                 record=0,
             )

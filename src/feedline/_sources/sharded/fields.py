@@ -1,6 +1,5 @@
 """What containers share: the `fields` argument, labels, and columns of decoded values."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -8,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._containers.batch import Batch
+from feedline._containers.ragged import grouped, spans
 from feedline._containers.tensor_batch import TensorBatch
 from feedline._sources.base import read_only
 from feedline._sources.labels import typed_labels
-from feedline._types import Bytes, Ints
+from feedline._types import Ints
 
 _TAKEN = ("indices", "original_size", *dir(Batch))
+_NUMBER, _VECTOR, _NAME = 1, 2, 3
 
 
 def parse_fields(fields: Any) -> dict[str, list[str]]:
@@ -38,16 +39,6 @@ def unpacking(names: Collection[str]) -> tuple[str, ...]:
         if all(name in names for name in pair):
             return pair
     return tuple(names)
-
-
-def to_json(values: list[Any]) -> Bytes:
-    """For an index, which holds only arrays."""
-    return np.frombuffer(json.dumps(values).encode(), np.uint8)
-
-
-def from_json(stored: Bytes) -> list[Any]:
-    values: list[Any] = json.loads(stored.tobytes())
-    return values
 
 
 class Labels:
@@ -93,16 +84,11 @@ class Labels:
         if self._starts is None:
             return self._values[indices]
         counts = self._counts[indices]
-        shifts = self._starts[indices] - (counts.cumsum() - counts)
-        values = self._values[np.repeat(shifts, counts) + np.arange(counts.sum())]
-        return TensorBatch._from_packed(values, counts[:, None])
+        return grouped(self._values[spans(self._starts[indices], counts)], counts)
 
     def causes(self, indices: Ints) -> dict[int, str]:
         rows = self.unusable[indices].nonzero()[0].tolist()
         return dict.fromkeys(rows, "its label is missing, or is not of the same kind as the others")
-
-
-_NUMBER, _VECTOR, _NAME = 1, 2, 3
 
 
 def _kind(value: Any) -> int:

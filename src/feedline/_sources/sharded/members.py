@@ -1,6 +1,5 @@
 """Decodes the small files that lie beside an image in a WebDataset, by their extension."""
 
-import codecs
 import contextlib
 import io
 import json
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from feedline._runtime.inflate import Inflater
+from feedline._sources.text import as_text
 
 _LABELS = ("cls", "cls2", "class", "label", "index", "inx", "id")
 _TEXTS = ("txt", "text", "caption", "transcript")
@@ -24,9 +24,9 @@ def decode_member(stored: str, data: bytes) -> Any:
         extension, data = extension.removesuffix(".gz"), _unpack(data)
     last = extension.rpartition(".")[2]
     if last in _LABELS:
-        return as_label(_text(data))
+        return as_label(as_text(data))
     if last in _TEXTS:
-        return _text(data)
+        return as_text(data)
     if last == "json":
         return _json(data, key)
     return _array(data) if last == "npy" else data
@@ -37,7 +37,7 @@ def as_label(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tolist() if value.dtype.kind in "biuf" else None
     if isinstance(value, bytes):
-        value = _text(value)
+        value = as_text(value)
     if not isinstance(value, str):
         return value
     if "_" not in value:  # Python would take 1_000 for a number
@@ -45,11 +45,6 @@ def as_label(value: Any) -> Any:
             numbers = [int(w) if w.lstrip("+-").isdecimal() else float(w) for w in value.split()]
             return numbers[0] if len(numbers) == 1 else numbers or None
     return value.strip()
-
-
-def _text(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig")
 
 
 def _json(data: bytes, key: str) -> Any:

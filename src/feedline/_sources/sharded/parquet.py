@@ -1,7 +1,6 @@
 """Rows of Parquet files."""
 
 import functools
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,20 +10,19 @@ from feedline import _checks
 from feedline._errors import BadSamples, DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.index_cache import Index, cached_index
+from feedline._runtime.index_cache import Index, cached_index, from_json, to_json
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.blocks import Blocks
+from feedline._sources.indexing import scan_all
 from feedline._sources.order import Order
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import parquet_columns as columns
-from feedline._sources.sharded.fields import Labels, from_json, parse_fields, to_json, unpacking
+from feedline._sources.sharded.fields import Labels, parse_fields, unpacking
 from feedline._sources.sharded.parquet_file import Damaged, opened, read_group, size_in_memory
-from feedline._sources.sharded.shards import scan_all
 from feedline._types import Ints, PathLike
 
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 LARGEST_ROW_GROUP = 4 << 30
 
 
@@ -50,7 +48,7 @@ class Parquet(Source):
         cache_dir: CacheDir = None,
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
-        self._files = find_shards(paths, lambda name: name.endswith(PARQUET_SUFFIXES), ".parquet")
+        self._files = find_shards(paths, is_parquet_name, ".parquet")
         with opened(*self._files[0]) as first:
             self._schema = first.schema_arrow
         self._choose_fields(fields)
@@ -69,7 +67,7 @@ class Parquet(Source):
         self._file_of_group = np.repeat(np.arange(len(groups)), groups)
         self._first_group = groups.cumsum() - groups
         self._blocks = Blocks(counts, sizes, np.arange(len(counts)))
-        self._ends = counts.cumsum()
+        self._ends, self._sizes = counts.cumsum(), sizes
 
         self._labels = None
         if "label" in self._fields:
@@ -104,9 +102,8 @@ class Parquet(Source):
         self._has_images = "image" in self._fields
         self._unpacked = unpacking(self._fields)
         self._plain_fields = [name for name in self._fields if name not in ("image", "label")]
-        self._read_columns = sorted(
-            {column for name, of in self._fields.items() if name != "label" for column in of}
-        )
+        self._plain_columns = sorted({c for name in self._plain_fields for c in self._fields[name]})
+        self._read_columns = sorted({*self._plain_columns, *self._fields.get("image", ())})
 
     def _types(self, schema: Any) -> dict[str, str | None]:
         wanted = [column for stored in self._fields.values() for column in stored]
@@ -198,39 +195,39 @@ class Parquet(Source):
             tasks = [workers.samples.submit(self._read_group, group) for group in groups]
             return [task.result() for task in tasks]
 
-        plain = sorted({column for name in self._plain_fields for column in self._fields[name]})
         images = [b""] * len(indices)
-        tables, places = [], []
+        pieces: dict[str, list[Any]] = {column: [] for column in self._plain_columns}
+        places = []
         unread: dict[int, str] = {}
         wanted = self._ends.searchsorted(indices, side="right")
-        for group, rows, table in self._blocks.read(wanted, load) if self._read_columns else ():
-            if isinstance(table, Damaged):
-                unread |= dict.fromkeys(rows.tolist(), table.cause)
+        for number, rows, group in self._blocks.read(wanted, load) if self._read_columns else ():
+            if isinstance(group, Damaged):
+                unread |= dict.fromkeys(rows.tolist(), group.cause)
                 continue
-            within = indices[rows] - self._blocks.starts[group]
+            within = indices[rows] - self._blocks.starts[number]
             if self._has_images:
                 # One at a time, since take() would copy each image twice more.
-                stored = columns.image_bytes(table[self._fields["image"][0]])
                 for row, at in zip(rows.tolist(), within.tolist(), strict=True):
-                    images[row] = stored[at].as_py()
+                    images[row] = group.images[at].as_py()
                     if images[row] is None:
                         causes[row] = "its image has no bytes; a stored path is not followed"
-            if plain:
-                tables.append(table.select(plain).take(within))
-                places.append(rows)
+            for column, array in group.plain.items():
+                pieces[column].append(array.take(within))
+            places.append(rows)
         if unread:
             raise BadSamples(causes | unread)
-        if not plain:
-            return images, {}
-        joined = sys.modules["pyarrow"].concat_tables(tables, promote_options="default")
-        joined = joined.take(np.argsort(np.concatenate(places)))
-        return images, {column: joined[column].combine_chunks() for column in plain}
+        order = np.argsort(np.concatenate(places)) if pieces else None
+        return images, {column: columns.joined(of).take(order) for column, of in pieces.items()}
 
-    def _read_group(self, group: int) -> Any:
+    def _read_group(self, group: int) -> columns.Group | Damaged:
         number = self._file_of_group[group]
         within = int(group - self._first_group[number])
         location, status = self._files[number]
-        return read_group(location, status, within, self._read_columns)
+        table = read_group(location, status, within, self._read_columns)
+        if isinstance(table, Damaged):
+            return table
+        image = self._fields["image"][0] if self._has_images else None
+        return columns.Group.of(table, image, self._plain_columns, self._sizes[group])
 
     def _place(self, indices: Any) -> tuple[Any, Any]:
         numbers = self._file_of_group[self._ends.searchsorted(indices, side="right")]
@@ -242,3 +239,7 @@ class Parquet(Source):
 
     def __repr__(self) -> str:
         return f"<Parquet: {len(self):,} rows in {len(self._files):,} files>"
+
+
+def is_parquet_name(name: str) -> bool:
+    return name.endswith((".parquet", ".parq", ".pq"))

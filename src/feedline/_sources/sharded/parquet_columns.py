@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,21 @@ from feedline._sources.sharded.fields import array_column, is_taken
 _IMAGES = ("image", "img", "jpg", "jpeg", "png", "webp", "image_bytes")
 _LABELS = ("label", "labels", "cls", "class", "target", "fine_label")
 _TEXTS = ("text", "caption", "txt")
+_MOST_GROWTH = 1.25
+
+
+class Group(NamedTuple):
+    """Arrow's arrays for one row group: its image files, and its other columns by name."""
+
+    images: Any
+    plain: dict[str, Any]
+
+    @classmethod
+    def of(cls, table: Any, image: str | None, plain: list[str], stated_bytes: int) -> "Group":
+        """The cache counts `stated_bytes`, in which a value that repeats appears only once."""
+        keep = _compacted if table.nbytes > _MOST_GROWTH * stated_bytes else lambda column: column
+        images = None if image is None else keep(_image_bytes(table[image]))
+        return cls(images, {name: keep(table[name]) for name in plain})
 
 
 def usual_fields(schema: Any) -> dict[str, list[str]]:
@@ -41,10 +56,26 @@ def holds_images(of: Any) -> bool:
     return _is("binary", of) or _is("large_binary", of) or _is("binary_view", of)
 
 
-def image_bytes(column: Any) -> Any:
+def _image_bytes(column: Any) -> Any:
     return (
         column.flatten()[column.type.get_field_index("bytes")] if column.type.num_fields else column
     )
+
+
+def _compacted(column: Any) -> Any:
+    """Holds each distinct text or file once."""
+    kinds = ("string", "large_string", "binary", "large_binary")
+    return column.dictionary_encode() if any(_is(kind, column.type) for kind in kinds) else column
+
+
+def joined(pieces: list[Any]) -> Any:
+    """One array from pieces of a column, of which some may be compacted."""
+    chunks = [
+        chunk.dictionary_decode() if _is("dictionary", chunk.type) else chunk
+        for piece in pieces
+        for chunk in piece.chunks
+    ]
+    return sys.modules["pyarrow"].concat_arrays(chunks)
 
 
 def class_names(schema: Any, column: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from feedline import _checks
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 
 # Enough for every lane of a shuffle.
 _FOOTERS_KEPT = 64
@@ -32,6 +33,8 @@ def opened(location: str, status: files.Status, footer: Any = None) -> Iterator[
         except DataError:
             raise
         except (OSError, sys.modules["pyarrow"].ArrowException, UnicodeError) as error:
+            if footer is None:
+                refuse_impostor(files.read_start(location, IMPOSTOR_BYTES), location)
             raise Damaged(f"it is cut, damaged or not Parquet: {error}", location) from error
 
 

@@ -1,45 +1,30 @@
 """Containers in which each field of each sample is a range of bytes."""
 
 import functools
-import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, DataError, warn
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.cores import usable_cores
-from feedline._runtime.files import Status, is_remote
-from feedline._runtime.index_cache import Index, cached_index
+from feedline._runtime.files import Status
+from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
-from feedline._runtime.workers import TaskThreads, Workers
+from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples
 from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.indexing import scan_all
 from feedline._sources.pages import PagedSource, Pages
-from feedline._sources.sharded.fields import Labels, from_json, is_taken, parse_fields, unpacking
+from feedline._sources.sharded.fields import Labels, is_taken, parse_fields, unpacking
 from feedline._types import Ints
-
-_Result = TypeVar("_Result")
 
 # The columns of a sample's entry for a field. The kind is 0 if the sample lacks the field; other
 # kinds, and the count, mean what the format says.
 KIND, OFFSET, LENGTH, COUNT = range(4)
 LONGEST_FIELD = 2**31 - 1
-_REMOTE_SCANS = 8
 _MOST_UNNAMED_FIELDS = 256
-
-
-def scan_all(
-    scan: Callable[[str, Status], _Result], shards: Sequence[tuple[str, Status]]
-) -> list[_Result]:
-    count = _REMOTE_SCANS if is_remote(shards[0][0]) else min(usable_cores(), _REMOTE_SCANS)
-    threads = TaskThreads(count if len(shards) > 1 else 0, "feedline-index")
-    try:
-        return [task.result() for task in [threads.submit(scan, *shard) for shard in shards]]
-    finally:
-        threads.stop()
 
 
 class Shards(PagedSource):
@@ -166,10 +151,9 @@ class Shards(PagedSource):
         kept = has[main] | has.get("label", False)
         kept[damaged] = True
         for row in (~kept).nonzero()[0][:1].tolist():
-            warnings.warn(
+            warn(
                 f"{self._names[shards[row]]}: {np.sum(~kept)} entries such as {keys[row]!r} "
-                f"have no {main} and no label, and are left out",
-                stacklevel=5,
+                f"have no {main} and no label, and are left out"
             )
         return kept
 

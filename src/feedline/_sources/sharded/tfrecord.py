@@ -10,10 +10,11 @@ from feedline import _native
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
-from feedline._runtime.index_cache import Index
+from feedline._runtime.index_cache import Index, to_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
+from feedline._sources.impostors import refuse_impostor
 from feedline._sources.patterns import find_shards
-from feedline._sources.sharded.fields import array_column, to_json
+from feedline._sources.sharded.fields import array_column
 from feedline._sources.sharded.members import as_label, decode_member
 from feedline._sources.sharded.shards import KIND, LONGEST_FIELD, OFFSET, Shards
 from feedline._types import Ints, PathLike
@@ -152,6 +153,7 @@ def _chunks(stream: Any, wanted: list[str], location: str) -> Iterator[tuple[int
             yield base, data, table
             base, count, data = base + consumed, count + len(table), data[consumed:]
         if lost and not base:
+            refuse_impostor(data, location)
             raise error(f"it is not a TFRecord file: it starts with {data[:16]!r}")
         if lost:
             raise error(f"the length at byte {base:,} is damaged; copy or write the file again")

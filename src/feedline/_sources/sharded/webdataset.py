@@ -9,17 +9,18 @@ import numpy as np
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
-from feedline._runtime.index_cache import Index
+from feedline._runtime.index_cache import Index, to_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
+from feedline._sources.class_names import classes_beside
 from feedline._sources.image_files import IMAGE_EXTENSIONS
+from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import tar
-from feedline._sources.sharded.fields import array_column, to_json
+from feedline._sources.sharded.fields import array_column
 from feedline._sources.sharded.members import as_label, decode_member
 from feedline._sources.sharded.shards import LONGEST_FIELD, Shards
 from feedline._types import PathLike
 
-TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 _LONGEST_LABEL = 1 << 20
 
 
@@ -32,6 +33,10 @@ class WebDataset(Shards):
             "json:key" takes one value of a JSON object. By default whichever of image, label
             (cls), text (txt) and json the shards have.
         cache_dir: where the shards' indexes are kept; False for nowhere.
+
+    Attributes:
+        classes: the name of each label: the words that the shards have as labels, or the lines of
+            a classes.txt beside them, or an empty list.
     """
 
     _index_name = "webdataset-1"
@@ -49,8 +54,10 @@ class WebDataset(Shards):
         fields: Mapping[str, str] | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
-        shards = find_shards(paths, lambda name: name.endswith(TAR_SUFFIXES), ".tar or .tgz")
+        shards = find_shards(paths, is_tar_name, ".tar or .tgz")
         super().__init__(shards, fields, cache_dir)
+        if not self.classes and "label" in self._entries and "cls" in self._fields["label"]:
+            self.classes = classes_beside([location for location, _ in shards], self.labels)
 
     def _scan(self, location: str, size: int) -> Index:
         if not size:
@@ -64,6 +71,8 @@ class WebDataset(Shards):
                 for member in tar.members(stream, None if compressed else size):
                     samples.add(member, stream)
             except tar.BadArchive as error:
+                if not samples.keys:
+                    refuse_impostor(files.read_start(location, IMPOSTOR_BYTES), location)
                 after = f", after the start of {samples.keys[-1]!r}" if samples.keys else ""
                 raise DataError(f"{error}{after}; copy or pack it again", location) from None
             extent = {"size": np.array(stream.tell()), "compressed": np.array(compressed)}
@@ -78,6 +87,10 @@ class WebDataset(Shards):
         # The type of a value in JSON may differ from batch to batch, so those stay in a list.
         numbers = "json" not in self._fields[field][0] and all(type(v) is int for v in values)
         return np.array(values) if numbers else values
+
+
+def is_tar_name(name: str) -> bool:
+    return name.endswith((".tar", ".tar.gz", ".tgz"))
 
 
 class _Samples:

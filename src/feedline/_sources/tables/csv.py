@@ -6,23 +6,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from feedline import _checks
 from feedline._errors import BadSamples
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
 from feedline._sources.image_files import ClassNumbers
-from feedline._sources.tables.csv_layout import (
-    Columns,
-)
+from feedline._sources.tables.csv_columns import Choice, Columns
 from feedline._sources.tables.csv_options import Options
-from feedline._sources.tables.csv_sheet import Choice, LabelRule, Sheet
-from feedline._sources.tables.faults import number_type
-from feedline._sources.tables.text_source import (
-    Paths,
-    TextSource,
-    in_label_file,
-    open_files,
-)
+from feedline._sources.tables.csv_sheet import LabelRule, Sheet
+from feedline._sources.tables.text_source import Paths, TextSource, in_label_file, open_files
 from feedline._types import Ints
 
 _TYPES = ("float32", "float64", "uint8", "int32", "int64")
@@ -35,7 +28,7 @@ class CSV(TextSource):
     names the argument that settles it. Columns are chosen by name, by position from 0, or by slice.
 
     Args:
-        path: a file, a folder or a list of them, plain or compressed with gzip, bzip2 or xz.
+        path: a file, a folder, a pattern or a list of these, plain or in gzip, bzip2 or xz.
         label: the label's column, or several.
         columns: the columns of the data, in order. By default, all but the label and `exclude`.
         shape, label_shape: the shape of one row's data, and of its label.
@@ -88,19 +81,18 @@ class CSV(TextSource):
         )
         cache = cache_folder(cache_dir)
         rule = LabelRule(
-            None if label_dtype is None else number_type("label_dtype", label_dtype, _TYPES),
+            None
+            if label_dtype is None
+            else _checks.number_type("label_dtype", label_dtype, _TYPES),
             None if classes is None else ClassNumbers(classes).names,
         )
         if label is not None and label_file is not None:
             raise ValueError("pass label or label_file, not both")
-        if (
-            label is None
-            and label_file is None
-            and (label_shape, label_dtype, classes) != (None,) * 3
-        ):
+        describes_labels = any(given is not None for given in (label_shape, label_dtype, classes))
+        if describes_labels and label is None and label_file is None:
             raise ValueError("label_shape, label_dtype and classes need label or label_file")
 
-        choice = Choice(label, columns, exclude, number_type("dtype", dtype, _TYPES))
+        choice = Choice(label, columns, exclude, _checks.number_type("dtype", dtype, _TYPES))
         own_rule = LabelRule() if label is None else rule
         self._sheet = labelled = Sheet(
             open_files(path, encoding, cache), options, choice, own_rule, cache
@@ -122,6 +114,7 @@ class CSV(TextSource):
 
     @property
     def class_to_idx(self) -> dict[str, int]:
+        """Each class's label."""
         return {name: label for label, name in enumerate(self.classes)}
 
     @functools.cached_property

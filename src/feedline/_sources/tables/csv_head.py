@@ -1,17 +1,20 @@
 """Tells a CSV file's title, header and data apart."""
 
+import dataclasses
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from feedline._errors import DataError
 from feedline._sources.tables.csv_dialect import Row, is_number, usual_width
+from feedline._sources.tables.csv_numeric_names import may_be_names
 from feedline._sources.tables.faults import quoted
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.scan import Place
 
-_YEARS = range(1800, 2200)
-_LONG_COUNT = 8
+
+class HeaderInDoubt(DataError):
+    """A first line that may be a header or data."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,21 @@ class Head:
     width: int
     rows: list[Row]
     unused: frozenset[int]
+
+    @property
+    def cell_count(self) -> int:
+        """Of a row, with any empty cells at its end."""
+        return len(self.rows[0].cells) if self.rows else self.width
+
+    def blank_columns(self) -> list[int]:
+        """Those that are left out because the first rows have nothing in them."""
+        return [*sorted(self.unused), *range(self.width, self.cell_count)]
+
+    def with_columns(self, used: Collection[int]) -> "Head":
+        """Without a header, takes in these blank columns and all between them and the others."""
+        width = max(self.width, max(used, default=0) + 1)
+        unused = frozenset(column for column in self.unused if column < min(used, default=width))
+        return dataclasses.replace(self, width=width, unused=unused)
 
 
 def holds_text(rows: list[Row], column: int, missing: Collection[str]) -> bool:
@@ -52,8 +70,8 @@ class HeadReader:
         self._text = {column for column in columns if holds_text(body, column, self._missing)}
         self._filled = {column for column in columns if any(row.cells[column] for row in body)}
 
-    def read(self, header: bool | None, wanted: Collection[str], assume_header: bool) -> Head:
-        """`wanted` are names that the header must have. `assume_header` settles a file of text."""
+    def read(self, header: bool | None, wanted: Collection[str]) -> Head:
+        """`wanted` are names that the header must have."""
         if header is False:
             return self._head(None, 0)
         for at, row in enumerate(self._rows):
@@ -70,9 +88,7 @@ class HeadReader:
             return self._head(at, at + 1)
         first, *below = self._rows[at:]
         if self._filled <= self._text:
-            repeated = any(row.cells == first.cells for row in below)
-            named = assume_header and not repeated
-            return self._head(at, at + 1) if named else self._head(None, at)
+            return self._head(None, at)
         self._refuse_doubt(first, [row for row in below if len(row.cells) == self._width])
         return self._head(None, at)
 
@@ -103,9 +119,8 @@ class HeadReader:
         words, numbers = self._count(row)
         names = self._names(row)
         named = {column for column, name in enumerate(names) if name}
-        covers = len(named & self._filled) >= min(2, len(self._filled)) or self._filled - named == {
-            0
-        }
+        lacks_only_first = self._filled - named == {0}
+        covers = len(named & self._filled) >= min(2, len(self._filled)) or lacks_only_first
         if len(row.cells) < len(self._filled) - 1 or len(names) > self._width or not covers:
             return False
         if len(row.cells) < len(self._filled) and self._has_header_below(row):
@@ -136,20 +151,13 @@ class HeadReader:
         for column in columns:
             if first.cells[column] not in self._missing and not is_number(first.cells[column]):
                 raise self._doubt(first, column, "is text in a column of numbers")
-        if (
-            below
-            and _counts_up(first, columns)
-            and not any(_counts_up(row, columns) for row in below)
-        ):
-            start = int(first.cells[columns[0]])
-            fractions = all(
-                any(re.search(r"[.,]", row.cells[at]) for row in below) for at in columns
-            )
-            if start in _YEARS or (start == 0 and fractions) or len(columns) >= _LONG_COUNT:
-                raise self._doubt(first, columns[0], "starts a run of numbers that may be names")
+        table = [[row.cells[at] for at in columns] for row in below]
+        numbered = not first.cells[0] and [row.cells[0] for row in below[:2]] == ["0", "1"]
+        if below and may_be_names([first.cells[at] for at in columns], table, numbered):
+            raise self._doubt(first, columns[0], "starts a row of numbers unlike those below")
 
     def _doubt(self, row: Row, column: int, reason: str) -> DataError:
-        return DataError(
+        return HeaderInDoubt(
             f"column {column + 1}: {quoted(row.cells[column])} {reason}, so this line may be a "
             "header or data; pass header=True or header=False, and skip_lines= for a title",
             self._file.origin,
@@ -175,10 +183,3 @@ class HeadReader:
         candidates = range(width if names else min(used, default=0))
         unused = frozenset(column for column in candidates if column not in used)
         return Head(start, names and names[:width], width, rows, unused)
-
-
-def _counts_up(row: Row, columns: list[int]) -> bool:
-    cells = [row.cells[column] for column in columns]
-    if len(cells) < 2 or not re.fullmatch(r"[0-9]{1,4}", cells[0]):
-        return False
-    return cells == [str(int(cells[0]) + step) for step in range(len(cells))]

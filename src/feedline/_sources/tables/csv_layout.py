@@ -1,67 +1,22 @@
-"""Which columns of a CSV file become what, and the parsing that follows from it."""
+"""Parses the rows of a CSV file whose form is known, and explains those that fail."""
 
 import dataclasses
 import functools
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
-from feedline._errors import DataError
-from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
 from feedline._sources.tables.csv_dialect import Dialect, is_number
 from feedline._sources.tables.faults import Fault, faults_in, new_verdicts, quoted
-from feedline._sources.tables.scan import Chunk
 
-Columns: TypeAlias = int | str | slice | Sequence[int | str]
-
-MOST_CLASSES = 1 << 20
 _IGNORED, _EMPTY = -1, -2  # as in native/text/csv.h
-_NAMES_SHOWN = 20
-
-
-def listed(columns: Any) -> list[Any]:
-    if columns is None:
-        return []
-    return [columns] if isinstance(columns, Integral | str | slice | float) else list(columns)
-
-
-def positions(argument: str, columns: Any, names: list[str] | None, width: int) -> list[int]:
-    found: list[int] = []
-    for column in listed(columns):
-        if isinstance(column, slice):
-            found += range(width)[column]
-        elif isinstance(column, str):
-            found.append(_position_of_name(argument, column, names))
-        elif isinstance(column, bool) or not isinstance(column, Integral):
-            raise TypeError(f"{argument} must be names or positions of columns, not {column!r}")
-        elif not -width <= int(column) < width:
-            raise ValueError(f"{argument} is {column}, but the file has columns 0 to {width - 1}")
-        else:
-            found.append(int(column) % width)
-    if len(set(found)) != len(found):
-        raise ValueError(f"{argument} names a column twice: {columns!r}")
-    return found
-
-
-def _position_of_name(argument: str, name: str, names: list[str] | None) -> int:
-    if names is None:
-        raise ValueError(f"{argument} is {name!r}, but header=False; give the column's position")
-    if names.count(name) > 1:
-        raise ValueError(f"{argument} is {name!r}, which the header has twice; give its position")
-    if name not in names:
-        shown = ", ".join(map(quoted, names[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN)
-        hint = "; for a file of labels, pass label_file=" if argument == "label" else ""
-        raise ValueError(f"{argument} is {name!r}, but the columns are {shown}{hint}")
-    return names.index(name)
 
 
 @dataclass(frozen=True)
@@ -141,64 +96,3 @@ class Layout:
             return "the header is repeated here"
         remedy = "list it in missing= if it stands for NaN, or pass skip_lines= if this is a title"
         return f"{remedy}, or list the classes in classes=" if is_label else remedy
-
-
-class WholeLabels:
-    """Finds whether every label is a whole number."""
-
-    def __init__(self, layout: Layout, workers: Workers) -> None:
-        self._layout = dataclasses.replace(layout, data=[], label_dtype=np.dtype(np.float64))
-        self._workers = workers
-        self._whole = True
-
-    def __repr__(self) -> str:
-        return f"WholeLabels{self._layout.dialect, self._layout.width, self._layout.label}"
-
-    def visit(self, chunk: Chunk) -> None:
-        if self._whole:
-            _, labels, verdicts = self._layout.parse(chunk.rows, self._workers)
-            good = labels[verdicts[0] == 0]
-            self._whole = bool(np.all((good == np.trunc(good)) & (np.abs(good) <= 2.0**63)))
-
-    def findings(self) -> Index:
-        return {"whole": np.array(self._whole)}
-
-
-class ClassNames:
-    """Collects the values of a label that is text."""
-
-    def __init__(self, layout: Layout, workers: Workers, origin: str) -> None:
-        self._layout = layout
-        self._workers = workers
-        self._origin = origin
-        self._names: set[bytes] = set()
-
-    def __repr__(self) -> str:
-        return f"ClassNames{self._layout.width, self._layout.label}"
-
-    def visit(self, chunk: Chunk) -> None:
-        column, width = self._layout.label[0], self._layout.width
-        self._names.update(chunk.rows.distinct_cells(self._workers.native, column, width))
-        if len(self._names) > MOST_CLASSES:
-            raise DataError(
-                f"{self._layout.column_in_words(column)} has more than {MOST_CLASSES:,} different "
-                "values, the limit for classes; is it the right label=?",
-                self._origin,
-            )
-
-    def findings(self) -> Index:
-        names = sorted(self._names)
-        ends = np.cumsum([0, *map(len, names)])
-        return {"classes": np.frombuffer(b"".join(names), np.uint8), "class_ends": ends}
-
-    @staticmethod
-    def found_in(index: Index, origin: str) -> list[str]:
-        block, ends = index["classes"].tobytes(), index["class_ends"].tolist()
-        try:
-            return [
-                normalize("NFC", block[start:end].decode())
-                for start, end in itertools.pairwise(ends)
-            ]
-        except UnicodeDecodeError as error:
-            cause = f"the label {error.object!r} is not UTF-8; pass encoding=, such as 'cp1252'"
-            raise DataError(cause, origin) from None

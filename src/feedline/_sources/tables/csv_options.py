@@ -50,14 +50,14 @@ class Options:
         extra = extra if isinstance(extra, Iterable) and not isinstance(extra, str) else [extra]
         self.missing = (*usual, *map(str, extra))
 
-    def for_labels(self) -> "Options":
+    def for_labels(self, header: bool | None) -> "Options":
         """A file of labels may have a title and a header of its own, or lack them."""
         options = copy.copy(self)
-        options.skip_lines, options.header = 0, self.header if self.strict else None
+        options.skip_lines, options.header = 0, self.header if self.strict else header
         return options
 
     def read_heads(
-        self, files: Sequence[PlainFile], wanted: Collection[str], assume_header: bool
+        self, files: Sequence[PlainFile], wanted: Collection[str]
     ) -> tuple[Syntax, dict[PlainFile, Head]]:
         """Files without a row are left out. The first of the others decides the delimiter."""
         heads: dict[PlainFile, Head] = {}
@@ -67,7 +67,7 @@ class Options:
             own = syntax or self._syntax(file, start)
             if rows := first_rows(file, own, start):
                 syntax = own
-                heads[file] = self._head(file, own, rows, wanted, assume_header)
+                heads[file] = self._head(file, own, rows, wanted)
         if syntax is None:
             raise DataError("it has no rows of data", files[0].origin)
         with_data = {file: head for file, head in heads.items() if head.start.offset < file.size}
@@ -87,16 +87,11 @@ class Options:
         return Syntax(delimiter, self.comment, not self.strict)
 
     def _head(
-        self,
-        file: PlainFile,
-        syntax: Syntax,
-        rows: list[Row],
-        wanted: Collection[str],
-        assume_header: bool,
+        self, file: PlainFile, syntax: Syntax, rows: list[Row], wanted: Collection[str]
     ) -> Head:
         if self.strict:
             return _strict_head(file, rows, bool(self.header))
-        head = HeadReader(file, rows, self.missing).read(self.header, wanted, assume_header)
+        head = HeadReader(file, rows, self.missing).read(self.header, wanted)
         above = [row for row in rows if row.place < head.start]
         if self.delimiter is None and syntax.delimiter == "," and above and head.width == 2:
             pairs = all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head.rows)

@@ -13,53 +13,19 @@ from feedline import _checks
 from feedline._errors import DataError
 from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
+from feedline._sources.indexing import all_cores
+from feedline._sources.tables.csv_columns import Choice, listed
 from feedline._sources.tables.csv_dialect import is_number
-from feedline._sources.tables.csv_head import Head, holds_text
-from feedline._sources.tables.csv_layout import (
-    ClassNames,
-    Columns,
-    Layout,
-    WholeLabels,
-    listed,
-    positions,
-)
+from feedline._sources.tables.csv_head import Head, HeaderInDoubt, holds_text
+from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.csv_options import Options
+from feedline._sources.tables.csv_surveys import ClassNames, WholeLabels, columns_with_values
 from feedline._sources.tables.faults import quoted
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.row_table import RowTable, mark_shares
 from feedline._sources.tables.scan import Survey, index_of
-from feedline._sources.tables.text_source import all_cores, in_parts
+from feedline._sources.tables.text_source import in_parts
 from feedline._types import Ints
-
-
-class Choice(NamedTuple):
-    label: Columns | None
-    columns: Columns | None
-    exclude: Columns | None
-    dtype: np.dtype[Any]
-    # For a file of nothing but text, whose first line could be a class or a name.
-    assume_header: bool = False
-
-    def names(self) -> list[str]:
-        chosen = listed(self.label) + listed(self.columns) + listed(self.exclude)
-        return [column for column in chosen if isinstance(column, str)]
-
-    def resolve(self, names: list[str] | None, head: Head) -> tuple[list[int], list[int]]:
-        """The positions of the data and of the label."""
-        label = positions("label", self.label, names, head.width)
-        if isinstance(self.label, slice):
-            label = [column for column in label if column not in head.unused]
-        if self.label is not None and not label:
-            raise ValueError(f"label chooses no column: {self.label!r}")
-        left_out = set(positions("exclude", self.exclude, names, head.width))
-        if self.columns is None:
-            left_out |= {*label, *head.unused}
-            return [column for column in range(head.width) if column not in left_out], label
-        data = positions("columns", self.columns, names, head.width)
-        data = [column for column in data if column not in left_out]
-        if shared := set(data) & set(label):
-            raise ValueError(f"column {min(shared)} is in both columns and label")
-        return data, label
 
 
 class LabelRule(NamedTuple):
@@ -78,11 +44,18 @@ class Sheet:
         rule: LabelRule,
         cache: Path | None,
     ) -> None:
-        syntax, heads = options.read_heads(files, choice.names(), choice.assume_header)
+        syntax, heads = options.read_heads(files, choice.names())
         files = list(heads)
         head, self._origin = heads[files[0]], files[0].origin
         self._first_line = head.start.line
         names = next((head.names for head in heads.values() if head.names), None)
+        if not names and (blank := head.blank_columns()):
+            # Empty cells at a row's ends are stray delimiters only if no row ever fills them.
+            used = set(blank).intersection(choice.numbers())
+            for file, own in heads.items():
+                if unsure := set(blank) - used:
+                    used.update(columns_with_values(file, syntax, own, unsure, cache))
+            head = head.with_columns(used)
         if names and len(names) != head.width:
             raise self._refusal(f"it has {head.width} columns, but a later header has {len(names)}")
         data, label = choice.resolve(names, head)
@@ -90,6 +63,9 @@ class Sheet:
         named = textual or rule.classes is not None
         if named and (len(label) != 1 or rule.classes == []):
             raise ValueError("classes needs at least one name, and a label of one column")
+        # A word that comes again is a class.
+        repeated = any(row.cells == head.rows[0].cells for row in head.rows[1:])
+        self._may_start_with_name = named and not repeated
         numeric = data if named else data + label
         dialect = options.dialect(files[0], syntax, head, numeric)
         usual = np.dtype(np.int64 if named else np.float32)
@@ -126,12 +102,18 @@ class Sheet:
         self, files: Sequence[PlainFile], options: Options, rule: LabelRule, cache: Path | None
     ) -> "Sheet":
         """The sheet of separate files that have a label for each row of this one."""
-        choice, options = Choice(slice(None), [], None, self.layout.dtype), options.for_labels()
-        labels = Sheet(files, options, choice, rule, cache)
-        # Above a column of classes, only the number of rows shows that there is a header.
-        if labels.layout.classes and self.layout.names and len(labels.table) > len(self.table):
-            return Sheet(files, options, choice._replace(assume_header=True), rule, cache)
-        return labels
+        choice = Choice(slice(None), [], None, self.layout.dtype)
+
+        def sheet(header: bool | None) -> Sheet:
+            return Sheet(files, options.for_labels(header), choice, rule, cache)
+
+        # Where the labels' first line may be either, the number of rows shows if it is a header.
+        try:
+            labels = sheet(None)
+            may_be_header = options.header or (self.layout.names and labels._may_start_with_name)
+        except HeaderInDoubt:
+            labels, may_be_header = sheet(False), True
+        return sheet(True) if may_be_header and len(labels.table) > len(self.table) else labels
 
     def read(
         self, indices: Ints, workers: Workers, layout: Layout | None = None

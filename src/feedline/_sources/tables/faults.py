@@ -1,7 +1,6 @@
 """Why the native parsers refuse a row."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,15 +37,3 @@ def quoted(text: str | bytes) -> str:
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")
-
-
-def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any]:
-    """Checks an argument that names a type, in NumPy's or PyTorch's way."""
-    try:
-        spelled = np.dtype(value).name
-    except TypeError:
-        spelled = str(value).removeprefix("torch.")
-    if value is None or spelled not in options:
-        raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
-    dtype: np.dtype[Any] = np.dtype(spelled)
-    return dtype

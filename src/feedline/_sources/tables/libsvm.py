@@ -12,7 +12,7 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
-from feedline._sources.tables.faults import number_type
+from feedline._sources.indexing import all_cores
 from feedline._sources.tables.libsvm_rows import LARGEST_INDEX, FactFinder, Facts, Parsed, Rules
 from feedline._sources.tables.row_table import RowTable, mark_shares
 from feedline._sources.tables.scan import Syntax, index_of, text_start
@@ -20,7 +20,6 @@ from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._sources.tables.text_source import (
     Paths,
     TextSource,
-    all_cores,
     in_label_file,
     in_parts,
     open_files,
@@ -37,7 +36,7 @@ class LibSVM(TextSource):
     PyTorch, with sorted indices. Batches also have `qid` and `weight` if any row does.
 
     Args:
-        path: a file, a folder or a list of them, plain or compressed with gzip, bzip2 or xz.
+        path: a file, a folder, a pattern or a list of these, plain or in gzip, bzip2 or xz.
         width: the number of columns. By default, up to the largest index in the files.
         base: the index of the first column. By default 0 if that index occurs, and otherwise 1.
         dense: deliver ordinary arrays.
@@ -82,7 +81,7 @@ class LibSVM(TextSource):
         rules = Rules(
             sum_repeats=_checks.choice("repeats", repeats, ("sum", "error")) == "sum",
             weights=weights is None or bool(weights),
-            doubles=number_type("dtype", dtype, ("float32", "float64")) == np.float64,
+            doubles=_checks.number_type("dtype", dtype, ("float32", "float64")) == np.float64,
         )
 
         cache = cache_folder(cache_dir)
@@ -113,6 +112,7 @@ class LibSVM(TextSource):
                 label_file,
                 base=base,
                 dense=dense,
+                dtype=dtype,
                 repeats=repeats,
                 encoding=encoding,
                 cache_dir=cache_dir,

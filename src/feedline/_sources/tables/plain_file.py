@@ -21,6 +21,8 @@ from typing import Any, BinaryIO
 
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.text import wide_encoding
 
 # Unpacked content of up to this size stays in memory.
 MEMORY_LIMIT = 64 << 20
@@ -32,20 +34,7 @@ _COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-# UTF-32 comes first, since one of its marks begins with one of UTF-16.
-_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
-_DOWNLOAD_AGAIN = "as a failed download leaves behind; download the file again"
-_IMPOSTORS = {
-    rb"(?is)(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)*<(!doctype html|html|head|body)": (
-        f"an HTML page, {_DOWNLOAD_AGAIN}"
-    ),
-    rb"\s*<\?xml": f"an XML document, {_DOWNLOAD_AGAIN}",
-    rb"version https://git-lfs": "a Git LFS pointer; run git lfs pull",
-    rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
-    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip, bzip2 or xz",
+_OTHER_FORMATS = {
     rb"PAR1[\x00-\x1f]": "a Parquet file; read it with fl.Parquet",
     rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive; unpack it",
 }
@@ -77,8 +66,8 @@ class PlainFile:
         )
         if decompress or _foreign_encoding(start, encoding):
             self._unpack(self._plain_pieces(decompress, encoding), cache, encoding, memory_limit)
-        start = self.read(0, 1024)
-        for pattern, kind in _IMPOSTORS.items():
+        refuse_impostor(start := self.read(0, IMPOSTOR_BYTES), origin)
+        for pattern, kind in _OTHER_FORMATS.items():
             if re.match(pattern, start):
                 raise DataError(f"it is {kind}", origin)
 
@@ -176,7 +165,7 @@ class PlainFile:
 def _foreign_encoding(start: bytes, encoding: str | None) -> str | None:
     """The encoding to convert from, if it is not UTF-8."""
     if encoding is None:
-        return next((name for marks, name in _MARKS.items() if start.startswith(marks)), None)
+        return wide_encoding(start)
     return None if codecs.lookup(encoding).name.startswith("utf-8") else encoding
 
 

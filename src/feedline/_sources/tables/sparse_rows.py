@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._containers.frameworks import Framework
+from feedline._containers.ragged import spans
 from feedline._types import Ints
 
 _first_use = threading.Lock()
@@ -50,7 +51,7 @@ class SparseRows:
 
     def take(self, rows: Ints) -> "SparseRows":
         starts, counts = self.indptr[rows], np.diff(self.indptr)[rows]
-        entries = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+        entries = spans(starts, counts)
         return self.of_counts(self.values[entries], self.indices[entries], counts, self.width)
 
     def to_dense(self) -> NDArray[Any]:

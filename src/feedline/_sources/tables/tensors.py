@@ -56,6 +56,7 @@ class _InMemory(Source):
         return range(len(self))
 
     def size(self) -> int:
+        """The number of examples."""
         return len(self)
 
     @abstractmethod
@@ -90,9 +91,8 @@ class TensorDataset(_InMemory):
             lengths = ", ".join(str(len(column)) for column in self._columns)
             raise ValueError(f"the tensors must agree in their first axis, but it is {lengths}")
         if names is None:
-            names = ["data", "label", *(f"column{at}" for at in range(2, len(tensors)))][
-                : len(tensors)
-            ]
+            usual = {0: "data", 1: "label"}
+            names = [usual.get(at, f"column{at}") for at in range(len(tensors))]
         valid = not isinstance(names, str) and all(isinstance(name, str) for name in names)
         if not valid or not len(set(names) - {"indices", "pad"}) == len(names) == len(tensors):
             raise ValueError(
@@ -108,6 +108,7 @@ class TensorDataset(_InMemory):
 
     @property
     def tensors(self) -> tuple[Any, ...]:
+        """The arrays as they were given, or stacked."""
         return tuple(column.tensor for column in self._columns)
 
     @property
@@ -191,6 +192,7 @@ class MappedDataset(_InMemory):
         """Unknown, since the transform may change them."""
 
     def get_batch(self, indices: Iterable[int]) -> Any:
+        """The transform of these examples."""
         return self._transform(self._dataset.get_batch(indices))
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:

@@ -1,9 +1,7 @@
 """What CSV and LibSVM have in common: one sample for each row of some text files."""
 
 import codecs
-import contextlib
-import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,14 +9,14 @@ import numpy as np
 
 from feedline._errors import DataError
 from feedline._runtime import files
-from feedline._runtime.cores import usable_cores
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.patterns import expand_all, files_in, is_data_file
 from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
 from feedline._sources.tables.row_table import RowTable
 from feedline._types import Ints, PathLike
 
-Paths: TypeAlias = PathLike | Sequence[PathLike]
+Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 _BYTES_AT_ONCE = 4 << 20
 _IDENTIFYING_ROWS = 64
@@ -53,12 +51,6 @@ class TextSource(Source):
             )
 
 
-@contextlib.contextmanager
-def all_cores() -> Iterator[Workers]:
-    with contextlib.closing(Workers(usable_cores())) as workers:
-        yield workers
-
-
 def in_parts(table: RowTable) -> Iterator[Ints]:
     """All indices, a few megabytes' worth at a time."""
     step = len(table) * _BYTES_AT_ONCE // sum(file.size for file in table.files) + 1
@@ -78,18 +70,11 @@ def open_files(paths: Paths, encoding: str | None, cache: Path | None) -> list[P
             codecs.lookup(encoding)
         except LookupError:
             raise ValueError(f"encoding must be one that Python knows, not {encoding!r}") from None
-    given = paths if isinstance(paths, list | tuple) else [paths]
-    if not given:
-        raise ValueError("path is an empty list; name at least one file")
     locations = []
-    for location in map(functools.partial(files.locate, "path"), given):
-        if not files.status(location).is_folder:
+    for location in expand_all("path", paths):
+        if files.status(location).is_folder:
+            locations += files_in(location, is_data_file, "data")
+        else:
             locations.append(location)
-            continue
-        # Spark and Hadoop leave files such as _SUCCESS beside their parts.
-        names = [name for name in files.names_in(location) if not name.startswith("_")]
-        if not names:
-            raise DataError("the folder has no files", location)
-        locations += [files.join(location, name) for name in names]
     share = MEMORY_LIMIT // len(locations)
     return [PlainFile(location, cache, encoding, share) for location in locations]

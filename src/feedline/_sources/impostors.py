@@ -1,0 +1,24 @@
+"""Files that people have in place of the data that they expect."""
+
+import re
+
+from feedline._errors import DataError
+
+_DOWNLOAD_AGAIN = "as a failed download leaves behind; download the file again"
+_KINDS = {
+    rb"(?is)(\xef\xbb\xbf)?\s*(?><!--.*?-->\s*)*<(!doctype|html|head|body)": (
+        f"an HTML page, {_DOWNLOAD_AGAIN}"
+    ),
+    rb"\s*<\?xml": f"an XML document, {_DOWNLOAD_AGAIN}",
+    rb"version https://git-lfs": "a Git LFS pointer; run git lfs pull",
+    rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
+}
+IMPOSTOR_BYTES = 1024
+
+
+def refuse_impostor(start: bytes, location: str) -> None:
+    """Raises DataError if a file that starts so is none of the formats that feedline reads."""
+    for pattern, kind in _KINDS.items():
+        if re.match(pattern, start[:IMPOSTOR_BYTES]):
+            raise DataError(f"it is {kind}", location) from None
