@@ -4,13 +4,14 @@ usage: scaling.py [--photos FOLDER] [CHECK ...]
 """
 
 import argparse
+import contextlib
 import os
 import shutil
 import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ from suites.photos.data import make_data
 from suites.photos.with_feedline import STEPS, make_loader
 
 ROUNDS = 5
+# The order is computed for 16 batches at once, so a multiple of that is timed.
+BATCHES_UNTIMED, BATCHES_TIMED = 8, 32
 
 
 def rate(loader: fl.Loader) -> float:
@@ -52,27 +55,51 @@ def long_epochs(workload: str, data: Path, **options: object) -> fl.Loader:
     return make_loader(workload, data, epoch_size=4 * count, **options)
 
 
+@contextlib.contextmanager
+def many_files(data: Path, links: int) -> Iterator[str]:
+    """A folder with a class for each photo, which holds that many links to it."""
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        for label, path in enumerate(sorted(data.glob("photos/*/*"))):
+            Path(folder, f"n{label}").mkdir()
+            first = shutil.copy(path, f"{folder}/n{label}/0.jpg")
+            for number in range(1, links):
+                os.link(first, f"{folder}/n{label}/{number}.jpg")
+        yield folder
+
+
 def python_seconds() -> float:
     """The CPU time of all Python threads: an upper bound on how long they have held the GIL."""
     clocks = [time.pthread_getcpuclockid(thread.ident) for thread in threading.enumerate()]
     return sum(map(time.clock_gettime, clocks))
 
 
+def stage_times(loader: fl.Loader) -> list[float]:
+    """Microseconds an image in the middle of a pass: reading, decoding, transforming and Python."""
+    batches = iter(loader)
+    for _ in range(BATCHES_UNTIMED):
+        next(batches)
+    before, python_before = loader.stats(), python_seconds()
+    for _ in range(BATCHES_TIMED):
+        next(batches)
+    python, after = python_seconds() - python_before, loader.stats()
+    loader.close()
+    native = [after[name] - before[name] for name in ("reading", "decoding", "transforming")]
+    return [1e6 * seconds / (BATCHES_TIMED * loader.batch_size) for seconds in (*native, python)]
+
+
 def stages(data: Path) -> None:
-    """Microseconds an image on one thread, in the middle of a pass."""
+    """On one thread. The photos are linked until they are shuffled as a large data set is."""
     print("| Workload | Marks | Reading | Decoding | Transforming | Python | Binds at |")
-    for workload in WORKLOADS:
-        warm(make_loader(workload, data))
-        for marks, cache in (("none", False), ("stored", None)):
-            loader = long_epochs(workload, data, threads=1, batch_size=256, cache_dir=cache)
-            readings = [(loader.stats(), python_seconds()) for _ in loader]
-            (before, python_before), (after, python_after) = readings[3], readings[-5]
-            each = 1e6 / (256 * (after.batches - before.batches))
-            names = ("reading", "decoding", "transforming")
-            parts = [(getattr(after, name) - getattr(before, name)) * each for name in names]
-            parts.append((python_after - python_before) * each)
-            cells = " | ".join(f"{value:.1f}" for value in parts)
-            print(f"| {workload} | {marks} | {cells} | {sum(parts) / parts[-1]:.0f} cores |")
+    with many_files(data, links=20) as folder:
+        for workload in WORKLOADS:
+            source = warm(make_loader(workload, data)).source
+            if isinstance(source, fl.ImageFolder):
+                source = fl.ImageFolder(folder)
+            options = {"source": source, "threads": 1, "batch_size": 256, "epoch_size": 10**6}
+            for marks, cache in (("none", False), ("stored", None)):
+                parts = stage_times(make_loader(workload, data, cache_dir=cache, **options))
+                cells = " | ".join(f"{value:.1f}" for value in parts)
+                print(f"| {workload} | {marks} | {cells} | {sum(parts) / parts[-1]:.0f} cores |")
 
 
 def threads(data: Path) -> None:
@@ -117,12 +144,7 @@ def more_images(data: Path) -> None:
 
 
 def start_up(data: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        for label, path in enumerate(sorted(data.glob("photos/*/*"))):
-            Path(folder, f"n{label}").mkdir()
-            first = shutil.copy(path, f"{folder}/n{label}/0.jpg")
-            for number in range(1, 200):
-                os.link(first, f"{folder}/n{label}/{number}.jpg")
+    with many_files(data, links=200) as folder:
         start = time.perf_counter()
         loader = make_loader("train", data, source=fl.ImageFolder(folder), batch_size=256)
         next(iter(loader))

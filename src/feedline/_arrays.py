@@ -4,6 +4,7 @@ Such code holds the GIL and finds the CPU's caches cold, so it pays for every ca
 layer of Python in NumPy's wrappers, whatever the length of the arrays.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,14 @@ def filled(count: int, value: Any, dtype: type = np.int64) -> NDArray[Any]:
     """`np.full(count, value, dtype)`."""
     array: NDArray[Any] = np.empty(count, dtype)
     array[:] = value
+    return array
+
+
+@functools.lru_cache(64)
+def constant(count: int, value: int) -> Ints:
+    """`np.full(count, value)`, read-only."""
+    array = filled(count, value)
+    array.flags.writeable = False
     return array
 
 

@@ -36,14 +36,14 @@ class Column:
         if type(rows) is slice:
             self._value = value
         elif np.ndarray in (type(value), type(self._value)) or value != self._value:
-            self._value = filled(self._count, self._value, self._dtype)
+            self._value = self.array()
             self._value[rows] = value
 
     def array(self, rows: Rows = ALL) -> NDArray[Any]:
         """A new array with an entry for each of `rows`."""
-        return filled(
-            self._count if isinstance(rows, slice) else len(rows), self[rows], self._dtype
-        )
+        if isinstance(value := self[rows], np.ndarray):
+            return value.astype(self._dtype)
+        return filled(self._count if isinstance(rows, slice) else len(rows), value, self._dtype)
 
     def common(self) -> Any:
         """The number that all rows have, or None."""

@@ -49,8 +49,11 @@ def derive(key: int, *parts: int) -> int:
 
 def derive_each(key: int | Keys, parts: NDArray[np.integer[Any]]) -> Keys:
     """`derive(key, part)` for each part."""
-    keys = parts.astype(np.uint64) * _WORD_GOLDEN + _WORD_GOLDEN
-    return _scramble(keys + (_word(key) if isinstance(key, int) else key))
+    return _scramble(_increments(parts) + (_word(key) if isinstance(key, int) else key))
+
+
+def _increments(parts: NDArray[np.integer[Any]]) -> Keys:
+    return parts.astype(np.uint64) * _WORD_GOLDEN + _WORD_GOLDEN
 
 
 def position_keys(seed: int, epoch: int, positions: Ints) -> Keys:
@@ -62,6 +65,16 @@ def _scramble(keys: Keys) -> Keys:
     for shift, factor in _WORD_ROUNDS:
         keys = (keys ^ keys >> shift) * factor
     return keys ^ keys >> _WORD_LAST_SHIFT
+
+
+@functools.lru_cache(256)
+def _tries(first: int, tries: int, rows: int) -> tuple[Ints, Keys]:
+    """For `tries` entries to a row: each one's row, and what its try adds to that row's key.
+
+    A row's later tries come first, because of two assignments to one place the last stays.
+    """
+    owners, turns = np.divmod(counting(rows * tries), tries)
+    return owners, _increments(first + tries - 1 - turns)
 
 
 # Every batch of a recipe asks for the same streams.
@@ -146,12 +159,10 @@ class Draws:
         made = 0
         while len(waiting := unsettled.nonzero()[0]) and made < attempts:
             tries = min(max(LONGEST_WITH_GIL // len(waiting), 1), attempts - made)
+            owners, increments = _tries(made, tries, max(len(waiting), LONGEST_WITH_GIL // tries))
             made += tries
-            # A row's later tries come first, because of two assignments to it the last one stays.
-            entries = counting(len(waiting) * tries)
-            owners = entries // tries
-            rows = waiting[owners]
-            keys = derive_each(self._keys[rows], owners * tries - entries + (made - 1))
+            rows = waiting[owners[: len(waiting) * tries]]
+            keys = _scramble(self._keys[rows] + increments[: len(rows)])
             fits, values = propose(rows, Draws(keys, stream))
             fitting = fits.nonzero()[0]
             settled = rows[fitting]

@@ -9,10 +9,9 @@ from feedline._types import Floats
 
 def affine(count: int, *entries: Any) -> Floats:
     """From (x, y) to (a x + b y + c, d x + e y + f). The entries are a to f, numbers or arrays."""
-    matrices = np.zeros((count, 9))
-    for column, entry in enumerate(entries):
+    matrices = np.empty((count, 9))
+    for column, entry in enumerate((*entries, 0, 0, 1)):
         matrices[:, column] = entry
-    matrices[:, 8] = 1
     return matrices.reshape(count, 3, 3)
 
 

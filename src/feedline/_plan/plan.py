@@ -162,7 +162,7 @@ class Plan(Draft):
         means: list[Floats | int] = [*_BLACK]
         for channel, value in enumerate(self.per_channel("the erasing value", mean)):
             means[channel] = stage.values.pixel_for(self._rows, channel, value)
-        deviations = [deviation / scale.array(self._rows) for scale in stage.values.scale]
+        deviations = [deviation / stage.values.scale_of(self._rows, c) for c in range(MAX_CHANNELS)]
         stage.track.append(self._rows, Op.ERASE, *area, *means, *deviations, seeds)
         stage.sealed = True
 
@@ -173,8 +173,9 @@ class Plan(Draft):
 
     def rescale(self, scale: Sequence[float | Floats], bias: Sequence[float | Floats]) -> None:
         """Multiplies and adds, by channel. It takes effect in the store step."""
-        for channel in range(self.channels):
-            self.shared.stage.values.rescale(self._rows, channel, scale[channel], bias[channel])
+        stage = self.shared.stage
+        for channel in range(stage.channels):
+            stage.values.rescale(self._rows, channel, scale[channel], bias[channel])
 
     def _recolor(self, op: Op, *arguments: object) -> None:
         if self._with_pixels().values.shifted:

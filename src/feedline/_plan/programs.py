@@ -30,20 +30,32 @@ class Programs:
     def table(self) -> Floats:
         """Shape (rows, steps, STEP_WIDTH). Whatever follows a row's last step means nothing."""
         lengths = self._lengths[ALL]
-        depth = max(lengths, 1) if isinstance(lengths, int) else lengths.max(initial=1)
-        table = np.empty((self._count, depth, STEP_WIDTH))
-        # A column at a time, since NumPy gives up the GIL for an index of more than one axis.
-        columns = table.reshape(-1, STEP_WIDTH).T
-        for rows, slots, numbers in self._appended:
-            if isinstance(rows, slice) and isinstance(slots, int):
-                step = columns[:, slots::depth]
-                for column, number in enumerate(numbers):
-                    step[column] = number if type(number) is np.ndarray else float(number)
-            else:
-                places = counting(self._count)[rows] * depth + slots
-                for column, number in enumerate(numbers):
-                    columns[column][places] = np.asarray(number, np.float64)
+        if isinstance(lengths, np.ndarray):
+            return self._uneven_table(lengths.max(initial=1))
+        table = np.empty((self._count, max(lengths, 1), STEP_WIDTH))
+        for _, slot, numbers in self._appended:
+            _write(table[:, slot], numbers)
         return table
+
+    def _uneven_table(self, depth: int) -> Floats:
+        # The steps are listed first and placed at once, since NumPy gives up the GIL for each
+        # assignment through an index of more than one axis.
+        row_starts = counting(self._count) * depth
+        places = [row_starts[rows] + slots for rows, slots, _ in self._appended]
+        listed, end = np.empty((sum(map(len, places)), STEP_WIDTH)), 0
+        for own, (_, _, numbers) in zip(places, self._appended, strict=True):
+            start, end = end, end + len(own)
+            _write(listed[start:end], numbers)
+        table = np.empty((self._count * depth, STEP_WIDTH))
+        table[np.concatenate(places)] = listed
+        return table.reshape(self._count, depth, STEP_WIDTH)
+
+
+def _write(steps: Floats, numbers: tuple[Any, ...]) -> None:
+    columns = steps.T
+    for column, number in enumerate(numbers):
+        # NumPy takes long to find out that an enum is a number.
+        columns[column] = number if type(number) is np.ndarray else float(number)
 
 
 class Constants:

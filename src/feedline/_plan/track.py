@@ -44,7 +44,7 @@ class Track:
             self.open.x.reset(rows, size[1])
 
     def finish(self, values: Values, channels: int, mixes: Sequence[Mix] = ()) -> FinishedPlan:
-        self.append(ALL, Op.STORE, *values.arguments())
+        self.append(ALL, Op.STORE, *values.scale, *values.bias)
         heights, widths = self.open.y.count, self.open.x.count
         height, width = heights.common(), widths.common()
         return FinishedPlan(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from feedline import _native
-from feedline._arrays import filled
+from feedline._arrays import constant
 from feedline._runtime.files import is_remote, remote
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Bytes, Ints
@@ -61,11 +61,11 @@ class Ranges:
 
     @classmethod
     def of_files(cls, names: FileNames, files: Ints) -> "Ranges":
-        return cls(names, files, filled(len(files), 0), filled(len(files), WHOLE))
+        return cls(names, files, constant(len(files), 0), constant(len(files), WHOLE))
 
     @classmethod
     def of_bytes(cls, items: list[bytes]) -> "Ranges":
-        zeros = np.zeros(len(items), np.int64)
+        zeros = constant(len(items), 0)
         return cls(FileNames([""]), zeros, zeros, zeros, dict(enumerate(items)))
 
 

@@ -8,10 +8,13 @@ from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.steps import MAX_CHANNELS
 from feedline.transforms._base import Transform
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+_TO_UNIT_RANGE, _NO_BIAS = (1 / 255,) * MAX_CHANNELS, (0.0,) * MAX_CHANNELS
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class ToDtype(Transform):
 
 def _to_unit_range(plan: Plan) -> None:
     if plan.dtype == DataType.UINT8:
-        plan.rescale([1 / 255] * plan.channels, [0] * plan.channels)
+        plan.rescale(_TO_UNIT_RANGE, _NO_BIAS)
         plan.dtype = DataType.FLOAT32
 
 
