@@ -52,5 +52,8 @@ def test_truncated_images_are_accepted_and_counted_on_request(tmp_path, monkeypa
     assert loader.stats().truncated == 4
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     np.testing.assert_array_equal(images, [reference(data) for data in files])
+    np.testing.assert_array_equal(images, [fl.decode(data, truncated=True) for data in files])
+    with pytest.raises(fl.DataError, match="truncated"):
+        fl.decode(files[3])
     with pytest.raises(fl.DataError, match="empty"):
         fl.apply(T.Decode(truncated=True), b"")

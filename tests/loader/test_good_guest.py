@@ -7,6 +7,7 @@ import pytest
 
 import feedline as fl
 from feedline import transforms as T
+from feedline._runtime.ranges import Fetched
 from support.images import encode, picture, row_digests
 from support.processes import run_python
 from support.records import image_record, write_rec
@@ -177,6 +178,25 @@ def test_a_failed_pass_is_freed_without_the_garbage_collector():
         for thread in set(threading.enumerate()) - before:
             thread.join(60)
             assert not thread.is_alive()
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("fault", ["header", "pixels", "function"])
+def test_a_failed_batch_is_freed_without_the_garbage_collector(tmp_path, fault):
+    whole = encode(picture(64, 64), "PNG")
+    (tmp_path / "0.png").write_bytes({"header": b"junk", "pixels": whole[:-500]}.get(fault, whole))
+    loader = fl.Loader(fl.ImageFolder(tmp_path), lambda image: image[999], batch_size=1)
+    before = set(threading.enumerate())
+    gc.collect()
+    gc.disable()
+    try:
+        alive = sum(type(each) is Fetched for each in gc.get_objects())
+        with pytest.raises(IndexError if fault == "function" else fl.DataError):
+            list(loader)
+        for thread in set(threading.enumerate()) - before:
+            thread.join(60)
+        assert sum(type(each) is Fetched for each in gc.get_objects()) <= alive
     finally:
         gc.enable()
 

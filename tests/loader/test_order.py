@@ -72,9 +72,9 @@ def test_a_shuffle_is_a_permutation(count):
 
 
 def test_long_and_short_reads_of_a_shuffle_agree():
-    positions = np.arange(0, 10**6, 97)
-    short = [Permutation(10**6 - 5, 7, 3)[part] for part in np.array_split(positions, 50)]
-    assert Permutation(10**6 - 5, 7, 3)[positions].tolist() == np.concatenate(short).tolist()
+    positions = np.arange(0, 10**8, 9701)
+    short = [Permutation(10**8 - 5, 7, 3)[part] for part in np.array_split(positions, 50)]
+    assert Permutation(10**8 - 5, 7, 3)[positions].tolist() == np.concatenate(short).tolist()
 
 
 def test_small_shuffles_are_uniform():

@@ -2,7 +2,8 @@ import numpy as np
 
 from feedline._codecs.images import RawImages
 from feedline._loader.delivery import Delivery
-from feedline._loader.renderer import Job, Renderer
+from feedline._loader.job import Job
+from feedline._loader.renderer import Renderer
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool

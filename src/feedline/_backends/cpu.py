@@ -7,7 +7,7 @@ import numpy as np
 from feedline import _native
 from feedline._backends.target import Target
 from feedline._codecs.images import EncodedImages, Images, RawImages
-from feedline._codecs.options import Undecodable
+from feedline._codecs.options import result_or_cause
 from feedline._codecs.pillow import PillowImage
 from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS
@@ -39,10 +39,8 @@ def decode_one(image: Images) -> Bytes:
 
 def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: Workers) -> None:
     count = len(images.heights)
-    submit = workers.samples.submit
-    with_pillow = {
-        row: submit(_render_with_pillow, images, row, targets, workers) for row in images.others
-    }
+    task = result_or_cause, _render_with_pillow, images, targets, workers
+    with_pillow = {row: workers.samples.submit(*task, row) for row in images.others}
     verdicts = np.empty(count, np.uint8)
     _native.render_jpegs(
         workers.native,
@@ -60,19 +58,18 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
             # Pillow would fill the rest with grey, and say nothing.
             causes[row] = "the JPEG is damaged or truncated: its data ends before its picture does"
         elif row not in with_pillow:
-            with_pillow[row] = submit(_render_with_pillow, images, row, targets, workers)
+            with_pillow[row] = workers.samples.submit(*task, row)
     for row, future in with_pillow.items():
-        try:
-            if future.result() or verdicts[row] == _CUT_SHORT:
-                workers.shared.tally.add("truncated")
-        except Undecodable as error:
-            causes[row] = str(error)
+        if isinstance(outcome := future.result(), str):
+            causes[row] = outcome
+        elif outcome or verdicts[row] == _CUT_SHORT:
+            workers.shared.tally.add("truncated")
     if causes:
         raise BadSamples(causes)
 
 
 def _render_with_pillow(
-    images: EncodedImages, row: int, targets: Sequence[Target], workers: Workers
+    images: EncodedImages, targets: Sequence[Target], workers: Workers, row: int
 ) -> bool:
     """Returns whether pixels were missing."""
     # Decoded and rendered in one go, so that a batch never holds all its images at full size.

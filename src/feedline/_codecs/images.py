@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from feedline._codecs import opencv
-from feedline._codecs.options import DecodeOptions, Undecodable, too_large
+from feedline._codecs.options import DecodeOptions, result_or_cause, too_large
 from feedline._codecs.pillow import PillowImage
 from feedline._errors import BadSamples
 from feedline._runtime.ranges import Fetched
@@ -60,12 +60,12 @@ class HeaderReader:
     """Finds the sizes of encoded images, and refuses what cannot or must not be decoded."""
 
     def __init__(self, options: DecodeOptions, warn_of_depth: bool = True) -> None:
-        self._options = options
+        self.options = options
         self._warn_of_depth = warn_of_depth and not options._as_opencv
 
     def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
         workers.shared.attend_to_marks()
-        options = self._options
+        options = self.options
         heights, widths = jpeg_sizes(fetched, options.exif)
         pixels = heights * widths
         unusual = (pixels == 0) | (pixels > min(options.max_pixels, 2**62))
@@ -78,22 +78,21 @@ class HeaderReader:
         self, fetched: Fetched, rows: list[int], heights: Ints, widths: Ints, workers: Workers
     ) -> dict[int, PillowImage]:
         """Fills in the sizes of `rows`, which are too large or are not baseline JPEGs."""
-        options, causes = self._options, fetched.failures()
+        options, causes = self.options, fetched.failures()
         for row in rows:
             if heights[row]:
                 causes[row] = too_large(heights[row], widths[row], options.max_pixels)
         opening = {
-            row: workers.samples.submit(PillowImage, fetched.blobs[row], options)
+            row: workers.samples.submit(result_or_cause, PillowImage, fetched.blobs[row], options)
             for row in rows
             if row not in causes
         }
         others = {}
         for row, future in opening.items():
-            try:
-                others[row] = image = future.result()
-                heights[row], widths[row] = image.height, image.width
-            except Undecodable as error:
-                causes[row] = str(error)
+            if isinstance(opened := future.result(), str):
+                causes[row] = opened
+            else:
+                others[row], heights[row], widths[row] = opened, opened.height, opened.width
         if options._as_opencv and options.mode == "RGBA":
             with_alpha = {row for row, image in others.items() if image.stored_mode == "RGBA"}
             causes = dict.fromkeys(set(range(len(heights))) - with_alpha, opencv.NO_ALPHA) | causes

@@ -1,11 +1,13 @@
 """How images are decoded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias, TypeVar
 
 from feedline import _checks
 
 Mode: TypeAlias = Literal["L", "RGB", "RGBA"]
+_Result = TypeVar("_Result")
 
 MAX_PIXELS = 200_000_000
 
@@ -28,11 +30,20 @@ class DecodeOptions:
 
     @property
     def channels(self) -> int:
+        """How many channels the mode has."""
         return len(self.mode)
 
 
 class Undecodable(Exception):
     """Carries the cause, in words for the user."""
+
+
+def result_or_cause(work: Callable[..., _Result], *arguments: object) -> _Result | str:
+    """For tasks. An error kept in a future would hold the whole batch in a reference cycle."""
+    try:
+        return work(*arguments)
+    except Undecodable as error:
+        return str(error)
 
 
 def too_large(height: int, width: int, limit: int) -> str:

@@ -74,7 +74,7 @@ class PillowImage:
             if image.size != (self.width, self.height):
                 raise Undecodable("its header gives two different sizes")
             if image.mode.startswith(("I", "F")):
-                image = module.fromarray(to_8_bits(np.asarray(image), self._twelve_bits))
+                image = module.fromarray(_to_8_bits(np.asarray(image), self._twelve_bits))
             if image.mode != self._options.mode:
                 image = image.convert(self._options.mode)
             return np.asarray(image).reshape(self.height, self.width, -1)
@@ -90,7 +90,7 @@ class PillowImage:
                 raise Undecodable(f"the image is damaged or truncated ({error})") from error
 
 
-def to_8_bits(values: Any, twelve_bits: bool = False) -> Bytes:
+def _to_8_bits(values: Any, twelve_bits: bool) -> Bytes:
     """Scales deep grey, which Pillow would clip to white. Floats run to 1, or else to 255."""
     if values.dtype.kind == "f":
         values = np.nan_to_num(values)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from feedline._arrays import pairs
 from feedline._backends import target as backend
 from feedline._backends.cpu import render
 from feedline._codecs.images import EncodedImages, Images, RawImages
@@ -42,7 +43,7 @@ def take_annotations(fields: dict[str, Any], images: Images) -> Annotations | No
     """Removes the annotations from `fields`."""
     if "boxes" not in fields and "segmentation" not in fields:
         return None
-    sizes = np.stack([images.heights, images.widths], axis=1)
+    sizes = pairs(images.heights, images.widths)
     if ANNOTATED_SIZE in fields:
         _require_size("its annotation", fields.pop(ANNOTATED_SIZE), sizes, images)
     for name in (name for name in MASK_FIELDS if name in fields):
@@ -179,7 +180,7 @@ def _render(masks: Masks, rows: Ints, offsets: Ints, workers: Workers) -> tuple[
     if len(rows):
         planes = RawImages(masks.memory, offsets, masks.heights[rows], masks.widths[rows], 1)
         render(planes, [target], workers)
-    return target.memory, np.stack([plan.heights, plan.widths], axis=1)
+    return target.memory, pairs(plan.heights, plan.widths)
 
 
 def _has_rows(field: Any) -> bool:

@@ -1,5 +1,6 @@
 """Calls a user's function on worker threads, and checks what it returns."""
 
+import collections
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,11 @@ def call_on_rows(
             error.add_note(f"in {function.function!r}, on {job.place(row)}")
             raise
 
-    submit = job.workers.samples.submit
-    for future in [submit(call, *pair) for pair in zip(rows.tolist(), seeds.tolist(), strict=True)]:
-        future.result()
+    tasks = zip(rows.tolist(), seeds.tolist(), strict=True)
+    futures = collections.deque(job.workers.samples.submit(call, *task) for task in tasks)
+    while futures:
+        # A failed future that this frame still held would form a cycle with its error.
+        futures.popleft().result()
     if len({(image.dtype, image.shape[2]) for image in images}) > 1:
         raise ValueError(
             f"after {function.function!r} all images must have one type and one number of channels"

@@ -21,15 +21,13 @@ from feedline._sources.base import Samples, Source
 from feedline.transforms._function import Function
 from feedline.transforms._recipe import Phase, Recipe
 
-__all__ = ["Job", "Renderer"]
-
 # Views draw from places that no list of transforms reaches.
 _FIRST_VIEW = 1 << 32
 
 
 class Renderer:
     def __init__(self, recipe: Recipe, delivery: Delivery, buffers: BufferPool) -> None:
-        self.headers = HeaderReader(recipe.decode)
+        self._headers = HeaderReader(recipe.decode)
         self._recipe = recipe
         self._delivery = delivery
         # A pool keeps as many blocks as there are batches in flight, so each output needs its own.
@@ -66,7 +64,7 @@ class Renderer:
                 step._change(fields)
             return self._deliver(fields)
 
-        images = samples.open_images(self.headers, job.workers)
+        images = samples.open_images(self._headers, job.workers)
         plan = Plan(images.heights, images.widths, images.channels)
         plan.shared.annotations = take_annotations(fields, images)
         plan.shared.fields = fields

@@ -29,13 +29,18 @@ Encoded: TypeAlias = PathLike | bytes | bytearray | memoryview
 
 
 def decode(
-    image: Encoded, *, mode: Mode = "RGB", exif: bool = True, max_pixels: int = MAX_PIXELS
+    image: Encoded,
+    *,
+    mode: Mode = "RGB",
+    exif: bool = True,
+    max_pixels: int = MAX_PIXELS,
+    truncated: bool = False,
 ) -> Bytes:
     """Decodes a file, or its bytes, into a uint8 array of (height, width, channels).
 
     The options are those of `transforms.Decode`.
     """
-    headers = HeaderReader(DecodeOptions(mode, exif, max_pixels))
+    headers = HeaderReader(DecodeOptions(mode, exif, max_pixels, truncated=truncated))
     try:
         return decode_one(Samples(_ranges(image), {}).open_images(headers, Workers()))
     except BadSamples as bad:

@@ -43,13 +43,18 @@ class Column:
         """A new array with an entry for each of `rows`."""
         if isinstance(value := self[rows], np.ndarray):
             return value.astype(self._dtype)
-        return filled(self._count if isinstance(rows, slice) else len(rows), value, self._dtype)
+        return filled(how_many(rows, self._count), value, self._dtype)
 
     def common(self) -> Any:
         """The number that all rows have, or None."""
         if type(value := self._value) is not np.ndarray:
             return value
         return value[0] if len(value) and not len((value != value[0]).nonzero()[0]) else None
+
+
+def how_many(rows: Rows, count: int) -> int:
+    """In a batch of `count` rows."""
+    return count if isinstance(rows, slice) else len(rows)
 
 
 def narrow(rows: Rows, chosen: Bools | bool) -> Rows:

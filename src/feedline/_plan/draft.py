@@ -10,7 +10,7 @@ import numpy as np
 from feedline._arrays import counting
 from feedline._errors import BadSamples
 from feedline._plan.annotations import Annotations
-from feedline._plan.columns import ALL, Rows, narrow
+from feedline._plan.columns import ALL, Rows, how_many, narrow
 from feedline._plan.output import DataType
 from feedline._plan.steps import MAX_CHANNELS, Mix, Op
 from feedline._plan.track import FinishedPlan, Track
@@ -58,13 +58,15 @@ class Shared:
 
 
 class Draft:
+    """What a Plan is apart from its steps: its state, its rows and its stages."""
+
     def __init__(self, heights: Ints, widths: Ints, channels: int) -> None:
         self._count = len(heights)
         self._rows: Rows = ALL
         self.shared = Shared(Stage(Track(heights, widths), Values(self._count), channels))
 
     def __len__(self) -> int:
-        return self._count if isinstance(self._rows, slice) else len(self._rows)
+        return how_many(self._rows, self._count)
 
     def where(self, chosen: Bools) -> Self:
         """A view of some rows. Editing it edits this plan."""
@@ -131,6 +133,10 @@ class Draft:
             )
         return list(values) * (self.channels // len(values))
 
+    def pixel_for(self, channel: int, value: float) -> Floats:
+        """The pixel that stands for `value` in each row. It may be fractional, or out of range."""
+        return self.shared.stage.values.pixel_for(self._rows, channel, value)
+
     def pixels_for(self, name: str, colour: Sequence[float]) -> list[Floats | float]:
         """The 8-bit pixel, as MAX_CHANNELS numbers, that will be stored as `colour`."""
         values = self._with_pixels().values
@@ -139,7 +145,7 @@ class Draft:
             if values.dtype == DataType.UINT8:
                 pixels[channel], fits = value, value == int(value) and 0 <= value <= 255
             else:
-                exact = values.pixel_for(self._rows, channel, value)
+                exact = self.pixel_for(channel, value)
                 pixels[channel] = nearest = np.rint(exact).clip(0, 255)
                 fits = bool(np.all(np.abs(exact - nearest) <= 1e-3))
             if not fits:

@@ -47,9 +47,10 @@ class OpenAxis:
     def flip(self, rows: Rows, chosen: Bools) -> None:
         self.reversed[rows] = self.reversed[rows] ^ chosen
 
-    def moves_pixels(self, rows: Rows) -> Any:
+    def moves_pixels(self, rows: Rows) -> Bools | bool:
         source, size = self.source[rows], self.size[rows]
-        return self.reversed[rows] if source is size else (source != size) | self.reversed[rows]
+        moves: Bools | bool = self.reversed[rows]
+        return moves if source is size else moves | (source != size)
 
     def arguments(self, rows: Rows) -> list[Any]:
         fields = self.origin, self.source, self.size, self.start, self.count, self.reversed

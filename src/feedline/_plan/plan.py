@@ -161,7 +161,7 @@ class Plan(Draft):
         stage = self._unsealed() if self.shared.stage.mixes else self.shared.stage
         means: list[Floats | int] = [*_BLACK]
         for channel, value in enumerate(self.per_channel("the erasing value", mean)):
-            means[channel] = stage.values.pixel_for(self._rows, channel, value)
+            means[channel] = self.pixel_for(channel, value)
         deviations = [deviation / stage.values.scale_of(self._rows, c) for c in range(MAX_CHANNELS)]
         stage.track.append(self._rows, Op.ERASE, *area, *means, *deviations, seeds)
         stage.sealed = True

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from feedline._arrays import counting
-from feedline._plan.columns import ALL, Column, Rows
+from feedline._plan.columns import ALL, Column, Rows, how_many
 from feedline._plan.steps import STEP_WIDTH, Op
 from feedline._types import Bytes, Floats, Ints
 
@@ -22,7 +22,7 @@ class Programs:
 
     def append(self, rows: Rows, op: Op, *arguments: Any) -> None:
         """Each argument is a number, or an array with one for each of `rows`."""
-        if self._count if isinstance(rows, slice) else len(rows):
+        if how_many(rows, self._count):
             slots = self._lengths[rows]
             self._appended.append((rows, slots, (op, *arguments)))
             self._lengths[rows] = slots + 1

@@ -3,7 +3,7 @@
 import collections
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 # Below this share of the time spent waiting, a faster loader would hardly speed the loop up.
 _NEGLIGIBLE_WAIT = 0.05
@@ -32,7 +32,8 @@ class Stats:
     truncated: int
     bottleneck: Literal["loader", "consumer"] | None
 
-    def __getitem__(self, name: str) -> object:
+    def __getitem__(self, name: str) -> Any:
+        """An attribute by its name."""
         return vars(self)[name]
 
     def __str__(self) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._arrays import pairs
 from feedline._backends.cpu import decode_one
 from feedline._codecs.images import HeaderReader, Images, RawImages, jpeg_sizes
 from feedline._codecs.options import DecodeOptions
@@ -41,7 +42,7 @@ class Samples:
             raise TypeError("this source has no images")
         images = self.images
         if isinstance(images, Pictures):
-            images = images.resolve(headers._options.mode)
+            images = images.resolve(headers.options.mode)
         if isinstance(images, RawImages):
             return images
         return headers.read(Fetched(images, workers), workers)
@@ -148,15 +149,15 @@ class Source(ABC):
             samples = self._select(indices, workers)
             if not isinstance(samples.images, Ranges):
                 images = samples.open_images(HeaderReader(DecodeOptions()), workers)
-                return np.stack([images.heights, images.widths], axis=1)
+                return pairs(images.heights, images.widths)
             starts = Fetched(samples.images, workers, _USUAL_HEADER_BYTES)
-            sizes = np.stack(jpeg_sizes(starts, upright=True), axis=1)
+            sizes = pairs(*jpeg_sizes(starts, upright=True))
             unknown = sizes[:, 0] == 0
             if unknown.any():
                 indices = indices[unknown]
                 headers = HeaderReader(DecodeOptions(), warn_of_depth=False)
                 images = self._select(indices, workers).open_images(headers, workers)
-                sizes[unknown] = np.stack([images.heights, images.widths], axis=1)
+                sizes[unknown] = pairs(images.heights, images.widths)
             return sizes
         except BadSamples as bad:
             raise self._first_error(indices, bad) from None

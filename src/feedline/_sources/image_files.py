@@ -45,6 +45,7 @@ class ImageFiles(Source):
 
     @property
     def class_to_idx(self) -> dict[str, int]:
+        """Each class's label."""
         return {name: label for label, name in enumerate(self.classes)}
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:

@@ -15,7 +15,8 @@ import numpy as np
 from feedline._codecs.images import RawImages
 from feedline._errors import BadSamples, DataError
 from feedline._loader.delivery import Delivery
-from feedline._loader.renderer import Job, Renderer
+from feedline._loader.job import Job
+from feedline._loader.renderer import Renderer
 from feedline._plan.draws import Draws
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cache import cache_folder

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from feedline import _checks
 from feedline._codecs.options import DecodeOptions
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+
+_Item = TypeVar("_Item", int, float)
 
 
 class Entry:
@@ -69,6 +71,12 @@ class Compose(Entry):
 
 
 Step: TypeAlias = Entry | Decode | Callable[..., Any] | Sequence["Step"]
+
+
+def as_tuple(checked: _Item | Sequence[_Item]) -> tuple[_Item, ...]:
+    """An argument that has been checked, typed as what it has become."""
+    assert isinstance(checked, tuple)
+    return checked
 
 
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:

@@ -11,8 +11,8 @@ from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline._plan.steps import Border, Levels, Quality
 from feedline.transforms import _tones
-from feedline.transforms._base import Occasional, Transform
-from feedline.transforms._sizes import Size, height_and_width, sides_of
+from feedline.transforms._base import Occasional, Transform, as_tuple
+from feedline.transforms._sizes import Size, height_and_width
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class RandomSolarize(Transform):
         if plan.dtype == DataType.UINT8:
             _tones.solarize(plan, self.threshold)
         else:
-            pixel = plan.shared.stage.values.pixel_for(plan.rows, 0, self.threshold)
+            pixel = plan.pixel_for(0, self.threshold)
             _tones.solarize(plan, pixel.round(6))
 
 
@@ -139,6 +139,6 @@ class GaussianBlur(Transform):
         self._settle(kernel_size=sides, sigma=sigma)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        across, down = sides_of(self.kernel_size)
-        sigma = draws.uniform(*_checks.reals("sigma", self.sigma))
+        across, down = as_tuple(self.kernel_size)
+        sigma = draws.uniform(*as_tuple(self.sigma))
         plan.blur(across // 2, down // 2, sigma, Border.REFLECT)

@@ -9,7 +9,7 @@ from feedline import _checks
 from feedline._plan.draws import Draws, Proposal
 from feedline._plan.plan import Plan
 from feedline._types import Ints
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
@@ -24,7 +24,6 @@ from feedline.transforms._sizes import (
     four_sides,
     height_and_width,
     rounded,
-    sides_of,
 )
 
 
@@ -38,7 +37,7 @@ class CenterCrop(Transform):
         self._settle(size=height_and_width(self._named("size"), self.size))
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        height, width = sides_of(self.size)
+        height, width = as_tuple(self.size)
         small = (plan.heights < height) | (plan.widths < width)
         if small.any():
             padded = plan.where(small)
@@ -72,7 +71,7 @@ class RandomCrop(Transform):
             self._settle(padding=four_sides(self._named("padding"), self.padding))
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        height, width = sides_of(self.size)
+        height, width = as_tuple(self.size)
         if self.padding is not None or self.pad_if_needed:
             self._pad(plan, height, width)
         heights, widths = plan.heights, plan.widths
@@ -86,7 +85,7 @@ class RandomCrop(Transform):
         plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
 
     def _pad(self, plan: Plan, height: int, width: int) -> None:
-        left, top, right, bottom = sides_of(self.padding or (0, 0, 0, 0))
+        left, top, right, bottom = as_tuple(self.padding or (0, 0, 0, 0))
         # What is lacking goes on both sides, so that the image can land anywhere in the window.
         down = np.maximum(height - plan.heights - top - bottom, 0) * self.pad_if_needed
         across = np.maximum(width - plan.widths - left - right, 0) * self.pad_if_needed
@@ -142,7 +141,7 @@ class RandomResizedCrop(Transform):
             width[unfit] = np.minimum(wide, np.maximum(rounded(high * self.ratio[1]), 1))
             top[unfit], left[unfit] = (high - height[unfit]) // 2, (wide - width[unfit]) // 2
         plan.crop(top, left, height, width)
-        new_height, new_width = sides_of(self.size)
+        new_height, new_width = as_tuple(self.size)
         plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias, draws))
 
 

@@ -8,7 +8,7 @@ from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._plan.steps import Border
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
@@ -22,7 +22,6 @@ from feedline.transforms._sizes import (
     four_sides,
     height_and_width,
     rounded,
-    sides_of,
 )
 
 
@@ -42,7 +41,7 @@ class Pad(Transform):
         )
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        plan.pad(sides_of(self.padding), BORDERS[self.padding_mode], *fills_of(self.fill))
+        plan.pad(as_tuple(self.padding), BORDERS[self.padding_mode], *fills_of(self.fill))
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Letterbox(Transform):
         settle_filter(self)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        height, width = sides_of(self.size)
+        height, width = as_tuple(self.size)
         factor = np.minimum(height / plan.heights, width / plan.widths)
         if not self.scale_up:
             factor = np.minimum(factor, 1)

@@ -9,14 +9,14 @@ from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline._plan.steps import Filter
 from feedline._types import Floats, Ints
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
     filter_for,
     settle_filter,
 )
-from feedline.transforms._sizes import LONGEST_SIDE, Size, height_and_width, sides_of, whole_numbers
+from feedline.transforms._sizes import LONGEST_SIDE, Size, height_and_width, whole_numbers
 
 _LONGEST_RESULT = 1 << 28  # Arguments::kLongestSide in native/engine/arguments.h
 
@@ -117,7 +117,7 @@ class ScaleJitter(Transform):
         settle_filter(self)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        width, height = sides_of(self.target_size)
+        width, height = as_tuple(self.target_size)
         fit = np.minimum(height / plan.heights, width / plan.widths)
         factor = fit * draws.uniform(*self.scale_range)
         _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, draws))

@@ -39,12 +39,6 @@ def four_sides(name: str, padding: Size) -> tuple[int, ...]:
     return sides * (4 // len(sides))
 
 
-def sides_of(size: Size) -> tuple[int, ...]:
-    """A size that has been checked, typed as what it has become."""
-    assert isinstance(size, tuple)
-    return size
-
-
 def rounded(values: NDArray[np.floating[Any]]) -> Ints:
     whole: Ints = np.rint(values).astype(np.int64)
     return whole

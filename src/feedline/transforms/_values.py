@@ -9,7 +9,7 @@ from feedline._plan.draws import Draws
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline._plan.steps import MAX_CHANNELS
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Transform, as_tuple
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -36,8 +36,8 @@ class Normalize(Transform):
         self._settle(mean=_checks.reals(self._named("mean"), self.mean), std=std)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        mean = plan.per_channel(self._named("mean"), _as_tuple(self.mean))
-        std = plan.per_channel(self._named("std"), _as_tuple(self.std))
+        mean = plan.per_channel(self._named("mean"), as_tuple(self.mean))
+        std = plan.per_channel(self._named("std"), as_tuple(self.std))
         _to_unit_range(plan)
         plan.rescale([1 / s for s in std], [-m / s for m, s in zip(mean, std, strict=True)])
 
@@ -86,8 +86,3 @@ def _to_unit_range(plan: Plan) -> None:
     if plan.dtype == DataType.UINT8:
         plan.rescale(_TO_UNIT_RANGE, _NO_BIAS)
         plan.dtype = DataType.FLOAT32
-
-
-def _as_tuple(checked: float | Sequence[float]) -> tuple[float, ...]:
-    assert isinstance(checked, tuple)
-    return checked

@@ -10,7 +10,7 @@ from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline.transforms import _maps
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of
 from feedline.transforms._interpolation import (
     Interpolation,
@@ -44,7 +44,7 @@ class RandomRotation(Transform):
         settle_sampling(self)
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        degrees = draws.uniform(*_checked(self.degrees))
+        degrees = draws.uniform(*as_tuple(self.degrees))
         center = None if self.center is None else tuple(self.center)
         maps, size = _maps.rotation(plan, degrees, center, self.expand)
         sampling = sampling_for(self.interpolation, draws)
@@ -85,13 +85,13 @@ class RandomAffine(Transform):
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
-        turn = np.radians(draws.uniform(*_checked(self.degrees)))
+        turn = np.radians(draws.uniform(*as_tuple(self.degrees)))
         across, down = (
             np.rint(draws.uniform(-share, share) * sides)
             for share, sides in zip(self.translate or (0, 0), (widths, heights), strict=True)
         )
         scale = draws.uniform(*(self.scale or (1, 1)))
-        shear = _checked(self.shear or (0, 0, 0, 0))
+        shear = as_tuple(self.shear or (0, 0, 0, 0))
         lean_x, lean_y = (np.tan(np.radians(draws.uniform(*shear[at : at + 2]))) for at in (0, 2))
 
         cos, sin = np.cos(turn), np.sin(turn)
@@ -142,8 +142,3 @@ def _pair(name: str, pair: object, least: float, most: float) -> tuple[float, ..
     if len(values) != 2:
         raise ValueError(f"{name} must have 2 values, not {pair!r}")
     return values
-
-
-def _checked(angles: Angles) -> tuple[float, ...]:
-    assert isinstance(angles, tuple)
-    return angles
