@@ -195,3 +195,8 @@ def test_boxes_follow_their_images_into_a_joined_batch():
         (fl.apply(RECIPE, own[0]["image"]), [[1, 2, 5, 10]], [3]),
     ]
     np.testing.assert_equal(rows(joined, shuffle=True), dict(enumerate(expected)))
+
+
+def test_a_single_share_is_refused():
+    with pytest.raises(TypeError, match=r"like \[0\.8, 0\.2\]"):
+        fl.split([1, 2, 3], 0.8)

@@ -108,6 +108,18 @@ def test_a_list_of_urls(tmp_path):
 def test_a_table_saved_with_its_row_numbers(tmp_path):
     (path := tmp_path / "list.csv").write_text(",file,label\n0,a.jpg,5\n1,b.jpg,3\n")
     assert fl.ImageList(path).labels.tolist() == [5, 3]
+    path.write_text(",file\n0,a.jpg\n1,b.jpg\n")
+    assert fl.ImageList(path).labels.tolist() == [0, 0]
+    path.write_text("label,file\n0,a.jpg\n1,b.jpg\n")
+    assert fl.ImageList(path).labels.tolist() == [0, 1]
     path.write_text("7,a.jpg,5\n2,b.jpg,3\n")
     with pytest.raises(fl.DataError, match="both sides"):
         fl.ImageList(path)
+
+
+def test_a_wrong_root_or_a_folder_names_the_remedy(tmp_path):
+    (path := tmp_path / "list.txt").write_text("a.jpg 5\n")
+    with pytest.raises(fl.DataError, match=r"a\.jpg: cannot be read.*pass root="):
+        fl.ImageList(path)[0]
+    with pytest.raises(fl.DataError, match=r"fl\.ImageFolder"):
+        fl.ImageList(tmp_path)

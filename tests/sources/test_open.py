@@ -136,7 +136,7 @@ def test_other_peoples_files(test_data):
 def test_classes_beside_shards(tmp_path, kind, name):
     WRITERS[kind](tmp_path / name)
     assert fl.open(tmp_path).classes == []
-    (tmp_path / "classes.txt").write_text("cat\r\nbarn owl\r\nélan\r\n\r\n", "utf-8-sig")
+    (tmp_path / "classes.txt").write_text("cat \r\nbarn owl\r\nélan\r\n\r\n", "utf-8-sig")
     for source in (fl.open(tmp_path), getattr(fl, kind)(tmp_path / name)):
         assert source.classes == ["cat", "barn owl", "élan"]
 
@@ -188,3 +188,16 @@ def test_options_reach_an_array(tmp_path):
     np.save(tmp_path / "a.npy", np.eye(2))
     source = fl.open(tmp_path / "a.npy", names=["x"])
     assert fl.Loader(source, batch_size=2).peek().x.tolist() == [[1, 0], [0, 1]]
+
+
+def test_a_pattern_that_matches_one_image(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(IMAGES[0])
+    assert fl.open(tmp_path / "*.jpg").keys == [str(tmp_path / "a.jpg")]
+    with pytest.raises(fl.DataError, match="one image"):
+        fl.open(tmp_path / "a.jpg")
+
+
+def test_an_archive_of_arrays_names_its_source(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=np.eye(2))
+    with pytest.raises(fl.DataError, match="TensorDataset"):
+        fl.open(tmp_path / "a.npz")

@@ -252,3 +252,15 @@ def test_patterns_iterators_and_folders_with_notes(tmp_path):
         write(tmp_path, text, name)
     for path in (tmp_path / "a-*.csv", iter(sorted(tmp_path.glob("*.csv"))), tmp_path):
         assert whole(fl.CSV(path)).data.tolist() == [[1, 2], [3, 4]]
+
+
+def test_classes_that_look_like_one_warn(tmp_path):
+    path = write(tmp_path, "age,pay\n30,low\n40,high\n50,high.\n")
+    with pytest.warns(UserWarning, match=r"'high' and 'high\.' are two classes"):
+        classes = fl.CSV(path, label="pay").classes
+    assert fl.CSV(path, label="pay", classes=classes).labels.tolist() == [2, 0, 1]
+
+
+def test_all_columns_of_text_are_named_at_once(tmp_path):
+    with pytest.raises(fl.DataError, match=r"exclude='name'.*also in 'town', 'job'"):
+        fl.CSV(write(tmp_path, "name,age,town,job\nann,30,rome,cook\nbob,40,oslo,vet\n"))

@@ -1,5 +1,6 @@
 """What a source calls its labels."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,20 @@ def in_label_order(names: Mapping[int, str]) -> list[str]:
     return [names.get(label, "") for label in range(max(names, default=-1) + 1)]
 
 
+def warn_of_similar(names: Sequence[str]) -> None:
+    """For classes that differ only in case, width or a final full stop."""
+    first_spelling: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        # Single letters in both cases are the classes of character recognition.
+        if len(plain) > 1 and (other := first_spelling.setdefault(plain, name)) != name:
+            warn(
+                f"the labels {other!r} and {name!r} are two classes; correct them, "
+                "or pass classes= if that is meant"
+            )
+            return
+
+
 def classes_beside(shards: Sequence[str], labels: Any) -> list[str]:
     """The lines of the classes.txt in the shards' folder, if it has one for every label."""
     folders = set(map(files.parent, shards))
@@ -36,7 +51,7 @@ def classes_beside(shards: Sequence[str], labels: Any) -> list[str]:
         return []
     path = files.join(folders.pop(), "classes.txt")
     try:
-        names = [line for line in read_lines(path) if line.strip()] if files.offers(path) else []
+        names = list(filter(None, map(str.strip, read_lines(path)))) if files.offers(path) else []
         refuse_impostor("".join(names[:1]).encode(errors="replace"), path)
     except DataError as error:
         warn(f"the labels get no names from {error}")

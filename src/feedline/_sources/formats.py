@@ -31,6 +31,7 @@ _MAGICS: dict[Format, bytes] = {
 }
 _REFUSED = {
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF": "it is one image; use fl.decode, or pass its folder",
+    rb"ARROW1": "it is an Arrow or Feather file; save it as Parquet",
     rb"\x80[\x02-\x05]": "it is a pickle, and feedline never unpickles data",
 }
 _NUMBER = r"[-+]?(?:\d|\.\d|inf|nan)[\w.+-]*"

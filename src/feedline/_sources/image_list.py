@@ -1,5 +1,6 @@
 """Images named in a list."""
 
+import errno
 import os
 import re
 import sys
@@ -11,15 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import DataError, warn
+from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
+from feedline._sources.class_names import warn_of_similar
 from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._sources.labels import typed_labels
 from feedline._sources.list_file import is_number, read_list
 from feedline._types import PathLike
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_ONE_COLUMN = ". To choose one of several columns, pass ImageList(paths, labels)"
 
 
 class ImageList(ImageFiles):
@@ -33,6 +36,9 @@ class ImageList(ImageFiles):
         labels: one for each path, if the paths come without.
         root: where relative paths start: by default the list file's folder, or else the current.
         classes: the names in label order, for labels in words.
+
+    Attributes:
+        classes: the name of each label, or an empty list if the labels have no names.
     """
 
     def __init__(
@@ -49,6 +55,8 @@ class ImageList(ImageFiles):
         )
         lines: list[int] = []
         if file:
+            if files.status(file).is_folder:
+                raise DataError("it is a folder, not a list; read it with fl.ImageFolder", file)
             entries = read_list(file, base)
             lines = [entry.line for entry in entries]
             paths = [_as_on_disk(entry.path, base) for entry in entries]
@@ -65,6 +73,12 @@ class ImageList(ImageFiles):
         prefix = files.join(base, "")
         full = (_located(path, prefix) for path in paths)
         super().__init__(FileNames(full), values, names)
+        self._assumed_root = base if root is None and file else None
+
+    def _error(self, index: int, cause: str) -> DataError:
+        if self._assumed_root and cause.endswith(os.strerror(errno.ENOENT)):
+            cause += f"; pass root= if the list's paths do not start at {self._assumed_root}"
+        return super()._error(index, cause)
 
 
 def _unzip(images: Any) -> tuple[list[str], list[Any] | None]:
@@ -95,21 +109,6 @@ def _as_on_disk(path: str, root: str) -> str:
     if not path.isascii() and sys.getfilesystemencoding() == "ascii":
         path = os.fsdecode(path.encode(errors="surrogateescape"))
     return path.replace("\\", "/") if "\\" in path and not Path(root, path).exists() else path
-
-
-def _classes_of(words: Iterable[str]) -> ClassNumbers:
-    names = sorted({unicodedata.normalize("NFC", word) for word in words})
-    first_spelling: dict[str, str] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        # Single letters in both cases are the classes of character recognition.
-        if len(plain) > 1 and (other := first_spelling.setdefault(plain, name)) != name:
-            warn(
-                f"the labels {other!r} and {name!r} are two classes; correct the list, "
-                "or pass classes= if that is meant"
-            )
-            break
-    return ClassNumbers(names)
 
 
 def _encode(
@@ -145,9 +144,10 @@ def _encode(
                 raise error(
                     at // width,
                     f"the label {word!r} is not a number; correct it, or pass classes= "
-                    "if the labels are names",
+                    "if the labels are names" + _ONE_COLUMN * (width > 1),
                 )
-        numbers = _classes_of(numeric)
+        numbers = ClassNumbers(sorted({unicodedata.normalize("NFC", word) for word in numeric}))
+        warn_of_similar(numbers.names)
     if width > 1:
         raise error(0, f"it has {width} labels in words; pass ImageList(paths, labels) with one")
     found = [numbers.get(word) for word in words]

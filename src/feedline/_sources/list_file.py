@@ -37,17 +37,28 @@ def read_list(file: str, root: str) -> list[Entry]:
     for start, (_, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
         split = _splitter(line, root, spaced_columns=file.lower().endswith(".lst"))
         if (column := _path_column(split(line), root)) is not None:
-            return _entries(file, lines[start:], split, column)
-    raise DataError("it lists no images: no line near its top has the name of an image file", file)
+            header = split(lines[start - 1][1]) if start else []
+            return _entries(file, header, lines[start:], split, column)
+    raise DataError(
+        "it lists no images: no line near its top has the name of an image file; if it has ids, "
+        "make the names yourself and pass ImageList(paths, labels)",
+        file,
+    )
 
 
 def _entries(
-    file: str, lines: list[tuple[int, str]], split: Callable[[str], list[str]], column: int
+    file: str,
+    header: list[str],
+    lines: list[tuple[int, str]],
+    split: Callable[[str], list[str]],
+    column: int,
 ) -> list[Entry]:
     width = len(split(lines[0][1]))
     # As im2rec writes it: an id, the labels and the path.
     numbered = column >= 2 and column == width - 1
-    if column == 1 < width - 1 and _start_with_row_numbers([split(line) for _, line in lines]):
+    # Before a path that stands alone, numbers are labels unless their column has no name.
+    may_be_index = column == 1 and (width > 2 or header[:1] == [""])
+    if may_be_index and _start_with_row_numbers([split(line) for _, line in lines]):
         numbered = True
     elif column >= 1 and column != width - 1:
         raise DataError(

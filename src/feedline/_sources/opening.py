@@ -1,6 +1,7 @@
 """Chooses the source for a path."""
 
 import io
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -15,7 +16,7 @@ from feedline._sources.formats import Format, format_of
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.image_folder import ImageFolder, NoImages
 from feedline._sources.image_list import ImageList
-from feedline._sources.patterns import expand_all, is_data_file
+from feedline._sources.patterns import expand_all, is_data_file, locate_all
 from feedline._sources.records.recordio import RecordIO, is_rec_name
 from feedline._sources.sharded.parquet import Parquet, is_parquet_name
 from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
@@ -41,12 +42,14 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
     Args:
         options: passed to that source, such as `label=` for CSV.
     """
-    locations = expand_all("path", path)
+    given = locate_all("path", path)
+    locations = expand_all("path", given)
+    is_one_name = isinstance(path, str | bytes | os.PathLike) and locations == given
     if len(locations) == 1 and files.status(locations[0]).is_folder:
         if not (inside := _data_files(locations[0])):
             return _open_images(locations[0], **options)
         locations = inside
-    if len(locations) > 1 and all(map(_is_image, locations)):
+    elif not is_one_name and all(map(_is_image, locations)):
         return ImageList(locations, **options)
     # Writers of shards leave some empty.
     first = next((at for at in locations if files.status(at).size), locations[0])

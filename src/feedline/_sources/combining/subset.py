@@ -4,7 +4,7 @@ import copy
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -113,6 +113,8 @@ def split(source: Dataset, sizes: Sequence[float], seed: int = 0) -> list[Subset
     """
     whole = as_part("source", source)
     count = len(whole)
+    if not isinstance(sizes, Iterable):
+        raise TypeError(f"sizes must have a number for each subset, like [0.8, 0.2], not {sizes!r}")
     if all(isinstance(size, Integral) for size in sizes):
         ends = list(itertools.accumulate(_checks.integer("sizes", size, 0) for size in sizes))
         complete = ends[-1:] == [count]

@@ -11,6 +11,7 @@ from feedline._errors import BadSamples
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
+from feedline._sources.class_names import warn_of_similar
 from feedline._sources.image_files import ClassNumbers
 from feedline._sources.tables.csv_columns import Choice, Columns
 from feedline._sources.tables.csv_options import Options
@@ -106,6 +107,8 @@ class CSV(TextSource):
 
         label_count = len(labelled.layout.label)
         self.classes = list(labelled.layout.classes)
+        if classes is None:
+            warn_of_similar(self.classes)
         self.columns = [layout.names[at] if layout.names else at for at in layout.data]
         self._shape = self._sheet.fit("shape", shape, (len(layout.data),))
         usual = () if label_count == 1 else (label_count,)

@@ -152,20 +152,20 @@ class Sheet:
 
     def _refuse_text(self, head: Head, columns: list[int]) -> None:
         missing = self.layout.dialect.missing
-        for column in columns:
-            if holds_text(head.rows, column, missing):
-                cells = ((row.place.line, row.cells[column]) for row in head.rows)
-                line, cell = next(
-                    pair for pair in cells if pair[1] not in missing and not is_number(pair[1])
-                )
-                name = (head.names and head.names[column]) or column
-                raise DataError(
-                    f"{self.layout.column_in_words(column)} holds text such as {quoted(cell)}; "
-                    f"pass exclude={name!r} to leave it out, label={name!r} to make classes of it, "
-                    "or missing= or delimiter= if it should hold numbers",
-                    self._origin,
-                    line=line,
-                )
+        textual = [column for column in columns if holds_text(head.rows, column, missing)]
+        if not textual:
+            return
+        cells = ((row.place.line, row.cells[textual[0]]) for row in head.rows)
+        line, cell = next(one for one in cells if one[1] not in missing and not is_number(one[1]))
+        names = [(head.names and head.names[column]) or column for column in textual]
+        others = f". Text is also in {', '.join(map(repr, names[1:20]))}" if names[1:] else ""
+        raise DataError(
+            f"{self.layout.column_in_words(textual[0])} holds text such as {quoted(cell)}; pass "
+            f"exclude={names[0]!r} to leave it out, label={names[0]!r} to make classes of it, "
+            f"or missing= or delimiter= if it should hold numbers{others}",
+            self._origin,
+            line=line,
+        )
 
     def _classes_in(self, indexes: list[Index]) -> list[str]:
         found: set[str] = set()

@@ -107,7 +107,7 @@ def _view_of(tensor: Any) -> Any:
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(
             f"a tensor must be a NumPy, PyTorch or DLPack array, or a list of them, not a "
-            f"{type(tensor).__name__}"
+            f"{type(tensor).__name__}" + "; pass its to_numpy()" * hasattr(tensor, "to_numpy")
         )
     try:
         return np.from_dlpack(tensor)
