@@ -32,6 +32,7 @@ def test_a_folder_comes_back(feedline, folder, tmp_path, kind):
     assert (result["samples"], result["shards"]) == (23, 3)
     assert (tmp_path / "out" / "classes.txt").read_text() == "cat\ndog\nowl\n"
     packed = fl.open("out")
+    assert list(packed.classes) == ["cat", "dog", "owl"]
     assert_same_samples(packed, fl.ImageFolder(folder))
     assert len(set(packed.labels[:8])) > 1
 

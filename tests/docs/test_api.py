@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -17,3 +18,13 @@ def test_the_reference_has_every_public_name():
     names += [f"T.{name}" for name in fl.transforms.__all__]
     assert [name for name in names if f"\n### {name}\n" not in page] == []
     assert " at 0x" not in page
+
+
+def test_every_member_is_described():
+    page = (DOCS / "api.md").read_text(encoding="utf-8")
+    bare = {
+        f"{entry.split()[0]}.{member}"
+        for entry in page.split("\n### ")
+        for member in re.findall(r"(?m)^\| `(\w+).*\|  \|$", entry)
+    }
+    assert bare <= {"fl.Loader.batch_size", "fl.Loader.source"}
