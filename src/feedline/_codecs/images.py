@@ -77,7 +77,7 @@ class HeaderReader:
     def _open_others(
         self, fetched: Fetched, rows: list[int], heights: Ints, widths: Ints, workers: Workers
     ) -> dict[int, PillowImage]:
-        """Fills in the sizes of `rows`, which are too large or are not baseline JPEGs."""
+        """Fills in the sizes of `rows`, which are unread, too large or not baseline JPEGs."""
         options, causes = self.options, fetched.failures()
         for row in rows:
             if heights[row]:

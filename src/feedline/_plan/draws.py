@@ -29,7 +29,7 @@ _RANGE = 2.0**53
 
 
 def _word(number: int) -> Keys:
-    """An array of no axes, which NumPy takes twice as fast as a scalar."""
+    """An array of no axes, into which NumPy would turn a scalar at every call."""
     return np.array(number, np.uint64)
 
 
@@ -63,17 +63,19 @@ def position_keys(seed: int, epoch: int, positions: Ints) -> Keys:
 
 def _scramble(keys: Keys) -> Keys:
     for shift, factor in _WORD_ROUNDS:
-        keys = (keys ^ keys >> shift) * factor
-    return keys ^ keys >> _WORD_LAST_SHIFT
+        keys ^= keys >> shift
+        keys *= factor
+    keys ^= keys >> _WORD_LAST_SHIFT
+    return keys
 
 
 @functools.lru_cache(256)
-def _tries(first: int, tries: int, rows: int) -> tuple[Ints, Keys]:
+def _tries(first: int, tries: int) -> tuple[Ints, Keys]:
     """For `tries` entries to a row: each one's row, and what its try adds to that row's key.
 
     A row's later tries come first, because of two assignments to one place the last stays.
     """
-    owners, turns = np.divmod(counting(rows * tries), tries)
+    owners, turns = np.divmod(counting(LONGEST_WITH_GIL), tries)
     return owners, _increments(first + tries - 1 - turns)
 
 
@@ -159,11 +161,14 @@ class Draws:
         made = 0
         while len(waiting := unsettled.nonzero()[0]) and made < attempts:
             tries = min(max(LONGEST_WITH_GIL // len(waiting), 1), attempts - made)
-            owners, increments = _tries(made, tries, max(len(waiting), LONGEST_WITH_GIL // tries))
+            owners, increments = _tries(made, tries)
             made += tries
-            rows = waiting[owners[: len(waiting) * tries]]
-            keys = _scramble(self._keys[rows] + increments[: len(rows)])
-            fits, values = propose(rows, Draws(keys, stream))
+            if tries == 1:
+                rows, increments = waiting, increments[0]
+            else:
+                entries = len(waiting) * tries
+                rows, increments = waiting[owners[:entries]], increments[:entries]
+            fits, values = propose(rows, Draws(_scramble(self._keys[rows] + increments), stream))
             fitting = fits.nonzero()[0]
             settled = rows[fitting]
             for result, value in zip(results, values, strict=True):

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from feedline._arrays import LONGEST_WITH_GIL
 from feedline._plan.draws import derive, derive_each
 from feedline._types import Floats, Ints
 
@@ -93,11 +94,18 @@ class Permutation:
         left = numbers // side
         right = numbers - left * side
         for round_, key in enumerate(self._round_keys):
-            total = left + (self._noises[round_][right] if self._noises else _noise(key, right))
+            total = left + (
+                _look_up(self._noises[round_], right) if self._noises else _noise(key, right)
+            )
             # NumPy divides by a constant with vector instructions, but has none for remainders.
             left, right = right, total - total // side * side
         shuffled: Ints = left * side + right
         return shuffled
+
+
+def _look_up(table: Ints, places: Ints) -> Ints:
+    # `take` is the faster, but gives up the GIL however few the places.
+    return table.take(places) if len(places) > LONGEST_WITH_GIL else table[places]
 
 
 def _noise(key: int, halves: Ints) -> Ints:
