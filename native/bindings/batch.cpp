@@ -1,15 +1,15 @@
 #include "bindings/bindings.h"
-#include "engine/arguments.h"
 #include "engine/threads.h"
 #include "pixels/mix.h"
+#include "runtime/require.h"
 
 namespace feedline::bindings {
 namespace {
 
 void mix_images(engine::Threads& threads, Array<uint8_t, 2> images, int dtype, float weight) {
-  engine::require(dtype >= 0 && dtype < static_cast<int>(pixels::DataType::kCount) &&
-                      images.shape(0) > 0 && weight >= 0 && weight <= 1,
-                  "a mix is malformed");
+  require(dtype >= 0 && dtype < static_cast<int>(pixels::DataType::kCount) && images.shape(0) > 0 &&
+              weight >= 0 && weight <= 1,
+          "a mix is malformed");
   const auto type = static_cast<pixels::DataType>(dtype);
   const size_t size = pixels::size_of(type), values = images.shape(1) / size;
   constexpr size_t kLongest = pixels::Strip::kLongest;

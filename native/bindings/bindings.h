@@ -33,7 +33,6 @@ void bind_batch(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_text(nb::module_& module);
 void bind_staging(nb::module_& module);
-void bind_writer(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 
 }  // namespace feedline::bindings

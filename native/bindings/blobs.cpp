@@ -1,7 +1,7 @@
 #include "engine/blobs.h"
 
 #include "bindings/bindings.h"
-#include "engine/arguments.h"
+#include "runtime/require.h"
 
 namespace feedline::bindings {
 namespace {
@@ -18,8 +18,8 @@ void read(Blobs& blobs, engine::Threads& threads, const nb::bytes& prefix, const
 }
 
 void describe(const Blobs& blobs, Array<int64_t, 2> table) {
-  engine::require(table.shape(0) == 5 && table.shape(1) == blobs.size(),
-                  "a table does not match its batch");
+  require(table.shape(0) == 5 && table.shape(1) == blobs.size(),
+          "a table does not match its batch");
   for (size_t row = 0; row < blobs.size(); ++row) {
     const auto& [bytes, error, jpeg, key, marks] = blobs[row];
     table(0, row) = error;
@@ -34,7 +34,7 @@ void concatenate(const Blobs& blobs, Array<uint8_t> out) {
   std::span<uint8_t> room = span_of(out);
   for (size_t row = 0; row < blobs.size(); ++row) {
     const Bytes bytes = blobs[row].bytes;
-    engine::require(bytes.size() <= room.size(), "blobs do not fit their buffer");
+    require(bytes.size() <= room.size(), "blobs do not fit their buffer");
     std::ranges::copy(bytes, room.begin());
     room = room.subspan(bytes.size());
   }

@@ -11,6 +11,5 @@ NB_MODULE(_native, module) {
   bind_records(module);
   bind_text(module);
   bind_staging(module);
-  bind_writer(module);
   bind_dlpack(module);
 }

@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.h"
 #include "records/example.h"
+#include "records/recordio.h"
 #include "records/tfrecord.h"
 
 namespace feedline::bindings {
@@ -39,6 +40,13 @@ nb::list feature_values(int kind, const nb::bytes& list) {
   return result;
 }
 
+nb::bytes frame_record(const nb::bytes& content) {
+  const records::FramedRecord record(span_of(content));
+  const nb::bytes framed(static_cast<const char*>(nullptr), record.size());
+  record.write(static_cast<uint8_t*>(const_cast<void*>(framed.data())));
+  return framed;
+}
+
 }  // namespace
 
 void bind_records(nb::module_& module) {
@@ -48,6 +56,7 @@ void bind_records(nb::module_& module) {
              [](const nb::bytes& data) { return records::masked_crc32c(span_of(data)); });
   module.def("feature_names", &feature_names, "example"_a);
   module.def("feature_values", &feature_values, "kind"_a, "list"_a);
+  module.def("frame_record", &frame_record, "content"_a);
 }
 
 }  // namespace feedline::bindings

@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
-#include "engine/arguments.h"
+#include "runtime/require.h"
 
 namespace feedline::bindings {
 namespace {
@@ -21,10 +21,9 @@ struct Target {
 std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
   std::vector<engine::Target> views;
   for (const Target* target : targets) {
-    engine::require(target && target->programs.shape(2) == engine::kStepWidth &&
-                        target->type >= 0 &&
-                        target->type < static_cast<int>(pixels::DataType::kCount),
-                    "a target is malformed");
+    require(target && target->programs.shape(2) == engine::kStepWidth && target->type >= 0 &&
+                target->type < static_cast<int>(pixels::DataType::kCount),
+            "a target is malformed");
     views.push_back({span_of(target->programs),
                      span_of(target->constants),
                      span_of(target->memory),

@@ -3,8 +3,8 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings/bindings.h"
-#include "engine/arguments.h"
 #include "engine/program.h"
+#include "runtime/require.h"
 
 namespace feedline::bindings {
 namespace {
@@ -14,7 +14,7 @@ using engine::Staging;
 
 template <class Row, class Number>
 std::span<Row> rows_of(const Array<Number, 2>& table) {
-  engine::require(table.shape(1) * sizeof(Number) == sizeof(Row), "a table has the wrong columns");
+  require(table.shape(1) * sizeof(Number) == sizeof(Row), "a table has the wrong columns");
   return {reinterpret_cast<Row*>(table.data()), table.shape(0)};
 }
 
@@ -22,8 +22,8 @@ void find_footprints(Array<const double, 3> programs, Array<const int64_t> heigh
                      Array<const int64_t> widths, Array<int64_t, 2> table) {
   const auto footprints = rows_of<StagedRect>(table);
   const size_t rows = footprints.size(), length = programs.shape(1) * programs.shape(2);
-  engine::require(programs.shape(0) == rows && heights.size() == rows && widths.size() == rows,
-                  "footprints do not match their batch");
+  require(programs.shape(0) == rows && heights.size() == rows && widths.size() == rows,
+          "footprints do not match their batch");
   for (size_t row = 0; row < rows; ++row) {
     const pixels::Rect part =
         engine::footprint(span_of(programs).subspan(row * length, length),

@@ -6,15 +6,14 @@
 #include <set>
 
 #include "bindings/bindings.h"
-#include "engine/arguments.h"
 #include "engine/blobs.h"
+#include "runtime/require.h"
 #include "text/csv.h"
 #include "text/libsvm.h"
 
 namespace feedline::bindings {
 namespace {
 
-using engine::require;
 using engine::Threads;
 using Table = nb::ndarray<nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <span>
-#include <stdexcept>
-#include <string>
 
 #include "pixels/blur.h"
 #include "pixels/color_matrix.h"
@@ -17,12 +15,9 @@
 #include "pixels/store.h"
 #include "pixels/tables.h"
 #include "pixels/warp.h"
+#include "runtime/require.h"
 
 namespace feedline::engine {
-
-inline void require(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(std::string("feedline has a bug, please report it: ") + what);
-}
 
 class Arguments {
  public:

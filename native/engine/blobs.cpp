@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "engine/arguments.h"
+#include "runtime/require.h"
 
 namespace feedline::engine {
 namespace {

@@ -4,11 +4,11 @@
 #include <unordered_map>
 #include <utility>
 
-#include "engine/arguments.h"
 #include "engine/cutter.h"
 #include "engine/staging.h"
 #include "jpeg/lanes.h"
 #include "pixels/orientation.h"
+#include "runtime/require.h"
 
 namespace feedline::engine {
 namespace {

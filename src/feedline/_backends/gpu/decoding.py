@@ -66,10 +66,10 @@ def _decode_on_gpu(images: EncodedImages, first_row: int, windows: Ints, work: W
     # The segments of all images are one job, so that no lane idles at the end of an image.
     job = [0] * JOB_WIDTH.value
     job[ARGUMENTS : ARGUMENTS + 3] = segments_at, segment_count, work.stage(_UNZIGZAG)
-    groups = -(-segment_count // jpeg.LANES.value)
-    work.launch(jpeg.decode_huffman, work.stage_jobs(np.array(job)), groups, [scans], jpeg.WARPS)
-    work.launch(jpeg.inverse_dct, scans, programs_for(blocks, jpeg.BLOCKS.value))
-    work.launch(jpeg.convert_color, scans, programs_for(64 * blocks))
+    all_lanes = -(-segment_count // jpeg.LANES.value), 1
+    work.launch(jpeg.decode_huffman, work.stage_jobs(np.array(job)), all_lanes, [scans], jpeg.WARPS)
+    work.launch(jpeg.inverse_dct, scans, (len(jobs), programs_for(blocks, jpeg.BLOCKS.value)))
+    work.launch(jpeg.convert_color, scans, (len(jobs), programs_for(64 * blocks)))
     return Views(jobs[:, VIEW_WIDTH.value : ARGUMENTS].copy())
 
 

@@ -86,11 +86,15 @@ class Work:
         return at
 
     def launch(
-        self, kernel: Any, jobs: Part, programs: int, extra: Sequence[Any] = (), warps: int = 4
+        self,
+        kernel: Any,
+        jobs: Part,
+        grid: tuple[int, int],
+        extra: Sequence[Any] = (),
+        warps: int = 4,
     ) -> None:
-        """`programs` are for each job. `extra` arguments are tensors, or other tables of jobs."""
-        if jobs.size and programs:
-            grid = (jobs.size // (8 * JOB_WIDTH.value), programs)
+        """`extra` arguments are tensors, MEMORY, or other tables of jobs."""
+        if all(grid):
             self._launches.append(_Launch(kernel, grid, jobs, extra, warps))
 
     def run_on(
@@ -107,7 +111,7 @@ class Work:
         if len(out):
             jobs = self.stage_jobs(_job_table(out, image, integers, reals))
             programs = programs or programs_for(int((out.heights * out.widths).max()))
-            self.launch(kernel, jobs, programs, extra)
+            self.launch(kernel, jobs, (len(out), programs), extra)
 
     def run(self, memory: Any = None) -> None:
         """Queues the copies and launches on the current stream, and does not wait for them.

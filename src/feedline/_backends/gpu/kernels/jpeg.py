@@ -63,13 +63,13 @@ def _books(scan, kind: tl.constexpr):
 def decode_huffman(jobs, staged, memory, scans):
     """Each lane decodes one segment, a symbol to a round, into coefficients that start as zeros.
 
-    Any bits are safe: reads stop at the scan's last word, every table entry is valid, each round
-    moves on in its block, and only blocks of the window are written.
+    There is one job, whose arguments are the segments' offset and number, and the offset of the
+    zigzag's inverse. Any bits are safe: reads stop at the scan's last word, every table entry is
+    valid, each round moves on in its block, and only blocks of the window are written.
     """
-    job = own_job(jobs)
-    segment_count, unzigzag = argument(job, 1), staged + offset_argument(job, 2)
-    lane = tl.program_id(1) * LANES + tl.arange(0, LANES)
-    segment = typed(staged, offset_argument(job, 0), tl.int32)
+    segment_count, unzigzag = argument(jobs, 1), staged + offset_argument(jobs, 2)
+    lane = tl.program_id(0) * LANES + tl.arange(0, LANES)
+    segment = typed(staged, offset_argument(jobs, 0), tl.int32)
     segment += tl.minimum(lane, segment_count - 1) * SEGMENT_WIDTH
     scan = scans + tl.load(segment) * JOB_WIDTH
     bit, mcu = tl.load(segment + 1).to(tl.uint32), tl.load(segment + 2)

@@ -1,11 +1,9 @@
-// Lays out records of MXNet's RecordIO. feedline/_sources/recordio_format.py describes the bytes.
+#include "records/recordio.h"
+
 #include <algorithm>
 #include <stdexcept>
-#include <vector>
 
-#include "bindings/bindings.h"
-
-namespace feedline::bindings {
+namespace feedline::records {
 namespace {
 
 constexpr uint8_t kMagic[4] = {0x0A, 0x23, 0xD7, 0xCE};
@@ -31,28 +29,26 @@ uint8_t* write_part(Part kind, Bytes content, uint8_t* out) {
   return std::fill_n(out, -content.size() % kWord, 0);
 }
 
-nb::bytes frame_record(const nb::bytes& content) {
-  const Bytes record = span_of(content);
-  if (record.size() >> kLengthBits) throw std::invalid_argument("a record must be under 512 MiB");
-  const std::vector<size_t> ends = part_ends(record);
-  // Each cut trades one word for two.
-  const nb::bytes framed(static_cast<const char*>(nullptr),
-                         round_up(record.size(), kWord) + kWord * (ends.size() + 1));
-  auto* out = static_cast<uint8_t*>(const_cast<void*>(framed.data()));
-  size_t begin = 0;
-  for (const size_t end : ends) {
-    const bool first = begin == 0, last = end == record.size();
-    const Part kind = first ? (last ? kWhole : kFirst) : (last ? kLast : kMiddle);
-    out = write_part(kind, record.subspan(begin, end - begin), out);
-    begin = end + kWord;
-  }
-  return framed;
-}
-
 }  // namespace
 
-void bind_writer(nb::module_& module) {
-  module.def("frame_record", &frame_record, nb::arg("content"));
+FramedRecord::FramedRecord(Bytes record) : record_(record) {
+  if (record.size() >> kLengthBits) throw std::invalid_argument("a record must be under 512 MiB");
+  part_ends_ = part_ends(record);
 }
 
-}  // namespace feedline::bindings
+size_t FramedRecord::size() const {
+  // Each cut trades one word for two.
+  return round_up(record_.size(), kWord) + kWord * (part_ends_.size() + 1);
+}
+
+void FramedRecord::write(uint8_t* out) const {
+  size_t begin = 0;
+  for (const size_t end : part_ends_) {
+    const bool first = begin == 0, last = end == record_.size();
+    const Part kind = first ? (last ? kWhole : kFirst) : (last ? kLast : kMiddle);
+    out = write_part(kind, record_.subspan(begin, end - begin), out);
+    begin = end + kWord;
+  }
+}
+
+}  // namespace feedline::records
