@@ -111,3 +111,24 @@ def test_folders_that_cannot_be_used(tmp_path):
         fl.ImageFolder(tmp_path)
     with pytest.raises(fl.DataError, match="Not a directory"):
         fl.ImageFolder(make(tmp_path, "a.jpg") / "a.jpg")
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["train/cat/1.jpg", "val/cat/1.jpg"], "train and val are taken for classes"),
+        (["Test/1.jpg", "train2017/1.jpg"], "Test and train2017 are taken for classes"),
+        (["pets/cat/1.jpg", "pets/dog/1.jpg"], "pets is taken for the only class"),
+    ],
+)
+def test_a_root_that_is_too_high_warns(tmp_path, paths, message):
+    for open_ in (fl.ImageFolder, fl.open):
+        with pytest.warns(UserWarning, match=message) as caught:
+            source = open_(make(tmp_path, *paths))
+        assert [warning.filename for warning in caught] == [__file__]
+    assert len(fl.ImageFolder(tmp_path, classes=source.classes)) == 2
+
+
+def test_a_train_may_be_a_class(tmp_path):
+    source = fl.ImageFolder(make(tmp_path, "bus/1.jpg", "train/steam/1.jpg"))
+    assert source.classes == ["bus", "train"]

@@ -12,6 +12,7 @@ from feedline._errors import DataError, unreadable, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
+from feedline._sources.splits import warn_of_split_folders
 from feedline._types import PathLike
 
 
@@ -49,6 +50,7 @@ class ImageFolder(ImageFiles):
         images = images_by_class(location)
         if classes is None:
             _warn_of_numeric_names(list(images))
+            warn_of_split_folders(self.root, images)
         numbers = ClassNumbers(images.keys() if classes is None else classes)
 
         names: list[str] = []
