@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: pipx run 'cibuildwheel==4.*' --output-dir dist
         env:
-          CIBW_BUILD: cp3{11,12,13,14}-manylinux_*
+          CIBW_BUILD: cp3{11,12,13,14,15}-manylinux_*
           CIBW_TEST_COMMAND: feedline demo
       - uses: actions/upload-artifact@v4
         with:

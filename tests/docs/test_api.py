@@ -27,4 +27,4 @@ def test_every_member_is_described():
         for entry in page.split("\n### ")
         for member in re.findall(r"(?m)^\| `(\w+).*\|  \|$", entry)
     }
-    assert bare <= {"fl.Loader.batch_size", "fl.Loader.source"}
+    assert not bare

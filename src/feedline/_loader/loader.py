@@ -150,10 +150,12 @@ class Loader:
 
     @property
     def source(self) -> Any:
+        """The source as it was given."""
         return self._source
 
     @property
     def batch_size(self) -> int:
+        """Rows in a full batch, on each rank."""
         return self._batch_size
 
     @property

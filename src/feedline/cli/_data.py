@@ -36,7 +36,6 @@ Options = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Chooses another random order.")]
 
-_SPLIT = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)(\d{4})?", re.IGNORECASE)
 _ANNOTATIONS = ("annotations/*.json", "*annotations*.json", "*/_annotations.coco.json")
 
 
@@ -108,16 +107,11 @@ def _opened(path: str | list[str], options: dict[str, Any]) -> Source:
 
 
 def _warn_if_misread(source: ImageFolder) -> None:
-    """Any folder with images opens, even one that holds splits or a COCO data set."""
+    """Any folder with images opens, even one that holds a COCO data set."""
     root = source.root
     patterns = _ANNOTATIONS if isinstance(root, Path) else ()
     if found := sorted(file for pattern in patterns for file in Path(root).glob(pattern)):
         _terminal.warn(f"labels are taken from folders; for COCO's, name a file such as {found[0]}")
-    elif len(splits := list(filter(_SPLIT.fullmatch, source.classes))) > 1:
-        _terminal.warn(
-            f"{' and '.join(splits)} are taken for classes; if they are splits, "
-            "name the folder of one"
-        )
 
 
 def _refusal(message: str) -> typer.BadParameter:

@@ -156,8 +156,3 @@ def _as_numbers(values: Any, shape: tuple[int, ...]) -> NDArray[np.float64] | No
     except (TypeError, ValueError, OverflowError):
         return None
     return array if array.shape == shape and (abs(array) < 1e30).all() else None
-
-
-def unpacked(texts: NDArray[np.uint8]) -> Any:
-    """Reads JSON that the index holds."""
-    return json.loads(texts.tobytes())

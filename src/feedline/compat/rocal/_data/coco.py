@@ -9,8 +9,8 @@ import numpy as np
 
 from feedline._codecs.images import Images
 from feedline._errors import BadSamples
+from feedline._runtime.index_cache import from_json
 from feedline._runtime.workers import Workers
-from feedline._sources.annotated import coco_index
 from feedline._sources.annotated.coco import Coco
 from feedline._types import Bools, Floats, Ints, PathLike
 from feedline.compat.rocal._batches import Inputs
@@ -79,5 +79,5 @@ class Annotated(Dataset):
 
 
 def _polygons(stored: Any) -> list[Floats]:
-    outline = coco_index.unpacked(stored) or []
+    outline = from_json(stored) or []
     return [np.array(polygon, np.float64).reshape(-1, 2) for polygon in outline]
