@@ -15,6 +15,8 @@ demo: build
 docs: build
 	$(BIN)/python docs/write_api.py
 
+# Many tests start a new Python, which would otherwise compile PyTorch each time.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: lint
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 

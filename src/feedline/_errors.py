@@ -62,6 +62,10 @@ def unreadable(path: PathLike, error: OSError) -> DataError:
     return DataError(f"cannot be read: {error.strerror or error}", path)
 
 
+def amended(error: DataError, remark: str) -> DataError:
+    return DataError(f"{error.cause}; {remark}", error.path, error.record, error.line, error.index)
+
+
 class BadSamples(Exception):
     """Rows of a batch that failed, with their causes. The loader adds where they came from."""
 

@@ -165,3 +165,9 @@ def test_version_1_of_the_format_opens(tmp_path):
     for image, path in zip(loader.peek().image, source.keys, strict=True):
         np.testing.assert_array_equal(image, reference(path))
     assert loader.stats().marks_hit_rate == 1
+
+
+def test_a_loader_of_tables_makes_no_store(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("1,2\n3,4\n")
+    assert len(list(fl.Loader(fl.CSV(path), batch_size=1, cache_dir=tmp_path / "cache"))) == 2
+    assert not list(tmp_path.glob("cache/marks*"))

@@ -235,3 +235,10 @@ def test_other_peoples_archives(test_data):
             with tarfile.open(path) as tar:
                 texts = [gzip.decompress(tar.extractfile(m).read()) for m in tar if m.isfile()]
             assert whole(source).text == [text.decode() for text in texts]
+
+
+def test_class_folders_in_a_tar_are_not_silently_one_class(tmp_path):
+    path = write_tar(tmp_path / "a.tar", [("cat/1.jpg", IMAGES[0]), ("dog/1.jpg", IMAGES[1])])
+    with pytest.warns(UserWarning, match=r"a\.tar.*all labels are 0"):
+        fl.WebDataset(path)
+    assert len(fl.WebDataset(path, fields={"image": "jpg"})) == 2

@@ -64,7 +64,6 @@ class HeaderReader:
         self._warn_of_depth = warn_of_depth and not options._as_opencv
 
     def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
-        workers.shared.attend_to_marks()
         options = self.options
         heights, widths = jpeg_sizes(fetched, options.exif)
         pixels = heights * widths

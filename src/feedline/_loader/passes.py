@@ -3,7 +3,6 @@
 import collections
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeAlias
 
 from feedline._containers.batch import Batch
@@ -13,7 +12,7 @@ from feedline._loader.progress import Cursor
 from feedline._loader.skipping import Skipping
 from feedline._runtime.shared import Shared
 from feedline._runtime.stats import PassClock
-from feedline._runtime.workers import Workers
+from feedline._runtime.workers import Task, Workers
 
 _Outcome: TypeAlias = tuple[Loaded | None, BaseException | None]
 
@@ -42,7 +41,7 @@ class Pass:
         self._skipped = 0
         self._step = 0
         self._depth = prefetch + 1 if threads else 0
-        self._ahead: collections.deque[Future[Loaded | None]] = collections.deque()
+        self._ahead: collections.deque[Task[Loaded | None]] = collections.deque()
         self._closed = self._ended = False
         self._workers = Workers(threads, self._depth, shared)
         self._clock = PassClock(shared.tally)
@@ -101,15 +100,9 @@ class Pass:
 
     def _wait(self, epoch: Epoch) -> _Outcome:
         ahead, workers = self._ahead, self._workers
-        try:
-            while len(ahead) < self._depth and (step := self._step + len(ahead)) != epoch.steps:
-                ahead.append(workers.batches.submit(epoch.load, step, workers))
-            error = ahead[0].exception()
-        except RuntimeError as failure:
-            # Ctrl-C just as threading.Condition lets go of its lock makes it let go a second time.
-            if isinstance(failure.__context__, KeyboardInterrupt) and "release" in str(failure):
-                raise failure.__context__ from None
-            raise
+        while len(ahead) < self._depth and (step := self._step + len(ahead)) != epoch.steps:
+            ahead.append(workers.batches.submit(epoch.load, step, workers))
+        error = ahead[0].exception()
         return (None, error) if error else (ahead[0].result(), None)
 
     def _make(self, epoch: Epoch) -> _Outcome:

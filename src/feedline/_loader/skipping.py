@@ -7,13 +7,18 @@ import numpy as np
 
 from feedline import _checks
 from feedline._containers.batch import Batch
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, DataError, amended
 from feedline._loader.pipeline import Loaded, Pipeline, Rows
 from feedline._runtime.workers import Workers
 
 _DEFAULT_SHARE = 0.1
 # In a small data set a few bad files are a large share, and no sign that something is broken.
 _DEFAULT_LEAST = 10
+
+
+def default_limit(rows: int) -> int:
+    """How many of so many rows may be skipped."""
+    return max(math.floor(_DEFAULT_SHARE * rows), _DEFAULT_LEAST)
 
 
 class Skipping:
@@ -57,7 +62,7 @@ class Skipping:
             batch = _Trial(pipeline, others, epoch, workers).fill(len(rows.indices))
             if batch is None:
                 error = (skipped or trial.errors(filler_too=True))[0]
-                raise _amended(error, "no good sample was found to take its place")
+                raise amended(error, "no good sample was found to take its place")
         return Loaded(batch, skipped)
 
     def record(self, skipped: Sequence[DataError], so_far: int, rows: int) -> None:
@@ -66,11 +71,11 @@ class Skipping:
             self.errors.setdefault((error.index, error.place), error)
             self._suspects.add(error.index)
         if self._share is None:
-            limit = max(math.floor(_DEFAULT_SHARE * rows), _DEFAULT_LEAST)
+            limit = default_limit(rows)
         else:
             limit = math.floor(round(self._share * rows, 6))
         if so_far > limit:
-            raise _amended(
+            raise amended(
                 skipped[-1],
                 f"that makes {so_far:,} bad samples among {rows:,}, over the limit of {limit:,}; "
                 "loader.errors lists them, and max_skipped sets the share allowed",
@@ -121,7 +126,3 @@ class _Trial:
             for row, cause in bad.causes.items():
                 self._causes[row if rows is None else rows[row]] = cause
             return None
-
-
-def _amended(error: DataError, remark: str) -> DataError:
-    return DataError(f"{error.cause}; {remark}", error.path, error.record, error.line, error.index)

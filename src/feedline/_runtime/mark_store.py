@@ -45,6 +45,7 @@ class MarkStore:
         # Newest first, under their number and the identity of their files.
         self._on_disk: dict[tuple[int, ...], _native.MarkTable] = {}
         self._in_memory: _native.MarkTable | None = None
+        self._tables: list[_native.MarkTable] = []
         self._next_look = 0.0
 
     @classmethod
@@ -57,7 +58,7 @@ class MarkStore:
         return self._process != os.getpid()
 
     def tables(self, look_now: bool = False) -> list[_native.MarkTable]:
-        """Where to look for marks. New ones go into the first."""
+        """Where to look for marks. New ones go into the first. The list changes only by a look."""
         newest = next(iter(self._on_disk.items()), None)
         state = newest[1].state if newest and not self._in_memory else _OPEN
         if look_now or state != _OPEN or time.monotonic() > self._next_look:
@@ -65,7 +66,8 @@ class MarkStore:
             writable = self._reopen(after=newest[0][0] if newest and state == _FULL else None)
             if (state == _UNWRITABLE or not writable) and not self._in_memory:
                 self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
-        return [*filter(None, [self._in_memory]), *self._on_disk.values()]
+            self._tables = [*filter(None, [self._in_memory]), *self._on_disk.values()]
+        return self._tables
 
     def _reopen(self, after: int | None) -> bool:
         """Begins the generation `after` a full one. Returns whether the newest can be written."""

@@ -94,6 +94,12 @@ class Fetched:
         self._errors, self.lengths = table[0], table[1]
         self.jpeg_heights, self.jpeg_widths, self.orientations = table[2], table[3], table[4]
 
+    @classmethod
+    def for_decoding(cls, ranges: Ranges, workers: Workers) -> "Fetched":
+        """With the seek marks of its JPEGs, and a place for new ones."""
+        workers.shared.attend_to_marks()
+        return cls(ranges, workers)
+
     def _download(self, ranges: Ranges, rows: list[int], limit: int) -> None:
         spans = []
         for row in rows:

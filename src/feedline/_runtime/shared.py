@@ -18,21 +18,22 @@ class Shared:
         self.tally = Tally()
         self._cap = size_cap() if cache else 0
         self._marks: MarkStore | None = None
-        self.attend_to_marks()
+        self._tables: list[_native.MarkTable] = []
 
     def attend_to_marks(self) -> None:
-        """Called for each batch of images. It seldom does more than read a clock."""
+        """Call before fetching a batch of images. It seldom does more than read a clock."""
         if self.cache is None or not self._cap:
             return
         marks = self._marks
         new = marks is None or marks.inherited
         if marks is None or new:
             self._marks = marks = MarkStore.in_cache(self.cache, self._cap)
-        self.native.tables = marks.tables(look_now=new)
+        if (tables := marks.tables(look_now=new)) is not self._tables:
+            self.native.tables = self._tables = tables
 
     def close(self) -> None:
         """Lets go of the store's files."""
-        self._marks, self.native.tables = None, []
+        self._marks, self._tables, self.native.tables = None, [], []
 
     @contextlib.contextmanager
     def timing(self, stage: Literal["reading", "decoding", "transforming"]) -> Iterator[None]:

@@ -7,16 +7,51 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Generic, TypeVar
 
 from feedline import _native
 from feedline._runtime.shared import Shared
 
 _Result = TypeVar("_Result")
-_Task: TypeAlias = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
-
 _JOIN_SECONDS = 3.0
+
+
+class Task(Generic[_Result]):
+    """The outcome of a call on another thread.
+
+    A Future costs several times as much, and Ctrl-C can break the Condition on which it waits.
+    """
+
+    __slots__ = ("_done", "_error", "_result", "_running")
+    _result: _Result
+
+    def __init__(self) -> None:
+        self._done = False
+        self._error: BaseException | None = None
+        self._running = threading.Lock()
+        self._running.acquire()
+
+    def exception(self) -> BaseException | None:
+        """Waits for the call to end."""
+        if not self._done:
+            with self._running:
+                pass
+        return self._error
+
+    def result(self) -> _Result:
+        if (error := self.exception()) is None:
+            return self._result
+        try:
+            raise error
+        finally:
+            del self, error  # the traceback holds this frame, and would form a cycle
+
+    def _end(self) -> None:
+        self._done = True
+        self._running.release()
+
+
+_Call = tuple[Task[Any], Callable[..., Any], tuple[Any, ...]]
 
 
 class TaskThreads:
@@ -28,53 +63,55 @@ class TaskThreads:
     def __init__(self, count: int, name: str) -> None:
         self._count = count
         self._name = name
-        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
         self.threads: list[threading.Thread] = []
         # Reentrant, because a garbage collection inside submit() may call stop().
         self._lock = threading.RLock()
         self._stopped = False
 
-    def submit(self, function: Callable[..., _Result], *args: Any) -> Future[_Result]:
-        future: Future[_Result] = Future()
+    def submit(self, function: Callable[..., _Result], *args: Any) -> Task[_Result]:
+        task: Task[_Result] = Task()
         if self._count == 0:
-            self._run(future, function, args)
-            return future
+            try:
+                self._run(task, function, args)
+                return task
+            finally:
+                del task  # as in _run
         with self._lock:
             if self._stopped:
                 raise _native.Cancelled("the loader was stopped")
-            self._tasks.put((future, function, args))
+            self._calls.put((task, function, args))
             if len(self.threads) < self._count:
                 thread = threading.Thread(target=self._work, name=self._name, daemon=True)
                 # Listed first, since Ctrl-C may end start() with the thread already running.
                 self.threads.append(thread)
                 _threads.add(thread)
                 thread.start()
-        return future
+        return task
 
     def stop(self) -> None:
         """Fails the tasks that have not begun, without waiting for the others."""
         with self._lock:
             self._stopped = True
-            self._tasks.put(None)
+            self._calls.put(None)
 
     def _work(self) -> None:
-        while task := self._tasks.get():
-            self._run(*task)
-            del task  # or the last result would stay alive while this thread waits
-        self._tasks.put(None)
+        while call := self._calls.get():
+            self._run(*call)
+            del call  # or the last result would stay alive while this thread waits
+        self._calls.put(None)
 
-    def _run(
-        self, future: Future[Any], function: Callable[..., Any], args: tuple[Any, ...]
-    ) -> None:
+    def _run(self, task: Task[Any], function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         try:
             if self._stopped:
                 raise _native.Cancelled("the loader was stopped")
-            future.set_result(function(*args))
+            task._result = function(*args)
         except BaseException as error:
             if self._count == 0 and not isinstance(error, Exception):
                 raise
-            future.set_exception(error)
-            del future  # the error's traceback holds this frame, and would form a cycle
+            task._error = error
+        task._end()
+        del task  # an error's traceback holds this frame, and would form a cycle
 
 
 class Workers:

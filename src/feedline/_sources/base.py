@@ -45,7 +45,7 @@ class Samples:
             images = images.resolve(headers.options.mode)
         if isinstance(images, RawImages):
             return images
-        return headers.read(Fetched(images, workers), workers)
+        return headers.read(Fetched.for_decoding(images, workers), workers)
 
 
 class Source(ABC):

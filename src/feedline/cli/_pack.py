@@ -11,7 +11,7 @@ import numpy as np
 import typer
 from rich.filesize import decimal
 
-from feedline._errors import DataError
+from feedline._errors import amended
 from feedline._plain_text import plain
 from feedline._runtime.partial_files import appearing_whole
 from feedline.cli import _shard_writers, _terminal
@@ -59,7 +59,8 @@ def pack(
     def records() -> Generator[Record, None, None]:
         for part in itertools.chain(sweep.map(_records, order), [[]]):
             if sweep.errors and not skip_damaged:
-                raise _with_remedy(sweep.errors[0])
+                remedy = "nothing was packed. --skip-damaged leaves such images out"
+                raise amended(sweep.errors[0], remedy)
             yield from part
         if len(sweep.errors) == len(order):
             raise sweep.errors[0]
@@ -108,8 +109,3 @@ def _records(part: Part) -> list[Record]:
         Record(index, _shard_writers.as_file(image), np.asarray(labels[row]))
         for row, (index, image) in enumerate(zip(part.indices.tolist(), images, strict=True))
     ]
-
-
-def _with_remedy(error: DataError) -> DataError:
-    cause = f"{error.cause}; nothing was packed. --skip-damaged leaves such images out"
-    return DataError(cause, error.path, error.record, error.line, error.index)

@@ -6,7 +6,6 @@ A Loader would hide the files' own bytes, and would fill the gaps that bad sampl
 import collections
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -23,7 +22,7 @@ from feedline._runtime.cache import cache_folder
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.shared import Shared
-from feedline._runtime.workers import Workers
+from feedline._runtime.workers import Task, Workers
 from feedline._sources.base import Samples, Source
 from feedline._types import Bytes, Ints
 from feedline.cli import _terminal
@@ -59,7 +58,7 @@ class Part:
                 for at, high, wide in shapes
             ]
         assert isinstance(images, Ranges)
-        fetched = Fetched(images, self.workers)
+        fetched = Fetched.for_decoding(images, self.workers)
         if causes := fetched.failures():
             raise BadSamples(causes)
         return [fetched.blobs[row] for row in range(len(self.indices))]
@@ -95,7 +94,7 @@ class Sweep:
         size = _IMAGES_AT_ONCE if self._source._has_images else _ROWS_AT_ONCE
         cores = usable_cores()
         in_flight = min(cores + 1, _MOST_PARTS_IN_FLIGHT)
-        pending: collections.deque[Future[tuple[list[_Result], list[DataError], int]]]
+        pending: collections.deque[Task[tuple[list[_Result], list[DataError], int]]]
         pending = collections.deque()
         with (
             contextlib.closing(Shared(cache_folder(None))) as shared,

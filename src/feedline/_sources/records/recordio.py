@@ -159,6 +159,8 @@ class RecordIO(PagedSource):
         return record[IMAGE_HEADER.itemsize + 4 * self._flags[index] :]
 
     def _file_of(self, indices: Any) -> Any:
+        if len(self._file_ends) == 1:
+            return indices * 0  # searchsorted would give up the GIL
         return self._file_ends.searchsorted(indices, side="right")
 
     def _error(self, index: int, cause: str) -> DataError:

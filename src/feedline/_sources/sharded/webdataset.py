@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import DataError
+from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index, to_json
@@ -58,6 +58,16 @@ class WebDataset(Shards):
         super().__init__(shards, fields, cache_dir)
         if not self.classes and "label" in self._entries and "cls" in self._fields["label"]:
             self.classes = classes_beside([location for location, _ in shards], self.labels)
+        if fields is None and list(self._entries) == ["image"]:
+            self._warn_of_class_folders(shards[0][0])
+
+    def _warn_of_class_folders(self, location: str) -> None:
+        if len({key.rpartition("/")[0] for key in self.keys}) > 1:
+            warn(
+                f"{location}: the images lie in folders and have no .cls files, so all labels are "
+                "0; if the folders are classes, unpack them for ImageFolder, and otherwise pass "
+                'fields={"image": "jpg;png"}'
+            )
 
     def _scan(self, location: str, size: int) -> Index:
         if not size:

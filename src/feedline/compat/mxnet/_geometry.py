@@ -1,17 +1,16 @@
 """The steps of MXNet's default augmenter that move pixels."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._plan import matrices
-from feedline._plan.draws import Draws
+from feedline._plan.draws import Draws, Proposal
 from feedline._plan.plan import Plan
 from feedline._plan.steps import Sampling, WarpKernel
-from feedline._types import Bools, Floats, Ints
+from feedline._types import Floats, Ints
 from feedline.compat.mxnet import _resizing
 from feedline.compat.mxnet._arguments import options
 
@@ -158,7 +157,7 @@ class Geometry(GeometryOptions):
     def _crop_and_resize(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
 
-        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+        def propose(rows: Ints, draws: Draws) -> Proposal:
             height, width = heights[rows], widths[rows]
             area = height * width * draws.uniform(self.min_random_area, self.max_random_area)
             ratio = draws.uniform(*self._aspects)

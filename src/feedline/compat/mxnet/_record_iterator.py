@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._containers.batch import Batch
-from feedline._errors import DataError
+from feedline._errors import DataError, amended
+from feedline._loader.skipping import default_limit
 from feedline._plan.draws import derive, derive_each
 from feedline._runtime import files
 from feedline._runtime.buffers import BufferPool
@@ -33,9 +34,6 @@ from feedline.compat.mxnet.ndarray import NDArray as Array
 from feedline.transforms._base import Step, Transform
 
 LabelFields: TypeAlias = Callable[[Ints], dict[str, Any]]
-
-# As in a Loader.
-_SKIPPED_SHARE, _SKIPPED_AT_LEAST = 0.1, 10
 
 
 @options
@@ -190,13 +188,10 @@ class RecordIter(LoaderIter, PartOptions):
 
     def _limit_skipping(self) -> None:
         """The loader's own limit is a share of its epoch, which is endless."""
-        errors, limit = self.errors, max(int(_SKIPPED_SHARE * self._pass_size), _SKIPPED_AT_LEAST)
+        errors, limit = self.errors, default_limit(self._pass_size)
         if len(errors) > limit:
-            last = errors[-1]
-            cause = (
-                f"{last.cause}; that makes {len(errors):,} bad records, over the limit of {limit:,}"
-            )
-            raise DataError(cause, last.path, last.record)
+            remark = f"that makes {len(errors):,} bad records, over the limit of {limit:,}"
+            raise amended(errors[-1], remark)
 
 
 def _select(

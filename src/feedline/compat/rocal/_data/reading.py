@@ -1,11 +1,11 @@
 """Batches of a data set, made ahead."""
 
 import collections
-from concurrent.futures import Future
 
 import numpy as np
 
 from feedline._errors import BadSamples
+from feedline._runtime.workers import Task
 from feedline._types import Ints
 from feedline.compat.rocal._batches import Result
 from feedline.compat.rocal._data.datasets import Dataset
@@ -29,7 +29,7 @@ class Reading(Supply):
         self._epoch = self._carry = 0
         self._schedule = Schedule(np.empty((0, batch_size), np.int64), 0, 0, 0)
         self._is_scheduled = False
-        self._ahead: collections.deque[Future[Result]] = collections.deque()
+        self._ahead: collections.deque[Task[Result]] = collections.deque()
 
     @property
     def steps(self) -> int:

@@ -59,7 +59,7 @@ class Records(Dataset):
         if self.raw_size is None:
             return super()._open(samples, workers)
         assert isinstance(samples.images, Ranges)
-        fetched = Fetched(samples.images, workers)
+        fetched = Fetched.for_decoding(samples.images, workers)
         heights, widths = (
             np.array([side if own is None else own[0] for own in stated], np.int64)
             for name, side in zip(("height", "width"), self.raw_size, strict=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from feedline._plan.draws import Draws
-from feedline._types import Bools, Floats, Ints
+from feedline._plan.draws import Draws, Proposal
+from feedline._types import Floats, Ints
 from feedline.compat.rocal._anchors import intersections, ious
 from feedline.compat.rocal._flow import Flow, areas, centres_within
 from feedline.compat.rocal._graph import generators
@@ -44,7 +43,7 @@ class RandomWindow:
         heights, widths = flow.plan.heights, flow.plan.widths
         least, most = self.ratio
 
-        def propose(rows: Ints, draws: Draws) -> tuple[Bools, list[NDArray[Any]]]:
+        def propose(rows: Ints, draws: Draws) -> Proposal:
             area = draws.uniform(*self.area) * heights[rows] * widths[rows]
             ratio = np.exp(draws.uniform(np.log(least), np.log(most)))
             height, width = rounded(np.sqrt(area / ratio)), rounded(np.sqrt(area * ratio))
