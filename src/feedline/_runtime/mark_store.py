@@ -9,6 +9,7 @@ import contextlib
 import os
 import re
 import tempfile
+import threading
 import time
 import weakref
 from pathlib import Path
@@ -47,6 +48,8 @@ class MarkStore:
         self._in_memory: _native.MarkTable | None = None
         self._tables: list[_native.MarkTable] = []
         self._next_look = 0.0
+        # Or a batch could start without tables while another thread is opening them.
+        self._lock = threading.Lock()
 
     @classmethod
     def in_cache(cls, cache: Path, cap: int) -> "MarkStore":
@@ -59,15 +62,16 @@ class MarkStore:
 
     def tables(self, look_now: bool = False) -> list[_native.MarkTable]:
         """Where to look for marks. New ones go into the first. The list changes only by a look."""
-        newest = next(iter(self._on_disk.items()), None)
-        state = newest[1].state if newest and not self._in_memory else _OPEN
-        if look_now or state != _OPEN or time.monotonic() > self._next_look:
-            self._next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
-            writable = self._reopen(after=newest[0][0] if newest and state == _FULL else None)
-            if (state == _UNWRITABLE or not writable) and not self._in_memory:
-                self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
-            self._tables = [*filter(None, [self._in_memory]), *self._on_disk.values()]
-        return self._tables
+        with self._lock:
+            newest = next(iter(self._on_disk.items()), None)
+            state = newest[1].state if newest and not self._in_memory else _OPEN
+            if look_now or state != _OPEN or time.monotonic() > self._next_look:
+                self._next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
+                writable = self._reopen(after=newest[0][0] if newest and state == _FULL else None)
+                if (state == _UNWRITABLE or not writable) and not self._in_memory:
+                    self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
+                self._tables = [*filter(None, [self._in_memory]), *self._on_disk.values()]
+            return self._tables
 
     def _reopen(self, after: int | None) -> bool:
         """Begins the generation `after` a full one. Returns whether the newest can be written."""
