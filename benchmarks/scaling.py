@@ -25,7 +25,7 @@ from suites.photos import WORKLOADS
 from suites.photos.data import make_data
 from suites.photos.with_feedline import STEPS, make_loader
 
-ROUNDS = 5
+ROUNDS = 15
 # The order is computed for 16 batches at once, so a multiple of that is timed.
 BATCHES_UNTIMED, BATCHES_TIMED = 8, 32
 

@@ -36,5 +36,9 @@ def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
         return (planes - tf.reshape(MEAN, (3, 1, 1))) / tf.reshape(STD, (3, 1, 1))
 
     files = sorted(map(str, images_of(workload, folder).glob("*/*")))
-    data = tf.data.Dataset.from_tensor_slices(files).map(load, threads).batch(BATCH).prefetch(2)
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = threads
+    # With only as many calls in flight as threads, one large image would leave the others idle.
+    data = tf.data.Dataset.from_tensor_slices(files).map(load, BATCH).batch(BATCH).prefetch(2)
+    data = data.with_options(options)
     return lambda: sum(len(images) for images in data)

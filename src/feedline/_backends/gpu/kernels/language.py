@@ -7,7 +7,7 @@ pixels lie. A job is one image's part in a launch: the view that it writes, the 
 and its arguments. Sizes are in the job and never in the kernel, so nothing is compiled twice.
 
 A view is an offset; the channels, height and width; and a signed stride for each of those three.
-So crops, flips and EXIF turns move no pixel.
+So windows and EXIF turns move no pixel.
 """
 
 import triton
