@@ -171,3 +171,14 @@ def test_a_loader_of_tables_makes_no_store(tmp_path):
     (path := tmp_path / "rows.csv").write_text("1,2\n3,4\n")
     assert len(list(fl.Loader(fl.CSV(path), batch_size=1, cache_dir=tmp_path / "cache"))) == 2
     assert not list(tmp_path.glob("cache/marks*"))
+
+
+def test_a_folder_deleted_just_as_it_is_made_is_made_again(jpegs, tmp_path, monkeypatch):
+    skipped, mkdir = [], Path.mkdir
+
+    def mkdir_but_once(path, **options):
+        mkdir(path, **options) if skipped else skipped.append(path)
+
+    monkeypatch.setattr(Path, "mkdir", mkdir_but_once)
+    epoch(jpegs, tmp_path)
+    assert skipped == [tmp_path / mark_store.FOLDER] and stored_bytes(tmp_path) > 0

@@ -135,7 +135,8 @@ def test_shuffled_shards_are_downloaded_once_an_epoch(store, local, monkeypatch)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 32_000)
     source = fl.WebDataset(["s3://data/shards/*.tar"] * 4)
     store.sent = 0
-    rows = digests(source, shuffle=True)
+    # One batch at a time: in a cache this small, the order in which threads come would count.
+    rows = digests(source, shuffle=True, prefetch=0)
     assert sorted(rows) == sorted(digests(fl.WebDataset([local / "shards/*.tar"] * 4)))
     # A block that two lanes share is read twice.
     assert store.sent <= 1.25 * 4 * sum(path.stat().st_size for path in local.glob("shards/*.tar"))

@@ -91,9 +91,8 @@ class Renderer:
         if gpu is None:
             targets, kernels = list(map(Target, plans, formats, self._buffers)), None
         else:
-            on_card = all(map(gpu.can_run, [canvas.images for canvas in canvases], plans))
-            targets = [gpu.target(*pair, on_card) for pair in zip(plans, formats, strict=True)]
-            kernels = gpu.kernels() if on_card else None
+            images = [canvas.images for canvas in canvases]
+            targets, kernels = gpu.prepare(list(zip(images, plans, formats, strict=True)))
         paint(canvases, targets, job.workers, kernels)
         return targets
 

@@ -67,7 +67,9 @@ class MarkStore:
             state = newest[1].state if newest and not self._in_memory else _OPEN
             if look_now or state != _OPEN or time.monotonic() > self._next_look:
                 self._next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
-                writable = self._reopen(after=newest[0][0] if newest and state == _FULL else None)
+                full = newest[0][0] if newest and state == _FULL else None
+                # Twice, since the folder may be deleted just after it has been made.
+                writable = self._reopen(after=full) or self._reopen(after=full)
                 if (state == _UNWRITABLE or not writable) and not self._in_memory:
                     self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
                 self._tables = [*filter(None, [self._in_memory]), *self._on_disk.values()]

@@ -1,7 +1,8 @@
 """What a loader with a GPU device uses in place of the CPU back end."""
 
 import importlib
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -15,6 +16,9 @@ from feedline._containers.frameworks import Framework
 from feedline._plan.output import Format
 from feedline._plan.plan import FinishedPlan
 from feedline._plan.steps import Kernel, Op
+
+# Some images, what to make of them, and the form of the result.
+Order: TypeAlias = tuple[object, FinishedPlan, Format]
 
 _FILTER_COLUMN = 13
 
@@ -30,7 +34,13 @@ class Gpu:
         _checks.import_extra("triton", "gpu")
         return importlib.import_module("feedline._backends.gpu.render")
 
-    def can_run(self, images: object, plan: FinishedPlan) -> bool:
+    def prepare(self, orders: Sequence[Order]) -> tuple[list[Target], Any]:
+        """Targets in device memory, and `kernels()`; or in pinned memory for the CPU, and None."""
+        if all(self._can_run(images, plan) for images, plan, _ in orders):
+            return [DeviceTarget(*order[1:], self.device) for order in orders], self.kernels()
+        return [Target(*order[1:], self.device.pinned) for order in orders], None
+
+    def _can_run(self, images: object, plan: FinishedPlan) -> bool:
         """The recipe decides this. The files and their marks have no say."""
         if not self.use_kernels or not isinstance(images, EncodedImages | RawImages):
             return False
@@ -41,12 +51,6 @@ class Gpu:
         foreign = (ops == Op.RESAMPLE) & (filters > Kernel.OVERLAP)
         # What follows a row's store step means nothing.
         return not (foreign.any() and (foreign & ((ops == Op.STORE).cumsum(axis=1) == 0)).any())
-
-    def target(self, plan: FinishedPlan, format_: Format, on_card: bool) -> Target:
-        """In device memory, or else in pinned memory that the CPU fills."""
-        if on_card:
-            return DeviceTarget(plan, format_, self.device)
-        return Target(plan, format_, self.device.pinned)
 
 
 class _Uploading(Framework):

@@ -85,14 +85,11 @@ class Devices:
         workers: Workers,
     ) -> list[Target]:
         """One decode serves all. Pixels that a NumPy function will read are made on the CPU."""
-        gpu, render = self._gpu, cpu.render
-        if gpu is None or for_numpy:
-            targets = [Target(*order, buffers) for order in orders]
+        if self._gpu is None or for_numpy:
+            targets, kernels = [Target(*order, buffers) for order in orders], None
         else:
-            on_card = all(gpu.can_run(images, plan) for plan, _ in orders)
-            targets = [gpu.target(*order, on_card) for order in orders]
-            render = gpu.kernels().render if on_card else render
-        render(images, targets, workers)
+            targets, kernels = self._gpu.prepare([(images, *order) for order in orders])
+        (kernels or cpu).render(images, targets, workers)
         return targets
 
     def place(self, values: Any) -> Any:
