@@ -4,6 +4,7 @@ import collections
 import contextlib
 import mmap
 import weakref
+from typing import Any
 
 import numpy as np
 
@@ -58,3 +59,10 @@ def _allocate(size: int) -> mmap.mmap:
 def _give_back(pool: "weakref.ref[collections.deque[mmap.mmap]]", block: mmap.mmap) -> None:
     if (idle := pool()) is not None:
         idle.append(block)
+
+
+def memory_owner(array: Any) -> Any:
+    """What holds the memory behind a chain of NumPy views. None if NumPy itself does."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array

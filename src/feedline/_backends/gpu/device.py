@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from feedline._backends.gpu.emulation import emulating
-from feedline._runtime.buffers import BufferPool
+from feedline._runtime.buffers import BufferPool, memory_owner
 from feedline._types import Bytes
 
 # One batch's copy overlaps the kernels of the one before it.
@@ -53,9 +53,7 @@ class _PinnedPool(BufferPool):
 
     def owner_of(self, array: NDArray[Any]) -> Any:
         """The tensor behind the array, if it is like those behind this pool's. Else None."""
-        owner: Any = array
-        while isinstance(owner, np.ndarray):
-            owner = owner.base
+        owner = memory_owner(array)
         flat = isinstance(owner, torch.Tensor) and owner.stride() == (1,)
         fits = flat and owner.dtype == torch.uint8 and (not self._pin or owner.is_pinned())
         return owner if fits and array.size else None

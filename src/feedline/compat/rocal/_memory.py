@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from feedline._containers.frameworks import Framework, is_torch
 from feedline._containers.tensors import inspect
-from feedline._runtime.buffers import BufferPool
+from feedline._runtime.buffers import BufferPool, memory_owner
 
 
 def dtype_of(values: Any) -> np.dtype[Any]:
@@ -55,18 +55,12 @@ def as_pinned(values: Any, pinned: BufferPool) -> Any:
     if values.dtype.kind not in "biufc" or not values.size:
         return values
     # PyTorch keeps a block from reuse during a script's upload only if its own tensor is uploaded.
-    is_pinned = is_torch(owner := _owner(values))
-    block = owner if is_pinned else _owner(pinned.take(values.nbytes))
+    is_pinned = is_torch(owner := memory_owner(values))
+    block = owner if is_pinned else memory_owner(pinned.take(values.nbytes))
     tensor = block.view(_torch_dtype(values.dtype)).view(values.shape)
     if not is_pinned:
         tensor.numpy()[...] = values
     return tensor
-
-
-def _owner(array: Any) -> Any:
-    while isinstance(array, np.ndarray):
-        array = array.base
-    return array
 
 
 def _torch_dtype(dtype: np.dtype[Any]) -> Any:
