@@ -5,13 +5,15 @@ usage: scaling.py [--photos FOLDER] [CHECK ...]
 
 import argparse
 import contextlib
+import functools
+import multiprocessing
 import os
 import shutil
-import statistics
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +23,13 @@ import feedline as fl
 from feedline import transforms as T
 from harness.environments import WORK
 from harness.measure import timed
-from suites.photos import WORKLOADS
+from suites.photos import BATCH, WORKLOADS
 from suites.photos.data import make_data
 from suites.photos.with_feedline import STEPS, make_loader
 
 ROUNDS = 15
+# One round moves by a fifth on a shared machine, and this ratio matters to a hundredth.
+THREAD_ROUNDS = 45
 # The order is computed for 16 batches at once, so a multiple of that is timed.
 BATCHES_UNTIMED, BATCHES_TIMED = 8, 32
 
@@ -39,20 +43,36 @@ def warm(loader: fl.Loader) -> fl.Loader:
     return loader
 
 
+def in_turns(*sides: Callable[[], float], rounds: int = ROUNDS) -> np.ndarray:
+    """Each side's rate in each round. They take turns to go first, so that drift cancels."""
+    rates = np.empty((len(sides), rounds))
+    for turn in range(rounds):
+        for side in np.roll(range(len(sides)), turn):
+            rates[side, turn] = sides[side]()
+    return rates
+
+
+def compared(first: np.ndarray, second: np.ndarray) -> str:
+    """All images over all seconds, with a bootstrap interval.
+
+    A shared core is either fast or slow for seconds on end. The median pass of one thread falls in
+    one of those states, while every pass of two threads averages them, so medians compare badly.
+    """
+    a, b = 1 / first, 1 / second
+    drawn = np.random.default_rng(0).integers(len(a), size=(10_000, len(a)))
+    low, high = np.percentile(b[drawn].sum(axis=1) / a[drawn].sum(axis=1), [2.5, 97.5])
+    return (
+        f"{1 / a.mean():,.0f} against {1 / b.mean():,.0f} a second, {b.sum() / a.sum():.3f}x "
+        f"(95% interval {low:.2f} to {high:.2f}; median round {np.median(b / a):.2f})"
+    )
+
+
 def ratio(first: Callable[[], float], second: Callable[[], float]) -> str:
-    pairs = [(first(), second()) for _ in range(ROUNDS)]
-    a, b = (statistics.median(side) for side in zip(*pairs, strict=True))
-    return f"{a:,.0f} against {b:,.0f} a second, {statistics.median(x / y for x, y in pairs):.2f}x"
+    return compared(*in_turns(first, second))
 
 
 def resident_megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def long_epochs(workload: str, data: Path, **options: object) -> fl.Loader:
-    """Four laps to a pass, so that its start and end weigh as little as on a real data set."""
-    count = len(make_loader(workload, data).source)
-    return make_loader(workload, data, epoch_size=4 * count, **options)
 
 
 @contextlib.contextmanager
@@ -102,10 +122,36 @@ def stages(data: Path) -> None:
                 print(f"| {workload} | {marks} | {cells} | {sum(parts) / parts[-1]:.0f} cores |")
 
 
+@functools.cache
+def long_passes(data: Path, batch_size: int, threads: int) -> fl.Loader:
+    """So long that their start and end weigh as little as on a real data set."""
+    return warm(make_loader("train", data, batch_size=batch_size, threads=threads, epoch_size=8192))
+
+
+def train_rate(data: Path, batch_size: int, threads: int) -> float:
+    return rate(long_passes(data, batch_size, threads))
+
+
+def scaling_at(batch_size: int, data: Path) -> None:
+    """Two processes share nothing but the machine, so they show how well that scales."""
+    one, two = (functools.partial(train_rate, data, batch_size, count) for count in (1, 2))
+    pool = functools.partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
+    with pool() as first, pool() as second:
+
+        def two_processes() -> float:
+            passes = first.submit(one), second.submit(one)
+            return sum(each.result() for each in passes)
+
+        two_processes()
+        alone, together, apart = in_turns(one, two, two_processes, rounds=THREAD_ROUNDS)
+    long_passes.cache_clear()
+    print(f"batches of {batch_size}, two threads against one:", compared(together, alone))
+    print(f"batches of {batch_size}, two processes against one:", compared(apart, alone))
+
+
 def threads(data: Path) -> None:
-    warm(make_loader("train", data))
-    one, two = (long_epochs("train", data, threads=count) for count in (1, 2))
-    print("two threads against one:", ratio(lambda: rate(two), lambda: rate(one)))
+    for batch_size in (256, BATCH):
+        scaling_at(batch_size, data)
 
 
 def spinner(data: Path) -> None:
