@@ -93,6 +93,10 @@ def test_the_working_folder_is_not_replaced(feedline, folder):
     assert "name a folder inside it" in feedline("pack", folder, ".").err
 
 
+def test_a_lone_path_is_the_data(feedline, folder):
+    assert "OUTPUT: it is missing" in feedline("pack", folder).err
+
+
 def test_it_refuses_what_would_lose_data(feedline, copy, tmp_path):
     assert "not an empty folder" in feedline("pack", MXNET / "images", copy).err
     assert "would lose boxes" in feedline("pack", MXNET / "det.rec", "out").err

@@ -31,7 +31,9 @@ _WRITERS = {Format.WEBDATASET: _shard_writers.write_tar, Format.RECORDIO: _shard
 
 
 def pack(
-    paths: Paths,
+    *,
+    # The parser gives a lone path to OUTPUT, and would call a required PATH missing.
+    paths: Paths = [],  # noqa: B006
     output: Annotated[
         Path, typer.Argument(metavar="OUTPUT", help="A new or empty folder.", show_default=False)
     ],
@@ -49,6 +51,8 @@ def pack(
 
     Files are not encoded again. The folder appears whole or not at all.
     """
+    if not paths:
+        raise typer.BadParameter("it is missing; name a folder for the shards", param_hint="OUTPUT")
     _require_room(output)
     data = Data.open(paths, option)
     data.require_images("pack")
