@@ -19,6 +19,7 @@ from feedline._sources.image_list import ImageList
 from feedline._sources.patterns import expand_all, is_data_file, locate_all
 from feedline._sources.records.recordio import RecordIO, is_rec_name
 from feedline._sources.sharded.parquet import Parquet, is_parquet_name
+from feedline._sources.sharded.parquet_partitions import partitioned_names
 from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
 from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
 from feedline._sources.splits import warn_of_split_files
@@ -47,7 +48,7 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
     is_one_name = isinstance(path, str | bytes | os.PathLike) and locations == given
     if len(locations) == 1 and files.status(locations[0]).is_folder:
         if not (inside := _data_files(locations[0])):
-            return _open_images(locations[0], **options)
+            return _open_tree(locations[0], **options)
         locations = inside
     elif not is_one_name and all(map(_is_image, locations)):
         return ImageList(locations, **options)
@@ -62,7 +63,7 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
 
 
 def _data_files(folder: str) -> list[str]:
-    """Nothing for a folder of images."""
+    """Nothing for a folder of images or of partitions."""
     names = [name for name in files.names_in(folder) if is_data_file(name) and not _is_image(name)]
     if not names:
         return []
@@ -74,6 +75,8 @@ def _data_files(folder: str) -> list[str]:
     if len(kinds) > 1:
         raise DataError(f"it holds {' and '.join(kinds)} files; name the source to use", folder)
     if not kinds:
+        if _has_partitions(folder):
+            return []
         _refuse_nested_containers(folder)
         if len({name.partition(".")[2] for name in names}) > 1:
             raise DataError(f"it holds different files ({', '.join(names[:5])}); name one", folder)
@@ -82,12 +85,19 @@ def _data_files(folder: str) -> list[str]:
     return [files.join(folder, name) for name in names]
 
 
-def _open_images(folder: str, **options: Any) -> Source:
+def _open_tree(folder: str, **options: Any) -> Source:
+    """Images are tried first, so that a large folder of them is listed only once."""
     try:
         return ImageFolder(folder, **options)
-    except NoImages:
-        _refuse_nested_containers(folder)
-        raise
+    except (NoImages, TypeError):  # the options may be another source's
+        if not _has_partitions(folder):
+            _refuse_nested_containers(folder)
+            raise
+    return Parquet(folder, **options)
+
+
+def _has_partitions(folder: str) -> bool:
+    return any(map(is_parquet_name, partitioned_names(folder)))
 
 
 def _refuse_nested_containers(folder: str) -> None:

@@ -5,30 +5,33 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from feedline._errors import DataError, MissingFileError
 from feedline._runtime import files
 from feedline._sources.splits import warn_of_split_files
+
+Lister: TypeAlias = Callable[[str], list[str]]
 
 _BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}")
 _MOST_FILES = 1_000_000
 
 
 def find_shards(
-    paths: Any, is_shard: Callable[[str], object], kind: str
+    paths: Any, is_shard: Callable[[str], object], kind: str, further: Lister | None = None
 ) -> list[tuple[str, files.Status]]:
     """Lists and braces keep their order; the files of a folder or a wildcard are sorted.
 
     Args:
         is_shard: chooses among a folder's files by name.
         kind: those names in words.
+        further: lists more names for a folder that has no shard at its top.
     """
     locations = expand_all("paths", paths)
     shards: list[tuple[str, files.Status]] = []
     for location, status in zip(locations, files.statuses(locations), strict=True):
         if status.is_folder:
-            inside = files_in(location, is_shard, kind)
+            inside = files_in(location, is_shard, kind, further)
             shards += zip(inside, files.statuses(inside), strict=True)
         else:
             shards.append((location, status))
@@ -37,8 +40,13 @@ def find_shards(
     return shards
 
 
-def files_in(folder: str, is_wanted: Callable[[str], object], kind: str) -> list[str]:
-    if not (names := list(filter(is_wanted, files.names_in(folder)))):
+def files_in(
+    folder: str, is_wanted: Callable[[str], object], kind: str, further: Lister | None = None
+) -> list[str]:
+    names = list(filter(is_wanted, files.names_in(folder)))
+    if further and not names:
+        names = list(filter(is_wanted, further(folder)))
+    if not names:
         raise DataError(f"it holds no {kind} file; name the files, or a pattern", folder)
     warn_of_split_files(folder, names)
     return [files.join(folder, name) for name in names]

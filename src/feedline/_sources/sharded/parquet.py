@@ -21,6 +21,7 @@ from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import parquet_columns as columns
 from feedline._sources.sharded.fields import Labels, parse_fields, unpacking
 from feedline._sources.sharded.parquet_file import Damaged, opened, read_group, size_in_memory
+from feedline._sources.sharded.parquet_partitions import Partitions, partitioned_names
 from feedline._types import Ints, PathLike
 
 LARGEST_ROW_GROUP = 4 << 30
@@ -48,10 +49,10 @@ class Parquet(Source):
         cache_dir: CacheDir = None,
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
-        self._files = find_shards(paths, is_parquet_name, ".parquet")
+        self._files = find_shards(paths, is_parquet_name, ".parquet", partitioned_names)
+        self._partitions = Partitions([location for location, _ in self._files])
         with opened(*self._files[0]) as first:
-            self._schema = first.schema_arrow
-        self._choose_fields(fields)
+            self._choose_fields(fields, first.schema_arrow)
 
         folder = cache_folder(cache_dir)
 
@@ -79,9 +80,10 @@ class Parquet(Source):
             self._labels, self._unpacked = Labels([0] * len(self)), ("image", "label")
         self.classes = self._labels.classes if self._labels else []
 
-    def _choose_fields(self, fields: Mapping[str, str] | None) -> None:
-        schema, location = self._schema, self._files[0][0]
-        self._fields = columns.usual_fields(schema) if fields is None else {}
+    def _choose_fields(self, fields: Mapping[str, str] | None, in_file: Any) -> None:
+        location = self._files[0][0]
+        schema = self._schema = self._partitions.widened(in_file, location)
+        self._fields = columns.usual_fields(in_file, schema.names) if fields is None else {}
         for name, alternatives in ({} if fields is None else parse_fields(fields)).items():
             choices = [
                 [text] if text in schema.names else [part.strip() for part in text.split(",")]
@@ -112,7 +114,8 @@ class Parquet(Source):
     def _scan(self, location: str, status: files.Status) -> Index:
         with opened(location, status) as file:
             expected = self._types(self._schema)
-            for name, found in self._types(file.schema_arrow).items():
+            schema = self._partitions.widened(file.schema_arrow, location)
+            for name, found in self._types(schema).items():
                 if found != expected[name]:
                     raise DataError(
                         f"its column {name!r} is {found or 'missing'}, "
@@ -129,7 +132,9 @@ class Parquet(Source):
                 )
             labels: list[Any] = []
             if stored := self._fields.get("label"):
-                table = file.read(stored, use_threads=False)
+                table = self._partitions.completed(
+                    file.read(stored, use_threads=False), location, stored
+                )
                 parts = [table[name].to_pylist() for name in stored]
                 labels = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
         try:
@@ -226,6 +231,7 @@ class Parquet(Source):
         table = read_group(location, status, within, self._read_columns)
         if isinstance(table, Damaged):
             return table
+        table = self._partitions.completed(table, location, self._read_columns)
         image = self._fields["image"][0] if self._has_images else None
         return columns.Group.of(table, image, self._plain_columns, self._sizes[group])
 

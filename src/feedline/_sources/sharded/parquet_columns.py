@@ -28,15 +28,18 @@ class Group(NamedTuple):
         return cls(images, {name: keep(table[name]) for name in plain})
 
 
-def usual_fields(schema: Any) -> dict[str, list[str]]:
-    """Beside an image its label and text. A table has all its columns, and numbers as "data"."""
+def usual_fields(schema: Any, with_partitions: list[str]) -> dict[str, list[str]]:
+    """Beside an image its label and text. A table has all its columns, and numbers as "data".
+
+    Of the partitions only a label is used: others, such as a date, merely arrange the files.
+    """
     types = {field.name: field.type for field in schema if not field.name.startswith("__")}
     candidates = {
         "image": [
             *(name for name in _IMAGES if name in types and holds_images(types[name])),
             *(name for name, of in types.items() if _is("struct", of) and holds_images(of)),
         ],
-        "label": [name for name in _LABELS if name in types],
+        "label": [name for among in (types, with_partitions) for name in _LABELS if name in among],
         "text": [name for name in _TEXTS if name in types],
     }
     fields = {name: found[:1] for name, found in candidates.items() if found}
