@@ -1,5 +1,6 @@
 """Hands NumPy arrays to the user's framework, without a copy."""
 
+import functools
 import sys
 from typing import Any, Literal, TypeAlias
 
@@ -58,6 +59,11 @@ def is_jax(value: Any) -> bool:
 def is_torch(value: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+@functools.cache
+def torch_dtype(dtype: np.dtype[Any]) -> Any:
+    return sys.modules["torch"].from_numpy(np.empty(0, dtype)).dtype
 
 
 def move(value: Any, device: Any, non_blocking: bool) -> Any:

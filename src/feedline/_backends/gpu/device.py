@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import itertools
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from feedline._backends.gpu.emulation import emulating
+from feedline._containers.frameworks import torch_dtype
 from feedline._runtime.buffers import BufferPool, memory_owner
 from feedline._types import Bytes
 
@@ -115,7 +115,7 @@ class Device:
         return self._hand_over(tensor.to(self.torch_device, non_blocking=True))
 
     def upload(self, array: NDArray[Any]) -> Any:
-        dtype = _torch_type(array.dtype)
+        dtype = torch_dtype(array.dtype)
         if self.pinned.owner_of(array) is None:
             pinned = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=self._is_card)
             pinned.numpy()[...] = array
@@ -145,11 +145,6 @@ class Device:
         with self._lock:
             while len(self._unfinished) > _MOST_UNFINISHED:
                 self._unfinished.popleft().synchronize()
-
-
-@functools.cache
-def _torch_type(dtype: np.dtype[Any]) -> Any:
-    return torch.from_numpy(np.empty(0, dtype)).dtype
 
 
 def _usable(name: Any) -> Any:

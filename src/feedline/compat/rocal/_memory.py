@@ -1,12 +1,11 @@
 """What is done alike to NumPy's arrays and to PyTorch's tensors, in pinned or device memory."""
 
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._containers.frameworks import Framework, is_torch
+from feedline._containers.frameworks import Framework, is_torch, torch_dtype
 from feedline._containers.tensors import inspect
 from feedline._runtime.buffers import BufferPool, memory_owner
 
@@ -19,7 +18,7 @@ def empty_beside(values: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> A
     """In the same kind of memory."""
     if not is_torch(values):
         return np.empty(shape, dtype)
-    return values.new_empty(shape, dtype=_torch_dtype(dtype), pin_memory=values.is_pinned())
+    return values.new_empty(shape, dtype=torch_dtype(dtype), pin_memory=values.is_pinned())
 
 
 def assign(out: Any, values: Any) -> None:
@@ -57,11 +56,7 @@ def as_pinned(values: Any, pinned: BufferPool) -> Any:
     # PyTorch keeps a block from reuse during a script's upload only if its own tensor is uploaded.
     is_pinned = is_torch(owner := memory_owner(values))
     block = owner if is_pinned else memory_owner(pinned.take(values.nbytes))
-    tensor = block.view(_torch_dtype(values.dtype)).view(values.shape)
+    tensor = block.view(torch_dtype(values.dtype)).view(values.shape)
     if not is_pinned:
         tensor.numpy()[...] = values
     return tensor
-
-
-def _torch_dtype(dtype: np.dtype[Any]) -> Any:
-    return getattr(sys.modules["torch"], dtype.name)
