@@ -12,7 +12,7 @@ nb::tuple inspect_dlpack(nb::ndarray<nb::ro> array) {
   }
   return nb::make_tuple(reinterpret_cast<uintptr_t>(array.data()), nb::tuple(shape),
                         nb::tuple(strides), array.dtype().code, array.dtype().bits,
-                        array.device_type());
+                        array.device_type(), array.device_id());
 }
 
 }  // namespace

@@ -92,7 +92,9 @@ def store_rows(
 ) -> None:
     """Fills `out` with `table[rows] * scale`, in one pass on the calling thread."""
 
-def inspect_dlpack(capsule: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, int]:
+def inspect_dlpack(
+    capsule: Any,
+) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, int, int]:
     """Address, shape, strides in bytes, and DLPack's type code, bit count and device type."""
 
 def vector_path() -> bool: ...

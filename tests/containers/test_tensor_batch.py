@@ -1,4 +1,5 @@
 import copy
+import ctypes
 import sys
 import weakref
 from types import SimpleNamespace
@@ -201,6 +202,37 @@ def test_the_cuda_array_interface_is_read():
 
     batch = fl.as_tensors([OnDevice()])
     assert (batch.buffer_type, batch.dtype, batch.ndim) == ("strided_device", np.float32, 2)
+
+
+class OnCard:
+    """Host memory in a DLPack capsule that names a card."""
+
+    def __init__(self, card):
+        self.card = card
+
+    def __dlpack__(self):
+        capsule = tensor().__dlpack__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        (ctypes.c_int32 * 2).from_address(address + 8)[:] = 2, self.card
+        return capsule
+
+
+def test_members_share_one_card():
+    interface = {"shape": (2, 3, 1), "typestr": "|u1", "data": (4096, False)}
+    unknown = SimpleNamespace(__cuda_array_interface__=interface)
+    batch = fl.TensorBatch(4)
+    for member in (unknown, OnCard(1), unknown):
+        batch.pushback(member)
+    with refused("INVALID_ARGUMENT", "card is 0, but the batch's is 1"):
+        batch.pushback(OnCard(0))
+    with refused("INVALID_ARGUMENT", "card is 2"):
+        batch[0] = OnCard(2)
+    with refused("INVALID_ARGUMENT", "memory is host"):
+        batch.pushback(tensor())
+    batch.clear()
+    batch.pushback(OnCard(0))
+    assert (len(batch), batch.buffer_type) == (1, "strided_device")
 
 
 @pytest.mark.parametrize("make", [np.array, torch.tensor])

@@ -20,6 +20,7 @@ class Traits(NamedTuple):
     dtype: np.dtype[Any] | str | None
     layout: str | None
     memory: str
+    card: int | None = None
 
 
 NO_TRAITS = Traits(-1, None, None, "host")
@@ -91,8 +92,9 @@ class Members(Sequence[Any]):
 
     def replace(self, position: int, tensor: Any, layout: str | None) -> None:
         position = self._checked(position)
-        _admit(tensor, layout, self.traits)
+        traits = _admit(tensor, layout, self.traits)
         self._edit()[position] = tensor
+        self.traits = traits
         self._mark(position, position + 1)
 
     def pop(self, count: int) -> None:
@@ -136,6 +138,9 @@ class Members(Sequence[Any]):
 def _admit(tensor: Any, layout: str | None, held: Traits) -> Traits:
     traits = _traits_of(tensor, layout, held.layout)
     if held != NO_TRAITS:
+        if None in (traits.card, held.card):
+            card = held.card if traits.card is None else traits.card
+            traits, held = traits._replace(card=card), held._replace(card=card)
         for name, own, expected in zip(Traits._fields, traits, held, strict=True):
             if str(own) != str(expected):
                 raise TensorBatchError(
@@ -156,4 +161,5 @@ def _traits_of(tensor: Any, layout: str | None, default_layout: str | None) -> T
     if layout is None:
         own = getattr(tensor, "layout", None)  # to PyTorch this name means something else
         layout = own if isinstance(own, str) else default_layout
-    return Traits(len(info.shape), info.dtype, layout or None, "host" if info.on_host else "device")
+    memory = "host" if info.on_host else "device"
+    return Traits(len(info.shape), info.dtype, layout or None, memory, info.card)

@@ -19,6 +19,7 @@ class TensorInfo(NamedTuple):
     strides: tuple[int, ...]  # in bytes
     dtype: np.dtype[Any] | str  # a name where NumPy lacks the type
     on_host: bool
+    card: int | None = None  # the CUDA array interface does not tell
 
 
 def inspect(tensor: Any) -> TensorInfo:
@@ -28,7 +29,8 @@ def inspect(tensor: Any) -> TensorInfo:
     if is_torch(tensor):  # its DLPack export refuses gradients, and synchronises streams
         strides = tuple(stride * tensor.element_size() for stride in tensor.stride())
         dtype = _dtype(str(tensor.dtype).removeprefix("torch."))
-        return TensorInfo(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor.is_cpu)
+        place = tensor.is_cpu, None if tensor.is_cpu else tensor.device.index
+        return TensorInfo(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, *place)
     if hasattr(tensor, "__dlpack__"):
         return _inspect_dlpack(_capsule(tensor))
     if interface := getattr(tensor, "__cuda_array_interface__", None):
@@ -80,9 +82,10 @@ def _capsule(tensor: Any) -> Any:
 
 
 def _inspect_dlpack(capsule: Any) -> TensorInfo:
-    address, shape, strides, code, bits, device = _native.inspect_dlpack(capsule)
+    address, shape, strides, code, bits, device, card = _native.inspect_dlpack(capsule)
     name = "bool" if code == _DLPACK_BOOL else f"{_DLPACK_KINDS.get(code, f'type{code}_')}{bits}"
-    return TensorInfo(address, shape, strides, _dtype(name), device in _DLPACK_HOST_DEVICES)
+    on_host = device in _DLPACK_HOST_DEVICES
+    return TensorInfo(address, shape, strides, _dtype(name), on_host, None if on_host else card)
 
 
 def _dtype(name: str) -> np.dtype[Any] | str:
