@@ -230,3 +230,12 @@ def test_classes_are_indexed_by_label(coco):
     assert fl.Concat([source, with_category(2)]).classes[1:3] == ["owl", "ant"]
     with pytest.raises(ValueError, match="label 1 means 'cat'"):
         fl.Concat([source, coco(remap=True)])
+
+
+def test_a_file_is_found_however_its_accent_is_encoded(tmp_path):
+    (file := tmp_path / "\xe9.jpg").write_bytes(encode(picture(20, 30)))
+    listed = document()
+    listed["images"][0]["file_name"] = "e\u0301.jpg"
+    (tmp_path / "all.json").write_text(json.dumps(listed))
+    source = fl.Coco(tmp_path, tmp_path / "all.json")
+    assert source.keys[0] == str(file) and source[0][0].shape == (20, 30, 3)

@@ -1,4 +1,5 @@
 import os
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -97,6 +98,23 @@ def test_accented_names_in_an_ascii_locale(tmp_path):
     code = "import sys, feedline as fl; print(fl.ImageList(sys.argv[1])[0][0].shape)"
     result = run_python(code, tmp_path / "list.txt", env=ascii_only)
     assert result.stdout == "(3, 4, 3)\n", result.stderr
+
+
+@pytest.mark.parametrize("listed", ["NFC", "NFD"])
+@pytest.mark.parametrize("stored", [("NFC", "NFC"), ("NFD", "NFD"), ("NFD", "NFC")])
+def test_a_file_is_found_however_its_accents_are_encoded(tmp_path, listed, stored):
+    file = tmp_path / normalize(stored[0], "été") / normalize(stored[1], "한글.jpg")
+    file.parent.mkdir()
+    file.write_bytes(encode(picture(8, 8)))
+    source = from_text(tmp_path, normalize(listed, "été/한글.jpg 0\nété\\한글.jpg 1\n"))
+    assert source.keys == [str(file)] * 2
+
+
+def test_files_that_differ_only_in_that_encoding_stay_apart(tmp_path):
+    files = [tmp_path / normalize(form, "é.jpg") for form in ("NFD", "NFC")]
+    for file in files:
+        file.touch()
+    assert from_text(tmp_path, "\n".join(file.name for file in files)).keys == list(map(str, files))
 
 
 def test_a_list_of_urls(tmp_path):

@@ -3,10 +3,8 @@
 import errno
 import os
 import re
-import sys
 import unicodedata
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +17,7 @@ from feedline._sources.class_names import warn_of_similar
 from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._sources.labels import typed_labels
 from feedline._sources.list_file import is_number, read_list
+from feedline._sources.spelling import as_on_disk
 from feedline._types import PathLike
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
@@ -59,7 +58,7 @@ class ImageList(ImageFiles):
                 raise DataError("it is a folder, not a list; read it with fl.ImageFolder", file)
             entries = read_list(file, base)
             lines = [entry.line for entry in entries]
-            paths = [_as_on_disk(entry.path, base) for entry in entries]
+            paths = as_on_disk((entry.path for entry in entries), base)
             own = [entry.labels for entry in entries] if entries[0].labels else None
         else:
             paths, own = _unzip(images)
@@ -102,13 +101,6 @@ def _located(path: str, prefix: str) -> str:
     return (
         files.locate("images", path) if files.is_remote(path) else prefix + path.removeprefix("./")
     )
-
-
-def _as_on_disk(path: str, root: str) -> str:
-    """For lists written on Windows, and for locales without letters beyond ASCII."""
-    if not path.isascii() and sys.getfilesystemencoding() == "ascii":
-        path = os.fsdecode(path.encode(errors="surrogateescape"))
-    return path.replace("\\", "/") if "\\" in path and not Path(root, path).exists() else path
 
 
 def _encode(

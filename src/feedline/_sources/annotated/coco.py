@@ -24,6 +24,7 @@ from feedline._sources.annotated import coco_index, coco_masks
 from feedline._sources.base import Samples, Source
 from feedline._sources.class_names import in_label_order
 from feedline._sources.image_folder import images_by_class
+from feedline._sources.spelling import as_on_disk
 from feedline._types import Bytes, Ints, PathLike
 
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
@@ -73,7 +74,7 @@ class Coco(Source):
         self._index: dict[str, Any] = {}
         if annotations is not None:
             path = files.locate("annotations", annotations)
-            names = self._read(path, (masks, keypoints, crowds), empty, cache_dir)
+            names = as_on_disk(self._read(path, (masks, keypoints, crowds), empty, cache_dir), root)
             self._number_categories(remap, path)
         elif segmentation is None or masks or keypoints or remap or not (crowds and empty):
             raise ValueError(

@@ -1,0 +1,35 @@
+"""Finds the file that a list means, where the list was written on another system."""
+
+import functools
+import os
+import posixpath
+import sys
+import unicodedata
+from collections.abc import Iterable
+
+
+def as_on_disk(paths: Iterable[str], root: str) -> list[str]:
+    """Asks the disk only about names that have several spellings, and about each folder once."""
+    ascii_locale = sys.getfilesystemencoding() == "ascii"
+
+    def encodable(name: str) -> str:
+        return os.fsdecode(name.encode(errors="surrogateescape")) if ascii_locale else name
+
+    def exists(path: str) -> bool:
+        return os.path.lexists(posixpath.join(root, path))
+
+    def respelled(path: str) -> str:
+        if path.isascii():
+            return path
+        folder, slash, name = path.rpartition("/")
+        folder = respelled_folder(folder) + slash
+        # macOS may store an accent as a character of its own, and finds the file either way.
+        names = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+        spellings = [folder + encodable(spelling) for spelling in dict.fromkeys(names)]
+        return next(filter(exists, spellings), spellings[0]) if spellings[1:] else spellings[0]
+
+    def with_slashes(path: str) -> str:
+        return path.replace("\\", "/") if "\\" in path and not exists(encodable(path)) else path
+
+    respelled_folder = functools.cache(respelled)
+    return [respelled(with_slashes(path)) for path in paths]
