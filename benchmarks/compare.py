@@ -16,6 +16,8 @@ from harness.environments import WORK, interpreter_for
 from harness.report import Run, print_table
 
 HERE = Path(__file__).resolve().parent
+# MXNet's iterators sometimes deadlock.
+MOST_SECONDS = 300
 
 
 def parse_options() -> argparse.Namespace:
@@ -39,13 +41,18 @@ def parse_options() -> argparse.Namespace:
 def run_once(python: Path, arguments: list[str], threads: int) -> Run | None:
     with tempfile.TemporaryDirectory(dir=WORK) as empty_cache:
         settings = {"OMP_NUM_THREADS": str(threads), "FEEDLINE_CACHE": empty_cache}
-        result = subprocess.run(
-            [python, "-m", "harness.measure", *arguments, str(threads)],
-            cwd=HERE,
-            env=os.environ | settings,
-            capture_output=True,
-            text=True,
-        )
+        try:
+            result = subprocess.run(
+                [python, "-m", "harness.measure", *arguments, str(threads)],
+                cwd=HERE,
+                env=os.environ | settings,
+                capture_output=True,
+                text=True,
+                timeout=MOST_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            print(f"{' '.join(arguments[:3])} was ended after {MOST_SECONDS} s", file=sys.stderr)
+            return None
     last_line = result.stdout.strip().rpartition("\n")[2]
     if last_line == "null" or last_line.startswith('{"first"'):
         return json.loads(last_line)

@@ -15,6 +15,7 @@ _REQUIREMENTS = {
     "pandas": ("tables", ["pandas", "pyarrow"]),
     "pyarrow": ("tables", ["pandas", "pyarrow"]),
     "torch": ("torch", _TORCH),
+    # It loads the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.
     "ffcv": ("torch", [*_TORCH, "ffcv==1.0.2", "numba", "opencv-python-headless"]),
