@@ -1,5 +1,9 @@
 #include "jpeg/walk.h"
 
+#include <utility>
+
+#include "jpeg/lanes.h"
+
 namespace feedline::jpeg {
 namespace {
 
@@ -85,8 +89,86 @@ FEEDLINE_INLINE bool skip_ac(BitReader& reader, const BlockTables& tables) {
   }
 }
 
+// Accepts exactly what skip_ac does. The block must hold zeros.
+FEEDLINE_INLINE bool read_ac(BitReader& reader, const BlockTables& tables, int16_t* block) {
+  const CoefficientEntry* table = tables.dc + Tables::kEntries;
+  for (size_t position = 0;;) {
+    reader.refill();
+#pragma GCC unroll 4
+    for (int i = 0; i < 56 / CoefficientEntry::kMostBits; ++i) {
+      const CoefficientEntry& entry = table[reader.window() >> (64 - CoefficientEntry::kIndexBits)];
+      int16_t value;
+      if (const size_t bits = entry.bits) [[likely]] {
+        value = static_cast<int16_t>((reader.window() >> entry.shift) + entry.bias);
+        reader.consume(bits);
+        position = (position + entry.step) | entry.jump;
+      } else {
+        reader.refill();
+        const Symbol symbol = tables.books[1].decode(reader.window(), 1);
+        value = static_cast<int16_t>(symbol.value(reader.window()));
+        reader.consume(symbol.bits());
+        if (symbol.ends_block()) return symbol.length != 0;
+        position += symbol.zeros + 1;
+        reader.refill();
+      }
+      if (position >= 63) {
+        block[63] = value;
+        return position == 63;
+      }
+      block[kUnzigzag[position]] = value;
+    }
+  }
+}
+
+struct Skipping {
+  FEEDLINE_INLINE bool finish_block(BitReader& reader, const BlockTables& tables, int16_t) {
+    return skip_ac(reader, tables);
+  }
+  FEEDLINE_INLINE void finish_mcu() {}
+};
+
+// Collects a few MCUs of a row at a time, and reconstructs those that are wanted.
+class Reconstructing {
+ public:
+  Reconstructing(const Header& header, Planes& planes)
+      : planes_(planes),
+        across_(header.mcus_across()),
+        mcu_size_(64 * header.blocks_per_mcu()),
+        most_mcus_(Lanes::kMostBlocks / header.blocks_per_mcu()) {}
+  Reconstructing(const Reconstructing&) = delete;
+
+  FEEDLINE_INLINE bool finish_block(BitReader& reader, const BlockTables& tables, int16_t dc) {
+    int16_t* block = std::exchange(next_, next_ + 64);
+    block[0] = dc;
+    return read_ac(reader, tables, block);
+  }
+
+  FEEDLINE_INLINE void finish_mcu() {
+    if (++count_ == most_mcus_ || x_ + count_ == across_) flush();
+  }
+
+ private:
+  void flush() {
+    const pixels::Rect& wanted = planes_.mcus();
+    const int first = std::max(x_, wanted.x), last = std::min(x_ + count_, wanted.right());
+    if (first < last && y_ >= wanted.y && y_ < wanted.bottom()) {
+      planes_.reconstruct(blocks_ + mcu_size_ * (first - x_), first, y_, last - first);
+    }
+    std::fill(blocks_, std::exchange(next_, blocks_), 0);
+    x_ = (x_ + std::exchange(count_, 0)) % across_;
+    y_ += x_ == 0;
+  }
+
+  Planes& planes_;
+  const int across_, mcu_size_, most_mcus_;
+  int x_ = 0, y_ = 0, count_ = 0;
+  alignas(64) int16_t blocks_[64 * Lanes::kMostBlocks] = {};
+  int16_t* next_ = blocks_;
+};
+
+template <class Way>
 FEEDLINE_INLINE Verdict walk_scan(const Header& header, const Stream& stream, const Tables& tables,
-                                  int stride, Mark* marks) {
+                                  int stride, Mark* marks, Way& way) {
   const int blocks = header.blocks_per_mcu(), mcus = header.mcu_count();
   BlockTables of_block[6];
   for (int block = 0; block < blocks; ++block) {
@@ -114,38 +196,53 @@ FEEDLINE_INLINE Verdict walk_scan(const Header& header, const Stream& stream, co
       }
       for (int block = 0; block < blocks; ++block) {
         const BlockTables& own = of_block[block];
-        if (!read_dc(reader, own, dc[own.component]) || !skip_ac(reader, own)) [[unlikely]] {
+        if (!read_dc(reader, own, dc[own.component]) ||
+            !way.finish_block(reader, own, dc[own.component])) [[unlikely]] {
           return reader.position() + 16 > end ? Verdict::kCutShort : Verdict::kIrregular;
         }
       }
       if (reader.position() > end) return Verdict::kCutShort;
+      way.finish_mcu();
     }
   }
   return stream.interval_count() == intervals ? Verdict::kRegular : Verdict::kIrregular;
 }
 
 namespace portable {
+template <class Way>
 Verdict run(const Header& header, const Stream& stream, const Tables& tables, int stride,
-            Mark* marks) {
-  return walk_scan(header, stream, tables, stride, marks);
+            Mark* marks, Way& way) {
+  return walk_scan(header, stream, tables, stride, marks, way);
 }
 }  // namespace portable
 
 #if FEEDLINE_X86
 namespace avx2 {  // for BMI2's shifts
+template <class Way>
 FEEDLINE_AVX2 Verdict run(const Header& header, const Stream& stream, const Tables& tables,
-                          int stride, Mark* marks) {
-  return walk_scan(header, stream, tables, stride, marks);
+                          int stride, Mark* marks, Way& way) {
+  return walk_scan(header, stream, tables, stride, marks, way);
 }
 }  // namespace avx2
 #endif
+
+template <class Way>
+Verdict walk_as(Way way, const Header& header, const Stream& stream, const Tables& tables,
+                int stride, std::vector<Mark>& marks) {
+  marks.resize(divide_up(header.mcu_count(), stride));
+  return FEEDLINE_DISPATCH(run<Way>)(header, stream, tables, stride, marks.data(), way);
+}
 
 }  // namespace
 
 Verdict walk(const Header& header, const Stream& stream, const Tables& tables, int stride,
              std::vector<Mark>& marks) {
-  marks.resize(divide_up(header.mcu_count(), stride));
-  return FEEDLINE_DISPATCH(run)(header, stream, tables, stride, marks.data());
+  return walk_as(Skipping(), header, stream, tables, stride, marks);
+}
+
+Verdict walk_and_reconstruct(const Header& header, const Stream& stream, const Tables& tables,
+                             int stride, std::vector<Mark>& marks, Planes& planes) {
+  return walk_as(Reconstructing(header, planes), header, stream, tables, stride, marks);
 }
 
 }  // namespace feedline::jpeg

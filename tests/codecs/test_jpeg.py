@@ -1,5 +1,6 @@
 """The native decoder against Pillow, bit for bit."""
 
+import re
 import struct
 
 import numpy as np
@@ -131,13 +132,18 @@ def test_a_cut_is_found_outside_the_window(ending, restarts):
         decode_window(data[: len(data) * 3 // 4] + ending, (0, 0, 8, 8))
 
 
-def test_damage_gives_an_error_or_the_same_pixels_on_both_paths():
+def damaged_jpegs():
     rng = np.random.default_rng(1)
-    outcomes = set()
     for trial in range(600):
         data = bytearray(encode(picture(40, 56, trial % 5), restart_marker_blocks=trial % 3))
         for at in rng.integers(0, len(data), rng.integers(1, 4)):
             data[at] = rng.integers(256)
+        yield data
+
+
+def test_damage_gives_an_error_or_the_same_pixels_on_both_paths():
+    outcomes = set()
+    for data in damaged_jpegs():
         results = []
         for vector in (False, True):
             _native.set_vector_path(vector)
@@ -148,3 +154,18 @@ def test_damage_gives_an_error_or_the_same_pixels_on_both_paths():
         assert results[0] == results[1]
         outcomes.add(type(results[0]))
     assert outcomes == {bytes, str}
+
+
+def test_damage_is_judged_alike_in_one_pass_and_in_lanes(each_path):
+    """A whole picture is decoded as it is walked, and a small window after the walk."""
+    for data in damaged_jpegs():
+        try:
+            whole = fl.decode(data, max_pixels=10**6)
+        except fl.DataError as error:
+            with pytest.raises(fl.DataError, match=re.escape(str(error))):
+                fl.apply([Decode(max_pixels=10**6), Window(0, 0, 1, 1)], data)
+        else:
+            height, width = -(-whole.shape[0] // 2), whole.shape[1]
+            np.testing.assert_array_equal(
+                decode_window(data, (0, 0, height, width)), whole[:height]
+            )

@@ -39,6 +39,21 @@ jpeg::Request request_from(Bytes choices, const jpeg::Header& header) {
           reduction};
 }
 
+// A whole picture is decoded as it is walked, and a single pixel in lanes after the walk.
+void walk_both_ways(const jpeg::Header& header, int stride) {
+  const auto first = std::make_unique<jpeg::Decoder>(), second = std::make_unique<jpeg::Decoder>();
+  const int x = header.width - 1, y = header.height - 1;
+  const auto whole = first->decode(header, {{0, 0, header.width, header.height}, 3}, {}, stride);
+  const auto corner = second->decode(header, {{x, y, 1, 1}, 3}, {}, stride);
+  check(whole.verdict == corner.verdict);
+  if (!whole.noted) return;
+  check(
+      !std::memcmp(whole.noted->at.data(), corner.noted->at.data(), whole.noted->at.size_bytes()));
+  for (int channel = 0; channel < whole.image.channels; ++channel) {
+    check(whole.image.row(channel, y)[x] == corner.image.row(channel, 0)[0]);
+  }
+}
+
 // A damaged table gives the stored marks or none.
 void damage_the_store(Bytes choices, Bytes file, const jpeg::Header& header,
                       const jpeg::Marks& marks) {
@@ -93,5 +108,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   marks[choices[6] % marks.size()].bit >>= choices[7] / 8;
   set_vector_path(choices[7] % 2);
   decoder->decode(*header, request, jpeg::Marks{stride, marks}, stride);
+
+  walk_both_ways(*header, stride);
   return 0;
 }

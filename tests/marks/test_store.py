@@ -51,6 +51,12 @@ def test_the_same_bytes_with_marks_and_without(each_path, jpegs, tmp_path):
     assert 0 < stored_bytes(tmp_path) <= 0.03 * stored_bytes(jpegs)
 
 
+@pytest.mark.parametrize("recipe", [[], [T.CenterCrop(8)]], ids=["whole", "small window"])
+def test_marks_noted_under_one_window_serve_any_other(each_path, jpegs, tmp_path, recipe):
+    list(fl.Loader(fl.ImageFolder(jpegs), recipe, batch_size=8, ragged=True, cache_dir=tmp_path))
+    assert epoch(jpegs, tmp_path) == (epoch(jpegs, False)[0], 1)
+
+
 def test_photos(photos, tmp_path):
     root = photos[0].parents[1]
     epoch(root, tmp_path)
