@@ -8,6 +8,7 @@ import feedline as fl
 from feedline._runtime import files, remote
 from feedline._runtime.ranges import WHOLE, Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
+from support.images import encode, picture, row_digests
 
 DATA = np.random.default_rng(0).bytes(1 << 20)
 
@@ -96,3 +97,14 @@ def test_wrong_locations_are_named(url, tmp_path):
     with pytest.raises(fl.DataError, match="not a regular file"):
         files.open_file(str(tmp_path / "pipe"))
     assert files.locate("path", f"file://{tmp_path}") == str(tmp_path)
+
+
+def test_a_list_names_the_same_files_on_a_web_server(web, tmp_path):
+    names = ["shot #1.jpg", "shot #2.jpg", "100% cotton.jpg", "caf\u00e9 a+b.jpg"]
+    for seed, name in enumerate(names):
+        (tmp_path / name).write_bytes(encode(picture(16, 16, seed)))
+    (tmp_path / "list.csv").write_text("".join(f"{name},0\n" for name in names), encoding="utf-8")
+    local, served = (fl.ImageList(f"{root}/list.csv") for root in (tmp_path, web.url))
+    assert row_digests(fl.Loader(served, batch_size=2)) == row_digests(
+        fl.Loader(local, batch_size=2)
+    )

@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import http.server
 import threading
+from urllib.parse import unquote
 
 
 class Gateway(http.server.ThreadingHTTPServer):
@@ -81,7 +82,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return reply.status, dict(reply.getheaders()), reply.read()
 
     def _read(self):
-        path = self.server.root / self.path.partition("?")[0].lstrip("/")
+        path = self.server.root / unquote(self.path.partition("?")[0]).lstrip("/")
         if not path.is_file():
             return 404, {"Content-Length": 0}, b""
         status, body = 200, path.read_bytes()

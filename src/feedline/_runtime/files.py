@@ -44,6 +44,10 @@ def is_remote(location: str) -> bool:
     return _URL.match(location) is not None
 
 
+def is_web(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
 def status(location: str) -> Status:
     """Raises DataError, like all functions here."""
     return statuses([location])[0]
@@ -132,7 +136,7 @@ def parent(location: str) -> str:
 
 
 def without_query(location: str) -> str:
-    return location.partition("?")[0] if location.startswith(("http://", "https://")) else location
+    return location.partition("?")[0] if is_web(location) else location
 
 
 def remote() -> ModuleType:

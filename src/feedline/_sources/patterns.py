@@ -101,7 +101,7 @@ def _unbraced(pattern: str) -> Iterator[str]:
 
 def _matches(pattern: str) -> list[str]:
     # A web server cannot be listed, and there "?" starts a query.
-    wild = not pattern.startswith(("http://", "https://")) and re.search(r"[*?]", pattern)
+    wild = not files.is_web(pattern) and re.search(r"[*?]", pattern)
     if not wild or (not files.is_remote(pattern) and Path(pattern).exists()):
         return [pattern]
     cut = pattern.rindex("/", 0, wild.start())

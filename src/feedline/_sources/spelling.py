@@ -7,9 +7,14 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
+from feedline._runtime import files
+
 
 def as_on_disk(paths: Iterable[str], root: str) -> list[str]:
     """Asks the disk only about names that have several spellings, and about each folder once."""
+    if files.is_web(root):
+        # A client drops everything from a bare "#" on, and would ask for another file.
+        paths = (path if files.is_remote(path) else path.replace("#", "%23") for path in paths)
     ascii_locale = sys.getfilesystemencoding() == "ascii"
 
     def encodable(name: str) -> str:
