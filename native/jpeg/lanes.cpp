@@ -28,7 +28,7 @@ struct LaneLoop {
         lanes.tables_.coefficients[table + (window >> (64 - CoefficientEntry::kIndexBits))];
     int16_t value;
     if (const size_t bits = entry.bits; __builtin_expect(bits != 0, 1)) {
-      value = static_cast<int16_t>((window >> (entry.shift & 63)) + entry.bias);
+      value = entry.value(window);
       window <<= bits & 63;
       position = (position + entry.step) | entry.jump;
     } else {

@@ -19,6 +19,10 @@ struct CoefficientEntry {
   // The coefficient's position is (previous + step) | jump. The end of a block is a zero at its
   // last position.
   uint16_t step, jump;
+
+  FEEDLINE_INLINE int16_t value(uint64_t window) const {
+    return static_cast<int16_t>((window >> (shift & 63)) + bias);
+  }
 };
 
 // Passes over as many AC symbols as begin within the index, without their values.

@@ -42,7 +42,7 @@ FEEDLINE_INLINE bool read_dc(BitReader& reader, const BlockTables& tables, int16
   reader.refill();
   const CoefficientEntry entry = tables.dc[reader.window() >> (64 - CoefficientEntry::kIndexBits)];
   if (entry.bits) [[likely]] {
-    dc = static_cast<int16_t>(dc + (reader.window() >> entry.shift) + entry.bias);
+    dc = static_cast<int16_t>(dc + entry.value(reader.window()));
     reader.consume(entry.bits);
     return true;
   }
@@ -99,7 +99,7 @@ FEEDLINE_INLINE bool read_ac(BitReader& reader, const BlockTables& tables, int16
       const CoefficientEntry& entry = table[reader.window() >> (64 - CoefficientEntry::kIndexBits)];
       int16_t value;
       if (const size_t bits = entry.bits) [[likely]] {
-        value = static_cast<int16_t>((reader.window() >> entry.shift) + entry.bias);
+        value = entry.value(reader.window());
         reader.consume(bits);
         position = (position + entry.step) | entry.jump;
       } else {
@@ -154,9 +154,11 @@ class Reconstructing {
     if (first < last && y_ >= wanted.y && y_ < wanted.bottom()) {
       planes_.reconstruct(blocks_ + mcu_size_ * (first - x_), first, y_, last - first);
     }
-    std::fill(blocks_, std::exchange(next_, blocks_), 0);
-    x_ = (x_ + std::exchange(count_, 0)) % across_;
-    y_ += x_ == 0;
+    std::fill(blocks_, next_, 0);
+    next_ = blocks_;
+    x_ = (x_ + count_) % across_;
+    if (x_ == 0) ++y_;
+    count_ = 0;
   }
 
   Planes& planes_;
