@@ -95,7 +95,7 @@ def store_rows(
 def inspect_dlpack(
     capsule: Any,
 ) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, int, int]:
-    """Address, shape, strides in bytes, and DLPack's type code, bit count and device type."""
+    """Address, shape, strides in bytes, and DLPack's type code, bits, device type and device id."""
 
 def vector_path() -> bool: ...
 def set_vector_path(enabled: bool) -> None: ...
