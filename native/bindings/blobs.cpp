@@ -10,9 +10,12 @@ using engine::Blobs;
 
 void read(Blobs& blobs, engine::Threads& threads, const nb::bytes& prefix, const nb::bytes& names,
           Array<const int64_t> name_starts, Array<const int64_t> offsets,
-          Array<const int64_t> lengths, int64_t limit) {
-  const engine::Ranges ranges{text_of(prefix), text_of(names), span_of(name_starts),
-                              span_of(offsets), span_of(lengths)};
+          Array<const int64_t> lengths, Array<const int64_t, 2> stamps, int64_t limit) {
+  require(stamps.shape(1) * sizeof(int64_t) == sizeof(Stamp), "a stamp has four numbers");
+  const engine::Ranges ranges{
+      text_of(prefix),      text_of(names),
+      span_of(name_starts), span_of(offsets),
+      span_of(lengths),     {reinterpret_cast<const Stamp*>(stamps.data()), stamps.shape(0)}};
   nb::gil_scoped_release released;
   blobs.read(threads, ranges, limit);
 }
@@ -54,7 +57,7 @@ void bind_blobs(nb::module_& module) {
       .def("__setitem__", [](Blobs& blobs, size_t row,
                              const nb::bytes& bytes) { blobs.copy_in(row, span_of(bytes)); })
       .def("read", &read, "threads"_a, "prefix"_a, "names"_a, "name_starts"_a, "offsets"_a,
-           "lengths"_a, "limit"_a)
+           "lengths"_a, "stamps"_a, "limit"_a)
       .def("describe", &describe, "table"_a.noconvert())
       .def("concatenate", &concatenate, "out"_a.noconvert());
 }

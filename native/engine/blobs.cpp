@@ -25,45 +25,39 @@ long times_slept() {
   return 0;
 }
 
+// Reads rows that all lie in one file.
 class RangeReader {
  public:
-  RangeReader(const Ranges& ranges, int64_t limit, Arena& arena, const ThreadPool& pool)
-      : ranges_(ranges), limit_(limit), arena_(arena), pool_(pool) {}
+  RangeReader(const std::string& path, int64_t limit, Arena& arena, const ThreadPool& pool)
+      : path_(path), limit_(limit), arena_(arena), pool_(pool), file_(std::in_place, path) {}
 
-  ReadResult read(size_t row) {
-    ReadResult result = read_once(row);
+  ReadResult read(int64_t offset, int64_t length) {
+    ReadResult result = file_->read(offset, length, limit_, arena_);
     for (const auto delay : kRetryDelays) {
       if (!is_transient(result.error) || pool_.cancelled()) break;
       std::this_thread::sleep_for(delay);
-      open_name_ = -1;  // a stale handle stays stale
-      result = read_once(row);
+      file_.emplace(path_);  // a stale handle stays stale
+      result = file_->read(offset, length, limit_, arena_);
     }
     return result;
   }
 
- private:
-  ReadResult read_once(size_t row) {
-    if (const int64_t start = ranges_.name_starts[row]; start != open_name_) {
-      const std::string_view name = ranges_.names.substr(open_name_ = start);
-      file_.emplace(path_.assign(ranges_.prefix).append(name.substr(0, name.find('\0'))));
-    }
-    return file_->read(ranges_.offsets[row], ranges_.lengths[row], limit_, arena_);
-  }
+  const File& file() const { return *file_; }
 
-  const Ranges& ranges_;
+ private:
+  const std::string& path_;
   const int64_t limit_;
   Arena& arena_;
   const ThreadPool& pool_;
-  std::string path_;
   std::optional<File> file_;
-  int64_t open_name_ = -1;
 };
 
 }  // namespace
 
 void Blobs::read(Threads& threads, const Ranges& ranges, int64_t limit) {
   require(ranges.name_starts.size() == size() && ranges.offsets.size() == size() &&
-              ranges.lengths.size() == size() && limit >= 0,
+              ranges.lengths.size() == size() && limit >= 0 &&
+              (ranges.stamps.empty() || ranges.stamps.size() == size()),
           "byte ranges do not match their batch");
   const bool waiting = threads.reads_wait;
   ThreadPool& pool = waiting ? threads.readers() : threads.pool();
@@ -73,18 +67,36 @@ void Blobs::read(Threads& threads, const Ranges& ranges, int64_t limit) {
   pool.run(divide_up(size(), per_task), ThreadPool::Priority::kUrgent, [&](size_t task) {
     Stopwatch stopwatch;
     const long slept_before = times_slept();
-    RangeReader reader(ranges, limit, arena_, pool);
-    for (size_t row = task * per_task; row < std::min(size(), (task + 1) * per_task); ++row) {
-      if (ranges.name_starts[row] >= 0) {
-        const ReadResult result = reader.read(row);
-        blobs_[row] = {result.bytes, result.error, jpeg::parse_header(result.bytes)};
-      }
-      find_marks(blobs_[row]);
-    }
+    read_rows(ranges, task * per_task, std::min(size(), (task + 1) * per_task), limit, pool);
     sleeps += times_slept() - slept_before;
     stopwatch.lap(threads.counters().reading);
   });
   threads.reads_wait = sleeps * 4 > size();
+}
+
+void Blobs::read_rows(const Ranges& ranges, size_t first, size_t end, int64_t limit,
+                      const ThreadPool& pool) {
+  std::string path;
+  for (size_t row = first; row < end;) {
+    const int64_t start = ranges.name_starts[row];
+    if (start < 0) {
+      find_marks(blobs_[row++]);
+      continue;
+    }
+    const std::string_view name = ranges.names.substr(start);
+    path.assign(ranges.prefix).append(name.substr(0, name.find('\0')));
+    RangeReader reader(path, limit, arena_, pool);
+    const size_t run = row;
+    for (; row < end && ranges.name_starts[row] == start; ++row) {
+      const ReadResult result = reader.read(ranges.offsets[row], ranges.lengths[row]);
+      blobs_[row] = {result.bytes, result.error, jpeg::parse_header(result.bytes)};
+      find_marks(blobs_[row]);
+    }
+    // After the reads, so that it also shows a file that was overwritten during them.
+    if (!ranges.stamps.empty() && reader.file().differs_from(ranges.stamps[run])) {
+      std::fill(blobs_.begin() + run, blobs_.begin() + row, Blob{{}, kChanged, std::nullopt});
+    }
+  }
 }
 
 // Here rather than in the decoder, since the bytes are still in cache and the store may be on disk.

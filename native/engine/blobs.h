@@ -12,10 +12,12 @@
 namespace feedline::engine {
 
 // Row i is lengths[i] bytes from offsets[i] of the file named `prefix` plus the zero-terminated
-// string at names[name_starts[i]]. Rows with a negative name start are not read.
+// string at names[name_starts[i]]. Rows with a negative name start are not read. If there are
+// stamps, row i fails unless its file is the version stamps[i].
 struct Ranges {
   std::string_view prefix, names;
   std::span<const int64_t> name_starts, offsets, lengths;
+  std::span<const Stamp> stamps;
 };
 
 class Blobs {
@@ -40,6 +42,8 @@ class Blobs {
   const Blob& operator[](size_t row) const { return blobs_.at(row); }
 
  private:
+  void read_rows(const Ranges& ranges, size_t first, size_t end, int64_t limit,
+                 const ThreadPool& pool);
   void find_marks(Blob& blob);
 
   Arena arena_;

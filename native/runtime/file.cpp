@@ -8,6 +8,23 @@
 #include <cerrno>
 
 namespace feedline {
+namespace {
+
+int64_t nanoseconds(const timespec& time) {
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+Stamp stamp_of(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec mtime = status.st_mtimespec, ctime = status.st_ctimespec;
+#else
+  const timespec mtime = status.st_mtim, ctime = status.st_ctim;
+#endif
+  return {status.st_size, nanoseconds(mtime), nanoseconds(ctime),
+          static_cast<int64_t>(status.st_ino)};
+}
+
+}  // namespace
 
 bool is_transient(int error) {
   constexpr int kTransient[] = {EIO,        EAGAIN,   EINTR,        ESTALE, ETIMEDOUT,
@@ -48,6 +65,16 @@ ReadResult File::read(int64_t offset, int64_t length, int64_t limit, Arena& aren
     done += std::max<ssize_t>(got, 0);
   }
   return {{data, static_cast<size_t>(length)}};
+}
+
+bool File::differs_from(const Stamp& stamp) const {
+  if (error_ || stamp.size < 0) return false;
+  struct stat status;
+  if (::fstat(descriptor_, &status) != 0) return true;
+  const Stamp now = stamp_of(status);
+  // chmod and a new link move only the ctime. FUSE and FAT may renumber an untouched file.
+  const bool same_file = now.inode == stamp.inode || now.ctime == stamp.ctime;
+  return !same_file || now.size != stamp.size || now.mtime != stamp.mtime;
 }
 
 }  // namespace feedline

@@ -11,7 +11,7 @@
 namespace feedline {
 
 // Failures beside errno's values, which are positive.
-enum ReadError : int { kEndedEarly = -1, kNotAFile = -2, kTooLarge = -3 };
+enum ReadError : int { kEndedEarly = -1, kNotAFile = -2, kTooLarge = -3, kChanged = -4 };
 
 // Whether trying again may help: faults of network file systems, and a lack of descriptors.
 bool is_transient(int error);
@@ -19,6 +19,11 @@ bool is_transient(int error);
 struct ReadResult {
   Bytes bytes;
   int error = 0;
+};
+
+// The version of a file, as LocalStamp in _runtime/stamps.py has it. A negative size means any.
+struct Stamp {
+  int64_t size, mtime, ctime, inode;
 };
 
 class File {
@@ -32,6 +37,9 @@ class File {
 
   // Reads `length` bytes, or kWhole for all from `offset` on, but no more than `limit`.
   ReadResult read(int64_t offset, int64_t length, int64_t limit, Arena& arena) const;
+
+  // Whether the file is now another version than `stamp`. One that did not open is not.
+  bool differs_from(const Stamp& stamp) const;
 
  private:
   int descriptor_;

@@ -5,6 +5,7 @@ import os
 import warnings
 from typing import Literal
 
+from feedline._secrets import without_secrets
 from feedline._types import PathLike
 
 
@@ -13,7 +14,7 @@ class DataError(ValueError):
 
     Attributes:
         cause: what is wrong.
-        path: the file, if the data came from one.
+        path: the file, if the data came from one. A URL is without its password and signature.
         record: the record's key, within a container.
         line: the line number, counted from 1, within a text file.
         index: the sample's position in its source, if it has one.
@@ -27,9 +28,9 @@ class DataError(ValueError):
         line: int | None = None,
         index: int | None = None,
     ) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.path = None if path is None else os.fspath(path)
+        self.cause = without_secrets(cause)
+        super().__init__(self.cause)
+        self.path = None if path is None else without_secrets(os.fspath(path))
         self.record = record
         self.line = line
         self.index = index
@@ -47,11 +48,18 @@ class DataError(ValueError):
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}" if self.place else self.cause
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
     def __reduce__(self) -> tuple[type["DataError"], tuple[object, ...]]:
         return type(self), (self.cause, self.path, self.record, self.line, self.index)
 
 
-class MissingFileError(DataError, FileNotFoundError):
+class UnreadableFileError(DataError, OSError):
+    """A file that is refused, gone or changed, as opposed to a store that is out of reach."""
+
+
+class MissingFileError(UnreadableFileError, FileNotFoundError):
     """A source's file or folder does not exist."""
 
 
@@ -59,7 +67,7 @@ def unreadable(path: PathLike, error: OSError) -> DataError:
     """The error for a source's file or folder that the system refuses to open."""
     if isinstance(error, FileNotFoundError):
         return MissingFileError("no such file or folder; check the path", path)
-    return DataError(f"cannot be read: {error.strerror or error}", path)
+    return UnreadableFileError(f"cannot be read: {error.strerror or error}", path)
 
 
 def amended(error: DataError, remark: str) -> DataError:
@@ -96,7 +104,7 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "feedline":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(without_secrets(message), stacklevel=level)
 
 
 def _printable(path: str) -> str:

@@ -47,6 +47,7 @@ class Blobs:
         name_starts: NDArray[np.int64],
         offsets: NDArray[np.int64],
         lengths: NDArray[np.int64],
+        stamps: NDArray[np.int64],
         limit: int,
     ) -> None: ...
     def describe(self, table: NDArray[np.int64]) -> None:

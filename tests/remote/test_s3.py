@@ -11,7 +11,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 import feedline as fl
-from feedline._runtime import index_cache
+from feedline._runtime import files, index_cache
 from feedline._sources import blocks, pages
 from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
 from support.images import row_digests, write_folder
@@ -152,6 +152,21 @@ def test_the_index_follows_the_object(store, local, tmp_path, monkeypatch):
             source = fl.WebDataset("s3://data/changing.tar", cache_dir=tmp_path)
             assert source.keys[0] == f"{12 * shard:04}"
         assert [method for method, path in store.requests if "changing" in path] == ["HEAD"]
+
+
+def test_a_replaced_object_is_noticed_without_another_request(store):
+    store.client.put_object(Bucket="data", Key="replaced", Body=b"old")
+    stamp = files.status("s3://data/replaced").stamp
+    store.requests.clear()
+    with files.reading("s3://data/replaced", stamp=stamp) as file:
+        assert file.read() == b"old"
+    store.client.put_object(Bucket="data", Key="replaced", Body=b"new")
+    with (
+        pytest.raises(fl.DataError, match=r"s3://data/replaced: .*has changed"),
+        files.reading("s3://data/replaced", stamp=stamp) as file,
+    ):
+        file.read()
+    assert [method for method, _ in store.requests] == ["GET", "GET"]
 
 
 def test_a_missing_object_is_a_bad_sample(local):

@@ -12,20 +12,16 @@ from typing import Any, BinaryIO, NamedTuple
 
 from feedline import _checks
 from feedline._errors import DataError, MissingFileError, unreadable
+from feedline._runtime.stamps import LocalStamp, RemoteStamp, Stamp, StampedFile
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://")
 _REMOTE_BUFFER = 4 << 20
-# What stores call the things that change with a file's content.
-_VERSION_KEYS = (
-    *("etag", "generation", "blob_id", "content-md5", "digest"),
-    *("lastmodified", "last-modified", "last_modified", "mtime", "created"),
-)
 
 
 class Status(NamedTuple):
     size: int
-    # Changes whenever the content does. It suits `cached_index`.
-    stamp: tuple[object, ...]
+    # For `cached_index`, and for the later reads that rely on the index.
+    stamp: Stamp
     is_folder: bool
 
 
@@ -79,24 +75,33 @@ def offers(location: str) -> bool:
         raise
 
 
-def open_file(location: str, size: int | None = None) -> BinaryIO:
-    """A buffered file that can seek. Its reads raise OSError. A known `size` saves a request."""
-    if size is None:
-        size, _, is_folder = status(location)
+def open_file(location: str, size: int | None = None, stamp: Stamp | None = None) -> BinaryIO:
+    """A buffered file that can seek. Its reads raise OSError.
+
+    Args:
+        size: saves a request, if it is known.
+        stamp: the version that is wanted. Any other is refused, at once or by a read.
+    """
+    if stamp is not None:
+        size = stamp.size
+    elif size is None:
+        size, stamp, is_folder = status(location)
         if is_folder:
             raise DataError("it is a folder, not a file", location)
     if is_remote(location):
-        return io.BufferedReader(remote().RemoteFile(location, size), _REMOTE_BUFFER)
+        return io.BufferedReader(remote().RemoteFile(location, size, stamp), _REMOTE_BUFFER)
     try:
-        return Path(location).open("rb")
+        return io.BufferedReader(StampedFile(location, stamp))
     except OSError as error:
         raise unreadable(location, error) from error
 
 
 @contextlib.contextmanager
-def reading(location: str, size: int | None = None) -> Iterator[BinaryIO]:
+def reading(
+    location: str, size: int | None = None, stamp: Stamp | None = None
+) -> Iterator[BinaryIO]:
     """`open_file`, with the errors of its reads as DataError too."""
-    with open_file(location, size) as file:
+    with open_file(location, size, stamp) as file:
         try:
             yield file
         except DataError:
@@ -166,16 +171,14 @@ def _local_status(path: str) -> Status:
     is_folder = stat.S_ISDIR(found.st_mode)
     if not is_folder and not stat.S_ISREG(found.st_mode):
         raise DataError("it is not a regular file; save its content to one", path)
-    return Status(found.st_size, (found.st_size, found.st_mtime_ns, found.st_ctime_ns), is_folder)
+    return Status(found.st_size, LocalStamp.of(found), is_folder)
 
 
 def _remote_status(url: str, info: dict[str, Any] | OSError) -> Status:
     if isinstance(info, OSError):
         raise unreadable(url, info) from info
     if info["type"] == "directory":
-        return Status(0, (), True)
+        return Status(0, RemoteStamp(0, ()), True)
     if info["size"] is None:
         raise DataError("its server does not say how long it is; download the file", url)
-    versions = [str(info[key]) for key in sorted(info) if key.lower() in _VERSION_KEYS]
-    # Without a version nothing shows that the file is unchanged, so no kept index may match.
-    return Status(info["size"], (info["size"], *(versions or [os.urandom(8).hex()])), False)
+    return Status(info["size"], RemoteStamp.of(info), False)

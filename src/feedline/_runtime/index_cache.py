@@ -12,6 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._runtime.stamps import Stamp
+from feedline._secrets import without_secrets
+
 Index: TypeAlias = dict[str, NDArray[Any]]
 
 _FOLDER = "indexes-v1"
@@ -21,19 +24,24 @@ WORTH_KEEPING_SECONDS = 0.05
 
 
 def cached_index(
-    folder: Path | None, key: Sequence[object], stamp: Sequence[object], build: Callable[[], Index]
+    folder: Path | None,
+    key: Sequence[object],
+    stamp: Stamp | Sequence[object],
+    build: Callable[[], Index],
 ) -> Index:
     """A missing, stale, damaged or unwritable cache only costs time.
 
     Args:
         key: the kind of index with its version, the file's path, and the options that shape it.
-        stamp: what changes with the file's content.
+            URLs lose their secrets, so a new signature finds the same index.
+        stamp: the file's stamp, or a tuple with those of several files.
         build: returns arrays that are stored without pickling.
     """
     if folder is None:
         return build()
-    path = folder / _FOLDER / f"{hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:32]}.npz"
-    expected = repr((tuple(key), tuple(stamp)))
+    name = _storable(tuple(key))
+    path = folder / _FOLDER / f"{hashlib.sha256(repr(name).encode()).hexdigest()[:32]}.npz"
+    expected = repr((name, _storable(stamp)))
     if (index := _load(path, expected)) is None:
         start = time.monotonic()
         index = build()
@@ -49,6 +57,16 @@ def to_json(values: list[Any]) -> NDArray[np.uint8]:
 
 def from_json(stored: NDArray[np.uint8]) -> Any:
     return json.loads(stored.tobytes())
+
+
+def _storable(value: object) -> object:
+    if isinstance(value, Stamp):
+        return value.fingerprint
+    if type(value) is tuple:
+        return tuple(map(_storable, value))
+    if type(value) is list:
+        return list(map(_storable, value))
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _load(path: Path, expected: str) -> Index | None:

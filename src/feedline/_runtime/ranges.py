@@ -9,6 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._arrays import constant
 from feedline._runtime.files import is_remote, remote
+from feedline._runtime.stamps import CHANGED, LocalStamp, Stamp
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Bytes, Ints
 
@@ -21,13 +22,23 @@ _READ_ERRORS = {
     -1: CUT,
     -2: "it is not a regular file",
     -3: "it is larger than 2 GiB, the limit for one sample",
+    -4: CHANGED,
 }
+_UNSTAMPED = (-1, 0, 0, 0)
+_NO_STAMPS = np.empty((0, 4), np.int64)
 
 
 class FileNames:
-    """Many paths or URLs in one block of memory, as the native reader takes them."""
+    """Many paths or URLs in one block of memory, as the native reader takes them.
 
-    def __init__(self, names: Iterable[str], prefix: str = "") -> None:
+    Args:
+        stamps: the version of each file that offsets refer to, or None where any will do. A range
+            of another version is not read.
+    """
+
+    def __init__(
+        self, names: Iterable[str], prefix: str = "", stamps: Iterable[Stamp | None] | None = None
+    ) -> None:
         self.prefix = os.fsencode(prefix)
         self.block = os.fsencode("".join(f"{name}\0" for name in names))
         ends = np.flatnonzero(np.frombuffer(self.block, np.uint8) == 0)
@@ -36,6 +47,10 @@ class FileNames:
         self.remote: Bools | None = None
         if b"://" in self.prefix or b"://" in self.block:
             self.remote = np.array(list(map(is_remote, self.tolist())), bool)
+        self._stamps = [] if stamps is None else list(stamps)
+        if stamps is not None and len(self._stamps) != len(self):
+            raise ValueError(f"{len(self)} files have {len(self._stamps)} stamps")
+        self._stamp_table = _stamp_table(self._stamps) if any(self._stamps) else None
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -44,9 +59,27 @@ class FileNames:
         start = self.starts[index]
         return os.fsdecode(self.prefix + self.block[start : self.block.index(0, start)])
 
+    def stamp(self, index: int) -> Stamp | None:
+        return self._stamps[index] if self._stamps else None
+
+    def native_stamps(self, files: Ints) -> Ints:
+        """A row for each of `files`, or no rows if there are no stamps."""
+        return _NO_STAMPS if self._stamp_table is None else self._stamp_table.take(files, axis=0)
+
     def tolist(self) -> list[str]:
         prefix = os.fsdecode(self.prefix)
         return [prefix + name for name in os.fsdecode(self.block).split("\0")[:-1]]
+
+
+def _stamp_table(stamps: list[Stamp | None]) -> Ints:
+    rows = [
+        (each.size, each.mtime, each.ctime, each.inode)
+        if isinstance(each, LocalStamp)
+        else _UNSTAMPED
+        for each in stamps
+    ]
+    # Inodes, and times after the year 2262, wrap around as they do in native code.
+    return np.array([[value % 2**64 for value in row] for row in rows], np.uint64).view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -86,9 +119,8 @@ class Fetched:
             starts[rows] = -1
             with workers.shared.timing("reading"):
                 self._download(ranges, rows[ranges.lengths[rows] != 0].tolist(), limit)
-        self.blobs.read(
-            workers.native, names.prefix, names.block, starts, ranges.offsets, ranges.lengths, limit
-        )
+        where = starts, ranges.offsets, ranges.lengths, names.native_stamps(ranges.files)
+        self.blobs.read(workers.native, names.prefix, names.block, *where, limit)
         table = np.empty((5, len(starts)), np.int64)
         self.blobs.describe(table)
         self._errors, self.lengths = table[0], table[1]
@@ -105,8 +137,8 @@ class Fetched:
         for row in rows:
             start, length = int(ranges.offsets[row]), int(ranges.lengths[row])
             end = start + (limit if length == WHOLE else min(length, limit))
-            url = ranges.names[ranges.files[row]]
-            spans.append(remote().Span(url, start, end if end < _NO_LIMIT else None))
+            url, stamp = ranges.names[ranges.files[row]], ranges.names.stamp(ranges.files[row])
+            spans.append(remote().Span(url, start, end if end < _NO_LIMIT else None, stamp))
         for row, span, data in zip(rows, spans, remote().read_spans(spans), strict=True):
             if isinstance(data, OSError):
                 self._refused[row] = f"cannot be read: {data.strerror or data}"

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 from feedline import _checks
 from feedline._errors import DataError
+from feedline._runtime import stores
+from feedline._runtime.stamps import CHANGED, RemoteStamp, Stamp
+from feedline._secrets import without_secrets
 
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 0.2
@@ -27,21 +30,17 @@ class Span(NamedTuple):
     url: str
     start: int = 0
     end: int | None = None
+    stamp: Stamp | None = None
 
 
-def infos(urls: Sequence[str]) -> list[dict[str, Any] | OSError]:
-    for url in urls:
-        system, path = _resolve(url)
-        system.invalidate_cache(path)
-    return _request([(url, "info", {}) for url in urls])
+def infos(urls: Sequence[str]) -> list[stores.Info | OSError]:
+    return _request([(url, "info", ()) for url in urls])
 
 
 def files_below(url: str, depth: int | None = None) -> list[str]:
     """Paths relative to the folder `url`, sorted."""
-    system, root = _resolve(url)
-    system.invalidate_cache()
-    found = _checked(_request([(url, "find", {"maxdepth": depth})])[0])
-    prefix = f"{root.rstrip('/')}/"
+    found = _checked(_request([(url, "find", (depth,))])[0])
+    prefix = f"{stores.resolve(url).path.rstrip('/')}/"
     return sorted(path.removeprefix(prefix) for path in found if path.startswith(prefix))
 
 
@@ -55,20 +54,38 @@ def read_spans(spans: Sequence[Span]) -> list[bytes | OSError]:
         else:
             merged.append(spans[row])
         places[row] = len(merged) - 1
-    replies = _request(
-        [
-            (url, "cat_file", {"start": start, "end": end} if end else {})
-            for url, start, end in merged
-        ]
-    )
+    replies = _read_checked(merged)
     return [
         _part(span, merged[place], replies[place])
         for span, place in zip(spans, places, strict=True)
     ]
 
 
+def _read_checked(spans: Sequence[Span]) -> list[bytes | OSError]:
+    replies = _request([(url, "read", (start, end)) for url, start, end, _ in spans])
+    # A store whose answers carry no version is asked for it afterwards, once for each file.
+    unknown = {
+        span.url
+        for span, reply in zip(spans, replies, strict=True)
+        if span.stamp and not isinstance(reply, OSError) and reply[1] is None
+    }
+    asked = dict(zip(unknown, infos(list(unknown)), strict=True)) if unknown else {}
+
+    def checked(span: Span, data: bytes, info: stores.Info | None) -> bytes | OSError:
+        if not isinstance(span.stamp, RemoteStamp):
+            return data
+        if isinstance(found := asked[span.url] if info is None else info, OSError):
+            return found
+        return data if span.stamp.matches(found) else OSError(CHANGED)
+
+    return [
+        reply if isinstance(reply, OSError) else checked(span, *reply)
+        for span, reply in zip(spans, replies, strict=True)
+    ]
+
+
 def _joined(first: Span, second: Span) -> Span | None:
-    if first.url != second.url or first.end is None or second.end is None:
+    if (first.url, first.stamp) != (second.url, second.stamp) or not first.end or not second.end:
         return None
     near = second.start - first.end <= _BRIDGED_GAP and second.end - first.start <= _LONGEST_REQUEST
     return first._replace(end=max(first.end, second.end)) if near else None
@@ -87,8 +104,9 @@ def _part(span: Span, asked: Span, reply: bytes | OSError) -> bytes | OSError:
 class RemoteFile(io.RawIOBase):
     """Holds no connection. A long read is several requests at once."""
 
-    def __init__(self, url: str, size: int) -> None:
+    def __init__(self, url: str, size: int, stamp: Stamp | None) -> None:
         self._url = url
+        self._stamp = stamp
         self._size = size
         self._position = 0
 
@@ -117,7 +135,7 @@ class RemoteFile(io.RawIOBase):
     def _take(self, count: int) -> bytes:
         end = min(self._position + count, self._size)
         starts = range(self._position, end, _LONGEST_REQUEST)
-        spans = [Span(self._url, start, min(start + _LONGEST_REQUEST, end)) for start in starts]
+        spans = [Span(self._url, at, min(at + _LONGEST_REQUEST, end), self._stamp) for at in starts]
         data = b"".join(map(_checked, read_spans(spans))) if spans else b""
         if len(data) < end - self._position:
             raise OSError("it has become shorter since it was opened")
@@ -131,15 +149,6 @@ def _checked(reply: Any) -> Any:
     return reply
 
 
-def _resolve(url: str) -> tuple[Any, str]:
-    core = _checks.import_extra("fsspec.core", "remote")
-    try:
-        system, path = core.url_to_fs(url)
-    except ValueError as error:
-        raise DataError(f"fsspec cannot open it: {error}", url) from error
-    return system, path
-
-
 def _timeout() -> float:
     given = os.environ.get("FEEDLINE_REMOTE_TIMEOUT")
     with contextlib.suppress(ValueError):
@@ -148,37 +157,33 @@ def _timeout() -> float:
     raise ValueError(f"FEEDLINE_REMOTE_TIMEOUT must be seconds above 0, not {given!r}")
 
 
-def _request(calls: Sequence[tuple[str, str, dict[str, Any]]]) -> list[Any]:
-    """The result of each (URL, method, options), or the OSError with which it was refused.
+def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
+    """The result of each (URL, method of Store, arguments), or the OSError that refused it.
 
     A store that stays out of reach raises DataError instead, so that an outage cannot pass for
     bad samples and be skipped.
     """
-    resolved = {url: _resolve(url) for url in {call[0] for call in calls}}
+    resolved = {url: stores.resolve(url) for url in {call[0] for call in calls}}
     seconds = _timeout()
     slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def once(url: str, method: str, options: dict[str, Any]) -> Any:
-        system, path = resolved[url]
-        if system.async_impl:
-            call = getattr(system, f"_{method}")(path, **options)
-        else:
-            call = asyncio.to_thread(getattr(system, method), path, **options)
+    async def persistently(url: str, method: str, arguments: tuple[Any, ...]) -> Any:
         # A listing is many requests, and takes as long as the folder is large.
-        return await asyncio.wait_for(call, None if method == "find" else seconds)
-
-    async def persistently(url: str, method: str, options: dict[str, Any]) -> Any:
+        limit = None if method == "find" else seconds
         async with slots:
             for attempt in range(ATTEMPTS):
                 await asyncio.sleep(FIRST_PAUSE_SECONDS * (2**attempt - 1))
                 try:
-                    return await once(url, method, options)
+                    return await asyncio.wait_for(getattr(resolved[url], method)(*arguments), limit)
+                except TimeoutError:
+                    cause = f"no answer in {seconds:g} s"
+                except MemoryError:
+                    raise MemoryError(f"no memory to read {without_secrets(url)}") from None
                 except Exception as error:  # each store's client has exceptions of its own
-                    last = _underlying(error)
-                    if refusal := _refusal(last):
+                    if refusal := stores.refusal(error):
                         return refusal
-        cause = f"no answer in {seconds:g} s" if isinstance(last, TimeoutError) else repr(last)
-        raise DataError(f"cannot be fetched after {ATTEMPTS} attempts: {cause}", url) from last
+                    cause = stores.in_words(error)
+        raise DataError(f"cannot be fetched after {ATTEMPTS} attempts: {cause}", url)
 
     async def together() -> list[Any]:
         tasks = [asyncio.ensure_future(persistently(*call)) for call in calls]
@@ -194,28 +199,3 @@ def _request(calls: Sequence[tuple[str, str, dict[str, Any]]]) -> list[Any]:
         return future.result()
     finally:
         future.cancel()  # after Ctrl-C
-
-
-def _underlying(error: BaseException) -> BaseException:
-    """fsspec reports any failed HTTP look-up as a missing file."""
-    cause = error.__cause__
-    hidden = isinstance(cause, OSError) or type(cause).__module__.startswith("aiohttp")
-    return cause if cause and hidden and isinstance(error, FileNotFoundError) else error
-
-
-def _refusal(error: BaseException) -> OSError | None:
-    """The error as an OSError, if trying again would not help."""
-    if isinstance(error, FileNotFoundError):
-        return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-    if isinstance(error, PermissionError | IsADirectoryError | NotADirectoryError):
-        return error
-    status = getattr(error, "status", None)
-    if status in (404, 410):
-        return _refusal(FileNotFoundError())
-    final = (
-        (isinstance(status, int) and 400 <= status < 500 and status not in (408, 429))
-        or getattr(error, "errno", None) == errno.EINVAL
-        or isinstance(error, ValueError | TypeError | NotImplementedError)
-        or "Credentials" in type(error).__name__
-    )
-    return OSError(str(error)) if final else None

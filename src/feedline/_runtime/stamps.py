@@ -1,0 +1,104 @@
+"""Which version of a file an index was made from, so that no other is read through that index."""
+
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+CHANGED = "the file has changed since the source was made; make the source again"
+
+# What stores call the things that change with a file's content, the most telling first.
+_VERSION_KEYS = (
+    *("generation", "blob_id", "etag", "content-md5", "digest"),
+    *("lastmodified", "last-modified", "last_modified", "mtime", "created"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LocalStamp:
+    """The twin of Stamp in native/runtime/file.h."""
+
+    size: int
+    mtime: int
+    ctime: int
+    inode: int = field(repr=False)
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> "LocalStamp":
+        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """What caches compare. It lacks the inode, which may differ from mount to mount."""
+        return self.size, self.mtime, self.ctime
+
+    def matches(self, found: os.stat_result) -> bool:
+        # chmod and a new link move only the ctime. FUSE and FAT may renumber an untouched file.
+        same_file = found.st_ino == self.inode or found.st_ctime_ns == self.ctime
+        return same_file and (found.st_size, found.st_mtime_ns) == (self.size, self.mtime)
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteStamp:
+    size: int
+    versions: tuple[tuple[str, str], ...]
+    # Without a version nothing shows that the file is unchanged, so no cache may match.
+    nonce: str = ""
+
+    @classmethod
+    def of(cls, info: Mapping[str, Any]) -> "RemoteStamp":
+        versions = tuple(_versions(info).items())
+        return cls(info["size"], versions, "" if versions else os.urandom(8).hex())
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """What caches compare."""
+        return self.size, *([version for _, version in self.versions] or [self.nonce])
+
+    def matches(self, info: Mapping[str, Any]) -> bool:
+        """Whether nothing in a store's answer speaks of another version."""
+        if info.get("size") not in (None, self.size):
+            return False
+        then, now = dict(self.versions), _versions(info)
+        for key in _VERSION_KEYS:
+            if key in then and key in now:
+                # A proxy may mark the same ETag as weak.
+                return then[key].removeprefix("W/") == now[key].removeprefix("W/")
+        return True
+
+
+Stamp: TypeAlias = LocalStamp | RemoteStamp
+
+
+class StampedFile(io.FileIO):
+    """A local file that checks its stamp after each read, since it may be overwritten in place."""
+
+    def __init__(self, path: str, stamp: Stamp | None) -> None:
+        # Opening a named pipe would otherwise wait for a writer for ever.
+        super().__init__(path, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK))
+        self._stamp = stamp
+        try:
+            self._check()
+        except OSError:
+            self.close()
+            raise
+
+    def readinto(self, buffer: Any, /) -> int:
+        count = super().readinto(buffer)
+        self._check()
+        return count
+
+    def readall(self) -> bytes:
+        data = super().readall()
+        self._check()
+        return data
+
+    def _check(self) -> None:
+        if isinstance(self._stamp, LocalStamp) and not self._stamp.matches(os.fstat(self.fileno())):
+            raise OSError(CHANGED)
+
+
+def _versions(info: Mapping[str, Any]) -> dict[str, str]:
+    keys = [key for key in sorted(info) if key.lower() in _VERSION_KEYS and info[key]]
+    return {key.lower(): str(info[key]) for key in keys}
