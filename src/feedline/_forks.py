@@ -1,0 +1,70 @@
+"""Keeps a forked child from waiting for a thread that only its parent has."""
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator
+
+_locks: "weakref.WeakSet[Lock]" = weakref.WeakSet()
+_changed = threading.Condition()
+# The threads inside `postponed`, once for each entry.
+_postponing: list[int] = []
+
+
+class Lock:
+    """A lock that a forked child finds free. What it guards may be half changed there."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        _locks.add(self)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        with contextlib.suppress(RuntimeError):  # this thread forked while it held the lock
+            self._lock.release()
+
+
+@contextlib.contextmanager
+def postponed() -> Iterator[None]:
+    """Makes other threads' forks wait. For rare work under locks of others, such as an import."""
+    with _changed:
+        _postponing.append(threading.get_ident())
+    try:
+        yield
+    finally:
+        with _changed:
+            _postponing.remove(threading.get_ident())
+            _changed.notify_all()
+
+
+def _before() -> None:
+    _changed.acquire()
+    _changed.wait_for(lambda: set(_postponing) <= {threading.get_ident()})
+
+
+def _in_child() -> None:
+    _postponing[:] = [thread for thread in _postponing if thread == threading.get_ident()]
+    _changed.release()
+    for lock in _locks:
+        lock._lock = threading.Lock()
+    if sys.version_info < (3, 12):
+        for each in _cached_properties():
+            each.lock = threading.RLock()  # type: ignore[attr-defined]
+
+
+def _cached_properties() -> "list[functools.cached_property[object]]":
+    """Before Python 3.12, each holds a lock while it computes."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("feedline.")]
+    classes = {
+        each for module in modules for each in vars(module).values() if isinstance(each, type)
+    }
+    members = (member for each in classes for member in vars(each).values())
+    return [member for member in members if isinstance(member, functools.cached_property)]
+
+
+os.register_at_fork(before=_before, after_in_parent=_changed.release, after_in_child=_in_child)
