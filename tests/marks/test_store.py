@@ -183,7 +183,7 @@ def test_a_folder_deleted_just_as_it_is_made_is_made_again(jpegs, tmp_path, monk
     skipped, mkdir = [], Path.mkdir
 
     def mkdir_but_once(path, **options):
-        mkdir(path, **options) if skipped else skipped.append(path)
+        mkdir(path, **options) if skipped or path == tmp_path else skipped.append(path)
 
     monkeypatch.setattr(Path, "mkdir", mkdir_but_once)
     epoch(jpegs, tmp_path)

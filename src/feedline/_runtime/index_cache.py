@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._runtime.cache import private_folder
 from feedline._runtime.stamps import Stamp
 from feedline._secrets import without_secrets
 
@@ -46,7 +47,7 @@ def cached_index(
         start = time.monotonic()
         index = build()
         if time.monotonic() - start >= WORTH_KEEPING_SECONDS:
-            _save(path, index | {_STAMP: np.array(expected)})
+            _save(folder, path.name, index | {_STAMP: np.array(expected)})
     return index
 
 
@@ -79,9 +80,10 @@ def _load(path: Path, expected: str) -> Index | None:
     return None
 
 
-def _save(path: Path, arrays: dict[str, Any]) -> None:
+def _save(cache: Path, name: str, arrays: dict[str, Any]) -> None:
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            np.savez(partial := Path(scratch, path.name), **arrays)
-            partial.replace(path)
+        folder = private_folder(cache, _FOLDER)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            (partial := Path(scratch, name)).touch(0o600)
+            np.savez(partial, **arrays)
+            partial.replace(folder / name)

@@ -15,6 +15,7 @@ import weakref
 from pathlib import Path
 
 from feedline import _native
+from feedline._runtime.cache import private_folder
 
 FOLDER = "marks-v1"
 
@@ -78,7 +79,7 @@ class MarkStore:
     def _reopen(self, after: int | None) -> bool:
         """Begins the generation `after` a full one. Returns whether the newest can be written."""
         with contextlib.suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True)
+            private_folder(self._folder.parent, self._folder.name)
         numbers = self._generations() | {0 if after is None else after + 1}
         newest = max(numbers)
         for number in numbers - {newest, newest - 1}:
@@ -99,7 +100,7 @@ class MarkStore:
         with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
             descriptors = []
             for path, extra in zip(self._paths(number), (0, os.O_APPEND), strict=True):
-                descriptors.append(os.open(path, flags | extra | os.O_NONBLOCK, 0o666))
+                descriptors.append(os.open(path, flags | extra | os.O_NONBLOCK, 0o600))
                 closing.callback(os.close, descriptors[-1])
             identity = (number, flags, *(os.fstat(each).st_ino for each in descriptors))
             if identity in self._on_disk:
