@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from feedline._arrays import counting
 from feedline._errors import BadSamples
 from feedline._plan.annotations import Annotations
 from feedline._plan.columns import ALL, Rows, how_many, narrow
+from feedline._plan.holders import Holder
 from feedline._plan.output import DataType
 from feedline._plan.steps import MAX_CHANNELS, Mix, Op
 from feedline._plan.track import FinishedPlan, Track
@@ -54,6 +55,10 @@ class Shared:
     fields: dict[str, Any] | None = None
     # Set once labels have been made soft.
     label_smoothing: float | None = None
+    # The type that torchvision would have the images in.
+    holder: Holder = Holder.PILLOW
+    # Whether the samples have boxes, for a rehearsal, which has no annotations.
+    expects_boxes: bool = False
     runner: Runner | None = None
 
 
@@ -78,7 +83,13 @@ class Draft:
         """An independent plan with the same steps so far, and no runner."""
         shared, twin = self.shared, copy.copy(self)
         stage, annotations = copy.deepcopy((shared.stage, shared.annotations))
-        twin.shared = Shared(stage, annotations, copy.copy(shared.fields), shared.label_smoothing)
+        twin.shared = replace(
+            shared,
+            stage=stage,
+            annotations=annotations,
+            fields=copy.copy(shared.fields),
+            runner=None,
+        )
         return twin
 
     def restart(self, heights: Ints, widths: Ints, channels: int, dtype: DataType) -> None:
@@ -154,6 +165,13 @@ class Draft:
                     "put the step before ToTensor and Normalize, with a whole number up to 255"
                 )
         return pixels
+
+    def has_pixel_for(self, colour: Sequence[float]) -> bool:
+        try:
+            self.pixels_for("fill", colour)
+        except ValueError:
+            return False
+        return True
 
     def refuse(self, chosen: Bools, cause: Callable[[int], str]) -> None:
         """Fails the chosen samples, if any. `cause` takes a row of this view."""

@@ -76,6 +76,11 @@ class Plan(Draft):
         mask_fill: int = 0,
     ) -> None:
         """Adds to the left, top, right and bottom."""
+        if border in (Border.REFLECT, Border.SYMMETRIC) and self._has_boxes():
+            raise ValueError(
+                f'padding_mode="{border.name.lower()}" would put mirrored copies of objects into '
+                'the image, without boxes; pass padding_mode="constant"'
+            )
         left, top, right, bottom = sides
         colour = self.pixels_for("fill", fill) if border == Border.CONSTANT else _BLACK
         size = (self.heights + top + bottom, self.widths + left + right)
@@ -181,6 +186,10 @@ class Plan(Draft):
         if self._with_pixels().values.shifted:
             raise NeedsPixels("Normalize")
         self.append(op, *arguments)
+
+    def _has_boxes(self) -> bool:
+        annotations = self.shared.annotations
+        return "boxes" in annotations.columns if annotations else self.shared.expects_boxes
 
     def _tracks(self) -> list[Track]:
         """That of the images, and those of any masks."""

@@ -22,7 +22,7 @@ class Values:
         self._count = count
         self.dtype = dtype
         self.from_floats = dtype != DataType.UINT8
-        # Whether black has been moved away from 0, after which changing colours has no meaning.
+        # Whether black or white has been moved, after which changing colours has no meaning.
         self.shifted = False
         self.scale: list[Any] = [1.0] * MAX_CHANNELS
         self.bias: list[Any] = [0.0] * MAX_CHANNELS

@@ -36,6 +36,11 @@ class Transform(Entry, ABC):
         """Whether it is drawn once for a batch, so that it cannot apply to some rows only."""
         return False
 
+    @property
+    def _takes_place(self) -> bool:
+        """Whether it counts among the places by which the transforms of a list draw."""
+        return True
+
 
 @dataclass(frozen=True)
 class Occasional(Transform):

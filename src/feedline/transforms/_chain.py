@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from feedline._plan.draft import NeedsPixels
 from feedline._plan.draws import Draws
+from feedline._plan.holders import Holder
+from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline.transforms._base import Transform
 from feedline.transforms._branches import Brancher
-from feedline.transforms._structure import Map
+from feedline.transforms._function import Function
+from feedline.transforms._translated import Translated
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,26 @@ class Chain(Transform):
     transforms: Sequence[Transform]
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        for place, transform in self._placed:
+        done = 0
+        for count, (place, transform) in enumerate(self._placed, 1):
+            if count <= done:
+                continue
             try:
-                transform._edit(plan, draws.branch(place))
+                if isinstance(transform, Translated):
+                    following = self.transforms[count:]
+                    done = count + transform.edit_ahead(plan, draws.branch(place), following)
+                else:
+                    transform._edit(plan, draws.branch(place))
             except NeedsPixels as late:
+                name = type(_native(transform)).__name__
                 raise ValueError(
-                    f"{type(transform).__name__} needs 8-bit pixels, so it must come before {late}"
+                    f"{name} needs 8-bit pixels, so it must come before {late}"
                 ) from None
 
     @functools.cached_property
     def _placed(self) -> list[tuple[int, Transform]]:
-        """A Map takes no place, so that adding one changes no draw."""
-        places = itertools.accumulate((not isinstance(t, Map) for t in self.transforms), initial=0)
+        """Some, such as Map, take no place, so that adding one changes no draw."""
+        places = itertools.accumulate((t._takes_place for t in self.transforms), initial=0)
         return list(zip(places, self.transforms, strict=False))
 
     @property
@@ -39,7 +50,7 @@ class Chain(Transform):
         return any(transform._whole_batch for transform in self.transforms)
 
     def leaves(self) -> Iterator[Transform]:
-        for transform in self.transforms:
+        for transform in map(_native, self.transforms):
             if isinstance(transform, Branching):
                 for branch in transform.branches:
                     yield from branch.leaves()
@@ -53,10 +64,10 @@ class Branching(Transform):
     branches: Sequence[Chain]
 
     def _edit(self, plan: Plan, draws: Draws) -> None:
-        kind = plan.channels, plan.dtype
+        kind = _kind_of(plan)
         for branch, chosen in self.brancher._routes(draws.shared() if self._whole_batch else draws):
             self.branches[branch]._edit(plan.where(chosen), draws.where(chosen))
-            if (plan.channels, plan.dtype) != kind:
+            if _kind_of(plan) != kind:
                 raise ValueError(
                     f"{type(self.brancher).__name__} cannot hold a step that changes the type or "
                     "the number of channels, which all images of a batch share"
@@ -65,3 +76,15 @@ class Branching(Transform):
     @property
     def _whole_batch(self) -> bool:
         return any(branch._whole_batch for branch in self.branches)
+
+
+def _kind_of(plan: Plan) -> tuple[int, DataType, bool]:
+    is_pillow = plan.dtype == DataType.UINT8 and plan.shared.holder == Holder.PILLOW
+    return plan.channels, plan.dtype, is_pillow
+
+
+def _native(transform: Transform) -> Transform:
+    """What a torchvision step amounts to, for those who ask what a recipe holds."""
+    if not isinstance(transform, Translated):
+        return transform
+    return next(iter(transform.twins.values()), None) or Function.of(transform.steps[0])

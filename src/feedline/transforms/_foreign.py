@@ -1,66 +1,146 @@
 """Runs steps that were written for torchvision, on the types that they expect."""
 
+import contextlib
 import importlib
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
+from feedline._plan.holders import Holder
+from feedline._plan.output import DataType
+from feedline.transforms import _agreement
+from feedline.transforms._agreement import Form, Numbers
+from feedline.transforms._twins import is_v2, name_of
 
-@dataclass(frozen=True)
-class Foreign:
-    """A function from HWC array to HWC array. Floats always become a tensor."""
+_PILLOW_CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
+_NARROW_FLOATS = {"torch.float16": DataType.FLOAT16, "torch.bfloat16": DataType.BFLOAT16}
 
-    steps: tuple[Any, ...]
-    wants_tensor: bool
 
-    def then(self, other: "Foreign") -> "Foreign":
-        return Foreign(self.steps + other.steps, self.wants_tensor)
+def members(step: Any) -> list[Any]:
+    """The steps of a Compose, a random choice or a torch.nn.Sequential."""
+    return list(step.transforms if hasattr(step, "transforms") else step)
 
-    def __call__(self, image: Any, target: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        torch, v2 = map(importlib.import_module, ("torch", "torchvision.transforms.v2"))
-        size = image.shape[:2]
-        if self.wants_tensor or image.dtype != np.uint8:
-            image = torch.from_numpy(np.ascontiguousarray(image.transpose(2, 0, 1)))
-        else:
-            image = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
 
-        annotations = _wrapped(target, size)
-        for step in self.steps:
-            if annotations and isinstance(step, v2.Transform) and not isinstance(step, v2.Lambda):
-                image, annotations = step(image, annotations)
-                size = v2.functional.get_size(image)
+def within(step: Any) -> Iterator[Any]:
+    """The step itself, or all that it holds at any depth."""
+    if name_of(step) in ("Compose", "RandomApply", "RandomChoice", "RandomOrder"):
+        for member in members(step):
+            yield from within(member)
+    else:
+        yield step
+
+
+def leaves_annotations(step: Any) -> bool:
+    """Whether it moves pixels, but cannot take boxes or masks along."""
+    name = name_of(step)
+    if name in _agreement.POLICIES or name == "AugMix":
+        return True
+    return not is_v2(step) and (name in _agreement.GEOMETRY or name == "ElasticTransform")
+
+
+class Sample:
+    """An image and its annotations on their way through torchvision."""
+
+    def __init__(
+        self, pixels: NDArray[Any], target: dict[str, Any] | None, holder: Holder, dtype: DataType
+    ) -> None:
+        self._torch, self._kinds, self._v2 = map(
+            importlib.import_module,
+            ("torch", "torchvision.tv_tensors", "torchvision.transforms.v2"),
+        )
+        self._target = target or {}
+        self._size = pixels.shape[:2]
+        self._annotations = self._wrapped()
+        self._image: Any
+        if holder == Holder.PILLOW:
+            self._image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            return
+        tensor = self._torch.from_numpy(np.ascontiguousarray(pixels.transpose(2, 0, 1)))
+        tensor = tensor.to(getattr(self._torch, str(dtype)))
+        self._image = self._kinds.Image(tensor) if holder == Holder.TV_IMAGE else tensor
+
+    def apply(self, step: Any, rng: np.random.Generator | None) -> None:
+        """With `rng`, the step draws from that and not from torch's global generator."""
+        if self._annotations and any(map(leaves_annotations, within(step))):
+            raise ValueError(f"{step!r} would move the pixels of an image, but not its annotations")
+        drawing: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+        if rng is not None:
+            seeding = importlib.import_module("feedline.transforms._seeding")
+            drawing = seeding.Seeded(int(rng.integers(2**63)))
+        with drawing:
+            if self._annotations and is_v2(step) and not isinstance(step, self._v2.Lambda):
+                self._image, self._annotations = step(self._image, self._annotations)
+                self._size = tuple(self._v2.functional.get_size(self._image))
             else:
-                image = step(image)
-        if isinstance(image, torch.Tensor):
+                self._image = step(self._image)
+
+    @property
+    def holder(self) -> Holder:
+        if isinstance(self._image, self._kinds.Image):
+            return Holder.TV_IMAGE
+        return Holder.TENSOR if isinstance(self._image, self._torch.Tensor) else Holder.PILLOW
+
+    @property
+    def dtype(self) -> DataType:
+        """The nearest that a batch can have."""
+        if isinstance(self._image, Image.Image):
+            is_float = self._image.mode == "F"
+        elif self.holder == Holder.PILLOW:
+            is_float = np.asarray(self._image).dtype.kind == "f"
+        else:
+            is_float = self._image.is_floating_point()
+        if not is_float:
+            return DataType.UINT8
+        return _NARROW_FLOATS.get(str(getattr(self._image, "dtype", "")), DataType.FLOAT32)
+
+    def form(self, following: str) -> Form | None:
+        """None if a step of the name `following` would not see the same in its pixels."""
+        image = self._image
+        if isinstance(image, Image.Image):
+            channels = _PILLOW_CHANNELS.get(image.mode)
+            return Form(Holder.PILLOW, Numbers.BYTES, channels) if channels else None
+        if isinstance(image, np.ndarray):
+            fits = image.dtype == np.uint8 and following in ("ToTensor", "ToImage")
+            return (
+                Form(Holder.PILLOW, Numbers.BYTES, np.atleast_3d(image).shape[2]) if fits else None
+            )
+        if self.holder == Holder.PILLOW or image.ndim != 3 or len(image) not in range(1, 5):
+            return None
+        if image.dtype == self._torch.uint8:
+            return Form(self.holder, Numbers.BYTES, len(image))
+        return Form(self.holder, Numbers.FLOATS, len(image)) if image.is_floating_point() else None
+
+    def pixels(self) -> NDArray[Any]:
+        """The image as an HWC array."""
+        image = self._image
+        if isinstance(image, self._torch.Tensor):
             image = image.detach().permute(1, 2, 0) if image.ndim == 3 else image.detach()
             image = image.float() if image.is_floating_point() else image
-        image = np.asarray(image)
-        if annotations and image.shape[:2] != tuple(size):
+        pixels = np.asarray(image)
+        if self._annotations and pixels.shape[:2] != self._size:
             raise ValueError("it changes the size of an annotated image, but is no v2 transform")
-        return image, target | _unwrapped(annotations, target)
+        return pixels
 
-    def __repr__(self) -> str:
-        return ", ".join(map(repr, self.steps))
+    def target(self) -> dict[str, Any]:
+        arrays = {name: value.numpy() for name, value in self._annotations.items()}
+        if "keypoints" in arrays:
+            places, visibility = arrays["keypoints"], self._target["keypoints"][..., 2:]
+            is_inside = ((places >= 0) & (places <= self._size[::-1])).all(axis=-1, keepdims=True)
+            points = np.concatenate([places, visibility], axis=-1)
+            arrays["keypoints"] = np.where(is_inside & (visibility != 0), points, 0)
+        return self._target | arrays
 
-
-def _wrapped(target: dict[str, Any], size: tuple[int, int]) -> dict[str, Any]:
-    """The annotations as the types by which v2 transforms know them."""
-    kinds = importlib.import_module("torchvision.tv_tensors")
-    wrapped: dict[str, Any] = {
-        name: kinds.Mask(target[name]) for name in ("masks", "segmentation") if name in target
-    }
-    if "boxes" in target:
-        wrapped["boxes"] = kinds.BoundingBoxes(target["boxes"], format="XYXY", canvas_size=size)
-    if "keypoints" in target:
-        wrapped["keypoints"] = kinds.KeyPoints(target["keypoints"][..., :2], canvas_size=size)
-    return wrapped
-
-
-def _unwrapped(wrapped: dict[str, Any], target: dict[str, Any]) -> dict[str, Any]:
-    arrays = {name: value.numpy() for name, value in wrapped.items()}
-    if "keypoints" in arrays:
-        visibility = target["keypoints"][..., 2:]
-        arrays["keypoints"] = np.concatenate([arrays["keypoints"], visibility], axis=-1)
-    return arrays
+    def _wrapped(self) -> dict[str, Any]:
+        """The annotations as the types by which v2 transforms know them."""
+        kinds, target, size = self._kinds, self._target, self._size
+        wrapped: dict[str, Any] = {
+            name: kinds.Mask(target[name]) for name in ("masks", "segmentation") if name in target
+        }
+        if "boxes" in target:
+            wrapped["boxes"] = kinds.BoundingBoxes(target["boxes"], format="XYXY", canvas_size=size)
+        if "keypoints" in target:
+            wrapped["keypoints"] = kinds.KeyPoints(target["keypoints"][..., :2], canvas_size=size)
+        return wrapped

@@ -63,7 +63,7 @@ class _Reader:
     def __init__(self) -> None:
         self.changes = {0}
         self._epoch = 0
-        self._translator = Translator()
+        self._translator = Translator(self._branching)
 
     def read(self, steps: Step, epoch: int) -> list[_Flat]:
         self._epoch = epoch
@@ -95,8 +95,7 @@ class _Reader:
             begun = [steps for start, steps in step.schedule if start <= self._epoch]
             yield from self._flatten(begun[-1])
         elif isinstance(step, Brancher):
-            name = type(step).__name__
-            yield Branching(step, [_chain(self._branch(steps, name)) for steps in step._branches])
+            yield self._branching(step)
         elif is_list(step):
             for item in step:
                 yield from self._flatten(item)
@@ -105,6 +104,10 @@ class _Reader:
         else:
             assert callable(step)
             yield Function.of(step)
+
+    def _branching(self, step: Brancher) -> Branching:
+        name = type(step).__name__
+        return Branching(step, [_chain(self._branch(steps, name)) for steps in step._branches])
 
     def _branch(self, steps: Step, owner: str) -> list[_Flat]:
         with self._translator.branch():

@@ -67,6 +67,10 @@ class Map(Transform):
         self._settle(functions=tuple(functions.items()))
 
     @property
+    def _takes_place(self) -> bool:
+        return False
+
+    @property
     def _changes_objects(self) -> bool:
         return any(name in OBJECT_FIELDS for name, _ in self.functions)
 

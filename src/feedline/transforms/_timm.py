@@ -119,7 +119,12 @@ def _parse(config: str) -> _Settings:
     for section in sections:
         if section.startswith("t"):
             operations = _checks.choice(f"t in {config!r}", section[1:], ["3a", *_WEIGHTED])
-        elif match := re.fullmatch(r"(m|n|mmax|inc)(\d+)|(p|mstd)(\d+\.?\d*|inf)", section):
+        elif section == "mstdinf":
+            raise ValueError(
+                f"timm passes over the part 'mstdinf' of {config!r}; leave it out to do the same, "
+                f"or write {config.replace('mstdinf', 'mstd101')!r} for uniform magnitudes"
+            )
+        elif match := re.fullmatch(r"(m|n|mmax|inc)(\d+)|(p|mstd)(\d+\.?\d*)", section):
             key, value = filter(None, match.groups())
             numbers[key] = float(value)
         else:

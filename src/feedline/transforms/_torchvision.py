@@ -1,49 +1,22 @@
-"""Translates torchvision's transforms, v1 and v2, into ours."""
+"""Translates torchvision's transforms, v1 and v2, into entries of a recipe."""
 
 import contextlib
 import dataclasses
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any
 
-from feedline.transforms import (
-    _color,
-    _crop,
-    _detection,
-    _erase,
-    _flip,
-    _jitter,
-    _mixing,
-    _pad,
-    _policies,
-    _resize,
-    _values,
-    _warp,
-)
+from feedline._plan.holders import Holder
+from feedline.transforms import _agreement
 from feedline.transforms._base import Decode, Entry, Step, Transform
-from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
-from feedline.transforms._foreign import Foreign
-from feedline.transforms._function import Function
-
-_MODULES = (_color, _crop, _detection, _erase, _flip, _jitter, _mixing, _pad, _policies, _resize)
-_TWINS: dict[str, Any] = {
-    name: value
-    for module in (*_MODULES, _values, _warp)
-    for name, value in vars(module).items()
-    if isinstance(value, type) and issubclass(value, Transform)
-} | {"ConvertImageDtype": _values.ToDtype, "PILToTensor": _values.ToImage}
-_MAKE_TENSORS = ("ToTensor", "ToImage", "PILToTensor")
-_MAKE_FLOATS = ("ToTensor", "ToDtype", "ConvertImageDtype")
-# The twins that need no 8-bit pixels.
-_ANY_VALUES = (
-    *(*_MAKE_TENSORS, *_MAKE_FLOATS, "Normalize", "RandomErasing", "MixUp", "CutMix"),
-    *("RandomHorizontalFlip", "RandomVerticalFlip", "RandomIoUCrop", "SanitizeBoundingBoxes"),
-)
+from feedline.transforms._branches import Brancher, RandomApply, RandomChoice, RandomOrder
+from feedline.transforms._foreign import members, within
+from feedline.transforms._translated import CHOOSERS, Translated
+from feedline.transforms._twins import name_of, twins_of
 
 
 class _Kind(IntEnum):
-    """What torchvision has at some point of a recipe."""
+    """What torchvision is expected to have at some point of a recipe."""
 
     PILLOW = 0
     BYTES = 1
@@ -52,15 +25,25 @@ class _Kind(IntEnum):
 
 
 def is_torchvisions(step: object) -> bool:
-    return any(kind.__module__.startswith("torchvision.") for kind in type(step).__mro__)
+    """Whether it expects Pillow images or tensors, as timm's transforms do too."""
+    return any(
+        kind.__module__.startswith(("torchvision.", "timm."))
+        for each in (step, *within(step))
+        for kind in type(each).__mro__
+    )
 
 
 class Translator:
-    """Follows a recipe from its start, to know what type torchvision would have at each step."""
+    """Follows a recipe from its start, and finds the steps for which no twin can serve.
 
-    def __init__(self) -> None:
+    Whether another step's twin does serve is settled batch by batch, since a function before it may
+    return anything: see Translated.
+    """
+
+    def __init__(self, branching: Callable[[Brancher], Transform]) -> None:
+        self._branching = branching
         self._kind = _Kind.PILLOW
-        self._warned: set[int] = set()
+        self._announced: set[int] = set()
 
     def restart(self) -> None:
         self._kind = _Kind.PILLOW
@@ -71,95 +54,76 @@ class Translator:
         yield
         self._kind = before
 
-    def translate(self, step: Any) -> Step:
+    def translate(self, step: Any, later: frozenset[str] = frozenset()) -> Step:
         if isinstance(step, Entry | Decode):
             return step
-        # A subclass may behave in any way.
-        name = type(step).__name__ if type(step).__module__.startswith("torchvision.") else ""
+        name = name_of(step)
         if name == "Compose":
-            return self._list(step.transforms)
-        if name == "RandomApply":
-            return RandomApply(self._list(step.transforms), step.p)
-        if name == "RandomChoice":
-            return RandomChoice(self._branches(step.transforms), step.p)
-        if name == "RandomOrder":
-            return RandomOrder(self._branches(step.transforms))
-        if name == "ToPureTensor" or (name == "ToPILImage" and not (self._kind or step.mode)):
-            return ()
-        translated = self._twin(name, step) or self._foreign(step)
+            return self._list(members(step), later)
+        twins = self._choice(step, later) if name in CHOOSERS else twins_of(step)
+        if name not in CHOOSERS and not self._may_serve(name, step):
+            twins = {}
+        is_idle = bool(twins) and name in ("ToPureTensor", "ToPILImage")
+        translated = Translated((step,), twins, later, self._announced, is_idle)
+        if not twins:
+            translated.announce()
+        self._follow(name, twins)
+        return translated
+
+    def _may_serve(self, name: str, step: Any) -> bool:
+        if name == "ToPILImage":
+            return self._kind == _Kind.PILLOW and step.mode is None
+        return self._kind != _Kind.ANY_FLOATS or name in _agreement.FOR_ANY_VALUES
+
+    def _follow(self, name: str, twins: dict[Holder, Transform]) -> None:
         if name == "ToPILImage":
             self._kind = _Kind.PILLOW
         elif self._kind >= _Kind.FLOATS:
-            if _is_foreign(translated) or name in ("RandomErasing", "MixUp", "CutMix"):
+            if not twins or name in ("RandomErasing", *_agreement.MIXERS):
                 self._kind = _Kind.ANY_FLOATS
-        elif name in _MAKE_FLOATS and getattr(translated, "dtype", None) != "uint8":
+        elif name == "ToTensor" or (name in _agreement.SET_THE_TYPE and not _keeps_bytes(twins)):
             self._kind = _Kind.FLOATS
-        elif name in _MAKE_TENSORS:
+        elif name in _agreement.MAKE_TENSORS:
             self._kind = _Kind.BYTES
-        return translated
 
-    def _branches(self, steps: Any) -> list[Step]:
+    def _choice(self, step: Any, later: frozenset[str]) -> dict[Holder, Transform]:
+        name, steps = name_of(step), members(step)
+        if not steps:
+            return {}
+        brancher: Brancher
+        if name == "RandomApply":
+            brancher = RandomApply(self._list(steps, later), step.p)
+        elif name == "RandomChoice":
+            brancher = RandomChoice(self._branches(steps, later), step.p)
+        else:
+            brancher = RandomOrder(self._branches(steps, later | _names(steps)))
+        return dict.fromkeys(Holder, self._branching(brancher))
+
+    def _branches(self, steps: Sequence[Any], later: frozenset[str]) -> list[Step]:
         branches = []
         for step in steps:
             with self.branch():
-                branches.append(self.translate(step))
+                branches.append(self.translate(step, later))
         return branches
 
-    def _list(self, steps: Any) -> list[Step]:
-        """Neighbours without a twin run as one, and so hand each other whatever they like."""
+    def _list(self, steps: Sequence[Any], later: frozenset[str]) -> list[Step]:
+        """Neighbours without a twin become one entry."""
         translated: list[Any] = []
-        for step in map(self.translate, steps):
-            translated.append(step)
-            if len(translated) > 1 and all(map(_is_foreign, translated[-2:])):
-                earlier, later = translated[-2:]
-                translated[-2:] = [Function.of(earlier.function.then(later.function))]
+        for count, step in enumerate(steps, 1):
+            translated.append(self.translate(step, later | _names(steps[count:])))
+            if len(translated) > 1 and all(map(_lacks_twins, translated[-2:])):
+                first, second = translated[-2:]
+                translated[-2:] = [dataclasses.replace(first, steps=first.steps + second.steps)]
         return translated
 
-    def _twin(self, name: str, step: Any) -> Transform | None:
-        if name not in _TWINS or (self._kind == _Kind.ANY_FLOATS and name not in _ANY_VALUES):
-            return None
-        given = vars(step) | _respelled(name, step)
-        if self._kind == _Kind.PILLOW:
-            given["antialias"] = True  # Pillow knows no other way
-        elif given.get("antialias", True) is None:
-            given["antialias"] = False
-        names = [field.name for field in dataclasses.fields(_TWINS[name])]
-        try:
-            twin: Transform = _TWINS[name](**{key: given[key] for key in names if key in given})
-        except (TypeError, ValueError):  # an argument that only torchvision takes
-            return None
-        return twin
 
-    def _foreign(self, step: Any) -> Transform:
-        if id(step) not in self._warned:
-            self._warned.add(id(step))
-            warnings.warn(
-                f"{getattr(step, '__name__', type(step).__name__)} has no native twin here, "
-                "so it runs in Python: more slowly, and with random numbers that the loader's seed "
-                "does not fix",
-                stacklevel=1,
-            )
-        return Function.of(Foreign((step,), self._kind != _Kind.PILLOW))
+def _names(steps: Sequence[Any]) -> frozenset[str]:
+    return _agreement.names_of(inner for step in steps for inner in within(step))
 
 
-def _is_foreign(step: Step) -> bool:
-    return isinstance(step, Function) and isinstance(step.function, Foreign)
+def _lacks_twins(step: Step) -> bool:
+    return isinstance(step, Translated) and not step.twins
 
 
-def _respelled(name: str, step: Any) -> dict[str, Any]:
-    """The arguments that torchvision keeps in another form than it takes them in."""
-    if name == "RandomCrop" and ".v2." in type(step).__module__ and step.padding:
-        left, right, top, bottom = step.padding
-        return {"padding": (left, top, right, bottom)}
-    if name == "RandomErasing" and step.value is None:
-        return {"value": "random"}
-    if name == "RandomIoUCrop":
-        return {"sampler_options": step.options}
-    if name == "SanitizeBoundingBoxes":
-        return {"labels_getter": "default"}
-    if name == "ConvertImageDtype":
-        return {"scale": True}
-    if name == "ToDtype" and isinstance(step.dtype, dict):
-        kinds = {getattr(kind, "__name__", kind): dtype for kind, dtype in step.dtype.items()}
-        return {"dtype": kinds.get("Image", kinds.get("others"))}
-    return {}
+def _keeps_bytes(twins: dict[Holder, Transform]) -> bool:
+    return any(getattr(twin, "dtype", None) == "uint8" for twin in twins.values())

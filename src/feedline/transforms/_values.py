@@ -40,6 +40,7 @@ class Normalize(Transform):
         std = plan.per_channel(self._named("std"), as_tuple(self.std))
         _to_unit_range(plan)
         plan.rescale([1 / s for s in std], [-m / s for m, s in zip(mean, std, strict=True)])
+        plan.shared.stage.values.shifted |= any(s != 1 for s in std)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,177 @@
+"""Says where a twin gives torchvision's result.
+
+The twins compute as Pillow does, on 8-bit pixels. On tensors torchvision has other kernels, which
+agree with those exactly, or within one level, or not at all.
+"""
+
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from feedline._plan.holders import Holder
+from feedline._plan.output import DataType
+from feedline._plan.plan import Plan
+from feedline.transforms._interpolation import InterpolationMode
+from feedline.transforms._twins import is_v2, name_of
+
+MAKE_TENSORS = {"ToTensor", "ToImage", "PILToTensor"}
+SET_THE_TYPE = {"ToDtype", "ConvertImageDtype"}
+CONVERSIONS = {*MAKE_TENSORS, *SET_THE_TYPE, "ToPILImage", "ToPureTensor"}
+# Among the names of later steps: one that turns floats, if it gets any, into bytes.
+TRUNCATION = "truncation"
+MIXERS = {"MixUp", "CutMix"}
+FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
+# The twins that need no 8-bit pixels.
+FOR_ANY_VALUES = {
+    *(CONVERSIONS | MIXERS | FLIPS),
+    *("Normalize", "RandomErasing", "RandomIoUCrop", "SanitizeBoundingBoxes"),
+}
+_FRAMES = {"CenterCrop", "RandomCrop", "Pad", "RandomZoomOut"}
+_RESIZES = {"Resize", "RandomResizedCrop", "RandomResize", "RandomShortestSize", "ScaleJitter"}
+_WARPS = {"RandomRotation", "RandomAffine", "RandomPerspective"}
+POLICIES = {"RandAugment", "TrivialAugmentWide", "AutoAugment"}
+GEOMETRY = FLIPS | _FRAMES | _RESIZES | _WARPS | POLICIES
+
+_EXACT_COLORS = {
+    *("RGB", "RandomChannelPermutation", "RandomInvert", "RandomSolarize", "RandomEqualize"),
+}
+_GRAYS = {"Grayscale", "RandomGrayscale"}
+# After these, a difference of one level is still about one level.
+_GENTLE = {
+    *(FOR_ANY_VALUES | _FRAMES | _RESIZES | _WARPS | _GRAYS),
+    *("GaussianBlur", "RGB", "RandomChannelPermutation", "RandomInvert", TRUNCATION),
+}
+
+
+class Numbers(Enum):
+    BYTES = auto()
+    UNIT = auto()  # pixels over 255
+    SCALED = auto()  # floats that stand for pixels in some other way
+    FLOATS = auto()  # any
+
+
+class Form(NamedTuple):
+    """What torchvision has at some point of a recipe."""
+
+    holder: Holder
+    numbers: Numbers
+    channels: int
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Form":
+        stage, holder = plan.shared.stage, plan.shared.holder
+        if plan.dtype == DataType.UINT8:
+            return cls(holder, Numbers.BYTES, plan.channels)
+        values, numbers = stage.values, Numbers.SCALED
+        if values.from_floats or stage.sealed:
+            numbers = Numbers.FLOATS
+        elif not values.shifted and isinstance(values.scale[0], float):
+            numbers = Numbers.UNIT if values.scale[0] == 1 / 255 else numbers
+        return cls(max(holder, Holder.TENSOR), numbers, plan.channels)
+
+
+def names_of(steps: Iterable[Any]) -> frozenset[str]:
+    """What `agrees` needs to know of the steps that follow."""
+    names = set()
+    for step in steps:
+        names.add(name := name_of(step))
+        if name == "ToPILImage" or (name in SET_THE_TYPE and str(step.dtype) == "torch.uint8"):
+            names.add(TRUNCATION)
+    return frozenset(names)
+
+
+def agrees(step: Any, twin: Any, form: Form, later: Collection[str]) -> bool:
+    """Whether `twin` can stand for `step` on images of this form. `later` names what follows."""
+    name = name_of(step)
+    if TRUNCATION in later and (name in ("ToTensor", "Normalize") or _scales(name, twin)):
+        return False  # the last bit of a float then decides a whole level
+    if name in CONVERSIONS:
+        return _converts_alike(step, twin, form, later)
+    if name == "Normalize":
+        # v2 spreads a grey image over as many channels as there are means.
+        return not is_v2(step) or form.channels > 1 or len(twin.mean) == len(twin.std) == 1
+    if name == "RandomErasing" and twin.value == "random":
+        # torchvision casts normal noise to bytes. v1 takes no Pillow image, so it has no result.
+        return form.numbers != Numbers.BYTES or not (is_v2(step) or form.holder != Holder.PILLOW)
+    if name in FOR_ANY_VALUES:
+        return True
+    if form.numbers == Numbers.FLOATS:
+        return False
+    if name == "RandomCrop" and not is_v2(step) and twin.padding and twin.pad_if_needed:
+        # v1 pads twice, and so mirrors its own border.
+        return twin.padding_mode in ("constant", "edge")
+    if name in _FRAMES or (name == "RGB" and form.channels == 3):
+        return True
+    if form.channels not in (1, 3):  # Pillow premultiplies by alpha
+        return False
+    if form.holder == Holder.PILLOW or _is_exact(name, form.numbers):
+        return True
+    # Nobody can tell the rounding of a window that is drawn from other numbers anyway.
+    is_drawn = name == "RandomResizedCrop" and twin.scale[0] < twin.scale[1]
+    return _only_rounds(name, twin, form.numbers) and (is_drawn or _GENTLE.issuperset(later))
+
+
+def can_paint(name: str, twin: Any, plan: Plan) -> bool:
+    """Whether some 8-bit pixel stands for each value that the twin would paint."""
+    if name == "CenterCrop" and plan.dtype != DataType.UINT8:
+        height, width = twin.size
+        is_small = (plan.heights < height) | (plan.widths < width)
+        return not is_small.any() or plan.has_pixel_for((0,))
+    if name == "RandomErasing":
+        return (
+            plan.dtype != DataType.UINT8 or twin.value == "random" or plan.has_pixel_for(twin.value)
+        )
+    if name == "RandomCrop" and twin.padding is None and not twin.pad_if_needed:
+        return True
+    if hasattr(twin, "fill") and getattr(twin, "padding_mode", "constant") == "constant":
+        return plan.has_pixel_for(twin.fill.image)
+    return True
+
+
+def holder_after(step: Any, holder: Holder) -> Holder:
+    name = name_of(step)
+    if name == "ToImage":
+        return Holder.TV_IMAGE
+    if name in MAKE_TENSORS:
+        return max(holder, Holder.TENSOR)
+    return min(holder, Holder.TENSOR) if name == "ToPureTensor" else holder
+
+
+def _converts_alike(step: Any, twin: Any, form: Form, later: Collection[str]) -> bool:
+    name, is_pillow = name_of(step), form.holder == Holder.PILLOW
+    if name == "ToPILImage":
+        return is_pillow and step.mode is None
+    if name == "ToTensor":  # v2 passes over tensors
+        return is_pillow or form.numbers != Numbers.BYTES or not is_v2(step)
+    if name not in SET_THE_TYPE:
+        return True
+    if is_pillow and is_v2(step) and not MAKE_TENSORS.isdisjoint(later):
+        return False  # it passes over Pillow images
+    return twin.dtype != "uint8" or form.numbers == Numbers.BYTES
+
+
+def _scales(name: str, twin: Any) -> bool:
+    return name in SET_THE_TYPE and twin.scale and twin.dtype != "uint8"
+
+
+def _is_exact(name: str, numbers: Numbers) -> bool:
+    if name == "RandomPosterize":
+        return numbers == Numbers.BYTES
+    return name in _EXACT_COLORS and numbers != Numbers.SCALED
+
+
+def _only_rounds(name: str, twin: Any, numbers: Numbers) -> bool:
+    """Whether the twin is within one level of the kernel for tensors."""
+    if name in _RESIZES:
+        return twin.interpolation is InterpolationMode.BILINEAR
+    if name == "GaussianBlur":
+        return True
+    if numbers == Numbers.SCALED:
+        return False
+    # A blend magnifies the rounding of what it blends with, by its factor less 1.
+    if name == "RandomAdjustSharpness":
+        return bool(twin.sharpness_factor <= 2)
+    if name == "ColorJitter":
+        ranges = [ends for ends in (twin.brightness, twin.contrast, twin.saturation) if ends]
+        return twin.hue is None and len(ranges) <= 1 and all(most <= 2 for _, most in ranges)
+    return name in _GRAYS or name == "RandomAutocontrast"

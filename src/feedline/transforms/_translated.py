@@ -1,0 +1,154 @@
+"""A torchvision step in a recipe. Each batch takes its twin where that agrees, or else the step."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from feedline._plan.draws import Draws
+from feedline._plan.holders import Holder
+from feedline._plan.output import DataType
+from feedline._plan.plan import Plan
+from feedline.transforms import _agreement, _foreign
+from feedline.transforms._agreement import Form
+from feedline.transforms._base import Transform
+from feedline.transforms._function import Function
+from feedline.transforms._mixing import Mixing
+from feedline.transforms._twins import TWINS, field_chosen, is_v2, name_of
+
+CHOOSERS = {"RandomApply", "RandomChoice", "RandomOrder"}
+
+
+@dataclass(frozen=True, eq=False)
+class Translated(Transform):
+    """One step with its twins, or some neighbours that have none."""
+
+    steps: tuple[Any, ...]
+    twins: Mapping[Holder, Transform] = field(default_factory=dict)
+    # The names of the steps that follow in its Compose.
+    later: frozenset[str] = frozenset()
+    # The ids of the steps that the user knows to run in Python. A recipe has one such set.
+    announced: set[int] = field(default_factory=set)
+    # Whether it is not expected to change a pixel.
+    is_idle: bool = False
+
+    @property
+    def _whole_batch(self) -> bool:
+        return any(twin._whole_batch for twin in self.twins.values())
+
+    @property
+    def _takes_place(self) -> bool:
+        return not self.is_idle
+
+    def _edit(self, plan: Plan, draws: Draws) -> None:
+        self.edit_ahead(plan, draws, ())
+
+    def edit_ahead(self, plan: Plan, draws: Draws, following: Sequence[Transform]) -> int:
+        """Edits the plan, and returns how many of the following transforms that has dealt with."""
+        form, step = Form.of(plan), self.steps[0]
+        twin = self.twin_for(form, plan)
+        if twin is None:
+            return self._call(plan, draws, form, following)
+        if isinstance(twin, Mixing) and plan.shared.fields is not None:
+            chosen = field_chosen(step._labels_getter, plan.shared.fields)
+            twin = dataclasses.replace(twin, labels_getter=chosen)
+        twin._edit(plan, draws)
+        plan.shared.holder = _agreement.holder_after(step, plan.shared.holder)
+        return 0
+
+    def twin_for(self, form: Form, plan: Plan | None = None) -> Transform | None:
+        """Without a plan, it goes by the form alone."""
+        twin, step = self.twins.get(form.holder), self.steps[0]
+        if twin is None or twin._whole_batch:
+            return twin
+        name = name_of(step)
+        if name in CHOOSERS:
+            return None if _is_uneven(step, form.channels) else twin
+        if plan is not None and plan.shared.annotations and _foreign.leaves_annotations(step):
+            return twin  # torchvision has no result to agree with
+        if not _agreement.agrees(step, twin, form, self.later):
+            return None
+        return twin if plan is None or _agreement.can_paint(name, twin, plan) else None
+
+    def announce(self) -> None:
+        for step in self.steps:
+            if id(step) not in self.announced:
+                self.announced.add(id(step))
+                chance = ", and with random numbers that the loader's seed does not fix"
+                warnings.warn(
+                    f"{getattr(step, '__name__', type(step).__name__)} has no native twin here, "
+                    f"so it runs in Python: more slowly{'' if _is_seeded(step) else chance}",
+                    stacklevel=1,
+                )
+
+    def _call(self, plan: Plan, draws: Draws, form: Form, following: Sequence[Transform]) -> int:
+        self.announce()
+        ahead = [self]
+        for entry in following:
+            if not isinstance(entry, Translated) or entry._whole_batch:
+                break
+            ahead.append(entry)
+        stretch = _Stretch(ahead, form, plan.dtype)
+        plan.call(Function(stretch, True, plan.shared.annotations is not None), draws.bits())
+        if not stretch.ends:
+            return 0
+        counts, holders, dtypes = map(set, zip(*stretch.ends, strict=True))
+        if len(counts) > 1 or (len(holders) > 1 and Holder.PILLOW in holders):
+            raise ValueError(f"after {stretch!r} all images must have one type")
+        plan.shared.holder, plan.dtype = min(holders), min(dtypes)
+        return int(counts.pop()) - 1
+
+
+@dataclass
+class _Stretch:
+    """Takes each image through torchvision's own steps, until one has a twin for what it is then.
+
+    Only then can it become pixels again: a function may return any type, or any mode of Pillow.
+    """
+
+    entries: list[Translated]
+    form: Form
+    dtype: DataType
+    # For each image: how many entries it went through, and what it came out as.
+    ends: list[tuple[int, Holder, DataType]] = field(default_factory=list)
+
+    def __call__(self, image: Any, rng: np.random.Generator, target: Any = None) -> Any:
+        sample = _foreign.Sample(image, target, self.form.holder, self.dtype)
+        count, is_uneven = 0, False
+        for entry, following in itertools.zip_longest(self.entries, self.entries[1:]):
+            for step in entry.steps:
+                is_uneven |= name_of(step) in CHOOSERS and _is_uneven(step, self.form.channels)
+                sample.apply(step, rng if _is_seeded(step) else None)
+            count += 1
+            if following is None or is_uneven:
+                continue
+            form = sample.form(name_of(following.steps[0]))
+            if form is not None and following.twin_for(form) is not None:
+                break
+        self.ends.append((count, sample.holder, sample.dtype))
+        return sample.pixels() if target is None else (sample.pixels(), sample.target())
+
+    def __repr__(self) -> str:
+        return ", ".join(map(repr, self.entries[0].steps))
+
+
+def _is_uneven(chooser: Any, channels: int) -> bool:
+    """Whether images may differ in type or in channels within it, which those of a plan cannot."""
+    for step in _foreign.within(chooser):
+        name = name_of(step)
+        made = step.num_output_channels if name == "Grayscale" else 3 if name == "RGB" else channels
+        if name in _agreement.CONVERSIONS or made != channels:
+            return True
+    return False
+
+
+def _is_seeded(step: Any) -> bool:
+    """Steps that have twins follow the loader's seed wherever they run."""
+    # v1 chooses with Python's `random`.
+    choosers = CHOOSERS if is_v2(step) else {"RandomApply"}
+    known = name_of(step) in TWINS or name_of(step) in choosers
+    return known and all(name_of(inner) in TWINS for inner in _foreign.within(step))

@@ -1,0 +1,129 @@
+"""Finds the native twin of a torchvision step, and reads the step's arguments as it would."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from feedline._plan.holders import Holder
+from feedline.transforms import (
+    _color,
+    _crop,
+    _detection,
+    _erase,
+    _flip,
+    _jitter,
+    _mixing,
+    _pad,
+    _policies,
+    _resize,
+    _values,
+    _warp,
+)
+from feedline.transforms._base import Transform
+
+_MODULES = (_color, _crop, _detection, _erase, _flip, _jitter, _mixing, _pad, _policies, _resize)
+TWINS: dict[str, Any] = {
+    name: value
+    for module in (*_MODULES, _values, _warp)
+    for name, value in vars(module).items()
+    if isinstance(value, type) and issubclass(value, Transform)
+} | {
+    "ConvertImageDtype": _values.ToDtype,
+    **dict.fromkeys(("PILToTensor", "ToPILImage", "ToPureTensor"), _values.ToImage),
+}
+
+# The keys of a `fill` or `dtype` dict are types, of which two are called Image.
+_KEYS = {
+    Holder.PILLOW: ("PIL", "Image"),
+    Holder.TENSOR: ("torch", "Tensor"),
+    Holder.TV_IMAGE: ("torchvision", "Image"),
+}
+
+
+def name_of(step: object) -> str:
+    """The name of a class of torchvision's. A subclass has none: it may behave in any way."""
+    kind = type(step)
+    if (kind.__module__, kind.__name__) == ("torch.nn.modules.container", "Sequential"):
+        return "Compose"
+    return kind.__name__ if kind.__module__.startswith("torchvision.") else ""
+
+
+def is_v2(step: object) -> bool:
+    return any(kind.__module__.startswith("torchvision.transforms.v2") for kind in type(step).mro())
+
+
+def twins_of(step: Any) -> dict[Holder, Transform]:
+    """The twin for each type of image. There is none for arguments that only torchvision takes."""
+    name, twins = name_of(step), {}
+    for holder in Holder if name in TWINS else ():
+        given = vars(step) | _by_holder(step, holder) | _respelled(name, step)
+        names = {field.name for field in dataclasses.fields(TWINS[name])}
+        with contextlib.suppress(TypeError, ValueError):
+            twins[holder] = TWINS[name](**{key: given[key] for key in names & given.keys()})
+    return twins
+
+
+def field_chosen(getter: Callable[[Any], Any], fields: Mapping[str, Any]) -> str:
+    """The field that a `labels_getter` picks from a dict, or from (images, dict)."""
+    if getattr(getter, "__module__", "").startswith("torchvision."):
+        return "default"
+    markers = {name: object() for name in fields}
+    for batch in (markers, (None, markers)):
+        with contextlib.suppress(LookupError, TypeError, AttributeError):
+            picked = getter(batch)
+            for name, marker in markers.items():
+                if picked is marker:
+                    return name
+    return "default"
+
+
+def _by_holder(step: Any, holder: Holder) -> dict[str, Any]:
+    """The arguments whose meaning depends on the type of the image."""
+    # Pillow knows no other way.
+    read: dict[str, Any] = {
+        "antialias": holder == Holder.PILLOW or bool(getattr(step, "antialias", True))
+    }
+    if isinstance(dtype := getattr(step, "dtype", None), dict):
+        # ToDtype passes over Pillow images, so a recipe without ToImage was written for tensors.
+        holders = [holder] if holder != Holder.PILLOW else [Holder.TV_IMAGE, Holder.TENSOR]
+        read["dtype"] = _entry(dtype, *(_KEYS[each] for each in holders))
+    fill = getattr(step, "fill", None)
+    if isinstance(fill, dict):
+        read["fill"] = {
+            "image": _entry(fill, _KEYS[holder]),
+            "mask": _whole(_entry(fill, ("torchvision", "Mask"))),
+        }
+    elif is_v2(step):
+        read["fill"] = {"image": fill, "mask": _whole(fill)}
+    return read
+
+
+def _entry(by_type: dict[Any, Any], *keys: tuple[str, str]) -> Any:
+    named = {
+        (kind.__module__.partition(".")[0], kind.__name__): value
+        for kind, value in by_type.items()
+        if isinstance(kind, type)
+    }
+    return next((named[key] for key in keys if key in named), by_type.get("others"))
+
+
+def _whole(fill: Any) -> int:
+    """A fill as a mask's value. torchvision gives a colour no meaning there."""
+    return int(fill) % 256 if isinstance(fill, int | float) else 0
+
+
+def _respelled(name: str, step: Any) -> dict[str, Any]:
+    """The arguments that torchvision keeps in another form than it takes them in."""
+    if name == "RandomCrop" and is_v2(step) and step.padding:
+        left, right, top, bottom = step.padding
+        return {"padding": (left, top, right, bottom)}
+    if name == "RandomErasing" and step.value is None:
+        return {"value": "random"}
+    if name == "RandomIoUCrop":
+        return {"sampler_options": step.options}
+    if name == "SanitizeBoundingBoxes":
+        return {"labels_getter": "default"}
+    if name == "ConvertImageDtype":
+        return {"scale": True}
+    return {}
