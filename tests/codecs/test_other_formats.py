@@ -21,6 +21,10 @@ def test_wild_images(test_data):
             with pytest.raises(fl.DataError, match=rf"{path.name}.*(12-bit|truncated)"):
                 fl.decode(path)
             continue
+        if entry["format"] == "TIFF" and "frames" in entry:
+            with pytest.raises(fl.DataError, match=rf"{path.name}.*stack"):
+                fl.decode(path)
+            continue
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "images with more than 8 bits")
             image = fl.decode(path)
@@ -32,7 +36,7 @@ def test_wild_images(test_data):
             means = [part.mean() for half in halves for part in np.split(half, [width // 2], 1)]
             np.testing.assert_allclose(means, entry["upright_quadrant_means"], atol=0.02)
         right += 1
-    assert right == 80
+    assert right == 79
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000"])

@@ -52,6 +52,14 @@ class EncodedImages:
     def channels(self) -> int:
         return self.options.channels
 
+    @property
+    def orientations(self) -> Ints:
+        """Each image's EXIF orientation. Those from 2 to 8 turn or mirror it."""
+        orientations: Ints = self.fetched.orientations.copy()
+        for row, image in self.others.items():
+            orientations[row] = image.orientation if 1 <= image.orientation <= _LAST_TURNED else 1
+        return orientations
+
 
 Images: TypeAlias = RawImages | EncodedImages
 

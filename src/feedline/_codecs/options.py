@@ -1,8 +1,10 @@
 """How images are decoded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias, TypeVar
+
+import numpy as np
 
 from feedline import _checks
 
@@ -19,19 +21,50 @@ class DecodeOptions:
     max_pixels: int = MAX_PIXELS
     fast: bool = False
     truncated: bool = False
+    background: int | Sequence[int] | None = None
     # For drop-in modules: see opencv.py.
     _as_opencv: ClassVar[bool] = False
+    # Whether `exif` was chosen by the user, which says how annotations lie on a turned image.
+    _exif_is_chosen: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         _checks.choice("mode", self.mode, ("L", "RGB", "RGBA"))
         for name in ("exif", "fast", "truncated"):
             _checks.boolean(name, getattr(self, name))
         _checks.integer("max_pixels", self.max_pixels, 1)
+        if self.background is not None:
+            if self.mode == "RGBA":
+                raise ValueError('background blends alpha away, so it cannot go with mode="RGBA"')
+            vars(self)["background"] = _color(self.background)
 
     @property
     def channels(self) -> int:
         """How many channels the mode has."""
         return len(self.mode)
+
+    @property
+    def _is_drop_in(self) -> bool:
+        """Whether alpha, further bands and further pages are dropped unasked, as OpenCV does."""
+        return self._as_opencv
+
+
+@dataclass(frozen=True)
+class DropInOptions(DecodeOptions):
+    """For a drop-in module that decodes as Pillow does, but must not refuse what OpenCV reads."""
+
+    @property
+    def _is_drop_in(self) -> bool:
+        return True
+
+
+def _color(given: object) -> tuple[int, ...]:
+    levels = _checks.reals("background", given, 0, 255)
+    is_integral = np.asarray(given).dtype.kind in "iu"  # 1.0 could mean white
+    if len(levels) not in (1, 3) or not is_integral:
+        raise ValueError(
+            f"background must be a grey level or (red, green, blue), as integers, not {given!r}"
+        )
+    return tuple(map(int, levels))
 
 
 class Undecodable(Exception):

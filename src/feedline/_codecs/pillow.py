@@ -2,15 +2,15 @@
 
 import contextlib
 import io
-import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from feedline._codecs import opencv
-from feedline._codecs.diagnosis import why_not_an_image
+from feedline._codecs import modes, opencv, png_metadata, rasters, tiff
+from feedline._codecs.depth import GreyScale, is_deep
+from feedline._codecs.diagnosis import is_arithmetic_jpeg, why_undecodable
 from feedline._codecs.options import DecodeOptions, Undecodable, too_large
 from feedline._codecs.private_pillow import pillow
 from feedline._types import Bytes
@@ -18,8 +18,8 @@ from feedline._types import Bytes
 _ORIENTATION = 0x0112
 # For each EXIF orientation, the member of PIL.Image.Transpose that undoes it.
 _UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
-_PNG_METADATA = (b"eXIf", b"Raw profile type exif", b"XML:com.adobe.xmp", b"exif\0")
-_DEEP_RAW_MODE = re.compile(r";16[BLN]")
+# How Pillow's decoders report that an allocation failed.
+_OUT_OF_MEMORY = ("out of memory", "decoder error -9")
 
 
 class PillowImage:
@@ -32,17 +32,20 @@ class PillowImage:
         # Whether it was decoded with pixels missing.
         self.truncated = False
         with self._decoding(lenient=options.truncated) as module:
+            if not options._is_drop_in:
+                rasters.refuse_extra_planes(data)
             self._image = image = _open(module, data)
             width, height = image.size
             if width * height > options.max_pixels:
                 raise Undecodable(too_large(height, width, options.max_pixels))
-            self.deep = _is_deep(image)
-            self._twelve_bits = "I;12" in str(image.tile)
+            self.deep = is_deep(image)
+            self._grey_scale = GreyScale.of(image, options._is_drop_in)
             stated = _orientation(image, data) if orientation is None else orientation
             self.stored_mode = opencv.stored_mode(image)
 
         if options._as_opencv and image.format not in opencv.TURNED_FORMATS:
             stated = 1
+        self.orientation = stated
 
         # Pillow turns a TIFF upright by itself, and reports the size after that.
         if image.format == "TIFF":
@@ -73,10 +76,9 @@ class PillowImage:
                 image = image.transpose(self._turn)
             if image.size != (self.width, self.height):
                 raise Undecodable("its header gives two different sizes")
-            if image.mode.startswith(("I", "F")):
-                image = module.fromarray(_to_8_bits(np.asarray(image), self._twelve_bits))
-            if image.mode != self._options.mode:
-                image = image.convert(self._options.mode)
+            if self._grey_scale is not None:
+                image = module.fromarray(self._grey_scale.to_8_bits(image))
+            image = modes.convert(module, image, self._options)
             return np.asarray(image).reshape(self.height, self.width, -1)
 
     @contextlib.contextmanager
@@ -87,52 +89,34 @@ class PillowImage:
             except (Undecodable, MemoryError):
                 raise
             except Exception as error:  # each of Pillow's parsers fails in its own way
-                raise Undecodable(f"the image is damaged or truncated ({error})") from error
-
-
-def _to_8_bits(values: Any, twelve_bits: bool) -> Bytes:
-    """Scales deep grey, which Pillow would clip to white. Floats run to 1, or else to 255."""
-    if values.dtype.kind == "f":
-        values = np.nan_to_num(values)
-        white = 1 if values.max() <= 1 else 255
-    else:
-        white = 4095 if twelve_bits else 65535
-    scaled = values.clip(0, white).astype(np.float32) * np.float32(255 / white)
-    pixels: Bytes = np.rint(scaled).astype(np.uint8)
-    return pixels
+                if str(error).lower().startswith(_OUT_OF_MEMORY):
+                    raise MemoryError from error
+                raise Undecodable(why_undecodable(self._data, error)) from error
 
 
 def _open(module: Any, data: bytes) -> Any:
     with contextlib.suppress(module.UnidentifiedImageError):
-        return module.open(io.BytesIO(data))
+        image = module.open(io.BytesIO(data))
+        if image.format == "TIFF":
+            tiff.correct_raw_modes(image)
+        elif len(data) > image.decodermaxblock and is_arithmetic_jpeg(data):
+            image.decodermaxblock = len(data)  # libjpeg cannot wait for more of such a scan
+        return image
     # Plugins that the program has registered, such as pillow-heif.
     if public := sys.modules.get("PIL.Image"):
         for factory, accepts in list(public.OPEN.values()):
             if not factory.__module__.startswith("PIL.") and accepts and accepts(data[:16]):
                 return factory(io.BytesIO(data), "")
-    raise Undecodable(why_not_an_image(data))
+    raise Undecodable(why_undecodable(data))
 
 
 def _orientation(image: Any, data: bytes) -> int:
     # A PNG's metadata may follow its pixels, so asking for it decodes the whole image.
     if image.format == "PNG":
-        if not any(marker in data for marker in _PNG_METADATA):
+        if not png_metadata.may_have_orientation(data):
             return 1
         image.load()
     try:
         return int(image.getexif().get(_ORIENTATION, 1))
     except Exception:  # malformed metadata leaves the pixels intact
         return 1
-
-
-def _is_deep(image: Any) -> bool:
-    if image.mode.startswith(("I", "F")):
-        return True
-    return any(
-        _DEEP_RAW_MODE.search(str(arguments)) or (codec.startswith("ppm") and _over_255(arguments))
-        for codec, _, _, arguments in image.tile
-    )
-
-
-def _over_255(ppm_arguments: Any) -> bool:
-    return isinstance(ppm_arguments, tuple) and ppm_arguments[-1] > 255

@@ -15,10 +15,12 @@ from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any
 
+from feedline import _forks
+from feedline._codecs import png_metadata
 from feedline._codecs.options import Undecodable, too_large
 
 _PACKAGE = "feedline._pillow"
-_COMPILED = ("_imaging", "_imagingmath", "_webp", "_avif")
+_COMPILED = ("_imaging", "_imagingmath", "_imagingcms", "_webp", "_avif")
 # Not all of Pillow's: some formats run other programs, and some take any bytes for an image.
 _PLUGINS = (
     "Jpeg",
@@ -34,6 +36,8 @@ _PLUGINS = (
     "Qoi",
     "Tga",
 )
+# What Pillow would import in the middle of a decode, holding a lock that a fork could copy.
+_IMPORTED_LATE = ("ImageCms", "ImageColor", "ImageOps", "ImagePalette")
 
 _limit: ContextVar[int] = ContextVar("max_pixels")
 _lenient: ContextVar[bool] = ContextVar("truncated", default=False)
@@ -46,7 +50,7 @@ def pillow(max_pixels: int, truncated: bool = False) -> Iterator[Any]:
     """Gives the private `PIL.Image`, with these settings on this thread."""
     global _image_module
     if _image_module is None:
-        with _lock:
+        with _forks.postponed(), _lock:
             _image_module = _image_module or _load()
     tokens = _limit.set(max_pixels), _lenient.set(truncated)
     try:
@@ -54,6 +58,11 @@ def pillow(max_pixels: int, truncated: bool = False) -> Iterator[Any]:
     finally:
         _limit.reset(tokens[0])
         _lenient.reset(tokens[1])
+
+
+def plugin(format_: str) -> Any:
+    """The private module of a format, for use inside `pillow()`."""
+    return sys.modules[f"{_PACKAGE}.{format_}ImagePlugin"]
 
 
 def _load() -> Any:
@@ -71,9 +80,10 @@ def _load() -> Any:
     image: Any = importlib.import_module(f"{_PACKAGE}.Image")
     image._decompression_bomb_check = _check_size
     vars(importlib.import_module(f"{_PACKAGE}.ImageFile"))["LOAD_TRUNCATED_IMAGES"] = _Lenient()
-    for plugin in _PLUGINS:
+    for name in (*(f"{format_}ImagePlugin" for format_ in _PLUGINS), *_IMPORTED_LATE):
         with contextlib.suppress(ImportError):
-            importlib.import_module(f"{_PACKAGE}.{plugin}ImagePlugin")
+            importlib.import_module(f"{_PACKAGE}.{name}")
+    png_metadata.relax(plugin("Png"))
 
     # Pillow warns of odd metadata, which does not touch the pixels.
     silent = SimpleNamespace(warn=lambda *args, **kwargs: None)

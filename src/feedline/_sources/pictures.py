@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile  # noqa: F401 (or a worker imports it, perhaps during a fork)
 
 from feedline import _checks
+from feedline._codecs import modes
 from feedline._codecs.images import RawImages
-from feedline._codecs.options import Mode
+from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode, result_or_cause
+from feedline._codecs.private_pillow import pillow
+from feedline._errors import BadSamples
 from feedline._runtime.files import is_remote
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._types import Bytes
@@ -27,11 +30,16 @@ class Pictures:
 
     items: Sequence[Picture]
 
-    def resolve(self, mode: Mode) -> Ranges | RawImages:
+    def resolve(self, options: DecodeOptions | Mode) -> Ranges | RawImages:
+        """Raises BadSamples."""
+        options = DecodeOptions(options) if isinstance(options, str) else options
         pixels = [item for item in self.items if isinstance(item, np.ndarray)]
         if len(pixels) < len(self.items):
             return self.as_ranges()
-        return RawImages.pack([_in_mode(array, mode) for array in pixels])
+        outcomes = [result_or_cause(_in_mode, array, options) for array in pixels]
+        if causes := {row: cause for row, cause in enumerate(outcomes) if isinstance(cause, str)}:
+            raise BadSamples(causes)
+        return RawImages.pack([array for array in outcomes if not isinstance(array, str)])
 
     def as_ranges(self) -> Ranges:
         names = FileNames(item if isinstance(item, str) else "" for item in self.items)
@@ -55,8 +63,10 @@ def as_picture(value: Any) -> Picture:
     if is_pillow(value):
         if value.mode in ("I", "F") or value.mode.startswith("I;"):
             raise TypeError(f"an image must have 8 bits a channel, not Pillow's mode {value.mode}")
-        if value.mode not in ("L", "LA", "RGB", "RGBA"):
-            value = value.convert("RGBA" if value.has_transparency_data else "RGB")
+        if value.has_transparency_data and value.mode not in ("LA", "RGBA"):
+            value = value.convert("LA" if value.mode in ("L", "La") else "RGBA")
+        elif value.mode not in ("L", "LA", "RGB", "RGBA"):
+            value = value.convert("RGB")
     array = np.array(np.asarray(value), order="C")
     if array.dtype == np.uint8 and array.ndim == 1:
         return array.tobytes()
@@ -75,18 +85,25 @@ def is_pillow(value: Any) -> bool:
     return isinstance(value, Image.Image)
 
 
-def _in_mode(pixels: Bytes, mode: Mode) -> Bytes:
-    if pixels.shape[2] == len(mode):
+def _in_mode(pixels: Bytes, options: DecodeOptions) -> Bytes:
+    if pixels.shape[2] == options.channels:
         return pixels
-    return np.asarray(to_pillow(pixels).convert(mode)).reshape(*pixels.shape[:2], -1)
+    with pillow(MAX_PIXELS) as module:
+        image = modes.convert(module, module.fromarray(_squeezed(pixels)), options)
+    return np.asarray(image).reshape(*pixels.shape[:2], -1)
 
 
 def _as_file(pixels: Bytes) -> bytes:
     """Lets pixels share a batch with encoded images."""
     file = io.BytesIO()
-    to_pillow(pixels).save(file, "PNG", compress_level=0)
+    with pillow(MAX_PIXELS) as module:
+        module.fromarray(_squeezed(pixels)).save(file, "PNG", compress_level=0)
     return file.getvalue()
 
 
 def to_pillow(pixels: Bytes) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    return Image.fromarray(_squeezed(pixels))
+
+
+def _squeezed(pixels: Bytes) -> Bytes:
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels

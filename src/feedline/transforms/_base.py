@@ -58,11 +58,20 @@ class Decode(DecodeOptions):
 
     Args:
         mode: "RGB", "L" or "RGBA", as Pillow's `convert` makes them.
-        exif: whether to turn images upright by their orientation tag.
+        exif: whether to turn images upright by their orientation tag. Left out, they are turned,
+            and one is refused if its annotations could have been drawn either way.
         max_pixels: an image that claims more is refused before memory is taken for it.
         fast: decodes a large JPEG at 1/2, 1/4 or 1/8 size where the result is that much smaller.
         truncated: accepts an image whose data ends early.
+        background: a grey level or (red, green, blue), from 0 to 255, onto which images with alpha
+            are blended. Without it alpha is dropped, and a picture that is only in alpha refused.
     """
+
+    exif: bool | None = None  # type: ignore[assignment]  # a bool once it is made
+
+    def __post_init__(self) -> None:
+        vars(self).update({"exif": True} if self.exif is None else {"_exif_is_chosen": True})
+        super().__post_init__()
 
 
 @dataclass(frozen=True)
