@@ -34,7 +34,7 @@ LAPS = 100
 ROUNDS, SECONDS = 5, 0.6
 
 
-def with_feedline(workload: str, files: list[str], options: Any, backend: Any = "auto") -> Batches:
+def with_feedline(workload: str, files: list[str], options: Any, backend: Any = "gpu") -> Batches:
     loader = functools.partial(
         fl.Loader,
         transforms=[*STEPS[workload], T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD)],

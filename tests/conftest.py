@@ -34,7 +34,7 @@ def ctrl_c_works():
 
 @pytest.fixture(autouse=True)
 def single_process_job(monkeypatch):
-    for name in ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"):
+    for name in ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "SLURM_PROCID", "PMI_RANK"):
         monkeypatch.delenv(name, raising=False)
 
 

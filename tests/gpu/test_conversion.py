@@ -27,7 +27,7 @@ def test_strided_pixels_are_converted_in_place(dtype, channels_last, reverse):
 
 
 @pytest.mark.parametrize("shape", [(2, 3, 6, 7), (3, 6, 7)])
-def test_to_tensor_takes_device_images_to_the_kernel(shape, monkeypatch):
+def test_to_tensor_takes_device_images_where_they_lie(shape, monkeypatch):
     values = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     options = {"input_layout": "NCHW", "layout": "NHWC", "multiplier": 0.3, "max_roi": (5, 4)}
     expected = fl.to_tensor(values, **options)

@@ -48,7 +48,7 @@ def assert_same(ours, expected):
         assert ours == expected
 
 
-def check(source, steps=(), backend="auto", **options):
+def check(source, steps=(), backend="gpu", **options):
     options = {"batch_size": 4, "shuffle": True, "threads": 2} | options
     ours = fl.Loader(source, steps, device="cuda", backend=backend, **options)
     assert_same(list(ours), list(fl.Loader(source, steps, framework="torch", **options)))
@@ -67,7 +67,9 @@ def test_the_first_epoch_leaves_marks_for_the_second(tmp_path, launches, monkeyp
     expected = [*reference, *reference]
 
     monkeypatch.setattr(cpu, "render", None)
-    loader = fl.Loader(source, steps, device="cuda", cache_dir=tmp_path / "cache", **options)
+    loader = fl.Loader(
+        source, steps, device="cuda", backend="gpu", cache_dir=tmp_path / "cache", **options
+    )
     assert_same([*loader, *loader], expected)
     assert loader.stats().marks_hit_rate == 0.5
     decoding = ["decode_huffman", "inverse_dct", "convert_color"]
@@ -100,13 +102,18 @@ def test_bad_files_are_named_or_skipped(tmp_path):
     paths[0].write_bytes(encode(picture(8, 8), "PNG"))
     paths[1].write_bytes(encode(picture(64, 64))[:-300] + b"\xff\xd9")
     with pytest.raises(fl.DataError, match=r"cut\.jpg.*truncated"):
-        list(fl.Loader(fl.ImageList(paths), T.CenterCrop(8), batch_size=2, device="cuda"))
+        check(fl.ImageList(paths), T.CenterCrop(8), batch_size=2, shuffle=False)
     assert len(check(fl.ImageList(paths), T.CenterCrop(8), on_error="skip").errors) == 1
 
 
 @pytest.mark.parametrize(
     ("first", "last", "backend"),
-    [([], [], "cpu"), ([T.Decode(fast=True)], [], "auto"), ([], [lambda x: x / 2], "auto")],
+    [
+        ([], [], "cpu"),
+        ([], [], "auto"),
+        ([T.Decode(fast=True)], [], "gpu"),
+        ([], [lambda x: x / 2], "gpu"),
+    ],
 )
 def test_what_runs_on_the_cpu_is_only_uploaded(folder, first, last, backend, launches):
     check(fl.ImageFolder(folder), [*first, T.Resize((9, 8)), *last], backend, dtype="bfloat16")
@@ -154,7 +161,8 @@ def test_a_loader_pickles_and_peeks():
     [
         ({"device": "cuda:x"}, "device must be"),
         ({"device": "cuda", "framework": "numpy"}, "PyTorch tensors"),
-        ({"backend": "gpu"}, "backend must be"),
+        ({"backend": "triton"}, "backend must be"),
+        ({"backend": "gpu"}, "needs a GPU device"),
     ],
 )
 def test_wrong_arguments(options, message):

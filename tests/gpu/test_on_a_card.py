@@ -14,8 +14,8 @@ TRAIN = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor()]
 
 def both(source, steps, **options):
     return (
-        fl.Loader(source, steps, shuffle=True, framework="torch", device=device, **options)
-        for device in ("cuda", "cpu")
+        fl.Loader(source, steps, shuffle=True, framework="torch", **where, **options)
+        for where in ({"device": "cuda", "backend": "gpu"}, {})
     )
 
 

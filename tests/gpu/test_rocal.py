@@ -43,11 +43,20 @@ def corner(images):
     return fn.crop(images, crop=(5, 6), crop_pos_x=0, crop_pos_y=0)
 
 
+def test_the_kernels_are_not_the_default(thumbnails, build, monkeypatch):
+    from feedline._backends.gpu.work import Work
+
+    monkeypatch.setattr(Work, "run", None)
+    ours, expected = (build(thumbnails, train, backend="auto", rocal_cpu=c) for c in (False, True))
+    np.testing.assert_array_equal(ours.run()[0].at(1), expected.run()[0].at(1))
+
+
 @pytest.fixture
 def build():
     pipes = []
 
     def build(root, graph, decoder=fn.decoders.image, batch_size=2, **options):
+        options.setdefault("backend", "auto" if options.get("rocal_cpu") else "gpu")
         with Pipeline(batch_size, num_threads=2, **options) as pipe:
             outputs = graph(decoder(file_root=root, decode_size_policy=types.MAX_SIZE))
             pipe.set_outputs(*outputs if isinstance(outputs, tuple) else [outputs])

@@ -83,6 +83,33 @@ def test_the_host_waits_only_when_the_card_lags(log):
     assert log == [*queued[:5], "the host waits for event 0", queued[5]]
 
 
+def test_plain_cuda_is_the_card_that_is_current_when_a_pass_begins(log, monkeypatch):
+    device = Device("cuda")
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
+    device.choose_card()
+    with device.queuing(aside=True) as handover:
+        assert str(handover.stream.device) == str(device.torch_device) == "cuda:3"
+
+
+def test_a_thread_sets_its_card_before_any_other_call(log, monkeypatch):
+    device = Device("cuda:0")
+    monkeypatch.setattr(device, "_wait_for_room", lambda: log.append("waits"))
+    monkeypatch.setattr(
+        torch.cuda, "device", lambda _: log.append("sets") or contextlib.ExitStack()
+    )
+    with device.queuing(aside=True):
+        assert log == ["sets", "waits"]
+
+
+def test_kernels_that_cannot_start_are_refused_when_the_loader_is_made(log, monkeypatch):
+    import triton
+
+    monkeypatch.setattr(triton.runtime, "driver", None)
+    source = [(np.zeros((4, 4, 3), np.uint8), 0)]
+    with pytest.raises(RuntimeError, match='backend="cpu"'):
+        fl.Loader(source, fl.transforms.CenterCrop(2), batch_size=1, device="cuda", backend="gpu")
+
+
 def test_a_card_that_does_not_exist(log):
     with pytest.raises(RuntimeError, match="does not exist"):
         Device("cuda:1")

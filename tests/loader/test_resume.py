@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline import transforms as T
+from support.archives import image_files, write_parquet, write_tfrecord
 from support.images import row_digests
 from support.records import MXNET
 from support.rows import Numbers, interleaved, on_ranks, real_rows
@@ -26,7 +27,9 @@ ORDERS = [
 
 
 def advance(loader, steps):
-    return list(itertools.islice(loader, steps))
+    """Some batches of a pass that stays under way, as it is when a training loop saves."""
+    loader.under_way = iter(loader)
+    return list(itertools.islice(loader.under_way, steps))
 
 
 def image_loader(root, **options):
@@ -104,11 +107,46 @@ def test_ready_made_batches_resume_on_more_ranks():
     assert [real_rows(loader) for loader in ranks] == [[6, 5, 4], [3], [2, 1]]
 
 
-def test_a_failed_batch_counts_as_delivered():
-    loader = fl.Loader(Numbers(10, bad=[1]), batch_size=2)
+@pytest.mark.parametrize("options", [{}, {"on_error": "skip", "max_skipped": 0}])
+@pytest.mark.parametrize("bad", [0, 3, 9])
+def test_a_failed_batch_comes_again_after_a_restart(bad, options):
+    source, seen = Numbers(10, bad=[bad], instant=False), []
+    loader = fl.Loader(source, batch_size=2, **options)
+    batches = iter(loader)
     with pytest.raises(fl.DataError):
-        list(loader)
-    assert loader.state_dict()["position"] == 2
+        seen.extend(index for batch in batches for index in batch.indices)
+    source.bad.clear()
+    again = fl.Loader(source, batch_size=2)
+    again.load_state_dict(loader.state_dict())
+    assert seen + real_rows(again) == list(range(10))
+
+
+def test_a_state_from_other_pictures_under_the_same_names_is_refused(tmp_path):
+    files = image_files(24)
+    for kind, write in [(fl.Parquet, write_parquet), (fl.TFRecord, write_tfrecord)]:
+        paths = [write(tmp_path / f"{kind.__name__}{i}", files[10 * i :][:10]) for i in range(2)]
+        for saved, loaded in [(paths[:1], paths[1:]), (paths, paths[::-1])]:
+            state = fl.Loader(kind(saved), batch_size=2).state_dict()
+            fl.Loader(kind(saved), batch_size=2).load_state_dict(state)
+            with pytest.raises(fl.DataError, match="another data set"):
+                fl.Loader(kind(loaded), batch_size=2).load_state_dict(state)
+
+
+def test_a_state_from_other_sparse_rows_is_refused(tmp_path):
+    loaders = []
+    for value in (1, 2):
+        (path := tmp_path / f"{value}.svm").write_text(f"0 0:{value}\n1 1:{value}\n")
+        loaders.append(fl.Loader(fl.LibSVM(path), batch_size=1))
+    with pytest.raises(fl.DataError, match="another data set"):
+        loaders[1].load_state_dict(loaders[0].state_dict())
+
+
+def test_a_mended_file_does_not_stop_a_resume(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "cat" / "000.jpg").write_bytes(b"junk")
+    state = image_loader(copy).state_dict() | {"position": 20}
+    (loader := image_loader(folder)).load_state_dict(state)
+    assert len(real_rows(loader)) == 3
 
 
 def test_the_data_may_move_but_not_change(folder, tmp_path):
@@ -142,7 +180,7 @@ def test_malformed_states_are_refused():
     state = loader.state_dict()
     for wrong, words in [
         ({}, "not a feedline loader's state"),
-        (state | {"version": 2}, "format version 2"),
+        (state | {"version": 3}, "format version 3"),
         (state | {"position": -1}, "position must be at least 0"),
         (state | {"position": 11}, "past the end"),
     ]:
@@ -155,8 +193,15 @@ def test_a_state_saved_in_version_1_still_loads():
     saved = json.loads(SAVED.read_text())
     loader = fl.Loader(fl.RecordIO(MXNET / "face.rec"), RECIPE, batch_size=2, shuffle=True, seed=7)
     loader.load_state_dict(saved["state"])
-    assert loader.state_dict() == saved["state"]
     assert real_rows(loader) == saved["left"]
+
+
+def test_a_state_saved_in_version_2_still_loads():
+    state = json.loads(SAVED.with_name("loader_state_v2.json").read_text())
+    loader = fl.Loader(fl.RecordIO(MXNET / "face.rec"), RECIPE, batch_size=2, shuffle=True, seed=7)
+    loader.load_state_dict(state)
+    assert loader.state_dict() == state
+    assert real_rows(loader) == json.loads(SAVED.read_text())["left"]
 
 
 def test_a_loader_pickles_with_its_position(folder):

@@ -162,7 +162,6 @@ def _pixels(images: Any) -> Any:
     )
     if not tensor.is_cuda:
         raise ValueError(f"images must be in host memory or on a GPU, not on {tensor.device}")
-    _checks.import_extra("triton", "gpu")
     return tensor
 
 

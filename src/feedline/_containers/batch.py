@@ -15,6 +15,8 @@ class Batch:
         indices: each row's position in the source.
         original_size: each image's (height, width) before any transform.
         pad: how many trailing rows are filler. They are real samples, with their true indices.
+
+    A sample's own field of one of these names is kept: `batch[name]` always gives it.
     """
 
     __slots__ = ("_fields", "_unpacked", "pad")
@@ -43,6 +45,10 @@ class Batch:
             raise KeyError(self._no_such_field(key))
         return self._fields[key]
 
+    def __contains__(self, name: object) -> bool:
+        """Whether there is a field of this name."""
+        return isinstance(name, str) and name in self._fields
+
     def __iter__(self) -> Iterator[Any]:
         return (self._fields[name] for name in self._unpacked)
 
@@ -58,7 +64,7 @@ class Batch:
         return f"Batch({fields}pad={self.pad})"
 
     def to(self, device: Any, non_blocking: bool = False) -> "Batch":
-        """A batch with every array on `device`."""
+        """A batch with every array on `device`, also within dictionaries, lists and tuples."""
         moved = {name: move(value, device, non_blocking) for name, value in self._fields.items()}
         return Batch(moved, self._unpacked, self.pad)
 

@@ -1,7 +1,9 @@
 """Hands NumPy arrays to the user's framework, without a copy."""
 
+import copy
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -66,17 +68,31 @@ def torch_dtype(dtype: np.dtype[Any]) -> Any:
     return sys.modules["torch"].from_numpy(np.empty(0, dtype)).dtype
 
 
+def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies `function` to all that dictionaries, lists and tuples hold, at any depth."""
+    if isinstance(value, dict):
+        mapped = copy.copy(value)  # a subclass keeps its type
+        for key, item in value.items():
+            mapped[key] = map_nested(function, item)
+        return mapped
+    if isinstance(value, list | tuple):
+        rebuild = getattr(value, "_make", list if isinstance(value, list) else tuple)
+        return rebuild(map_nested(function, item) for item in value)
+    return function(value)
+
+
 def move(value: Any, device: Any, non_blocking: bool) -> Any:
     """NumPy arrays stay as they are on the CPU, and become tensors on any other device."""
-    if is_jax(value):
-        jax = sys.modules["jax"]
-        named = isinstance(device, str)
-        return jax.device_put(value, jax.local_devices(backend=device)[0] if named else device)
-    if isinstance(value, np.ndarray):
-        if str(device) == "cpu":
-            return value
-        value = Framework("torch").adopt(value)
-    if isinstance(value, tuple):
-        rebuild = getattr(value, "_make", tuple)  # named views keep their names
-        return rebuild(move(item, device, non_blocking) for item in value)
-    return value.to(device, non_blocking=non_blocking) if hasattr(value, "to") else value
+
+    def moved(leaf: Any) -> Any:
+        if is_jax(leaf):
+            jax = sys.modules["jax"]
+            named = isinstance(device, str)
+            return jax.device_put(leaf, jax.local_devices(backend=device)[0] if named else device)
+        if isinstance(leaf, np.ndarray):
+            if str(device) == "cpu":
+                return leaf
+            leaf = Framework("torch").adopt(leaf)
+        return leaf.to(device, non_blocking=non_blocking) if hasattr(leaf, "to") else leaf
+
+    return map_nested(moved, value)

@@ -71,6 +71,11 @@ class BatchTransform:
         for name in (self._column, self._key):
             if name is not None and name not in batch:
                 raise KeyError(f"the batch has no column {name!r}; it has {', '.join(batch)}")
+        if self._column != "image" and "image" in batch:
+            raise ValueError(
+                f'the pixels from {self._column!r} would replace the column "image"; rename or '
+                'drop that, or pass column="image"'
+            )
         images = list(batch[self._column])
         pipeline = self._pipeline.reading(Items([(i,) for i in images], ["image"], images=True))
         rows = Rows(self._positions(batch, images), np.arange(len(images)))

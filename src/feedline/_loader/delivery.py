@@ -6,7 +6,7 @@ import numpy as np
 
 from feedline import _checks
 from feedline._backends.target import Target
-from feedline._containers.frameworks import Framework, FrameworkName
+from feedline._containers.frameworks import Framework, FrameworkName, map_nested
 from feedline._containers.pytrees import register_pytrees
 from feedline._containers.tensor_batch import TensorBatch
 from feedline._plan.output import DataType, Format
@@ -57,4 +57,6 @@ class Delivery:
         if isinstance(value, np.ndarray):
             return self._framework.adopt(value)
         convert = getattr(value, "_for_framework", None)
-        return convert(self._framework) if convert else value
+        if convert:
+            return convert(self._framework)
+        return map_nested(self._framework.adopt, value) if self.gpu else value

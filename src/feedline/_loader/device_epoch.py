@@ -17,6 +17,7 @@ class DeviceEpoch(Epoch):
         self._epoch = epoch
         self._device = device
         self._aside = aside
+        device.choose_card()
         if aside:
             device.catch_up()  # the source may hold tensors that the consumer has just written
 

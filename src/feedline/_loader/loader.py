@@ -2,14 +2,16 @@
 
 import functools
 import itertools
+import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from feedline import _checks
 from feedline._containers.batch import Batch
 from feedline._containers.frameworks import FrameworkName
 from feedline._errors import DataError
+from feedline._loader.agreement import require_same_order
 from feedline._loader.delivery import Delivery, Layout
 from feedline._loader.device_epoch import DeviceEpoch
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
@@ -17,12 +19,13 @@ from feedline._loader.on_device import Backend, open_gpu
 from feedline._loader.ordering import Ordering
 from feedline._loader.passes import Pass
 from feedline._loader.pipeline import Pipeline
-from feedline._loader.progress import Cursor, Progress, read_state, save_state
-from feedline._loader.ranks import default_threads, process_group, resolve_ranks
+from feedline._loader.progress import Claim, Cursor, Progress
+from feedline._loader.ranks import Ranks, Share, default_threads
 from feedline._loader.renderer import Renderer
 from feedline._loader.samplers import Sampler
 from feedline._loader.schedule import Dealing, LastBatch
 from feedline._loader.skipping import Skipping
+from feedline._loader.state import read_state, save_state
 from feedline._loader.streams import StreamEpoch
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cache import CacheDir, cache_folder
@@ -32,6 +35,7 @@ from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.custom.external import External
 from feedline._sources.custom.items import Dataset, Items, as_source
+from feedline._types import Ints
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
 
@@ -39,10 +43,23 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MOST_THREADS = 1024
+# Arguments of this loader or of PyTorch's that scripts assign to.
+_FIXED = ("collate_fn", "dataset", "drop_last", "seed", "shuffle", "transform", "transforms")
 
 
-class EpochChooser(NamedTuple):
-    set_epoch: Callable[[int], None]
+class LoaderSampler:
+    """Stands where PyTorch's loader has its DistributedSampler."""
+
+    def __init__(self, loader: "Loader") -> None:
+        self._loader = loader
+
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+    def __len__(self) -> int:
+        """The samples that this rank has in an epoch."""
+        size, _ = self._loader._outline()
+        return -(-size // self._loader._ranks.so_far().world_size)
 
 
 class Loader:
@@ -60,12 +77,13 @@ class Loader:
         epoch_size: cuts epochs of this many samples from the endless order.
         last_batch: "partial" delivers what is left, "drop" leaves it out, and "fill" tops it up
             with samples from the start of the epoch, counted in `batch.pad`.
-        rank, world_size: by default from torch.distributed, or else RANK and WORLD_SIZE.
+        rank, world_size: by default from the process group, or else RANK and WORLD_SIZE.
         shard: whether ranks split the data. With several ranks, a loader that is not shuffled must
-            say, unless it is given `world_size`.
+            say, and so must any loader under srun or mpirun without a process group.
         framework: "numpy", "torch" or "jax". By default NumPy, or PyTorch on a GPU.
         device: where batches are delivered: "cpu", "cuda", "cuda:1" or a torch.device.
-        backend: with a GPU device, "auto" decodes and transforms there, and "cpu" only uploads.
+        backend: with a GPU device, "gpu" decodes and transforms there. "cpu", and for now
+            "auto", make the batch on the CPU and upload it.
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
         ragged: deliver images as a TensorBatch, so that they may differ in size.
@@ -112,10 +130,7 @@ class Loader:
         self._last_batch: LastBatch = _checks.choice(
             "last_batch", last_batch, ("partial", "drop", "fill")
         )
-        self._find_ranks = functools.partial(
-            resolve_ranks, rank, world_size, shard, shuffle or sampler is not None
-        )
-        self._ranks = self._find_ranks()
+        self._ranks = Ranks(rank, world_size, shard, shuffle or sampler is not None)
         if threads is None:
             threads = min(default_threads(), _MOST_THREADS)
         self._threads = _checks.integer("threads", threads, 1, _MOST_THREADS)
@@ -145,7 +160,12 @@ class Loader:
             self._threads = 0
         self._shared = Shared(cache_folder(cache_dir))
         self._pipeline: Pipeline | None = Pipeline(readable, renderer, delivery, self._seed)
-        self._progress = Progress(Cursor())
+        self._progress = Progress()
+        self._epochs_differ = (
+            shuffle or recipe.needs_images or (sampler, epoch_size) != (None, None)
+        )
+        # The process in which an epoch or a state was last set.
+        self._positioned_in: int | None = None
         self._passes: weakref.WeakSet[Pass] = weakref.WeakSet()
 
     @property
@@ -164,9 +184,9 @@ class Loader:
         return list(self._skipping.errors.values()) if self._skipping else []
 
     @property
-    def sampler(self) -> EpochChooser:
+    def sampler(self) -> LoaderSampler:
         """For code that calls `loader.sampler.set_epoch(n)`, as Lightning does."""
-        return EpochChooser(self.set_epoch)
+        return LoaderSampler(self)
 
     @property
     def batch_sampler(self) -> None:
@@ -174,27 +194,36 @@ class Loader:
 
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank."""
-        if isinstance(self._order, External):
-            raise TypeError("a loader of a stream has no length")
-        cursor = self._progress.current
-        if not any(batches.cursor is cursor for batches in list(self._passes)):
-            cursor = self._progress.upcoming
-        return len(schedule_for(*self._order.outline(cursor.epoch), self._dealing()))
+        return len(schedule_for(*self._outline(), self._dealing(self._ranks.so_far())))
 
     def __iter__(self) -> Iterator[Batch]:
-        """A pass, which claims the next epoch at its first `next()`."""
+        """A pass over the next epoch. One that is dropped after a single batch uses up none."""
         self._open_pipeline()
-        batches = Pass(self._claim, self._skipping, self._threads, self._prefetch, self._shared)
+        batches = Pass(
+            self._begin,
+            self._confirm,
+            self._progress,
+            self._skipping,
+            self._threads,
+            self._prefetch,
+            self._shared,
+        )
         self._passes.add(batches)
         return batches
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED:
+            raise AttributeError(f"setting {name} would have no effect; make a new loader")
+        super().__setattr__(name, value)
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch of the next pass, and keeps a position restored within it."""
         self._progress.choose(_checks.integer("epoch", epoch, 0))
+        self._positioned_in = os.getpid()
 
     def peek(self) -> Batch:
         """The first batch of the next pass, which still delivers it."""
-        epoch = self._epoch(self._progress.upcoming)
+        epoch = self._epoch(self._progress.upcoming, self._ranks.so_far())
         workers = Workers(self._threads, 1, self._shared)
         try:
             for step in itertools.count() if epoch.steps is None else range(epoch.steps):
@@ -220,14 +249,15 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """A few JSON values, the same on all ranks, that count what has been delivered."""
-        return save_state(self._progress.current, self._settings)
+        return save_state(self._progress.current, self._settings, self._contents)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass deliver what the saved one had left, without reading the rest.
 
         Threads, batch size and world size may have changed. The data and its order may not.
         """
-        self._progress.restore(read_state(state, self._settings))
+        self._progress.restore(read_state(state, self._settings, lambda: self._contents))
+        self._positioned_in = os.getpid()
 
     def stats(self) -> Stats:
         """Where the time has gone, over all passes so far."""
@@ -265,26 +295,45 @@ class Loader:
             return {"samples": None, "source": "a stream", **order}
         return self._order.settings()
 
-    def _dealing(self) -> Dealing:
-        # A script may make its loaders before it starts the process group.
-        if self._ranks == (0, 1) and process_group():
-            self._ranks = self._find_ranks()
-        return Dealing(self._batch_size, *self._ranks, self._last_batch)
+    @functools.cached_property
+    def _contents(self) -> list[str]:
+        return [] if isinstance(self._order, External) else self._order.contents()
 
-    def _claim(self) -> tuple[Epoch, Cursor]:
-        cursor = self._progress.claim()
+    def _outline(self) -> tuple[int, Ints | None]:
+        if isinstance(self._order, External):
+            raise TypeError("a loader of a stream has no length")
+        return self._order.outline((self._progress.running or self._progress.upcoming).epoch)
+
+    def _dealing(self, share: Share) -> Dealing:
+        return Dealing(self._batch_size, *share, self._last_batch)
+
+    def _begin(self, batches: object) -> tuple[Epoch, Claim]:
+        self._ranks.check_worker(self._epochs_differ and self._positioned_in != os.getpid())
+        share = self._ranks.find()
+        claim = self._progress.claim(batches, share.world_size > 1)
         try:
-            return self._epoch(cursor), cursor
+            return self._epoch(claim.cursor, share), claim
         except BaseException:
-            self._progress.restore(cursor)
+            claim.ended = True
             raise
 
-    def _epoch(self, at: Cursor) -> Epoch:
-        epoch = self._host_epoch(at)
+    def _confirm(self, claim: Claim) -> None:
+        if isinstance(order := self._order, Ordering) and claim.has_other_ranks:
+            epoch = claim.cursor.epoch
+            require_same_order(
+                self._ranks.find(),
+                self._settings["samples"],
+                epoch,
+                lambda: self._settings["source"] + order.digest(epoch),
+            )
+        self._progress.confirm(claim)
+
+    def _epoch(self, at: Cursor, share: Share) -> Epoch:
+        epoch = self._host_epoch(at, self._dealing(share))
         return DeviceEpoch(epoch, self._gpu.device, self._threads > 0) if self._gpu else epoch
 
-    def _host_epoch(self, at: Cursor) -> Epoch:
-        pipeline, skipping, dealing = self._open_pipeline(), self._skipping, self._dealing()
+    def _host_epoch(self, at: Cursor, dealing: Dealing) -> Epoch:
+        pipeline, skipping = self._open_pipeline(), self._skipping
         if isinstance(self._order, External):
             return StreamEpoch(pipeline, skipping, at.epoch, self._order, dealing, at.position)
         order = self._order.epoch(at.epoch)

@@ -8,14 +8,17 @@ from feedline import _checks
 if TYPE_CHECKING:
     from feedline._backends.gpu.backend import Gpu
 
-Backend: TypeAlias = Literal["auto", "cpu"]
+Backend: TypeAlias = Literal["auto", "cpu", "gpu"]
 
 
 def open_gpu(device: Any, backend: Backend, framework: str | None) -> "Gpu | None":
     """None for the CPU."""
-    use_kernels = _checks.choice("backend", backend, ("auto", "cpu")) == "auto"
+    # The kernels may become the default once `make gpu-check` has passed on a card.
+    use_kernels = _checks.choice("backend", backend, ("auto", "cpu", "gpu")) == "gpu"
     name = str(device)
     if name == "cpu":
+        if use_kernels:
+            raise ValueError('backend="gpu" needs a GPU device; pass device="cuda" too')
         return None
     if not re.fullmatch(r"cuda(:(0|[1-9]\d*))?", name):
         raise ValueError(f'device must be "cpu", "cuda" or such as "cuda:1", not {device!r}')

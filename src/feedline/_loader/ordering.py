@@ -6,11 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline import _checks
-from feedline._loader.progress import fingerprint
+from feedline._errors import DataError
 from feedline._loader.samplers import Repeated, Sampler, Weighted
+from feedline._runtime.files import statuses
 from feedline._sources.base import Source
-from feedline._sources.order import ROUNDS_KEPT, Endless, Order, checked_indices
+from feedline._sources.fingerprints import fingerprint
+from feedline._sources.order import ROUNDS_KEPT, Endless, Order, Permutation, checked_indices
 from feedline._types import Ints
+
+_REMEMBERED_SAMPLES = 8
+_COMPARED_POSITIONS = 64
 
 
 class Round(NamedTuple):
@@ -58,6 +63,23 @@ class Ordering:
             "order": order,
             "epoch_size": self._size,
         }
+
+    def contents(self) -> list[str]:
+        """Short digests of samples from all over the source, with "" for those not known."""
+        source = self._source
+        count = min(len(source), _REMEMBERED_SAMPLES)
+        spread = np.linspace(0, len(source) - 1, count, dtype=np.int64).tolist()
+        if isinstance(source._shuffled(0, 0), Permutation):
+            return [source._digest(index)[:8] for index in spread]
+        # Each of those samples would cost a whole block. Their files' sizes stand in for them.
+        first = [source._digest(index)[:8] for index in range(count)]
+        paths = dict.fromkeys(source._error(index, "").path for index in spread)
+        return first + list(map(_size_of, paths))
+
+    def digest(self, number: int) -> str:
+        """Tells this epoch's order from others."""
+        size, order, _ = self.epoch(number)
+        return fingerprint([size, order[np.arange(min(size, _COMPARED_POSITIONS))]])
 
     def outline(self, number: int) -> tuple[int, Ints | None]:
         """An epoch's size and bounds, without the cost of its order where that can be avoided."""
@@ -113,6 +135,13 @@ class Ordering:
         if self._shuffle:
             return Round(len(source), source._shuffled(self._seed, number))
         return Round(len(source), source._unshuffled(number))
+
+
+def _size_of(path: str | None) -> str:
+    try:
+        return "" if path is None else f"{statuses([path])[0].size:x}"
+    except DataError:
+        return ""
 
 
 def _check_sampler(sampler: object, shuffle: bool, source: Source) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from feedline._containers.batch import Batch
 from feedline._loader.epochs import Epoch
 from feedline._loader.pipeline import Loaded
-from feedline._loader.progress import Cursor
+from feedline._loader.progress import Claim, Progress
 from feedline._loader.skipping import Skipping
 from feedline._runtime.shared import Shared
 from feedline._runtime.stats import PassClock
@@ -29,14 +29,16 @@ class Pass:
 
     def __init__(
         self,
-        claim: Callable[[], tuple[Epoch, Cursor]],
+        begin: Callable[[object], tuple[Epoch, Claim]],
+        confirm: Callable[[Claim], None],
+        progress: Progress,
         skipping: Skipping | None,
         threads: int,
         prefetch: int,
         shared: Shared,
     ) -> None:
-        self._claim = claim
-        self._claimed: tuple[Epoch, Cursor] | None = None
+        self._begin, self._confirm, self._progress = begin, confirm, progress
+        self._claimed: tuple[Epoch, Claim] | None = None
         self._skipping = skipping
         self._skipped = 0
         self._step = 0
@@ -47,11 +49,6 @@ class Pass:
         self._clock = PassClock(shared.tally)
         # For a loop that is left early. No task refers to this object, or it would never be freed.
         weakref.finalize(self, self._workers.stop)
-
-    @property
-    def cursor(self) -> Cursor | None:
-        """None unless the pass is under way."""
-        return self._claimed[1] if self._claimed and not self._ended else None
 
     def __iter__(self) -> "Pass":
         return self
@@ -64,31 +61,41 @@ class Pass:
         if self._ended:
             raise StopIteration
         if self._claimed is None:
-            self._claimed = self._claim()
-        epoch, cursor = self._claimed
+            self._claimed = self._begin(self)
+        elif not self._claimed[1].confirmed:
+            self._confirm(self._claimed[1])
+        epoch, claim = self._claimed
 
-        while self._step != epoch.steps and (loaded := self._take(epoch, cursor)):
+        while self._step != epoch.steps:
+            loaded, position = self._take(epoch)
+            if loaded is None:
+                break
             if loaded.skipped and self._skipping:
                 self._skipped += len(loaded.skipped)
                 self._skipping.record(loaded.skipped, self._skipped, epoch.rows())
             if loaded.batch is not None:
-                return loaded.receive()
+                batch = loaded.receive()
+                self._progress.advance(claim, position)
+                return batch
+        if not claim.confirmed:
+            self._confirm(claim)
         self._ended = True
         self._release()
-        cursor.epoch, cursor.position = cursor.epoch + 1, 0
+        self._progress.finish(claim)
         raise StopIteration
 
     def close(self) -> None:
         self._closed = True
         self._release()
 
-    def _take(self, epoch: Epoch, cursor: Cursor) -> Loaded | None:
+    def _take(self, epoch: Epoch) -> tuple[Loaded | None, int]:
+        """The next step's batch, and the position after it."""
         # Waits first, so that Ctrl-C or another signal's exception loses no batch.
         with self._clock:
             loaded, error = self._wait(epoch) if self._depth else self._make(epoch)
         if self._closed:
             raise RuntimeError(_CLOSED)
-        self._advance(epoch, cursor)
+        position = self._advance(epoch)
         if isinstance(error, StopIteration):  # it would end the epoch silently
             raise RuntimeError("a transform raised StopIteration") from error
         try:
@@ -96,7 +103,7 @@ class Pass:
                 raise error
         finally:
             del error  # its traceback holds this frame, and a cycle would keep the threads alive
-        return loaded
+        return loaded, position
 
     def _wait(self, epoch: Epoch) -> _Outcome:
         ahead, workers = self._ahead, self._workers
@@ -111,13 +118,14 @@ class Pass:
         except Exception as error:
             return None, error
 
-    def _advance(self, epoch: Epoch, cursor: Cursor) -> None:
+    def _advance(self, epoch: Epoch) -> int:
         if self._ahead:
             self._ahead.popleft()
-        cursor.position = epoch.leave(self._step)
+        position = epoch.leave(self._step)
         self._step += 1
         if self._step == epoch.steps:
             self._release()
+        return position
 
     def _release(self) -> None:
         self._workers.close()

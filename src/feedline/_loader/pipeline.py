@@ -78,5 +78,6 @@ class Pipeline:
             draws = Draws(self.keys(rows.positions, epoch) if rows.keys is None else rows.keys)
         job = Job(draws, epoch, workers, lambda row: source._error(int(indices[row]), "").place)
         fields = self._renderer.run(source._select(indices, workers), job)
-        fields["indices"] = self._delivery.field(indices.copy())
+        if "indices" not in fields:
+            fields["indices"] = self._delivery.field(indices.copy())
         return Batch(fields, source._unpacked, rows.pad)

@@ -1,22 +1,22 @@
-"""How far a loader has come, and the saved form of that."""
+"""Which epoch each pass over a loader gets, and which position a checkpoint holds.
 
-import hashlib
+A look is a pass that is dropped after one batch, as in `next(iter(loader))`. It must leave no
+trace, but it begins like any other pass. So a claim to an epoch is tentative until the second
+batch is asked for.
+"""
+
+import itertools
 import os
 import threading
-from collections.abc import Iterable, Mapping
+import weakref
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
+_PEEK = "call loader.peek() to look at a batch, or keep one iterator and call next() on that"
 
-from feedline import _checks
-
-STATE_VERSION = 1
-
-_claiming = threading.Lock()
+_lock = threading.RLock()
 # A child must not inherit it locked.
 os.register_at_fork(
-    before=_claiming.acquire, after_in_parent=_claiming.release, after_in_child=_claiming.release
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
 
 
@@ -28,69 +28,133 @@ class Cursor:
     position: int = 0
 
 
+@dataclass(eq=False)
+class Claim:
+    """One pass's hold on an epoch."""
+
+    cursor: Cursor
+    holder: weakref.ref[object]
+    has_other_ranks: bool
+    # The pass that was under way when this one began.
+    outer: "Claim | None"
+    # Whether earlier looks have given it a later epoch than it would have had.
+    shifted: bool
+    # When it last delivered a batch, as a count over all passes. 0 if it has not.
+    delivered: int = 0
+    confirmed: bool = False
+    ended: bool = False
+    # Whether another pass has gone on with the same epoch.
+    overtaken: bool = False
+    # How many looks have been taken during this pass.
+    looks: int = 0
+
+
 class Progress:
-    """`current` is what a checkpoint holds. The pass that began last moves it."""
+    """Deals epochs to passes."""
 
-    def __init__(self, start: Cursor) -> None:
-        self.current = self.upcoming = start
+    def __init__(self) -> None:
+        self._clock = itertools.count(1)
+        self.restore(Cursor())
 
-    def claim(self) -> Cursor:
-        with _claiming:
-            self.current, self.upcoming = self.upcoming, Cursor(self.upcoming.epoch + 1)
-            return self.current
+    @property
+    def current(self) -> Cursor:
+        """What a checkpoint holds: the position of the pass that began last, looks aside."""
+        with _lock:
+            self._forget_dropped()
+            latest = max(self._claims, key=lambda claim: claim.delivered, default=None)
+            if latest and latest.delivered and not latest.confirmed:
+                return latest.cursor
+            return self.upcoming if self._looks > 1 else self._confirmed
+
+    @property
+    def upcoming(self) -> Cursor:
+        """Where the next pass begins."""
+        with _lock:
+            self._forget_dropped()
+            start = self._next
+            if self._looks > 1:  # a loop of looks, which must not repeat itself
+                start = Cursor(start.epoch + self._looks - 1)
+            tentative = [claim for claim in self._claims if not claim.confirmed]
+            # A first batch that is still held may be a look, or half of `zip(loader, loader)`.
+            # Taking it for the latter is harmless only on one rank, with no position to lose.
+            if tentative and not (tentative[-1].has_other_ranks or start.position):
+                start = Cursor(tentative[-1].cursor.epoch + 1)
+            return start
+
+    @property
+    def running(self) -> Cursor | None:
+        """`current`, if its pass is under way."""
+        with _lock:
+            current = self.current
+            return current if any(claim.cursor is current for claim in self._claims) else None
+
+    def claim(self, holder: object, has_other_ranks: bool) -> Claim:
+        """Gives `holder` its epoch, for as long as it lives."""
+        with _lock:
+            start = self.upcoming
+            if self._looks > 1 and has_other_ranks:
+                raise _out_of_step()
+            outer = self._claims[0] if self._claims else None
+            if shifted := outer is not None and outer.looks > 1:
+                start = Cursor(start.epoch + outer.looks - 1)
+            claim = Claim(replace(start), weakref.ref(holder), has_other_ranks, outer, shifted)
+            self._claims.append(claim)
+            return claim
+
+    def advance(self, claim: Claim, position: int) -> None:
+        """The pass delivers a batch."""
+        claim.cursor.position, claim.delivered = position, next(self._clock)
+
+    def confirm(self, claim: Claim) -> None:
+        """The pass goes on after its first batch, so it is no look."""
+        with _lock:
+            if claim.overtaken:
+                raise RuntimeError(
+                    "two passes over one loader began with the same batch, because the first "
+                    "seemed to be only a look; for two passes at once, make a second loader with "
+                    "another seed"
+                )
+            if claim.shifted and claim.has_other_ranks:
+                raise _out_of_step()
+            claim.confirmed = True
+            if claim not in self._claims:  # a state or an epoch has been set since
+                return
+            epoch = claim.cursor.epoch
+            for other in self._claims:
+                other.overtaken |= not other.confirmed and other.cursor.epoch == epoch
+            self._claims = [other for other in self._claims if not other.overtaken]
+            if epoch >= self._next.epoch:
+                self._confirmed, self._next, self._looks = claim.cursor, Cursor(epoch + 1), 0
+
+    def finish(self, claim: Claim) -> None:
+        """The pass has reached the end of its epoch."""
+        claim.cursor.epoch, claim.cursor.position, claim.ended = claim.cursor.epoch + 1, 0, True
 
     def choose(self, epoch: int) -> None:
         """Keeps a position restored within that epoch."""
-        self.restore(self.upcoming if epoch == self.upcoming.epoch else Cursor(epoch))
+        self.restore(self._next if epoch == self._next.epoch else Cursor(epoch))
 
     def restore(self, cursor: Cursor) -> None:
-        with _claiming:
-            self.current = self.upcoming = replace(cursor)
+        with _lock:
+            self._confirmed = self._next = replace(cursor)
+            self._claims: list[Claim] = []
+            # In a row, and outside any other pass.
+            self._looks = 0
+
+    def _forget_dropped(self) -> None:
+        # Not done by a finaliser, which may run in the middle of any of these methods.
+        for claim in [claim for claim in self._claims if claim.ended or not claim.holder()]:
+            self._claims.remove(claim)
+            if claim.delivered and not claim.confirmed:
+                if claim.outer:
+                    claim.outer.looks += 1
+                else:
+                    self._looks += 1
+            claim.outer = None
 
 
-def save_state(cursor: Cursor, settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {"version": STATE_VERSION, **vars(cursor), **settings}
-
-
-def read_state(state: object, settings: Mapping[str, Any]) -> Cursor:
-    """Refuses a state whose positions would mean other samples under these settings."""
-    if not isinstance(state, Mapping):
-        raise TypeError(f"state must be the result of state_dict(), not a {type(state).__name__}")
-    if "version" in state and state["version"] != STATE_VERSION:
-        raise ValueError(
-            f"the state has format version {state['version']!r}, and this release reads version "
-            f"{STATE_VERSION}; upgrade feedline"
-        )
-    if missing := [key for key in ("version", "epoch", "position", *settings) if key not in state]:
-        raise ValueError(f"this is not a feedline loader's state: it lacks {', '.join(missing)}")
-    for key, own in settings.items():
-        if state[key] != own:
-            origin = "another data set" if key in ("samples", "source") else "another order"
-            raise ValueError(
-                f"the state is from {origin}: it has {key}={state[key]!r}, and this loader has "
-                f"{own!r}; make the loader as it was, or call set_epoch() and load no state"
-            )
-    return Cursor(
-        _checks.integer("the state's epoch", state["epoch"], 0),
-        _checks.integer("the state's position", state["position"], 0),
+def _out_of_step() -> RuntimeError:
+    return RuntimeError(
+        "next(iter(loader)) has been called several times in a row; to give other batches it "
+        f"would have to begin new epochs, which would put this rank out of step; {_PEEK}"
     )
-
-
-def fingerprint(values: Iterable[Any]) -> str:
-    digest = hashlib.sha256()
-    for value in values:
-        digest.update(_canonical(value))
-    return digest.hexdigest()[:16]
-
-
-def _canonical(value: Any) -> bytes:
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
-        return value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
-    if isinstance(value, bytes):
-        return value
-    if isinstance(value, str | int | float | None):
-        return f"{value},".encode(errors="backslashreplace")
-    if hasattr(value, "tolist"):
-        return _canonical(value.tolist())
-    # Other objects count for nothing, since their text may hold an address.
-    return b"".join(map(_canonical, value)) if isinstance(value, list | tuple) else b""

@@ -42,7 +42,7 @@ class Renderer:
                 raise ValueError(f"{source!r} has no images for the transforms to work on")
             return
         if (gpu := self._delivery.gpu) and gpu.use_kernels:
-            gpu.kernels()  # Triton may be missing
+            gpu.check_kernels()
         nothing = np.empty(0, np.int64)
         draws = Draws.for_positions(0, 0, nothing)
         for phase in self._recipe.phases:
@@ -71,7 +71,8 @@ class Renderer:
         canvases = _edit(phase, Canvas(images, plan, job, self._between_stages), job.draws)
         # Before painting, which leaves the CPU's caches cold.
         sizes = pairs(images.heights, images.widths)
-        common = self._deliver({**(canvases[0].plan.shared.fields or {}), "original_size": sizes})
+        own = canvases[0].plan.shared.fields or {}
+        common = self._deliver(own if "original_size" in own else own | {"original_size": sizes})
         targets = self._paint(canvases, job)
         if not phase.views:
             return self._output(canvases[0], targets[0], job) | common

@@ -1,6 +1,7 @@
 """One image at a time, on the calling thread."""
 
 import os
+import random
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,7 +51,7 @@ def decode(
 def apply(
     transforms: Step,
     image: Any,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     layout: Layout = "NCHW",
     dtype: Any = None,
@@ -59,8 +60,9 @@ def apply(
     """One image exactly as a loader with this seed makes the first of its first epoch.
 
     `image` is a path, a file's bytes, a uint8 HWC array or a Pillow image. The result has no batch
-    axis; with `Views` it is a tuple.
+    axis; with `Views` it is a tuple. Without a seed, each call takes one from Python's `random`.
     """
+    seed = random.getrandbits(64) if seed is None else seed
     recipe = Recipe(transforms)
     renderer = Renderer(recipe, Delivery(framework, layout, dtype, ragged=False), BufferPool())
     draws = Draws.for_positions(_checks.integer("seed", seed, 0, 2**64 - 1), 0, np.arange(1))

@@ -36,7 +36,9 @@ class Shared:
         self._marks, self._tables, self.native.tables = None, [], []
 
     @contextlib.contextmanager
-    def timing(self, stage: Literal["reading", "decoding", "transforming"]) -> Iterator[None]:
+    def timing(
+        self, stage: Literal["reading", "decoding", "transforming", "serial"]
+    ) -> Iterator[None]:
         """For work done in Python. Native code keeps its own time."""
         start = time.perf_counter()
         try:

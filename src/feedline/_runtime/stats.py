@@ -7,6 +7,12 @@ from typing import Any, Literal
 
 # Below this share of the time spent waiting, a faster loader would hardly speed the loop up.
 _NEGLIGIBLE_WAIT = 0.05
+# A stage that one thread runs for this share of the time sets the pace.
+_BINDING_SHARE = 0.7
+_ONE_THREAD = (
+    "your data set is called from one thread at a time; if __getitem__ shares no file handle, "
+    "buffer or random seed between calls, give the class `thread_safe = True`"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class Stats:
         marks_hit_rate: the share of baseline JPEGs that were decoded from stored seek marks.
         truncated: the images accepted with pixels missing, under `T.Decode(truncated=True)`.
         bottleneck: which of the two is the slower; None before a pass's second batch.
+        limit: what keeps a loader that is the slower from using its threads, if that is known.
     """
 
     batches: int
@@ -31,6 +38,7 @@ class Stats:
     marks_hit_rate: float
     truncated: int
     bottleneck: Literal["loader", "consumer"] | None
+    limit: str | None = None
 
     def __getitem__(self, name: str) -> Any:
         """An attribute by its name."""
@@ -44,7 +52,7 @@ class Stats:
             f"threads:  {self.reading:.2f} s reading, {self.decoding:.2f} s decoding, "
             f"{self.transforming:.2f} s transforming\n"
             f"seek marks: {self.marks_hit_rate:.0%} found"
-        )
+        ) + (f"\nlimit: {self.limit}" if self.limit else "")
 
 
 class Tally:
@@ -62,6 +70,8 @@ class Tally:
         totals = self._totals
         # Nothing can be ready when a pass begins, so that wait says nothing of who is slower.
         slow = totals["waiting"] > _NEGLIGIBLE_WAIT * (totals["waiting"] + totals["consuming"])
+        elapsed = totals["starting"] + totals["waiting"] + totals["consuming"]
+        serial = slow and totals["serial"] > _BINDING_SHARE * elapsed
         return Stats(
             batches=int(totals["batches"]),
             reading=reading / 1e9 + totals["reading"],
@@ -72,6 +82,7 @@ class Tally:
             marks_hit_rate=hits / max(hits + misses, 1),
             truncated=int(totals["truncated"]),
             bottleneck=("loader" if slow else "consumer") if totals["consuming"] else None,
+            limit=_ONE_THREAD if serial else None,
         )
 
 

@@ -20,6 +20,7 @@ from feedline._errors import BadSamples, DataError
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.fingerprints import fingerprint
 from feedline._sources.order import Computed, Order, Permutation
 from feedline._sources.pictures import Pictures
 from feedline._types import Ints
@@ -28,6 +29,15 @@ _IDENTIFYING_NAMES = 256
 _IDENTIFYING_ROWS = 16
 _SIZES_AT_ONCE = 64
 _USUAL_HEADER_BYTES = 16 << 10
+_AS_TRANSFORMS = "pass the transforms to the loader: fl.Loader(source, transforms, batch_size=...)"
+_AS_SUBSET = "use fl.Subset(source, indices), or T.Map(label=function) among the transforms"
+# What code for torchvision's and timm's data sets assigns to, and what does that job here.
+_NOT_ASSIGNABLE = {
+    "transform": _AS_TRANSFORMS,
+    "transforms": _AS_TRANSFORMS,
+    "target_transform": "add T.Map(label=function) to the loader's transforms",
+    **dict.fromkeys(["samples", "imgs", "targets"], _AS_SUBSET),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,19 @@ class Samples:
         return headers.read(Fetched.for_decoding(images, workers), workers)
 
 
-class Source(ABC):
+class WithoutTransforms:
+    """Refuses assignments that would change a torchvision data set, and would do nothing here."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _NOT_ASSIGNABLE:
+            raise AttributeError(
+                f"setting {type(self).__name__}.{name} would have no effect; "
+                f"{_NOT_ASSIGNABLE[name]}"
+            )
+        super().__setattr__(name, value)
+
+
+class Source(WithoutTransforms, ABC):
     """Samples with random access. Several threads may call its methods at once."""
 
     # The fields that a batch, or `source[i]`, unpacks as.
@@ -111,6 +133,27 @@ class Source(ABC):
             rows = spread if self._is_instant else np.arange(min(len(self), _IDENTIFYING_ROWS))
             with contextlib.suppress(BadSamples):
                 yield from self._select(rows, Workers()).fields.values()
+
+    def _digest(self, index: int) -> str:
+        """A digest of one sample as it is stored, or "" if that cannot be known."""
+        workers = Workers()
+        try:
+            samples = self._select(np.array([index], np.int64), workers)
+        except (BadSamples, DataError):
+            return ""
+        values = [
+            # Sparse rows have their numbers in `values` and `indices`.
+            [column.values, column.indices] if hasattr(column, "indptr") else column[0]
+            for name, column in sorted(samples.fields.items())
+            if name in self._unpacked or isinstance(column, list)
+        ]
+        if isinstance(samples.images, RawImages):
+            values.append(decode_one(samples.images))
+        elif isinstance(samples.images, Ranges):
+            if (fetched := Fetched(samples.images, workers)).failures():
+                return ""
+            values.append(fetched.concatenated())
+        return fingerprint(values)
 
     @functools.cached_property
     def sizes(self) -> Ints:

@@ -9,6 +9,7 @@ import torch
 
 from feedline import _checks
 from feedline._backends.gpu.device import Device
+from feedline._backends.gpu.emulation import emulating
 from feedline._backends.gpu.target import DeviceTarget
 from feedline._backends.target import Target
 from feedline._codecs.images import EncodedImages, RawImages
@@ -33,6 +34,19 @@ class Gpu:
         """The module with `render` and `mix`. A loader that only uploads needs no Triton."""
         _checks.import_extra("triton", "gpu")
         return importlib.import_module("feedline._backends.gpu.render")
+
+    def check_kernels(self) -> None:
+        """Raises now if Triton could not launch a kernel later."""
+        triton = _checks.import_extra("triton", "gpu")
+        if emulating():
+            return
+        try:
+            triton.runtime.driver.active.get_current_device  # noqa: B018 (it builds the launcher)
+        except Exception as error:
+            raise RuntimeError(
+                f'backend="gpu" needs Triton, which cannot start here ({error}); install a C '
+                'compiler and the Python headers, or pass backend="cpu"'
+            ) from error
 
     def prepare(self, orders: Sequence[Order]) -> tuple[list[Target], Any]:
         """Targets in device memory, and `kernels()`; or in pinned memory for the CPU, and None."""

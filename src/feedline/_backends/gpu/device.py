@@ -63,15 +63,24 @@ class Device:
     """PyTorch's allocators recycle both device and pinned memory, and know when that is safe."""
 
     def __init__(self, device: Any) -> None:
-        self.torch_device = _usable(device)
+        self.torch_device = self._asked = _usable(device)
         self._is_card = self.torch_device.type == "cuda"
         self.pinned = _PinnedPool(self._is_card)
-        count = _STREAMS if self._is_card else 0
-        self._streams = [torch.cuda.Stream(self.torch_device) for _ in range(count)]
-        self._turns = itertools.cycle(self._streams)
+        self._streams: list[Any] = []
         self._unfinished: collections.deque[Any] = collections.deque()
         self._lock = threading.Lock()
         self._making = threading.local()
+
+    def choose_card(self) -> None:
+        """Plain "cuda" is the calling thread's current card, which may be set late in a script."""
+        if not self._is_card:
+            return
+        index = self._asked.index
+        card = torch.device("cuda", torch.cuda.current_device() if index is None else index)
+        if card != self.torch_device or not self._streams:
+            self.torch_device = card
+            self._streams = [torch.cuda.Stream(card) for _ in range(_STREAMS)]
+            self._turns = itertools.cycle(self._streams)
 
     @contextlib.contextmanager
     def queuing(self, aside: bool) -> Iterator[Handover]:
@@ -80,18 +89,22 @@ class Device:
         if not self._is_card:
             yield handover
             return
-        self._wait_for_room()
-        current = torch.cuda.current_stream(self.torch_device)
-        handover.stream = next(self._turns) if aside else current
-        self._making.tensors = handover.tensors
-        try:
-            with torch.cuda.device(self.torch_device), torch.cuda.stream(handover.stream):
-                yield handover
-        finally:
-            del self._making.tensors
-            handover.ready = torch.cuda.Event(blocking=True)  # waits by sleeping, not by spinning
-            handover.ready.record(handover.stream)
-            self._unfinished.append(handover.ready)
+        if not self._streams:
+            self.choose_card()
+        # First, since a new thread's first CUDA call would make a context on card 0.
+        with torch.cuda.device(self.torch_device):
+            self._wait_for_room()
+            current = torch.cuda.current_stream(self.torch_device)
+            handover.stream = next(self._turns) if aside else current
+            self._making.tensors = handover.tensors
+            try:
+                with torch.cuda.stream(handover.stream):
+                    yield handover
+            finally:
+                del self._making.tensors
+                handover.ready = torch.cuda.Event(blocking=True)  # sleeps, and does not spin
+                handover.ready.record(handover.stream)
+                self._unfinished.append(handover.ready)
 
     def catch_up(self) -> None:
         """Later work on the side streams waits for what this thread has queued so far."""
@@ -155,7 +168,6 @@ def _usable(name: Any) -> Any:
         built = torch.version.cuda or torch.version.hip
         why = "PyTorch finds no GPU or no driver" if built else "this PyTorch is built without one"
         raise RuntimeError(f'device={str(name)!r} needs a GPU, but {why}; pass device="cpu"')
-    index = torch.cuda.current_device() if device.index is None else device.index
-    if index >= (count := torch.cuda.device_count()):
+    if (device.index or 0) >= (count := torch.cuda.device_count()):
         raise RuntimeError(f"device={str(name)!r} does not exist: PyTorch sees {count} GPUs")
-    return torch.device("cuda", index)
+    return device

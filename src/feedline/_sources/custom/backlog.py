@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from feedline._runtime.workers import Workers
-from feedline._sources.custom.collation import as_array, named
+from feedline._sources.custom.collation import detached, named
 from feedline._sources.pictures import as_picture
 
 Sample = dict[str, Any]
@@ -106,11 +106,3 @@ class PulledBacklog(Backlog):
             sample["image"] = as_picture(sample["image"])
         with self._changed:
             self.samples.append(detached(sample))
-
-
-def detached(sample: Sample) -> Sample:
-    """With its own copy of each array beside the image."""
-    return {
-        name: as_array(value).copy() if name != "image" and hasattr(value, "__dlpack__") else value
-        for name, value in sample.items()
-    }

@@ -40,6 +40,14 @@ def collate(name: str, values: Sequence[Any], ragged: bool) -> Any:
     return joined.reshape(len(shapes), *shapes[0])
 
 
+def detached(sample: dict[str, Any]) -> dict[str, Any]:
+    """The sample with its own copy of each array beside the image, since buffers may be reused."""
+    return {
+        name: as_array(value).copy() if name != "image" and hasattr(value, "__dlpack__") else value
+        for name, value in sample.items()
+    }
+
+
 def as_array(value: Any) -> NDArray[Any]:
     return np.asarray(value.detach() if is_torch(value) else value)
 

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._sources.custom.backlog import Backlog, FedBacklog, PulledBacklog, Sample, detached
+from feedline._sources.base import WithoutTransforms
+from feedline._sources.custom.backlog import Backlog, FedBacklog, PulledBacklog, Sample
+from feedline._sources.custom.collation import detached
 from feedline._sources.pictures import Picture, as_picture, is_pillow
 
 _DEFAULT_CAPACITY = 1024
 
 
-class External:
+class External(WithoutTransforms):
     """Images as file names, encoded bytes or pixels, delivered in the order of their arrival.
 
     Args:

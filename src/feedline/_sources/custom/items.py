@@ -3,7 +3,7 @@
 import copy
 import functools
 import os
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from feedline._errors import BadSamples, DataError
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
-from feedline._sources.custom.collation import collate, named
+from feedline._sources.custom.collation import collate, detached, named
+from feedline._sources.custom.turns import is_thread_safe, turn_at
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.pictures import Pictures, as_picture, is_pillow
 from feedline._types import Ints
@@ -56,17 +57,19 @@ class Items(Source):
                 return np.asarray(labels)
         if "label" not in self._names:
             return None
-        labels = [self._named(self._items[index])["label"] for index in range(len(self))]
+        labels = [self._named(_item(self._items, index))["label"] for index in range(len(self))]
         return collate("label", labels, ragged=False)
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         wanted = indices.tolist()
-        size = -(-len(wanted) // _TASKS_PER_BATCH)
-        tasks = [
-            workers.samples.submit(self._read, wanted[start : start + size], workers)
-            for start in range(0, len(wanted), size)
-        ]
-        samples = [sample for task in tasks for sample in task.result()]
+        if is_thread_safe(self._items):
+            samples = _in_parallel(lambda index: self._checked(self._get(index)), wanted, workers)
+        else:
+            # The loader's turn too, since two data sets may share state, such as a global seed.
+            with turn_at(workers.shared), turn_at(self._items), workers.shared.timing("serial"):
+                samples = _each(self._copied, wanted, workers)
+            if self._has_images and any(is_pillow(_image_of(sample)) for sample in samples):
+                samples = _in_parallel(_decoded, samples, workers)
         if failed := {row: e for row, e in enumerate(samples) if isinstance(e, Exception)}:
             causes = {row: f"{type(error).__name__}: {error}" for row, error in failed.items()}
             raise BadSamples(causes) from failed[min(failed)]
@@ -75,25 +78,24 @@ class Items(Source):
         fields = {name: collate(name, values, self._ragged) for name, values in columns.items()}
         return Samples(images, fields)
 
-    def _read(self, indices: list[int], workers: Workers) -> list[Any]:
-        """Each sample by field, or what it raised."""
-        samples: list[Any] = []
-        with workers.shared.timing("reading"):
-            for index in indices:
-                workers.require_running()
-                try:
-                    samples.append(self._checked(self._items[index - self._first]))
-                except Exception as error:
-                    samples.append(error)
-        return samples
-
-    def _checked(self, item: Any) -> dict[str, Any]:
-        sample = self._named(item)
+    def _get(self, index: int) -> dict[str, Any]:
+        sample = self._named(self._items[index - self._first])
         if sample.keys() != set(self._names):
             raise ValueError(f"it has the fields {list(sample)}, not {list(self._names)}")
+        return sample
+
+    def _checked(self, sample: dict[str, Any]) -> dict[str, Any]:
         if self._has_images:
             sample["image"] = as_picture(sample["image"])
         return sample
+
+    def _copied(self, index: int) -> dict[str, Any]:
+        """A sample that shares nothing with the data set, which may go on to the next."""
+        sample = detached(self._get(index))
+        image = sample.get("image")
+        # Pillow has only opened such an image, from a file of its own, so any thread may decode it.
+        is_lazy = is_pillow(image) and getattr(image, "filename", "") and getattr(image, "fp", None)
+        return sample if is_lazy else self._checked(sample)
 
     def _named(self, item: Any) -> dict[str, Any]:
         return named(item, self._has_images)
@@ -109,6 +111,9 @@ class Items(Source):
     def _identity(self) -> Iterator[Any]:
         # Not the samples: the user's code may augment them at random.
         yield type(self._items).__name__
+
+    def _digest(self, index: int) -> str:
+        return ""
 
     def _for_images(self) -> Source:
         if self._has_images or not len(self):
@@ -127,6 +132,43 @@ class Items(Source):
 
     def __repr__(self) -> str:
         return f"<{type(self._items).__name__}: {len(self):,} samples>"
+
+
+def _in_parallel(function: Callable[[Any], Any], values: list[Any], workers: Workers) -> list[Any]:
+    size = -(-len(values) // _TASKS_PER_BATCH)
+    tasks = [
+        workers.samples.submit(_each, function, values[start : start + size], workers)
+        for start in range(0, len(values), size)
+    ]
+    return [result for task in tasks for result in task.result()]
+
+
+def _each(function: Callable[[Any], Any], values: list[Any], workers: Workers) -> list[Any]:
+    """For each value, the function's result or what it raised."""
+    results = []
+    with workers.shared.timing("reading"):
+        for value in values:
+            workers.require_running()
+            try:
+                results.append(function(value))
+            except Exception as error:
+                results.append(error)
+    return results
+
+
+def _image_of(sample: Any) -> Any:
+    return None if isinstance(sample, Exception) else sample["image"]
+
+
+def _decoded(sample: Any) -> Any:
+    return (
+        sample | {"image": as_picture(image)} if is_pillow(image := _image_of(sample)) else sample
+    )
+
+
+def _item(items: Dataset, index: int) -> Any:
+    with turn_at(items):
+        return items[index]
 
 
 def as_source(name: str, given: Any) -> Source:
@@ -150,7 +192,7 @@ def _first_item(items: Dataset) -> Any:
     errors = []
     for index in range(min(len(items), _PROBED)):
         try:
-            return items[index]
+            return _item(items, index)
         except Exception as error:
             errors.append(error)
     errors[0].add_note(

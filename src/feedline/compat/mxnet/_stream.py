@@ -60,5 +60,8 @@ class Stream(Source):
     def _error(self, index: int, cause: str) -> DataError:
         return self._source._error(int(self._rows(np.array([index]))[0]), cause)
 
+    def _digest(self, index: int) -> str:
+        return ""
+
     def _identity(self) -> Iterator[Any]:
         yield self.pass_size

@@ -12,7 +12,7 @@ from feedline._backends import cpu
 from feedline._backends.gpu.emulation import emulating
 from feedline._backends.target import Target
 from feedline._codecs.images import Images
-from feedline._loader.on_device import open_gpu
+from feedline._loader.on_device import Backend, open_gpu
 from feedline._plan.output import Format
 from feedline._plan.plan import FinishedPlan
 from feedline._runtime.buffers import BufferPool
@@ -36,14 +36,19 @@ def has_gpu() -> bool:
 class Devices:
     """Without a GPU, all that asks for one gets the CPU and host memory, and one warning."""
 
-    def __init__(self, on_cpu: bool, device_id: int, memory_type: MemoryType | None) -> None:
+    def __init__(
+        self, on_cpu: bool, device_id: int, memory_type: MemoryType | None, backend: Backend
+    ) -> None:
+        use_kernels = _checks.choice("backend", backend, ("auto", "cpu", "gpu")) == "gpu"
+        if use_kernels and on_cpu:
+            raise ValueError('backend="gpu" contradicts rocal_cpu=True; leave out one of them')
         if memory_type is None:
             memory_type = MemoryType.HOST_MEMORY if on_cpu else MemoryType.DEVICE_MEMORY
         self.memory_type = MemoryType.parse("output_memory_type", memory_type)
         self._fell_back = False
         self._gpu: Gpu | None = None
         if not on_cpu or self.memory_type == MemoryType.DEVICE_MEMORY:
-            self._gpu = self.open(device_id, use_kernels=not on_cpu)
+            self._gpu = self.open(device_id, use_kernels)
             if self._gpu is None:
                 self.memory_type = MemoryType.HOST_MEMORY
         elif self.memory_type == MemoryType.PINNED_MEMORY and has_gpu():
@@ -56,10 +61,11 @@ class Devices:
 
     def open(self, device_id: int, use_kernels: bool = False) -> "Gpu | None":
         if has_gpu():
-            if use_kernels:
-                _checks.import_extra("triton", "gpu")
             name = f"cuda:{_checks.integer('device_id', device_id, 0)}"
-            return open_gpu(name, "auto" if use_kernels else "cpu", "torch")
+            gpu = open_gpu(name, "gpu" if use_kernels else "cpu", "torch")
+            if gpu and use_kernels:
+                gpu.check_kernels()
+            return gpu
         if not self._fell_back:
             self._fell_back = True
             # From this line and not the caller's, so that Python shows it once for all pipelines.

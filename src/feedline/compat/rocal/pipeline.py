@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from feedline import _checks
+from feedline._loader.on_device import Backend
 from feedline.compat.rocal import _transfer, types
 from feedline.compat.rocal._arguments import flag, three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, MemoryType, Status
@@ -37,9 +38,10 @@ class Pipeline(Metadata):
     Args:
         num_threads: 0 means the cores that this process may use, shared among its host's ranks.
         seed: decides the order and every random parameter.
-        rocal_cpu: False decodes and augments on the GPU `device_id`. Without a GPU, the pipeline
-            warns, and uses the CPU and host memory.
-        output_memory_type: where the outputs lie. By default, where they are made.
+        rocal_cpu: False puts the outputs on the GPU `device_id`. Without a GPU, the pipeline
+            warns, and uses host memory.
+        output_memory_type: where the outputs lie, in place of what `rocal_cpu` says.
+        backend: "gpu" also decodes and augments there, as it does for `fl.Loader`.
     """
 
     def __init__(
@@ -63,6 +65,8 @@ class Pipeline(Metadata):
         output_memory_type: MemoryType | None = None,
         multiplier: Sequence[float] | None = None,
         offset: Sequence[float] | None = None,
+        *,
+        backend: Backend = "auto",
     ) -> None:
         self._rocal_cpu = flag("rocal_cpu", rocal_cpu)
         self._device_id = device_id
@@ -75,7 +79,7 @@ class Pipeline(Metadata):
             shift = shift if mean is None else -np.array(_checks.reals("mean", mean)) * scale
         self._multiplier = scale.tolist() if multiplier is None else list(multiplier)
         self._offset = shift.tolist() if offset is None else list(offset)
-        devices = Devices(self._rocal_cpu, device_id, output_memory_type)
+        devices = Devices(self._rocal_cpu, device_id, output_memory_type, backend)
         super().__init__(batch_size, num_threads, seed, prefetch_queue_depth, devices)
 
     rocalCopyToOutput = _transfer.rocalCopyToOutput

@@ -1,0 +1,36 @@
+"""Lets one thread at a time into a user's data set."""
+
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+_SAFE_TYPES = (list, tuple, range, np.ndarray, np.memmap)
+
+_locks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_finding = threading.Lock()
+
+
+def is_thread_safe(dataset: object) -> bool:
+    return type(dataset) in _SAFE_TYPES or getattr(dataset, "thread_safe", False) is True
+
+
+@contextlib.contextmanager
+def turn_at(owner: object) -> Iterator[None]:
+    """Waits until no other thread has a turn at `owner`, which need not be hashable."""
+    with _finding:
+        lock = _locks.setdefault(id(owner), threading.RLock())
+    with lock:
+        yield
+
+
+def _forget_the_parents_threads() -> None:
+    global _locks, _finding
+    _locks, _finding = weakref.WeakValueDictionary(), threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_the_parents_threads)
