@@ -1,9 +1,12 @@
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
 #include "engine/threads.h"
 #include "runtime/cpu.h"
+#include "runtime/limits.h"
+#include "runtime/per_thread.h"
 
 namespace feedline::bindings {
 
@@ -25,6 +28,10 @@ void bind_runtime(nb::module_& module) {
   nb::class_<engine::Threads>(module, "Threads")
       .def(nb::init<int, engine::Shared&>(), "count"_a, "shared"_a, nb::keep_alive<1, 3>())
       .def("cancel", &engine::Threads::cancel);
+  module.def("prepare_thread", &prepare_thread);
+  module.def("require_room_for_thread", &require_room_for_thread);
+  module.def("memory_limit", &memory_limit);
+  module.def("no_thread_message", [] { return std::string(NoThread().what()); });
   module.def("vector_path", &vector_path);
   module.def("set_vector_path", &set_vector_path, "enabled"_a);
 }

@@ -5,6 +5,7 @@
 #include "jpeg/decoder.h"
 #include "pixels/orientation.h"
 #include "pixels/rearrange.h"
+#include "runtime/per_thread.h"
 
 namespace feedline::engine {
 namespace {
@@ -33,7 +34,7 @@ class Lease {
 
  private:
   static constexpr int64_t kHugePixels = 32'000'000;
-  static inline thread_local std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<Workspace>& workspace_ = per_thread<std::unique_ptr<Workspace>>();
   const bool huge_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "engine/arguments.h"
 #include "engine/program.h"
+#include "runtime/per_thread.h"
 
 namespace feedline::engine {
 namespace {
@@ -10,7 +11,7 @@ constexpr size_t kPartsPerTask = 32;
 
 Bytes pack_taps(const pixels::Axis& axis, const pixels::Filter& filter, Arena& arena,
                 StagedTaps& staged) {
-  thread_local pixels::Taps taps;
+  auto& taps = per_thread<pixels::Taps>();
   if (axis.scaled()) taps.compute(axis, filter);
   const int count = axis.count, width = axis.scaled() ? std::ranges::max(taps.used) : 1;
   const int last_start = pixels::footprint(axis, filter).size() - width;

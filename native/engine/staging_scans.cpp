@@ -8,6 +8,7 @@
 #include "engine/staging.h"
 #include "jpeg/lanes.h"
 #include "pixels/orientation.h"
+#include "runtime/per_thread.h"
 #include "runtime/require.h"
 
 namespace feedline::engine {
@@ -129,9 +130,9 @@ void cut_scan(const Blobs& blobs, size_t row, int32_t index, const StagedRect& w
           "a window lies outside its image");
   const Rect mcus = mcus_under(window, header);
 
-  thread_local const auto cutter = std::make_unique<Cutter>();
-  if (!cutter->cut(blobs, row, mcus, counters)) return;
-  for (StagedSegment& segment : cutter->segments) segment.scan = index;
+  auto& cutter = per_thread<Cutter>();
+  if (!cutter.cut(blobs, row, mcus, counters)) return;
+  for (StagedSegment& segment : cutter.segments) segment.scan = index;
   scan.decoded = {0, decoding.channels,          window.height, window.width,
                   1, kPixelBytes * window.width, kPixelBytes};
   scan.picture = upright_picture(scan.decoded, window, header, turn);
@@ -145,9 +146,9 @@ void cut_scan(const Blobs& blobs, size_t row, int32_t index, const StagedRect& w
   scan.luma_across = header.components[0].across;
   scan.blocks_per_mcu = header.blocks_per_mcu();
   scan.block_count = scan.blocks_per_mcu * mcus.height * mcus.width;
-  scan.word_count = std::ssize(cutter->words);
-  parts.segments = keep(cutter->segments, arena);
-  parts.words = keep(cutter->words, arena);
+  scan.word_count = std::ssize(cutter.words);
+  parts.segments = keep(cutter.segments, arena);
+  parts.words = keep(cutter.words, arena);
   parts.quantization = keep(quantization_of(header), arena);
 }
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <vector>
 
+#include "runtime/per_thread.h"
+
 namespace feedline::marks {
 namespace {
 
@@ -82,7 +84,8 @@ std::optional<jpeg::Marks> Table::read_record(int64_t offset, Digest key, int mc
 
 void Table::add(Digest key, const jpeg::Marks& marks) {
   if (state_ != State::kOpen) return;
-  thread_local std::vector<uint8_t> record;
+  struct Record : std::vector<uint8_t> {};
+  auto& record = per_thread<Record>();
   record.resize(kHeadBytes + marks.at.size_bytes());
   std::memcpy(&record[kChecksumBytes], &marks.stride, sizeof marks.stride);
   std::memcpy(&record[kHeadBytes], marks.at.data(), marks.at.size_bytes());

@@ -4,13 +4,17 @@ namespace feedline {
 
 Slab SlabPool::take() {
   std::lock_guard lock(mutex_);
-  if (idle_.empty()) return Slab(new uint8_t[kSlabBytes]);
+  if (idle_.empty()) {
+    idle_.reserve(++made_);  // so that giving back, in a destructor, allocates nothing
+    return Slab(new uint8_t[kSlabBytes]);
+  }
   Slab slab = std::move(idle_.back());
   idle_.pop_back();
   return slab;
 }
 
 void SlabPool::give_back(std::vector<Slab>& slabs) {
+  if (slabs.empty() || ::getpid() != owner_) return;  // a forked child may find the mutex held
   std::lock_guard lock(mutex_);
   for (Slab& slab : slabs) idle_.push_back(std::move(slab));
   slabs.clear();

@@ -1,6 +1,8 @@
 // Memory for the bytes that a batch reads, reused from batch to batch without page faults.
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -20,8 +22,10 @@ class SlabPool {
   void give_back(std::vector<Slab>& slabs);
 
  private:
+  const pid_t owner_ = ::getpid();
   std::mutex mutex_;
   std::vector<Slab> idle_;
+  size_t made_ = 0;
 };
 
 // Hands out pieces of slabs to several threads. All pieces end with the arena.

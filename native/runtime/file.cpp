@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <new>
 
 namespace feedline {
 namespace {
@@ -57,7 +58,12 @@ ReadResult File::read(int64_t offset, int64_t length, int64_t limit, Arena& aren
   length = std::min(length, limit);
   if (length > kLongestRange) return {{}, kTooLarge};
 
-  uint8_t* data = arena.allocate(length);
+  uint8_t* data;
+  try {
+    data = arena.allocate(length);
+  } catch (const std::bad_alloc&) {
+    return {{}, ENOMEM};
+  }
   for (int64_t done = 0; done < length;) {
     const ssize_t got = ::pread(descriptor_, data + done, length - done, offset + done);
     if (got == 0) return {{}, kEndedEarly};

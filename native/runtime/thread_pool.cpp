@@ -5,6 +5,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <system_error>
+
+#include "runtime/limits.h"
+#include "runtime/per_thread.h"
 
 namespace feedline {
 
@@ -39,8 +43,9 @@ void ThreadPool::run(size_t items, Priority priority, const Task& task) {
   Job job{task, items, priority == Priority::kUrgent};
   std::unique_lock lock(mutex_);
   if (cancelled_) throw Cancelled();
-  if (threads_.empty()) start_threads();
-  jobs_.insert(job.urgent ? jobs_.begin() + urgent_jobs_++ : jobs_.end(), &job);
+  if (std::ssize(threads_) < size_) start_threads();
+  jobs_.insert(job.urgent ? jobs_.begin() + urgent_jobs_ : jobs_.end(), &job);
+  urgent_jobs_ += job.urgent;
   work_arrived_.notify_all();
   job.finished.wait(lock, [&] { return !job.queued && job.threads_inside == 0; });
   if (job.failure) std::rethrow_exception(job.failure);
@@ -55,7 +60,7 @@ void ThreadPool::start_threads() {
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
   std::exception_ptr failure;
   try {
-    for (int i = 0; i < size_; ++i) threads_.emplace_back([this] { work(); });
+    while (std::ssize(threads_) < size_) start_thread();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -63,7 +68,22 @@ void ThreadPool::start_threads() {
   if (failure) std::rethrow_exception(failure);
 }
 
+void ThreadPool::start_thread() {
+  require_room_for_thread();
+  try {
+    threads_.emplace_back([this] { work(); });
+  } catch (const std::system_error&) {
+    throw NoThread();
+  }
+  // Or the next thread's stack could take the room that was found for this one.
+  if (!memory_limit().empty()) {
+    while (prepared_ < threads_.size()) std::this_thread::yield();
+  }
+}
+
 void ThreadPool::work() {
+  prepare_thread();
+  ++prepared_;
   std::unique_lock lock(mutex_);
   while (true) {
     work_arrived_.wait(lock, [&] { return cancelled_ || !jobs_.empty(); });

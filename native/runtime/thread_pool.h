@@ -29,7 +29,8 @@ class ThreadPool {
   explicit ThreadPool(int threads) : size_(threads) {}
   ~ThreadPool();
 
-  // Blocks until `task` has run for every item. Rethrows a task's exception, or throws Cancelled.
+  // Blocks until `task` has run for every item. Rethrows a task's exception, or throws Cancelled
+  // or NoThread.
   void run(size_t items, Priority priority, const Task& task);
 
   // Drops all items not yet begun, now and from now on.
@@ -40,6 +41,7 @@ class ThreadPool {
   struct Job;
 
   void start_threads();
+  void start_thread();
   void work();
   void drain(Job& job);
 
@@ -49,6 +51,7 @@ class ThreadPool {
   std::deque<Job*> jobs_;
   std::atomic<int> urgent_jobs_{0};
   std::atomic<bool> cancelled_{false};
+  std::atomic<size_t> prepared_{0};
   std::vector<std::thread> threads_;
 };
 

@@ -38,7 +38,7 @@ class DataError(ValueError):
     @property
     def place(self) -> str:
         """The file, record and line in words."""
-        parts = [] if self.path is None else [_printable(self.path)]
+        parts = [] if self.path is None else [printable(self.path)]
         if self.record is not None:
             parts.append(f"record {self.record}")
         if self.line is not None:
@@ -107,6 +107,6 @@ def warn(message: str) -> None:
     warnings.warn(without_secrets(message), stacklevel=level)
 
 
-def _printable(path: str) -> str:
-    # A name that is not valid UTF-8 would make printing the error fail.
-    return os.fsencode(path).decode(errors="backslashreplace")
+def printable(path: str) -> str:
+    """A location without its secrets, and without the invalid UTF-8 that would make print fail."""
+    return os.fsencode(without_secrets(path)).decode(errors="backslashreplace")

@@ -1,12 +1,19 @@
 """Keeps a forked child from waiting for a thread that only its parent has."""
 
+# logging and concurrent.futures.thread take locks before a fork, which postponed work may need. The
+# hook that was registered last runs first, so theirs must be registered before ours.
+import concurrent.futures.thread  # noqa: F401
 import contextlib
 import functools
+import logging  # noqa: F401
 import os
 import sys
 import threading
 import weakref
 from collections.abc import Iterator
+
+# The postponed work may be stuck, or be waiting for the thread that forks.
+_LONGEST_WAIT_SECONDS = 60
 
 _locks: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 _changed = threading.Condition()
@@ -44,7 +51,7 @@ def postponed() -> Iterator[None]:
 
 def _before() -> None:
     _changed.acquire()
-    _changed.wait_for(lambda: set(_postponing) <= {threading.get_ident()})
+    _changed.wait_for(lambda: set(_postponing) <= {threading.get_ident()}, _LONGEST_WAIT_SECONDS)
 
 
 def _in_child() -> None:

@@ -98,6 +98,16 @@ def inspect_dlpack(
 ) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, int, int]:
     """Address, shape, strides in bytes, and DLPack's type code, bits, device type and device id."""
 
+def prepare_thread() -> None:
+    """Takes the calling thread's native storage, for lack of which the C library would abort."""
+
+def require_room_for_thread() -> None:
+    """Raises RuntimeError if a limit on memory leaves too little for another thread."""
+
+def memory_limit() -> str:
+    """The limit on this process's memory in words, or nothing."""
+
+def no_thread_message() -> str: ...
 def vector_path() -> bool: ...
 def set_vector_path(enabled: bool) -> None: ...
 def mix_images(threads: Threads, images: NDArray[np.uint8], dtype: int, weight: float) -> None:

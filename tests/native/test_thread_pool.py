@@ -24,5 +24,6 @@ def test_the_thread_pool_is_clean_under_thread_sanitizer(tmp_path):
     if (result := sanitized(tmp_path, empty)).returncode:
         pytest.skip(f"ThreadSanitizer does not work here: {result.stderr}")
     driver = Path(__file__).with_name("thread_pool_stress.cpp")
-    result = sanitized(tmp_path, driver, NATIVE / "runtime" / "thread_pool.cpp")
+    sources = [NATIVE / "runtime" / name for name in ("thread_pool.cpp", "limits.cpp")]
+    result = sanitized(tmp_path, driver, *sources)
     assert (result.returncode, result.stdout, result.stderr) == (0, "clean\n", "")

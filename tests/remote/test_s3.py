@@ -169,6 +169,12 @@ def test_a_replaced_object_is_noticed_without_another_request(store):
     assert [method for method, _ in store.requests] == ["GET", "GET"]
 
 
+def test_subfolders_are_listed_without_a_walk(store):
+    assert files.folders_in("s3://data/images") == ["a", "a b", "é"]
+    assert len(store.requests) == 1
+    assert files.folders_in("s3://data/images/a/") == []
+
+
 def test_a_missing_object_is_a_bad_sample(local):
     urls = [f"s3://data/images/a/{name}.jpg" for name in ["gone", *["000"] * 29]]
     loader = fl.Loader(fl.ImageList(urls), batch_size=10, on_error="skip")

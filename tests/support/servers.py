@@ -23,6 +23,7 @@ class Gateway(http.server.ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.faults = collections.deque()
         self.serves_ranges = True
+        self.protocol = "HTTP/1.0"  # 1.1 keeps connections open
         self.requests = []
         self.sent = 0
         self.barrier = None
@@ -45,6 +46,10 @@ class Gateway(http.server.ThreadingHTTPServer):
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
+    @property
+    def protocol_version(self):
+        return self.server.protocol
+
     def log_message(self, *args):
         pass
 

@@ -13,6 +13,7 @@ from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS
 from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool
+from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.workers import Workers
 from feedline._types import Bytes
 
@@ -22,10 +23,17 @@ _CUT_SHORT = 2
 
 def render(images: Images, targets: Sequence[Target], workers: Workers) -> None:
     """Fills every target from one decode of each image."""
-    if isinstance(images, RawImages):
-        _render_raw(images, _native_targets(targets, 0, len(images.heights)), workers.native)
-    else:
-        _render_encoded(images, targets, workers)
+    try:
+        if isinstance(images, RawImages):
+            _render_raw(images, _native_targets(targets, 0, len(images.heights)), workers.native)
+        else:
+            _render_encoded(images, targets, workers)
+    except MemoryError as error:
+        # Whichever image was refused, the largest is what filled the memory.
+        row = int((images.heights * images.widths).argmax())
+        need = f"for an image of {images.widths[row]} x {images.heights[row]} pixels"
+        place = "" if isinstance(images, RawImages) else images.fetched.place(row)
+        raise OutOfMemoryError(need, place, row) from error
 
 
 def decode_one(image: Images) -> Bytes:

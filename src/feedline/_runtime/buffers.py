@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._runtime.memory import OutOfMemoryError
 from feedline._types import Bytes
 
 _SMALLEST_RECYCLED = 1 << 18
@@ -24,7 +25,10 @@ class BufferPool:
     def take(self, size: int) -> Bytes:
         """Uninitialised bytes, which return to the pool with the last array or tensor on them."""
         if size < _SMALLEST_RECYCLED or not self._idle.maxlen:
-            return np.empty(size, np.uint8)
+            try:
+                return np.empty(size, np.uint8)
+            except MemoryError:
+                raise OutOfMemoryError(f"for a batch of {size:,} bytes") from None
         block = self._reuse(size) or _allocate(size)
         array = np.frombuffer(block, np.uint8, size)
         weakref.finalize(array, _give_back, weakref.ref(self._idle), block).atexit = False
@@ -50,7 +54,7 @@ def _allocate(size: int) -> mmap.mmap:
     try:
         block = mmap.mmap(-1, size + size // 4, flags=mmap.MAP_PRIVATE)
     except OSError as error:
-        raise MemoryError(f"no memory for a batch of {size:,} bytes") from error
+        raise OutOfMemoryError(f"for a batch of {size:,} bytes") from error
     with contextlib.suppress(AttributeError, OSError):
         block.madvise(mmap.MADV_HUGEPAGE)
     return block

@@ -1,6 +1,7 @@
 """Files by location: an absolute local path, or an fsspec URL."""
 
 import contextlib
+import functools
 import io
 import os
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple
 
-from feedline import _checks
+from feedline import _checks, _forks
 from feedline._errors import DataError, MissingFileError, unreadable
 from feedline._runtime.stamps import LocalStamp, RemoteStamp, Stamp, StampedFile
 
@@ -127,6 +128,16 @@ def names_in(folder: str, depth: int | None = 1) -> list[str]:
     return sorted(name for name in names if name and not is_hidden(name))
 
 
+def folders_in(url: str) -> list[str]:
+    """The sorted names of the subfolders of a remote folder, hidden ones aside, without a walk."""
+    try:
+        return sorted(name for name in remote().folders_in(url) if not is_hidden(name))
+    except DataError:
+        raise
+    except OSError as error:
+        raise unreadable(url, error) from error
+
+
 def is_hidden(relative: str) -> bool:
     """Also true of folder markers, and of what macOS adds to archives."""
     return any(part[:1] in (".", "") or part == "__MACOSX" for part in relative.split("/"))
@@ -144,9 +155,11 @@ def without_query(location: str) -> str:
     return location.partition("?")[0] if is_web(location) else location
 
 
+@functools.cache
 def remote() -> ModuleType:
     """Imported on first use, since asyncio would slow every program's start."""
-    from feedline._runtime import remote
+    with _forks.postponed():
+        from feedline._runtime import remote
 
     return remote
 

@@ -1,5 +1,6 @@
 """The one byte-range reader: sources say where samples are, and this fetches them."""
 
+import errno
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +9,9 @@ import numpy as np
 
 from feedline import _native
 from feedline._arrays import constant
+from feedline._errors import printable
 from feedline._runtime.files import is_remote, remote
+from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.stamps import CHANGED, LocalStamp, Stamp
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Bytes, Ints
@@ -107,6 +110,7 @@ class Fetched:
 
     def __init__(self, ranges: Ranges, workers: Workers, limit: int = _NO_LIMIT) -> None:
         """Reads at most `limit` bytes of each range."""
+        self._names, self._files = ranges.names, ranges.files
         names = ranges.names
         starts = names.starts[ranges.files]
         self.blobs = _native.Blobs(workers.native, len(starts))
@@ -148,12 +152,20 @@ class Fetched:
                 self.blobs[row] = data
 
     def failures(self) -> dict[int, str]:
-        """The rows that could not be read, with the cause."""
-        return self._refused | {
-            row: f"cannot be read: {_READ_ERRORS.get(code) or os.strerror(code)}"
-            for row in self._errors.nonzero()[0].tolist()
-            if (code := int(self._errors[row]))
-        }
+        """The rows that could not be read, with the cause. A limit of the process is raised."""
+        failures = dict(self._refused)
+        for row in self._errors.nonzero()[0].tolist():
+            code = int(self._errors[row])
+            if code == errno.ENOMEM:
+                raise OutOfMemoryError("to read it", self.place(row), row)
+            if code in (errno.EMFILE, errno.ENFILE):
+                raise OSError(code, f"{os.strerror(code)}; raise ulimit -n", self.place(row))
+            failures[row] = f"cannot be read: {_READ_ERRORS.get(code) or os.strerror(code)}"
+        return failures
+
+    def place(self, row: int) -> str:
+        """The row's file for a message, or nothing if it has none."""
+        return printable(self._names[self._files[row]])
 
     def concatenated(self) -> Bytes:
         joined = np.empty(self.lengths.sum(), np.uint8)

@@ -8,11 +8,11 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from feedline import _checks
-from feedline._errors import DataError
+from feedline import _forks
+from feedline._errors import DataError, printable
 from feedline._runtime import stores
+from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.stamps import CHANGED, RemoteStamp, Stamp
-from feedline._secrets import without_secrets
 
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 0.2
@@ -22,6 +22,9 @@ _LONGEST_REQUEST = 8 << 20
 # Fetching a gap this long costs less than another request would.
 _BRIDGED_GAP = 64 << 10
 _LARGEST_WITHOUT_RANGES = 64 << 20
+
+# The protocols that each process has used.
+_used: set[tuple[int, str]] = set()
 
 
 class Span(NamedTuple):
@@ -42,6 +45,14 @@ def files_below(url: str, depth: int | None = None) -> list[str]:
     found = _checked(_request([(url, "find", (depth,))])[0])
     prefix = f"{stores.resolve(url).path.rstrip('/')}/"
     return sorted(path.removeprefix(prefix) for path in found if path.startswith(prefix))
+
+
+def folders_in(url: str) -> list[str]:
+    """The names of the folders directly in the folder `url`."""
+    entries = _checked(_request([(url, "ls", ())])[0])
+    prefix = f"{stores.resolve(url).path.rstrip('/')}/"
+    paths = [entry["name"] for entry in entries if entry["type"] == "directory"]
+    return [path.removeprefix(prefix).rstrip("/") for path in paths if path.startswith(prefix)]
 
 
 def read_spans(spans: Sequence[Span]) -> list[bytes | OSError]:
@@ -163,13 +174,22 @@ def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
     A store that stays out of reach raises DataError instead, so that an outage cannot pass for
     bad samples and be skipped.
     """
+    protocols = {(os.getpid(), url.partition("://")[0]) for url, _, _ in calls}
+    # A client's first request imports modules and takes locks, which a child would wait for.
+    with contextlib.nullcontext() if protocols <= _used else _forks.postponed():
+        results = _send(calls)
+    _used.update(protocols)
+    return results
+
+
+def _send(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
     resolved = {url: stores.resolve(url) for url in {call[0] for call in calls}}
     seconds = _timeout()
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def persistently(url: str, method: str, arguments: tuple[Any, ...]) -> Any:
         # A listing is many requests, and takes as long as the folder is large.
-        limit = None if method == "find" else seconds
+        limit = None if method in ("find", "ls") else seconds
         async with slots:
             for attempt in range(ATTEMPTS):
                 await asyncio.sleep(FIRST_PAUSE_SECONDS * (2**attempt - 1))
@@ -178,7 +198,7 @@ def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
                 except TimeoutError:
                     cause = f"no answer in {seconds:g} s"
                 except MemoryError:
-                    raise MemoryError(f"no memory to read {without_secrets(url)}") from None
+                    raise OutOfMemoryError("to read it", printable(url)) from None
                 except Exception as error:  # each store's client has exceptions of its own
                     if refusal := stores.refusal(error):
                         return refusal
@@ -193,8 +213,7 @@ def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
             for task in tasks:
                 task.cancel()
 
-    loop = _checks.import_extra("fsspec.asyn", "remote").get_loop()
-    future = asyncio.run_coroutine_threadsafe(together(), loop)
+    future = asyncio.run_coroutine_threadsafe(together(), stores.event_loop())
     try:
         return future.result()
     finally:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-CHANGED = "the file has changed since the source was made; make the source again"
+CHANGED = (
+    "the file has changed since the source was made: it was cut or replaced; make the source again"
+)
 
 # What stores call the things that change with a file's content, the most telling first.
 _VERSION_KEYS = (

@@ -7,7 +7,9 @@ and S3 are asked through the file system's own client.
 import asyncio
 import contextlib
 import errno
+import io
 import os
+import sys
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, TypeAlias
 
@@ -33,6 +35,11 @@ class Store:
     async def find(self, depth: int | None) -> list[str]:
         self.system.invalidate_cache()
         found: list[str] = await self._call("find", maxdepth=depth)
+        return found
+
+    async def ls(self) -> list[Info]:
+        self.system.invalidate_cache(self.path)
+        found: list[Info] = await self._call("ls", detail=True)
         return found
 
     async def read(self, start: int, end: int | None) -> tuple[bytes, Info | None]:
@@ -101,6 +108,26 @@ def resolve(url: str) -> Store:
     except ValueError as error:
         cause = f"fsspec cannot open it: {error}"
     raise DataError(cause, url)  # out here, so that the client's error is not even its context
+
+
+def event_loop() -> asyncio.AbstractEventLoop:
+    """The loop on which fsspec's clients run."""
+    loop: asyncio.AbstractEventLoop = _checks.import_extra("fsspec.asyn", "remote").get_loop()
+    _loops.add(loop)
+    return loop
+
+
+def _leave_parents_loops() -> None:
+    # A child shares each loop's epoll set. When it closed its copies of the connections, they would
+    # leave that set, and the parent would hear no more answers on them.
+    for loop in _loops:
+        with contextlib.suppress(AttributeError, ValueError), io.FileIO(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), loop._selector.fileno(), inheritable=False)
+
+
+_loops: set[Any] = set()
+if sys.platform == "linux":
+    os.register_at_fork(after_in_child=_leave_parents_loops)
 
 
 def refusal(error: Exception) -> OSError | None:

@@ -14,6 +14,8 @@ from feedline._runtime.shared import Shared
 
 _Result = TypeVar("_Result")
 _JOIN_SECONDS = 3.0
+_FORK_CHECK_SECONDS = 1.0
+_FORKED = "this batch was begun before a fork; call iter(loader) in this process"
 
 
 class Task(Generic[_Result]):
@@ -33,9 +35,12 @@ class Task(Generic[_Result]):
 
     def exception(self) -> BaseException | None:
         """Waits for the call to end."""
-        if not self._done:
-            with self._running:
-                pass
+        process = None if self._done else os.getpid()
+        while not self._done:
+            if self._running.acquire(timeout=_FORK_CHECK_SECONDS):
+                self._running.release()
+            elif os.getpid() != process:  # a signal's handler has forked during the wait
+                raise RuntimeError(_FORKED)
         return self._error
 
     def result(self) -> _Result:
@@ -68,6 +73,7 @@ class TaskThreads:
         # Reentrant, because a garbage collection inside submit() may call stop().
         self._lock = threading.RLock()
         self._stopped = False
+        self._process = os.getpid()
 
     def submit(self, function: Callable[..., _Result], *args: Any) -> Task[_Result]:
         task: Task[_Result] = Task()
@@ -77,16 +83,14 @@ class TaskThreads:
                 return task
             finally:
                 del task  # as in _run
+        if os.getpid() != self._process:
+            raise RuntimeError(_FORKED)
         with self._lock:
             if self._stopped:
                 raise _native.Cancelled("the loader was stopped")
-            self._calls.put((task, function, args))
             if len(self.threads) < self._count:
-                thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-                # Listed first, since Ctrl-C may end start() with the thread already running.
-                self.threads.append(thread)
-                _threads.add(thread)
-                thread.start()
+                self._start_thread()
+            self._calls.put((task, function, args))
         return task
 
     def stop(self) -> None:
@@ -95,7 +99,20 @@ class TaskThreads:
             self._stopped = True
             self._calls.put(None)
 
+    def _start_thread(self) -> None:
+        _native.require_room_for_thread()
+        thread = threading.Thread(target=self._work, name=self._name, daemon=True)
+        # Listed first, since Ctrl-C may end start() with the thread already running.
+        self.threads.append(thread)
+        _threads.add(thread)
+        try:
+            thread.start()
+        except RuntimeError:
+            self.threads.remove(thread)
+            raise RuntimeError(_native.no_thread_message()) from None
+
     def _work(self) -> None:
+        _native.prepare_thread()
         while call := self._calls.get():
             self._run(*call)
             del call  # or the last result would stay alive while this thread waits
