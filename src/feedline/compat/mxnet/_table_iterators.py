@@ -120,10 +120,14 @@ class LibSVMIter(_TableIter, PartOptions):
         if len(sides := _shape(shape, getattr(self, shape))) != 1:
             raise ValueError(f"{shape} must be (columns,), not {sides}")
         mode = int(settings.get("indexing_mode", 0))
+        found = _paths.list_files(path, paths)
+        # A negative mode has the base found from the files.
+        base = LibSVM(found, weights=True, dtype="float32").base if mode < 0 else mode
         return LibSVM(
-            _paths.list_files(path, paths),
+            found,
             width=sides[0],
-            base=None if mode < 0 else 1 if mode else 0,
+            base=1 if base else 0,
+            dtype="float32",
             repeats="error",
             multilabel=False,
             weights=True,

@@ -1,5 +1,6 @@
-"""The arrays that batches hold. They hand over their values, and do no arithmetic."""
+"""The arrays that batches hold. They compare and hand over their values, and do no arithmetic."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ from numpy.typing import NDArray as NumPyArray
 
 from feedline._runtime.buffers import BufferPool
 from feedline._sources.tables.sparse_rows import SparseRows
+from feedline.compat.mxnet._comparisons import Comparable, Comparison, compare
 
 __all__ = ["CSRNDArray", "NDArray", "array"]
 
 _FRESH_MEMORY = BufferPool()
 
 
-class NDArray:
+class NDArray(Comparable):
     """A dense array in host memory. `np.asarray` and DLPack share that memory."""
 
     __slots__ = ("_copies", "_values")
@@ -84,13 +86,22 @@ class NDArray:
 
     def __getitem__(self, key: Any) -> "NDArray":
         """A single value has the shape (1,), as in MXNet."""
+        parts = key if isinstance(key, tuple) else (key,)
+        # An NDArray of any type holds positions, also one that a comparison has made.
+        key = tuple(p._values.astype(np.int64) if isinstance(p, NDArray) else p for p in parts)
         return NDArray(np.atleast_1d(self._values[key]))
+
+    def _dense(self) -> NumPyArray[Any]:
+        return self._values
+
+    def _compared(self, comparison: Comparison, other: Any) -> "NDArray":
+        return NDArray(compare(comparison, self._values, other))
 
     def __repr__(self) -> str:
         return f"\n{self._values}\n<NDArray {'x'.join(map(str, self.shape))} @cpu(0)>"
 
 
-class CSRNDArray:
+class CSRNDArray(Comparable):
     """A matrix of compressed sparse rows."""
 
     __slots__ = ("_rows",)
@@ -151,6 +162,16 @@ class CSRNDArray:
                 whole.values[entries], whole.indices[entries], indptr - indptr[0], whole.width
             )
         )
+
+    def _dense(self) -> NumPyArray[Any]:
+        return self._rows.to_dense()
+
+    def _compared(self, comparison: Comparison, other: Any) -> "NDArray | CSRNDArray":
+        """Sparse, if the values that are not stored give 0."""
+        rows = self._rows
+        if isinstance(other, Comparable) or compare(comparison, np.zeros(1, self.dtype), other)[0]:
+            return NDArray(compare(comparison, self._dense(), other))
+        return CSRNDArray(dataclasses.replace(rows, values=compare(comparison, rows.values, other)))
 
     def __repr__(self) -> str:
         return f"\n<CSRNDArray {'x'.join(map(str, self.shape))} @cpu(0)>"
