@@ -154,3 +154,10 @@ def test_cifar10(tmp_path):
         pipe.set_outputs(fn.readers.cifar10(file_root=tmp_path))
     [images], labels = next(generic.ROCALGenericIterator(pipe.build()))
     assert np.array_equal(images, planes) and labels.tolist() == [3, 4]
+
+
+def test_log1p_takes_the_magnitude(tmp_path):
+    np.save(tmp_path / "a.npy", np.int16([[-32768, -1], [0, 2]]))
+    with pipeline(1) as pipe:
+        pipe.set_outputs(fn.log1p(fn.readers.numpy(file_root=tmp_path)))
+    assert np.allclose(pipe.build().run()[0].at(0), np.log([[32769, 2], [1, 3]]))

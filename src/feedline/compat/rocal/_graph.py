@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._plan.draws import Draws
-from feedline._types import Ints
+from feedline._types import Floats, Ints
 from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._flow import Flow
@@ -56,6 +56,8 @@ class Node:
     parameters: Sequence[Parameter] = ()
     # Whether its floats have left the scale of 0 to 255.
     normalized: bool = False
+    # The multiplier and the offset of each channel, if it has a mean or a deviation of its own.
+    factors: tuple[Floats, Floats] | None = None
     # Whether it only shrinks decoded images to fit their slot, which a resize makes needless.
     only_fits: bool = False
     place: int = field(init=False)
@@ -71,6 +73,11 @@ class Node:
         if not self.channels:
             return slot
         return (self.channels, *slot) if self.layout == Layout.NCHW else (*slot, self.channels)
+
+    def normalizations(self) -> list[tuple[Floats, Floats]]:
+        """The factors of this node, and of all that lead to it."""
+        earlier = [factors for node in self.inputs for factors in node.normalizations()]
+        return earlier if self.factors is None else [*earlier, self.factors]
 
     def array_step(
         self,

@@ -34,8 +34,10 @@ def transpose(
 
 
 def log1p(data: Node, *, device: Any = None) -> Node:
-    """ln(1 + x), as float32."""
-    return node_of("log1p", data).array_step("log1p", lambda array, _: np.log1p(array, dtype="f4"))
+    """ln(1 + |x|), as float32."""
+    return node_of("log1p", data).array_step(
+        "log1p", lambda array, _: np.log1p(np.abs(array, dtype="f4"))
+    )
 
 
 def tensor_add_tensor_float(first: Node, second: Node) -> Node:

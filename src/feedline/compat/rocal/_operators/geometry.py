@@ -247,7 +247,9 @@ def _then_normalized(node: Node, mirror: Amount, mean: Any, std: Any) -> Node:
     means, deviations = _per_channel("mean", mean, node), _per_channel("std", std, node)
     if not deviations.all():
         raise ValueError(f"std must not be zero, but is {std!r}")
-    node.normalized |= node.dtype.kind == "f" and bool(means.any() or (deviations != 1).any())
+    if means.any() or (deviations != 1).any():
+        node.factors = 1 / deviations.ravel(), (-means / deviations).ravel()
+        node.normalized |= node.dtype.kind == "f"
     mirrored = _then(node, _mirror(node, "mirror", mirror))
     return _then(mirrored, lambda flow: flow.scale(1 / deviations, -means / deviations))
 

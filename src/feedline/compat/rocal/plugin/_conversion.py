@@ -1,7 +1,8 @@
 """The conversion that an iterator's arguments ask for."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from feedline._backends.to_tensor import to_tensor
 from feedline._containers.frameworks import is_torch
 from feedline.compat.rocal._arguments import LAYOUT_NAMES
 from feedline.compat.rocal._constants import Layout
+from feedline.compat.rocal._graph import Node
 from feedline.compat.rocal._memory import dtype_of, empty_beside
 
 
@@ -21,6 +23,29 @@ class Conversion:
     multiplier: tuple[float, ...] | None = None
     offset: tuple[float, ...] | None = None
     reverse: bool = False
+
+    def for_output(self, node: Node, kept: tuple[Sequence[float], Sequence[float]]) -> Self:
+        """Without the factors, if the graph has normalised already. `kept` are the pipeline's.
+
+        rocAL never applies an iterator's factors, so scripts repeat them there at no cost.
+        """
+        applied = node.normalizations()
+        if not applied or self._has_factors(([1], [0]), node.channels):
+            return self
+        if not any(self._has_factors(factors, node.channels) for factors in (*applied, kept)):
+            raise ValueError(
+                f"{node!r} has been normalised, and the iterator's multiplier and offset are other "
+                "factors, which rocAL would ignore; pass multiplier=None, offset=None for its "
+                "result, or fold them into the operator's mean and std"
+            )
+        return replace(self, multiplier=None, offset=None)
+
+    def _has_factors(self, factors: tuple[Any, Any], channels: int) -> bool:
+        """To the few digits with which scripts spell them."""
+        return all(
+            own is None or np.allclose(own[:channels], other[:channels], rtol=0.01, atol=1e-6)
+            for own, other in zip((self.multiplier, self.offset), factors, strict=True)
+        )
 
     def apply(self, images: Any, layout: Layout) -> Any:
         """The result lies in the same kind of memory."""

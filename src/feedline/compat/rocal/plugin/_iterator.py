@@ -42,6 +42,11 @@ class Iterator:
             None if offset is None else three_values("offset", offset),
             flag("reverse_channels", reverse_channels),
         )
+        kept = pipeline._multiplier, pipeline._offset
+        self._conversions = [
+            self._conversion.for_output(node, kept) if node.channels else None
+            for node in pipeline._graph.outputs
+        ]
         self.loader = pipeline.build()
         self.tensor_format = Layout.NCHW if tensor_layout is None else tensor_layout
         self.tensor_dtype = DataType.FLOAT if tensor_dtype is None else tensor_dtype
@@ -100,10 +105,10 @@ class Iterator:
             self.last_batch_size = rows = result.real
         self.output_tensor_list = pipeline.get_output_tensors()
         arrays = [
-            self._conversion.apply(output.values(), node.layout)
-            if node.channels
-            else output.values()
-            for output, node in zip(result.outputs, pipeline._graph.outputs, strict=True)
+            conversion.apply(output.values(), node.layout) if conversion else output.values()
+            for output, node, conversion in zip(
+                result.outputs, pipeline._graph.outputs, self._conversions, strict=True
+            )
         ]
         self.output_list = [self._adopt(array[:rows]) for array in arrays]
         if self.display:

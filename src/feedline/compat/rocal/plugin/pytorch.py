@@ -27,7 +27,8 @@ class ROCALGenericIterator(Iterator):
     Args:
         tensor_layout, tensor_dtype, multiplier, offset, reverse_channels: those that are passed
             convert every output, as rocalToTensor does. A multiplier or an offset makes uint8
-            pixels float32, unless a type is given.
+            pixels float32, unless a type is given. An output that the graph has normalised is not
+            normalised again.
         device: "cpu", or anything else for the GPU `device_id`. Outputs that lie elsewhere are
             copied there.
         display: saves each batch's pictures, with their boxes.
