@@ -1,6 +1,7 @@
 """Runs steps that were written for torchvision, on the types that they expect."""
 
 import contextlib
+import functools
 import importlib
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from feedline import _forks
 from feedline._plan.holders import Holder
 from feedline._plan.output import DataType
 from feedline.transforms import _agreement
@@ -41,16 +43,20 @@ def leaves_annotations(step: Any) -> bool:
     return not is_v2(step) and (name in _agreement.GEOMETRY or name == "ElasticTransform")
 
 
+@functools.cache
+def _modules() -> tuple[Any, ...]:
+    names = "torch", "torchvision.tv_tensors", "torchvision.transforms.v2"
+    with _forks.postponed():
+        return tuple(map(importlib.import_module, (*names, "feedline.transforms._seeding")))
+
+
 class Sample:
     """An image and its annotations on their way through torchvision."""
 
     def __init__(
         self, pixels: NDArray[Any], target: dict[str, Any] | None, holder: Holder, dtype: DataType
     ) -> None:
-        self._torch, self._kinds, self._v2 = map(
-            importlib.import_module,
-            ("torch", "torchvision.tv_tensors", "torchvision.transforms.v2"),
-        )
+        self._torch, self._kinds, self._v2, self._seeding = _modules()
         self._target = target or {}
         self._size = pixels.shape[:2]
         self._annotations = self._wrapped()
@@ -68,8 +74,7 @@ class Sample:
             raise ValueError(f"{step!r} would move the pixels of an image, but not its annotations")
         drawing: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
         if rng is not None:
-            seeding = importlib.import_module("feedline.transforms._seeding")
-            drawing = seeding.Seeded(int(rng.integers(2**63)))
+            drawing = self._seeding.Seeded(int(rng.integers(2**63)))
         with drawing:
             if self._annotations and is_v2(step) and not isinstance(step, self._v2.Lambda):
                 self._image, self._annotations = step(self._image, self._annotations)
