@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from feedline._codecs.images import HeaderReader
-from feedline._codecs.options import DecodeOptions
+from feedline._codecs.options import DropInOptions
 from feedline._plan.draws import Draws
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
@@ -31,7 +31,7 @@ class Engine:
 
 def header_reader(channels: int) -> HeaderReader:
     # rocAL does not look at orientation tags.
-    return HeaderReader(DecodeOptions("L" if channels == 1 else "RGB", exif=False))
+    return HeaderReader(DropInOptions("L" if channels == 1 else "RGB", exif=False))
 
 
 class Supply(ABC):
