@@ -1,0 +1,97 @@
+"""Holds the tree to docs/architecture.md. It reads the source, so late imports count too."""
+
+import ast
+import graphlib
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parents[1] / "src"
+# No part imports one on an earlier line.
+LAYERS = [
+    "__main__",
+    "cli compat",
+    "_loader",
+    "_preview",
+    "_sources transforms",
+    "_backends",
+    "_codecs",
+    "_plan _containers _runtime",
+    " ".join(path.stem for path in SOURCE.glob("feedline/_[a-z]*.py")),
+]
+# These stand on the engine, and not on each other.
+FRONT_ENDS = ("feedline.cli", "feedline.compat.mxnet", "feedline.compat.rocal")
+
+
+@pytest.fixture(scope="module")
+def modules():
+    def name_of(path):
+        return ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
+
+    return {name_of(path): ast.parse(path.read_bytes()) for path in SOURCE.rglob("*.py")}
+
+
+@pytest.fixture(scope="module")
+def imports(modules):
+    """What each module imports of the others when it runs. The top level is only a directory."""
+
+    def imported(node):
+        match node:
+            case ast.Import(aliases):
+                yield from (alias.name for alias in aliases)
+            case ast.ImportFrom(module, aliases, level):
+                assert not level, "imports are absolute"
+                names = (f"{module}.{alias.name}" for alias in aliases)
+                yield from (name if name in modules else module for name in names)
+            case ast.If(ast.Name("TYPE_CHECKING")) | ast.expr():
+                pass
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    yield from imported(child)
+
+    inner = modules.keys() - {"feedline"}
+    return {name: inner.intersection(imported(modules[name])) for name in inner}
+
+
+def part_of(module):
+    return module.split(".")[1]
+
+
+def pairs_of(imports):
+    return sorted((module, other) for module, others in imports.items() for other in others)
+
+
+def test_no_cycle_among_modules_or_among_parts(imports):
+    graphlib.TopologicalSorter(imports).prepare()
+    parts = graphlib.TopologicalSorter()
+    for module, other in pairs_of(imports):
+        if part_of(module) != part_of(other):
+            parts.add(part_of(module), part_of(other))
+    parts.prepare()
+
+
+def test_imports_point_one_way(imports):
+    depth = {part: number for number, line in enumerate(LAYERS) for part in line.split()}
+    assert set(map(part_of, imports)) == depth.keys()
+    pairs = pairs_of(imports)
+    assert ("feedline._loader.loader", "feedline._preview.sheet") in pairs, "a late import"
+    assert [(a, b) for a, b in pairs if depth[part_of(a)] > depth[part_of(b)]] == []
+
+
+@pytest.mark.parametrize("own", FRONT_ENDS)
+def test_the_front_ends_stand_apart(imports, own):
+    others = tuple(set(FRONT_ENDS) - {own})
+    assert [
+        (a, b) for a, b in pairs_of(imports) if a.startswith(own) and b.startswith(others)
+    ] == []
+
+
+def test_public_modules_list_their_names(modules):
+    def lists_them(tree):
+        targets = (t for node in tree.body if isinstance(node, ast.Assign) for t in node.targets)
+        has_only_a_docstring = len(tree.body) == 1 and ast.get_docstring(tree)
+        return has_only_a_docstring or "__all__" in map(ast.unparse, targets)
+
+    public = [name for name in modules if "._" not in name]
+    assert "feedline.compat.mxnet.io" in public
+    assert [name for name in public if not lists_them(modules[name])] == []
