@@ -20,7 +20,9 @@ def require_same_order(share: Share, samples: int, epoch: int, digest: Callable[
     if not distributed or distributed.group.WORLD is None:
         return
     # With model parallelism, each group of ranks may have an order of its own.
-    if share.world_size == 1 or share != (distributed.get_rank(), distributed.get_world_size()):
+    if share.world_size == 1 or share != Share(
+        distributed.get_rank(), distributed.get_world_size()
+    ):
         return
     # torchrun's store outlives a restart.
     key = f"feedline/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{samples}/{epoch}"

@@ -52,6 +52,10 @@ class Claim:
 class Progress:
     """Deals epochs to passes."""
 
+    _confirmed: Cursor
+    _next: Cursor
+    _claims: list[Claim]
+
     def __init__(self) -> None:
         self._clock = itertools.count(1)
         self.restore(Cursor())
@@ -137,7 +141,7 @@ class Progress:
     def restore(self, cursor: Cursor) -> None:
         with _lock:
             self._confirmed = self._next = replace(cursor)
-            self._claims: list[Claim] = []
+            self._claims = []
             # In a row, and outside any other pass.
             self._looks = 0
 

@@ -43,10 +43,13 @@ class Renderer:
             return
         if (gpu := self._delivery.gpu) and gpu.use_kernels:
             gpu.check_kernels()
+        if self._recipe.decode.background is not None and source._channels in (2, 4):
+            raise ValueError(f"{source!r} gives its channels as they are; remove background=")
         nothing = np.empty(0, np.int64)
         draws = Draws.for_positions(0, 0, nothing)
         for phase in self._recipe.phases:
             trunk = Plan(nothing, nothing, source._channels or self._recipe.decode.channels)
+            trunk.shared.expects_boxes = "boxes" in source._unpacked
             with contextlib.suppress(_Unforeseeable):
                 phase.trunk._edit(_Rehearsal(trunk).plan, draws)
                 if not phase.views:

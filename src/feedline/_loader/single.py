@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from feedline._runtime.buffers import BufferPool
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples
+from feedline._sources.pictures import Pictures, as_picture, is_pillow
 from feedline._types import Bytes, PathLike
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
@@ -36,12 +38,14 @@ def decode(
     exif: bool = True,
     max_pixels: int = MAX_PIXELS,
     truncated: bool = False,
+    background: int | Sequence[int] | None = None,
 ) -> Bytes:
     """Decodes a file, or its bytes, into a uint8 array of (height, width, channels).
 
     The options are those of `transforms.Decode`.
     """
-    headers = HeaderReader(DecodeOptions(mode, exif, max_pixels, truncated=truncated))
+    options = DecodeOptions(mode, exif, max_pixels, truncated=truncated, background=background)
+    headers = HeaderReader(options)
     try:
         return decode_one(Samples(_ranges(image), {}).open_images(headers, Workers()))
     except BadSamples as bad:
@@ -66,9 +70,13 @@ def apply(
     recipe = Recipe(transforms)
     renderer = Renderer(recipe, Delivery(framework, layout, dtype, ragged=False), BufferPool())
     draws = Draws.for_positions(_checks.integer("seed", seed, 0, 2**64 - 1), 0, np.arange(1))
-    if hasattr(image, "getbands"):
-        image = image.convert(recipe.decode.mode)
-    images = _ranges(image) if _is_encoded(image) else RawImages.pack([as_pixels(image)])
+    images: Ranges | Pictures | RawImages
+    if _is_encoded(image):
+        images = _ranges(image)
+    elif is_pillow(image) or recipe.decode.background is not None:
+        images = Pictures([as_picture(image)])
+    else:
+        images = RawImages.pack([as_pixels(image)])
     job = Job(draws, 0, Workers(), lambda row: "the image")
     try:
         batch = renderer.run(Samples(images, {}), job)["image"]

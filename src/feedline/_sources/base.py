@@ -52,7 +52,7 @@ class Samples:
             raise TypeError("this source has no images")
         images = self.images
         if isinstance(images, Pictures):
-            images = images.resolve(headers.options.mode)
+            images = images.resolve(headers.options)
         if isinstance(images, RawImages):
             return images
         return headers.read(Fetched.for_decoding(images, workers), workers)

@@ -48,6 +48,12 @@ class Items(Source):
     def keys(self) -> Sequence[Any]:
         return range(self._first, self._first + self._count)
 
+    @property
+    def classes(self) -> list[str]:
+        """The object's own, if it has a list of names, as torchvision's data sets do."""
+        names = getattr(self._items, "classes", None)
+        return names if isinstance(names, list) and all(isinstance(n, str) for n in names) else []
+
     @functools.cached_property
     def labels(self) -> Any:
         """The object's own `labels` or `targets`. Without either, every sample is read."""
@@ -94,7 +100,7 @@ class Items(Source):
         sample = detached(self._get(index))
         image = sample.get("image")
         # Pillow has only opened such an image, from a file of its own, so any thread may decode it.
-        is_lazy = is_pillow(image) and getattr(image, "filename", "") and getattr(image, "fp", None)
+        is_lazy = is_pillow(image) and all(getattr(image, name, "") for name in ("filename", "fp"))
         return sample if is_lazy else self._checked(sample)
 
     def _named(self, item: Any) -> dict[str, Any]:
