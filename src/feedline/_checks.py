@@ -1,8 +1,10 @@
 """Argument checks. Each message names the argument, the rule and the value received."""
 
+import contextlib
 import importlib
 import math
 import os
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from pathlib import Path
@@ -10,6 +12,8 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
+
+from feedline import _forks
 
 _Choice = TypeVar("_Choice")
 
@@ -85,7 +89,8 @@ def path(name: str, value: object) -> Path:
 
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
-        return importlib.import_module(module)
+        with contextlib.nullcontext() if module in sys.modules else _forks.postponed():
+            return importlib.import_module(module)
     except ModuleNotFoundError as error:
         if error.name != module.partition(".")[0]:
             raise
