@@ -79,7 +79,7 @@ bool File::differs_from(const Stamp& stamp) const {
   if (::fstat(descriptor_, &status) != 0) return true;
   const Stamp now = stamp_of(status);
   // chmod and a new link move only the ctime. FUSE and FAT may renumber an untouched file.
-  const bool same_file = now.inode == stamp.inode || now.ctime == stamp.ctime;
+  const bool same_file = stamp.inode == 0 || now.inode == stamp.inode || now.ctime == stamp.ctime;
   return !same_file || now.size != stamp.size || now.mtime != stamp.mtime;
 }
 

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import pickle
+import types
 
 import fsspec
 import numpy as np
@@ -51,9 +52,9 @@ def path(tmp_path):
     return tmp_path / "data"
 
 
-def replace_keeping_size_and_time(path):
+def replace_keeping_size_and_time(path, content=NEW):
     new = path.with_name("new")
-    new.write_bytes(NEW)
+    new.write_bytes(content)
     while new.stat().st_ctime_ns == path.stat().st_ctime_ns or new.stat().st_mtime != 1:
         os.utime(new, (1, 1))
     new.replace(path)
@@ -80,6 +81,16 @@ def test_permissions_links_and_renumbering_change_nothing(path):
     path.chmod(0o400)
     os.link(path, path.with_name("link"))
     assert_unchanged(FileNames([str(path)], stamps=[stamp]))
+
+
+def test_another_machine_may_have_its_own_copy(path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "uname", lambda: types.SimpleNamespace(nodename="another machine"))
+        sent = pickle.dumps(stamped(str(path)))
+    replace_keeping_size_and_time(path, OLD)
+    assert_unchanged(pickle.loads(sent))
+    path.write_bytes(NEW)
+    assert_changed(pickle.loads(sent))
 
 
 def test_a_file_overwritten_while_it_is_open_is_not_read(path):

@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,11 @@ class FileNames:
         self._stamps = [] if stamps is None else list(stamps)
         if stamps is not None and len(self._stamps) != len(self):
             raise ValueError(f"{len(self)} files have {len(self._stamps)} stamps")
-        self._stamp_table = _stamp_table(self._stamps) if any(self._stamps) else None
+        self._stamp_table = _stamp_table(self._stamps)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Stamps may have changed on their way to another machine.
+        vars(self).update(state, _stamp_table=_stamp_table(state["_stamps"]))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -74,7 +79,9 @@ class FileNames:
         return [prefix + name for name in os.fsdecode(self.block).split("\0")[:-1]]
 
 
-def _stamp_table(stamps: list[Stamp | None]) -> Ints:
+def _stamp_table(stamps: list[Stamp | None]) -> Ints | None:
+    if not any(stamps):
+        return None
     rows = [
         (each.size, each.mtime, each.ctime, each.inode)
         if isinstance(each, LocalStamp)

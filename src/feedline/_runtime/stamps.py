@@ -24,6 +24,7 @@ class LocalStamp:
     size: int
     mtime: int
     ctime: int
+    # 0 if it is not known.
     inode: int = field(repr=False)
 
     @classmethod
@@ -37,8 +38,16 @@ class LocalStamp:
 
     def matches(self, found: os.stat_result) -> bool:
         # chmod and a new link move only the ctime. FUSE and FAT may renumber an untouched file.
-        same_file = found.st_ino == self.inode or found.st_ctime_ns == self.ctime
+        same_file = self.inode in (0, found.st_ino) or found.st_ctime_ns == self.ctime
         return same_file and (found.st_size, found.st_mtime_ns) == (self.size, self.mtime)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (os.uname().nodename, self.size, self.mtime, self.ctime, self.inode)
+
+
+def _unpickled(host: str, size: int, mtime: int, ctime: int, inode: int) -> LocalStamp:
+    # Another machine may have a copy of its own, which size and time vouch for, as in rsync.
+    return LocalStamp(size, mtime, ctime, inode if host == os.uname().nodename else 0)
 
 
 @dataclass(frozen=True, slots=True)
