@@ -102,10 +102,10 @@ def test_nothing_is_written_among_the_images(feedline, copy, monkeypatch):
 
 def test_the_root_of_coco_is_not_silently_a_folder_of_classes(feedline, tmp_path):
     root = write_folder(tmp_path / "coco", 2, ["train2017", "val2017"])
-    assert "if they are splits" in feedline("info", root).err
+    assert "are splits, not classes" in feedline("info", root).err
     (root / "annotations").mkdir()
-    (file := root / "annotations" / "instances_val2017.json").touch()
-    assert f"name a file such as {file}" in feedline("info", root).err
+    (file := root / "annotations" / "instances_train2017.json").touch()
+    assert f"write {file}" in feedline("info", root).err
 
 
 def test_output_that_nobody_takes(monkeypatch):
@@ -128,7 +128,7 @@ def test_a_remedy_in_python_is_translated(feedline, tmp_path):
     (tmp_path / "t.csv").write_text("x,kind\n1.5,ash\n2.5,elm\n")
     result = feedline("info", "t.csv")
     assert result.code == 3
-    assert "-o label=..." in result.err
+    assert "-o label=kind" in result.err
     assert feedline("info", "t.csv", "-o", "label=kind").code == 0
 
 

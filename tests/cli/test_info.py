@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -33,10 +34,35 @@ def test_many_classes_show_the_largest_and_the_smallest(feedline, tmp_path):
     assert out.index("kind0") < out.index("and 4 more") < out.index("vacant")
 
 
-def test_a_folder_of_splits_gets_a_warning(feedline, tmp_path):
-    root = write_folder(tmp_path / "all", 4, ["train/a", "train/b", "val/a", "val/b"])
-    assert "train and val are taken for classes" in feedline("info", root).err
-    assert feedline("info", root / "train").err == ""
+def hints(result):
+    assert result.code == 3
+    return [shlex.split(hint) for hint in result.err.split("line, write ")[1].split(" or ")]
+
+
+def test_a_folder_of_splits_is_refused_with_a_path_that_works(feedline, tmp_path):
+    root = write_folder(tmp_path / "my data", 4, ["train/a", "train/b", "val/a", "val/b"])
+    one, both = hints(feedline("info", root))
+    assert one == [str(root / "train")]
+    assert feedline("info", *one).err == ""
+    assert feedline("info", root, *both, "--json").json["samples"] == 4
+
+
+def test_the_classes_of_another_split_can_be_given(feedline, tmp_path):
+    root = write_folder(tmp_path / "all", 5, ["train/1", "train/2", "train/10", "val/1", "val/10"])
+    assert hints(feedline("info", root / "train")) == [
+        ["-o", "classes=numeric"],
+        ["-o", "classes=text"],
+    ]
+    (options,) = hints(feedline("info", root / "val"))
+    result = feedline("info", root / "val", *options, "--json").json
+    assert [entry["count"] for entry in result["classes"]] == [1, 0, 1]
+    exec(result["python"], names := {})
+    assert names["source"].labels.tolist() == [0, 2]
+
+
+def test_an_option_runs_no_code(feedline, folder):
+    result = feedline("info", folder, "-o", "classes=fl.open(lambda: 1).classes")
+    assert (result.code, "plain values" in result.err) == (2, True)
 
 
 def test_damage_is_a_warning(feedline, damaged):

@@ -6,16 +6,8 @@ import pytest
 import torchvision
 
 import feedline as fl
-from support.images import encode, picture, reference
-
-JPEG = encode(picture(8, 12))
-
-
-def make(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(JPEG)
-    return root
+from support.images import reference
+from support.layouts import JPEG, make
 
 
 def names(source):
@@ -50,9 +42,10 @@ def test_items_and_sizes(folder):
 
 def test_clutter_is_left_out_and_empty_classes_keep_their_number(tmp_path):
     make(
-        tmp_path, "a/1.jpg", "a/._1.jpg", "a/Thumbs.db", "a/.cache/1.jpg", "b/notes.txt", "c/1.jpg"
+        tmp_path, "a/1.jpg", "a/._1.jpg", "a/Thumbs.db", "a/.cache/1.jpg", "b/Thumbs.db", "c/1.jpg"
     )
-    make(tmp_path, "__MACOSX/a/1.jpg", ".ipynb_checkpoints/1.jpg")
+    make(tmp_path, "__MACOSX/a/1.jpg", ".ipynb_checkpoints/1.jpg", "b/.gitkeep")
+    make(tmp_path, "@eaDir/a/1.jpg", "c/@eaDir/1.jpg/SYNOPHOTO_THUMB_M.jpg", "$RECYCLE.BIN/1.jpg")
     source = fl.ImageFolder(tmp_path)
     assert names(source) == ["a/1.jpg", "c/1.jpg"]
     assert (source.classes, source.labels.tolist()) == (["a", "b", "c"], [0, 2])
@@ -65,18 +58,13 @@ def test_classes_can_be_reused(tmp_path):
     assert (source.classes, source.labels.tolist()) == (classes, [2, 0])
     with pytest.raises(fl.DataError, match="'dog' is not in `classes`"):
         fl.ImageFolder(tmp_path, classes=["élan"])
+    with pytest.raises(TypeError, match="a set has none"):
+        fl.ImageFolder(tmp_path, classes=set(classes))
     assert len(fl.ImageFolder(tmp_path, classes=["élan"], skip_other_classes=True)) == 1
 
 
-def test_numeric_names_warn_only_if_they_sort_wrongly(tmp_path):
-    fl.ImageFolder(make(tmp_path, "1/a.jpg", "2/a.jpg"))
-    with pytest.warns(UserWarning, match="'10' gets label 1"):
-        fl.ImageFolder(make(tmp_path, "10/a.jpg"))
-    assert fl.ImageFolder(tmp_path, classes=["1", "2", "10"]).labels.tolist() == [0, 2, 1]
-
-
 def test_a_flat_folder_is_one_class(tmp_path):
-    source = fl.ImageFolder(make(tmp_path / "shots", "b.jpg", "a.JPEG", "labels/a.txt"))
+    source = fl.ImageFolder(make(tmp_path / "shots", "b.jpg", "a.JPEG", "notes/a.doc"))
     assert names(source) == ["a.JPEG", "b.jpg"]
     assert (source.classes, source.labels.tolist()) == (["shots"], [0, 0])
 
@@ -113,22 +101,43 @@ def test_folders_that_cannot_be_used(tmp_path):
         fl.ImageFolder(make(tmp_path, "a.jpg") / "a.jpg")
 
 
-@pytest.mark.parametrize(
-    ("paths", "message"),
-    [
-        (["train/cat/1.jpg", "val/cat/1.jpg"], "train and val are taken for classes"),
-        (["Test/1.jpg", "train2017/1.jpg"], "Test and train2017 are taken for classes"),
-        (["pets/cat/1.jpg", "pets/dog/1.jpg"], "pets is taken for the only class"),
-    ],
-)
-def test_a_root_that_is_too_high_warns(tmp_path, paths, message):
-    for open_ in (fl.ImageFolder, fl.open):
-        with pytest.warns(UserWarning, match=message) as caught:
-            source = open_(make(tmp_path, *paths))
-        assert [warning.filename for warning in caught] == [__file__]
-    assert len(fl.ImageFolder(tmp_path, classes=source.classes)) == 2
+def test_a_link_above_the_root_or_to_itself_is_left_out(tmp_path):
+    root = make(tmp_path, "d/a/cat/1.jpg", "d/b/cat/2.jpg") / "d/a"
+    for link, target in {"cat/data": "../..", "top": "/", "self": ".", "cat/knot": "knot"}.items():
+        (root / link).symlink_to(target)
+    source = fl.ImageFolder(root)
+    assert (names(source), source.classes) == (["cat/1.jpg"], ["cat"])
 
 
-def test_a_train_may_be_a_class(tmp_path):
-    source = fl.ImageFolder(make(tmp_path, "bus/1.jpg", "train/steam/1.jpg"))
-    assert source.classes == ["bus", "train"]
+@pytest.mark.parametrize("place", ["root", "elsewhere"])
+def test_folders_that_link_to_each_other_keep_their_own_images(tmp_path, place):
+    (tmp_path / "root").mkdir()
+    for i in range(12):
+        make(tmp_path / place, f"c{i:02}/1.jpg")
+        if place != "root":
+            (tmp_path / f"root/c{i:02}").symlink_to(tmp_path / place / f"c{i:02}")
+        for j in range(12):
+            (tmp_path / place / f"c{i:02}/link{j}").symlink_to(f"../c{j:02}")
+    assert names(fl.ImageFolder(tmp_path / "root")) == [f"c{i:02}/1.jpg" for i in range(12)]
+
+
+def test_a_link_into_another_split_is_left_out(tmp_path):
+    make(tmp_path, "train/cat/1.jpg", "val/cat/2.jpg", "more/3.jpg")
+    (tmp_path / "train/cat/extra").symlink_to("../../val/cat")
+    (tmp_path / "train/cat/more").symlink_to("../../more")
+    with pytest.warns(UserWarning, match="cat/extra leads into the split"):
+        assert names(fl.ImageFolder(tmp_path / "train")) == ["cat/1.jpg", "cat/more/3.jpg"]
+
+
+@pytest.mark.parametrize("name", ["subset", "train_small"])
+def test_a_subset_made_of_links(tmp_path, name):
+    make(tmp_path, "train/cat/1.jpg", "train/dog/2.jpg", "val/dog/3.jpg")
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "dog").symlink_to("../train/dog")
+    assert names(fl.ImageFolder(tmp_path / name)) == ["dog/2.jpg"]
+
+
+def test_a_broken_link_may_be_a_class(tmp_path):
+    (make(tmp_path, "cat/1.jpg", "owl/1.jpg") / "dog").symlink_to(tmp_path / "unmounted/dog")
+    with pytest.raises(fl.DataError, match="the link 'dog' leads nowhere"):
+        fl.ImageFolder(tmp_path)

@@ -79,13 +79,6 @@ def test_one_class_however_its_accent_is_encoded(tmp_path):
     assert fl.ImageList(tmp_path / "list.csv").labels.tolist() == [1, 1, 0]
 
 
-@pytest.mark.parametrize("spelling", ["CAT", "cat.", "\uff43at"])
-def test_classes_that_look_like_one_warn(tmp_path, spelling):
-    (tmp_path / "list.csv").write_text(f"a.jpg,cat\nb.jpg,{spelling}\n")
-    with pytest.warns(UserWarning, match="are two classes"):
-        assert len(fl.ImageList(tmp_path / "list.csv").classes) == 2
-
-
 def test_a_tab_in_a_label_loses_no_line(tmp_path):
     (tmp_path / "list.csv").write_text("a.jpg,snowy\towl\nb.jpg,cat\n")
     assert fl.ImageList(tmp_path / "list.csv").classes == ["cat", "snowy\towl"]

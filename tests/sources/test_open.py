@@ -153,13 +153,14 @@ def test_classes_that_are_not_of_these_labels(tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "suffix"), [("Parquet", "parquet"), ("CSV", "csv")])
-def test_files_of_several_splits_warn(tmp_path, kind, suffix):
+def test_files_of_several_splits_are_refused(tmp_path, kind, suffix):
     for name in ("train-0", "train-1", "test-0"):
         WRITERS.get(kind, lambda path: path.write_text("1,2\n"))(tmp_path / f"{name}.{suffix}")
-    for open_ in (fl.open, getattr(fl, kind)):
-        with pytest.warns(UserWarning, match=r"test-0\.\w+ and train-0\.\w+ are read as one"):
-            count = len(open_(tmp_path))
-        assert 3 * len(open_(tmp_path / "train-*")) == 2 * count
+    with pytest.raises(fl.DataError, match=r"test-0\.\w+ and train-0\.\w+ belong to") as caught:
+        fl.open(tmp_path)
+    pattern = f"{tmp_path}/train-*.{suffix}"
+    assert f'"{pattern}"' in caught.value.cause
+    assert 3 * len(fl.open(pattern)) == 2 * len(fl.open(tmp_path / "*"))
 
 
 @pytest.mark.parametrize("beside", ["README.md", "info.yaml"])

@@ -1,17 +1,31 @@
 """What a source calls its labels."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from feedline._errors import DataError, warn
 from feedline._runtime import files
+from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.impostors import refuse_impostor
 from feedline._sources.text import read_lines
 
 MOST_CLASSES = 1 << 20
+# What `classes=` takes in place of a list: the names that the data has, in one of these orders.
+ORDERS = ("numeric", "text")
+
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_MISSING = frozenset(["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"])
+_FILE_ENDS = (*IMAGE_EXTENSIONS, ".xml", ".json", ".txt", ".csv", ".npy", ".npz", ".mat", ".nii")
+_PATH = re.compile(r"://|[/\\].*\.[A-Za-z]\w{1,3}$")
+_LIST = re.compile(r"""^[\[({]\s*(['"\d].*|.*,.*)?[\])}]$|\w ?[|;] ?\w|^[^\s,]+(,[^\s,]+)+$""")
+_CAPTION_WORDS = 7
+_PLURAL = ("labels", "tags", "classes", "categories", "genres", "attributes", "targets")
 
 
 def class_names(source: object) -> dict[int, str]:
@@ -27,6 +41,57 @@ def in_label_order(names: Mapping[int, str]) -> list[str]:
     if not all(0 <= label < MOST_CLASSES for label in names):
         return []
     return [names.get(label, "") for label in range(max(names, default=-1) + 1)]
+
+
+def in_order(names: Iterable[str], order: str) -> list[str]:
+    """Sorted in one of ORDERS. For "numeric", all must be numbers."""
+    return sorted(sorted(names), key=Decimal) if order == "numeric" else sorted(names)
+
+
+def is_numeral(name: str) -> bool:
+    return _NUMBER.fullmatch(name) is not None
+
+
+def doubt_about(names: Collection[str], column: str = "") -> tuple[str, str] | None:
+    """One of the distinct cells of a label column that may be no class name, and the reason."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if name.strip() in _MISSING:
+            return name, "stands for a missing label" if name.strip() else "is empty"
+        if name.lower().endswith(_FILE_ENDS) or _PATH.search(name):
+            return name, "is a path"
+        parts = name.split()
+        numbers = sum(map(is_numeral, parts))
+        if (_LIST.search(name) and len(name) > 2) or name == "[]" or 2 * numbers > len(parts) > 1:
+            return name, "holds several labels"
+        plain = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+        # Single letters in both cases are the classes of character recognition.
+        if len(plain) > 1 and (other := spellings.setdefault(plain, name)) != name:
+            return name, f"may be another spelling of {other!r}"
+    if names and sum(len(name.split()) for name in names) >= _CAPTION_WORDS * len(names):
+        return max(names, key=len), "is a caption"
+    for separator in (", ", " ", "+", "/", "&"):
+        if joined := _joined(names, separator, column.lower()):
+            return joined, "holds several labels"
+    return None
+
+
+def _joined(names: Collection[str], separator: str, column: str) -> str | None:
+    """Names hold these separators too, as "tabby cat" does, so the other cells must tell."""
+    parts = {name: frozenset(map(str.strip, name.split(separator))) for name in names}
+    several = [name for name in names if len(parts[name]) > 1]
+    alone = set(names).difference(several)
+    enough = any if column in _PLURAL else all
+    for name in several:
+        if column == "tags" or enough(part in alone for part in parts[name]):
+            return name
+    uses = Counter(part for own in parts.values() for part in own)
+    if separator == ", ":  # ImageNet's lists of synonyms share hardly any
+        shared = [name for name in several if any(uses[part] > 1 for part in parts[name])]
+    else:  # one cell is another with a label added
+        cells = {parts[name] for name in several}
+        shared = [name for name in several if any(parts[name] - {p} in cells for p in parts[name])]
+    return shared[0] if 4 * len(shared) > len(several) else None
 
 
 def warn_of_similar(names: Sequence[str]) -> None:

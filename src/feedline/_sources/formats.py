@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._sources.annotation_files import COCO_KEY
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.impostors import refuse_impostor
 from feedline._sources.records.recordio_format import MAGIC
@@ -66,7 +67,7 @@ def format_of(location: str) -> Format:
 
 def _format_of_text(text: str, whole: bool, location: str) -> Format:
     if text.lstrip().startswith(("{", "[")):
-        if re.search(r'"(images|annotations|categories|licenses)"\s*:\s*\[', text):
+        if COCO_KEY.search(text):
             return "coco"
         if re.match(r'\s*(\[\s*)?\{\s*"', text):
             raise DataError("it is JSON, but not COCO's annotations", location)

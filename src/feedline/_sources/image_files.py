@@ -67,17 +67,19 @@ class ClassNumbers:
             if sorted(classes.values()) != list(range(len(classes))):
                 raise ValueError("a mapping of classes must number them 0, 1, 2 and so on")
             classes = sorted(classes, key=classes.__getitem__)
+        if isinstance(classes, set | frozenset):
+            raise TypeError("classes must have an order, and a set has none; pass sorted(classes)")
         self.names = list(classes)
         if isinstance(classes, str) or not all(isinstance(name, str) for name in self.names):
             raise TypeError(f"classes must be a list of names, not {classes!r}")
-        self._numbers = {_composed(name): number for number, name in enumerate(self.names)}
+        self._numbers = {composed(name): number for number, name in enumerate(self.names)}
         if len(self._numbers) != len(self.names):
             raise ValueError("classes names a class twice")
 
     def get(self, name: str) -> int | None:
-        return self._numbers.get(_composed(name))
+        return self._numbers.get(composed(name))
 
 
-def _composed(name: str) -> str:
-    # macOS and Linux spell the same accented name with different code points.
+def composed(name: str) -> str:
+    """One spelling for an accented name, which macOS and Linux give different code points."""
     return unicodedata.normalize("NFC", name)

@@ -1,19 +1,21 @@
 """A folder of images with a subfolder for each class."""
 
-import os
-import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import DataError, unreadable, warn
+from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
+from feedline._sources.annotation_files import refuse_unused_labels
+from feedline._sources.class_names import ORDERS
+from feedline._sources.folder_classes import classes_of
+from feedline._sources.folder_listing import Listing, list_folder
 from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
-from feedline._sources.splits import warn_of_split_folders
-from feedline._types import PathLike
+from feedline._types import Ints, PathLike
 
 
 class NoImages(DataError):
@@ -24,13 +26,15 @@ class ImageFolder(ImageFiles):
     """The images below `root/<class>/`, labelled and ordered as torchvision's ImageFolder does.
 
     An empty class folder keeps its number. A folder that holds only images is one class, named
-    after it. Links are followed; hidden files and `__MACOSX` are left out.
+    after it. Hidden files and system folders are left out. A layout that can be read in two ways,
+    such as a root of splits, raises DataError with the line that settles it.
 
     Args:
         classes: the names in label order. Pass the training set's, so that a validation set that
-            lacks a class keeps the same numbers.
-        skip_other_classes: leave out folders that `classes` does not name. Otherwise they are an
-            error.
+            lacks a class keeps the same numbers. "numeric" or "text" numbers the folders from 0,
+            in the order of their names as numbers or as text.
+        skip_other_classes: leave out folders that `classes` does not name, and images beside the
+            folders. Otherwise such a folder is an error.
 
     Attributes:
         classes: the name of each label.
@@ -40,120 +44,84 @@ class ImageFolder(ImageFiles):
         self,
         root: PathLike,
         *,
-        classes: Iterable[str] | None = None,
+        classes: Iterable[str] | Literal["numeric", "text"] | None = None,
         skip_other_classes: bool = False,
     ) -> None:
         location = files.locate("root", root)
         self.root = location if files.is_remote(location) else Path(location)
-        if _checks.boolean("skip_other_classes", skip_other_classes) and classes is None:
-            raise ValueError("skip_other_classes needs classes")
-        images = images_by_class(location)
-        if classes is None:
-            _warn_of_numeric_names(list(images))
-            warn_of_split_folders(self.root, images)
-        numbers = ClassNumbers(images.keys() if classes is None else classes)
+        order = classes if isinstance(classes, str) and classes in ORDERS else None
+        numbers = None if classes is None or order else ClassNumbers(classes)
+        if _checks.boolean("skip_other_classes", skip_other_classes) and numbers is None:
+            raise ValueError("skip_other_classes needs classes, as a list of names")
+        listing = list_folder(location)
+        images = _by_class(location, listing)
+        if numbers is None:
+            # First, since a folder of annotations is better named as that than as a stray class.
+            refuse_unused_labels(location, listing, list(images))
+            names = classes_of(location, listing, order) if listing.filled else list(images)
+            numbers = ClassNumbers(names)
+        if not skip_other_classes:
+            _refuse_other_classes(location, listing, images, numbers)
+            _warn_of_loose_images(location, listing)
+        super().__init__(*_labelled(location, images, numbers), numbers.names)
 
-        names: list[str] = []
-        labels: list[int] = []
-        for folder, found in images.items():
-            if (label := numbers.get(folder)) is not None:
-                names += found
-                labels += [label] * len(found)
-            elif found and not skip_other_classes:
-                raise DataError(
-                    f"the class {folder!r} is not in `classes`; add it, "
-                    "or pass skip_other_classes=True",
-                    self.root,
-                )
-        if not names:
-            raise DataError("it holds no images of any of `classes`", self.root)
-        super().__init__(
-            FileNames(names, files.join(location, "")), np.array(labels, np.int64), numbers.names
-        )
+
+def unchecked_folder(root: PathLike) -> ImageFiles:
+    """Takes every visible subfolder for a class, in the order of text, as rocAL does."""
+    location = files.locate("root", root)
+    listing = list_folder(location, ignored=["__MACOSX"])
+    images = _by_class(location, listing)
+    _warn_of_loose_images(location, listing)
+    return ImageFiles(*_labelled(location, images, ClassNumbers(list(images))), list(images))
 
 
 def images_by_class(root: str) -> dict[str, list[str]]:
     """Paths relative to `root`, under the sorted class names."""
-    remote = files.is_remote(root)
-    images, loose = _remote_images(root) if remote else _local_images(Path(root))
-    if not any(images.values()):
-        if not loose:
-            raise NoImages(f"it holds no images; looked for {' '.join(IMAGE_EXTENSIONS)}", root)
-        return {(Path(root) if remote else Path(root).resolve()).name: loose}
-    if loose:
+    listing = list_folder(root)
+    _warn_of_loose_images(root, listing)
+    return _by_class(root, listing)
+
+
+def _by_class(root: str, listing: Listing) -> dict[str, list[str]]:
+    if listing.filled:
+        return {name: found.images for name, found in listing.folders.items()}
+    if not listing.top.images:
+        raise NoImages(f"it holds no images; looked for {' '.join(IMAGE_EXTENSIONS)}", root)
+    return {
+        (Path(root) if files.is_remote(root) else Path(root).resolve()).name: listing.top.images
+    }
+
+
+def _labelled(
+    root: str, images: Mapping[str, list[str]], numbers: ClassNumbers
+) -> tuple[FileNames, Ints]:
+    names: list[str] = []
+    labels: list[int] = []
+    for folder, found in images.items():
+        if (label := numbers.get(folder)) is not None:
+            names += found
+            labels += [label] * len(found)
+    if not names:
+        raise DataError("it holds no images of any of `classes`", root)
+    return FileNames(names, files.join(root, "")), np.array(labels, np.int64)
+
+
+def _refuse_other_classes(
+    root: str, listing: Listing, images: Mapping[str, list[str]], numbers: ClassNumbers
+) -> None:
+    for folder, found in images.items():
+        if found and numbers.get(folder) is None:
+            remedy = (
+                "add it, or pass skip_other_classes=True"
+                if listing.filled
+                else "its images lie in no class folders, so leave `classes` out"
+            )
+            raise DataError(f"the class {folder!r} is not in `classes`; {remedy}", root)
+
+
+def _warn_of_loose_images(root: str, listing: Listing) -> None:
+    if listing.filled and (loose := listing.top.images):
         warn(
             f"{root}: {len(loose)} images such as {loose[0]} lie outside the class folders "
             "and are left out"
         )
-    return images
-
-
-def _local_images(root: Path) -> tuple[dict[str, list[str]], list[str]]:
-    """Those of each class, and those beside the class folders."""
-    folders, loose = _list(root)
-    ancestors = frozenset([_identity(root)])
-    images = {
-        folder: [name for _, names in sorted(_walk(root, folder, ancestors)) for name in names]
-        for folder in folders
-    }
-    return images, loose
-
-
-def _remote_images(url: str) -> tuple[dict[str, list[str]], list[str]]:
-    names = sorted(files.names_in(url, depth=None), key=posixpath.split)
-    if not names:
-        files.status(url)  # a wrong address is not an empty folder
-    images: dict[str, list[str]] = {}
-    for name in names:
-        found = images.setdefault(name.partition("/")[0] if "/" in name else "", [])
-        if name.lower().endswith(IMAGE_EXTENSIONS):
-            found.append(name)
-    loose = images.pop("", [])
-    return dict(sorted(images.items())), loose
-
-
-def _walk(
-    root: Path, folder: str, ancestors: frozenset[tuple[int, int]]
-) -> Iterator[tuple[str, list[str]]]:
-    identity = _identity(root / folder)
-    if identity in ancestors:  # a link to a folder above
-        return
-    subfolders, images = _list(root / folder)
-    yield folder, [f"{folder}/{name}" for name in images]
-    for subfolder in subfolders:
-        yield from _walk(root, f"{folder}/{subfolder}", ancestors | {identity})
-
-
-def _list(folder: Path) -> tuple[list[str], list[str]]:
-    """The subfolders and the images. A broken link counts as an image, to be named when read."""
-    subfolders, images = [], []
-    try:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                name = entry.name
-                if name[0] == "." or name == "__MACOSX":
-                    continue
-                if entry.is_dir():
-                    subfolders.append(name)
-                elif name.lower().endswith(IMAGE_EXTENSIONS):
-                    images.append(name)
-    except OSError as error:
-        raise unreadable(error.filename or folder, error) from error
-    return sorted(subfolders), sorted(images)
-
-
-def _identity(folder: Path) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino
-
-
-def _warn_of_numeric_names(names: list[str]) -> None:
-    if not all(name.isdecimal() for name in names):
-        return
-    for label, (name, expected) in enumerate(zip(names, sorted(names, key=int), strict=True)):
-        if name != expected:
-            warn(
-                f"the class folders have numeric names but sort as text, so {name!r} gets label "
-                f"{label}; for numeric order pass classes=sorted(names, key=int)"
-            )
-            return

@@ -2,26 +2,24 @@
 
 import errno
 import os
-import re
-import unicodedata
-from collections.abc import Callable, Iterable
-from typing import Any
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
-from feedline._sources.class_names import warn_of_similar
-from feedline._sources.image_files import ClassNumbers, ImageFiles
-from feedline._sources.labels import typed_labels
-from feedline._sources.list_file import is_number, read_list
-from feedline._sources.spelling import as_on_disk
+from feedline._sources.annotation_files import refuse_unused_sidecars
+from feedline._sources.class_names import ORDERS
+from feedline._sources.image_files import ImageFiles, composed
+from feedline._sources.list_columns import columns_by_position, label_columns
+from feedline._sources.list_file import Table, read_list
+from feedline._sources.list_labels import Origin, encode_labels
+from feedline._sources.spelling import as_on_disk, literal
+from feedline._sources.splits import splits_in, training_splits
 from feedline._types import PathLike
-
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_ONE_COLUMN = ". To choose one of several columns, pass ImageList(paths, labels)"
 
 
 class ImageList(ImageFiles):
@@ -29,12 +27,16 @@ class ImageList(ImageFiles):
 
     Each line of a list file has a path and any labels: `cat/1.jpg 0`, a CSV row, or a line of
     MXNet's .lst. Whole-number labels become int64, other numbers and vectors float32, and words
-    the numbers of their sorted `classes`. Without labels, all are 0.
+    the numbers of their sorted `classes`. Without labels, all are 0. A list that can be read in two
+    ways raises DataError with the argument that settles it.
 
     Args:
         labels: one for each path, if the paths come without.
         root: where relative paths start: by default the list file's folder, or else the current.
-        classes: the names in label order, for labels in words.
+        label: the list file's label column, by name or position; several for a vector, or `[]`
+            for none. By default the column named label, or else those that can only be labels.
+        classes: the names in label order. "numeric" or "text" takes every distinct label for a
+            name, and numbers them from 0 in that order.
 
     Attributes:
         classes: the name of each label, or an empty list if the labels have no names.
@@ -46,38 +48,97 @@ class ImageList(ImageFiles):
         labels: Any = None,
         *,
         root: PathLike | None = None,
-        classes: Iterable[str] | None = None,
+        label: int | str | Sequence[int | str] | None = None,
+        classes: Iterable[str] | Literal["numeric", "text"] | None = None,
     ) -> None:
         file = files.locate("images", images) if isinstance(images, str | os.PathLike) else None
-        base = files.locate(
-            "root", root if root is not None else files.parent(file) if file else "."
-        )
-        lines: list[int] = []
+        base = _base(file, root)
         if file:
-            if files.status(file).is_folder:
-                raise DataError("it is a folder, not a list; read it with fl.ImageFolder", file)
-            entries = read_list(file, base)
-            lines = [entry.line for entry in entries]
-            paths = as_on_disk((entry.path for entry in entries), base)
-            own = [entry.labels for entry in entries] if entries[0].labels else None
+            table = _table(file, base)
+            paths = as_on_disk(table.columns[table.path_column], base)
+            own, origin = _cells(table, label_columns(table, label))
+        elif label is not None:
+            raise ValueError("label chooses a column of a list file; for paths, pass `labels`")
         else:
             paths, own = _unzip(images)
+            origin = Origin(lambda row, cause: DataError(cause, paths[row]))
         if own is not None and labels is not None:
             raise ValueError("the images come with labels, so `labels` cannot be passed too")
-
-        def error(row: int, cause: str) -> DataError:
-            return DataError(cause, file, line=lines[row]) if file else DataError(cause, paths[row])
-
-        values, names = _encode(labels if own is None else own, len(paths), classes, error)
-        prefix = files.join(base, "")
-        full = (_located(path, prefix) for path in paths)
-        super().__init__(FileNames(full), values, names)
+        values, names = encode_labels(labels if own is None else own, len(paths), classes, origin)
+        order = classes if isinstance(classes, str) and classes in ORDERS else None
+        if file and own is not None and names and (classes is None or order):
+            _refuse_missing_classes(file, names, {"label": label, "classes": order})
+        super().__init__(_file_names(paths, base), values, names)
+        if file and own is None and labels is None and label is None:
+            refuse_unused_sidecars(file, self._names)
         self._assumed_root = base if root is None and file else None
 
     def _error(self, index: int, cause: str) -> DataError:
         if self._assumed_root and cause.endswith(os.strerror(errno.ENOENT)):
             cause += f"; pass root= if the list's paths do not start at {self._assumed_root}"
         return super()._error(index, cause)
+
+
+def unchecked_list(file: PathLike, root: PathLike | None) -> ImageFiles:
+    """Takes the labels by their position and as they are, whatever a header says, for rocAL."""
+    location = files.locate("file_list", file)
+    base = _base(location, root)
+    table = _table(location, base)
+    paths = as_on_disk(table.columns[table.path_column], base)
+    cells, origin = _cells(table, columns_by_position(table))
+    values, names = encode_labels(cells, len(paths), None, origin._replace(is_trusted=True))
+    return ImageFiles(_file_names(paths, base), values, names)
+
+
+def _base(file: str | None, root: PathLike | None) -> str:
+    return files.locate("root", root if root is not None else files.parent(file) if file else ".")
+
+
+def _table(file: str, base: str) -> Table:
+    if files.status(file).is_folder:
+        raise DataError("it is a folder, not a list; read it with fl.ImageFolder", file)
+    return read_list(file, base)
+
+
+def _cells(table: Table, chosen: list[int]) -> tuple[Any, Origin]:
+    origin = Origin(
+        lambda row, cause: DataError(cause, table.file, line=table.lines[row]),
+        [table.header[at] if table.header else at for at in chosen],
+    )
+    return np.array([table.columns[at] for at in chosen]).T if chosen else None, origin
+
+
+def _file_names(paths: list[str], base: str) -> FileNames:
+    prefix = files.join(base, "")
+    return FileNames(_located(path, prefix) for path in paths)
+
+
+def _refuse_missing_classes(file: str, names: list[str], options: dict[str, Any]) -> None:
+    """Compares a local list such as val.csv with the train.csv beside it."""
+    folder, name = posixpath.split(file)
+    stem, extension = posixpath.splitext(name)
+    if files.is_remote(file) or not splits_in(stem):
+        return
+    options = {key: value for key, value in options.items() if value is not None}
+    try:
+        alike = [other for other in files.names_in(folder) if other.endswith(extension)]
+        stems = training_splits(stem, [posixpath.splitext(other)[0] for other in alike])
+        paths = [files.join(folder, other + extension) for other in stems]
+        siblings = {path: ImageList(path, **options).classes for path in paths}
+    except ValueError:  # what is wrong with another file is not this one's fault
+        return
+    if names in siblings.values():
+        return
+    own = set(map(composed, names))
+    for path, theirs in siblings.items():
+        if own < set(theirs) and names != theirs[: len(names)]:
+            missing = next(other for other in theirs if other not in own)
+            given = "".join(f", {key}={literal(value)}" for key, value in options.items())
+            raise DataError(
+                f"it lacks the class {missing!r} of {path}, so its classes would get other "
+                f"numbers; pass classes=fl.ImageList({literal(path)}{given}).classes",
+                file,
+            )
 
 
 def _unzip(images: Any) -> tuple[list[str], list[Any] | None]:
@@ -101,49 +162,3 @@ def _located(path: str, prefix: str) -> str:
     return (
         files.locate("images", path) if files.is_remote(path) else prefix + path.removeprefix("./")
     )
-
-
-def _encode(
-    labels: Any, count: int, classes: Iterable[str] | None, error: Callable[[int, str], DataError]
-) -> tuple[NDArray[Any], list[str]]:
-    numbers = None if classes is None else ClassNumbers(classes)
-    names = numbers.names if numbers else []
-    if labels is None:
-        return np.zeros(count, np.int64), names
-    values = np.asarray(labels.tolist() if hasattr(labels, "tolist") else list(labels))
-    if len(values) != count:
-        raise ValueError(f"there are {len(values)} labels for {count} images")
-    if values.shape[1:] == (1,):
-        values = values[:, 0]
-    if values.dtype.kind in "biuf":
-        return typed_labels(values), names
-    if values.dtype.kind != "U":
-        raise TypeError("labels must be numbers, vectors of numbers, or words")
-
-    words = values.ravel().tolist()
-    numeric = {word: is_number(word) for word in set(words)}
-    named = numbers is not None and all(numbers.get(word) is not None for word in numeric)
-    if all(numeric.values()) and not named:
-        whole = all(word.lstrip("+-").isdecimal() and len(word) < 19 for word in numeric)
-        return typed_labels(values.astype(np.int64 if whole else np.float64)), names
-
-    width = len(words) // count
-    if numbers is None:
-        # A stray word among numbers would otherwise turn every number into a class name.
-        mostly_numbers = 2 * sum(map(numeric.__getitem__, words)) >= len(words)
-        for at, word in enumerate(words):
-            if not numeric[word] and (mostly_numbers or _DECIMAL_COMMA.fullmatch(word)):
-                raise error(
-                    at // width,
-                    f"the label {word!r} is not a number; correct it, or pass classes= "
-                    "if the labels are names" + _ONE_COLUMN * (width > 1),
-                )
-        numbers = ClassNumbers(sorted({unicodedata.normalize("NFC", word) for word in numeric}))
-        warn_of_similar(numbers.names)
-    if width > 1:
-        raise error(0, f"it has {width} labels in words; pass ImageList(paths, labels) with one")
-    found = [numbers.get(word) for word in words]
-    if None in found:
-        row = found.index(None)
-        raise error(row, f"the label {words[row]!r} is not in `classes`")
-    return np.array(found, np.int64), numbers.names

@@ -5,10 +5,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._errors import DataError
+
 
 def typed_labels(values: NDArray[Any]) -> NDArray[Any]:
-    """int64 for whole-number scalars and for any integers, else float32."""
+    """int64 for whole-number scalars and for any integers, else float32.
+
+    Where float32 would change a whole number, they are int64 if all are whole, and else float64.
+    """
     if values.dtype.kind in "biu":
+        if values.dtype == np.uint64 and values.size and values.max() >= 2**63:
+            raise DataError(f"the label {values.max()} is too large for int64; number them from 0")
         return values.astype(np.int64)
-    whole = values.ndim == 1 and np.all((values == np.trunc(values)) & (np.abs(values) < 2.0**63))
-    return values.astype(np.int64 if whole else np.float32)
+    whole = (values == np.trunc(values)) & (np.abs(values) < np.float64(2**63))
+    if values.ndim == 1 and whole.all():
+        return values.astype(np.int64)
+    narrow = values.astype(np.float32)
+    if (whole & (narrow != values)).any():
+        return values.astype(np.int64 if whole.all() else np.float64)
+    return narrow

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from feedline._errors import DataError
 from feedline._runtime.files import is_remote
+from feedline._sources.column_names import role_of
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.text import read_lines
 
@@ -22,23 +23,40 @@ _PATH_THEN_DELIMITER = re.compile(rf"""(?:{_EXTENSION})["' ]*([\t,;|])""", re.IG
 _DELIMITER_THEN_PATH = re.compile(rf"([\t,;|])[^\t,;|]*(?:{_EXTENSION})[\"' ]*$", re.IGNORECASE)
 
 
-class Entry(NamedTuple):
-    line: int
-    path: str
-    labels: list[str]
+class Table(NamedTuple):
+    """A list's cells by column. `header` has a name for each column, or is empty."""
+
+    file: str
+    header: list[str]
+    lines: list[int]
+    columns: list[list[str]]
+    path_column: int
+    has_tabs: bool
 
 
-def read_list(file: str, root: str) -> list[Entry]:
+def read_list(file: str, root: str) -> Table:
+    every = read_lines(file)
     lines = [
         (number, line)
-        for number, line in enumerate(read_lines(file), 1)
+        for number, line in enumerate(every, 1)
         if line.strip(" \t,;\xa0\x1a") and not (line.startswith("#") and not _is_file(root, line))
     ]
-    for start, (_, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
+    for start, (number, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
         split = _splitter(line, root, spaced_columns=file.lower().endswith(".lst"))
-        if (column := _path_column(split(line), root)) is not None:
-            header = split(lines[start - 1][1]) if start else []
-            return _entries(file, header, lines[start:], split, column)
+        if (column := _path_column(split(line), root)) is None:
+            continue
+        header = split(lines[start - 1][1]) if start else []
+        if not start and number > 1:  # NumPy saves a header as a comment
+            comment = split(every[number - 2].lstrip("# "))
+            header = comment if "path" in map(role_of, comment) else []
+        if split is _split_spaced and _are_columns(header, line):
+            split = str.split
+            column = _path_column(split(line), root) or 0
+        numbers, columns = _columns(file, lines[start:], split, header, column)
+        if len(header) == len(columns) - 1 > 1:  # R gives its row names no heading
+            header = ["", *header]
+        header = header if len(header) == len(columns) else []
+        return Table(file, header, numbers, columns, column, "\t" in line)
     raise DataError(
         "it lists no images: no line near its top has the name of an image file; if it has ids, "
         "make the names yourself and pass ImageList(paths, labels)",
@@ -46,46 +64,36 @@ def read_list(file: str, root: str) -> list[Entry]:
     )
 
 
-def _entries(
+def _are_columns(header: list[str], line: str) -> bool:
+    """Whether the spaces of a line part columns, and do not belong to a path or a label."""
+    fits = len(_split_spaced(line)) != len(header) == len(line.split())
+    return fits and "path" in map(role_of, header)
+
+
+def _columns(
     file: str,
-    header: list[str],
     lines: list[tuple[int, str]],
     split: Callable[[str], list[str]],
-    column: int,
-) -> list[Entry]:
-    width = len(split(lines[0][1]))
-    # As im2rec writes it: an id, the labels and the path.
-    numbered = column >= 2 and column == width - 1
-    # Before a path that stands alone, numbers are labels unless their column has no name.
-    may_be_index = column == 1 and (width > 2 or header[:1] == [""])
-    if may_be_index and _start_with_row_numbers([split(line) for _, line in lines]):
-        numbered = True
-    elif column >= 1 and column != width - 1:
-        raise DataError(
-            "there are fields on both sides of the path, so the label is unclear; "
-            "read the file yourself and pass ImageList(paths, labels)",
-            file,
-            line=lines[0][0],
-        )
-    entries = []
-    for number, line in lines:
-        fields = split(line)
-        if len(fields) != width:
-            raise DataError(
-                f"it has {len(fields)} fields, but line {lines[0][0]} has {width}",
-                file,
-                line=number,
-            )
-        path = fields.pop(column)
-        entries.append(Entry(number, path, fields[numbered:]))
-    return entries
-
-
-def _start_with_row_numbers(rows: list[list[str]]) -> bool:
-    """As pandas and R save a table."""
-    return len(rows) > 1 and any(
-        all(row[:1] == [str(number)] for number, row in enumerate(rows, first)) for first in (0, 1)
-    )
+    header: list[str],
+    path_column: int,
+) -> tuple[list[int], list[list[str]]]:
+    """Empty cells at the end of a line count only where the header names them."""
+    rows = [split(line) for _, line in lines]
+    width = len(rows[0])
+    is_delimited = split not in (str.split, _split_spaced)
+    named = len(header) > path_column and role_of(header[path_column]) in ("path", "id")
+    # The line above may be a title, and then names neither the path nor a label.
+    named = named or (is_delimited and "label" in map(role_of, header))
+    padded = named and len(header) >= width and (is_delimited or len(header) == 2)
+    width = len(header) if padded else width
+    for (number, _), row in zip(lines, rows, strict=True):
+        if len(row) != width:
+            if not (padded and path_column < len(row) < width):
+                first = "the header" if padded else f"line {lines[0][0]}"
+                cause = f"it has {len(row)} fields, but {first} has {width}"
+                raise DataError(cause, file, line=number)
+            row += [""] * (width - len(row))
+    return [number for number, _ in lines], [[row[at] for row in rows] for at in range(width)]
 
 
 def _splitter(line: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:

@@ -22,7 +22,7 @@ from feedline._sources.sharded.parquet import Parquet, is_parquet_name
 from feedline._sources.sharded.parquet_partitions import partitioned_names
 from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
 from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
-from feedline._sources.splits import warn_of_split_files
+from feedline._sources.splits import refuse_split_files
 from feedline._sources.tables.csv import CSV
 from feedline._sources.tables.libsvm import LibSVM
 from feedline._sources.tables.mnist import MNIST
@@ -81,7 +81,7 @@ def _data_files(folder: str) -> list[str]:
         if len({name.partition(".")[2] for name in names}) > 1:
             raise DataError(f"it holds different files ({', '.join(names[:5])}); name one", folder)
     names = containers[kinds[0]] if kinds else names
-    warn_of_split_files(folder, names)
+    refuse_split_files(folder, names)
     return [files.join(folder, name) for name in names]
 
 

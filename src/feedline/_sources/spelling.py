@@ -1,6 +1,7 @@
-"""Finds the file that a list means, where the list was written on another system."""
+"""How names are spelled: in a list written on another system, and in a line to paste."""
 
 import functools
+import json
 import os
 import posixpath
 import sys
@@ -38,3 +39,11 @@ def as_on_disk(paths: Iterable[str], root: str) -> list[str]:
 
     respelled_folder = functools.cache(respelled)
     return [respelled(with_slashes(path)) for path in paths]
+
+
+def literal(value: object) -> str:
+    """The value as Python source, with the double quotes of the docs."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    is_text = isinstance(value, str) and value.isprintable()
+    return json.dumps(value, ensure_ascii=False) if is_text else repr(value)

@@ -1,18 +1,92 @@
-"""Notices a folder that holds several splits of a data set, and is read as one."""
+"""Tells the splits of a data set by their names."""
 
+import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from feedline._errors import warn
+from feedline._errors import DataError, warn
+from feedline._runtime import files
+from feedline._sources.spelling import literal
 
-_SPLITS = ("train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing")
+_SPLITS = {
+    **dict.fromkeys(["train", "training", "trn"], ("train",)),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "validating", "dev"], ("val",)),
+    **dict.fromkeys(["test", "testing", "tst", "holdout", "heldout"], ("test",)),
+    **dict.fromkeys(["eval", "evaluation"], ("eval",)),
+    "trainval": ("train", "val"),
+}
+# Words that go with a split's name and add nothing to it.
+_FILLER = "(?:data|set|image|img|pic|photo|file|split|folder|dir|list|label|public|private|final)s?"
+_SPLIT_WORD = re.compile(rf"(?:{_FILLER})*({'|'.join(_SPLITS)})s?(?:{_FILLER})*")
+_EMPTY_WORD = re.compile(rf"(?:{_FILLER})+|\d+|[a-z]")
+
+
+def splits_in(name: str) -> frozenset[str]:
+    """The splits that a name such as `seg_train`, `ValSet` or `test2017` mentions."""
+    found = filter(None, map(_SPLIT_WORD.fullmatch, words_in(name)))
+    return frozenset(split for match in found for split in _SPLITS[match[1]])
+
+
+def words_in(name: str) -> list[str]:
+    """The words and numbers of a name, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def sibling_splits(names: Iterable[str]) -> list[str]:
+    """Those that are splits of one data set. `bullet_train` and `test_tube` are not."""
+    named = sorted(filter(splits_in, names), key=_subject)
+    for subject, group in itertools.groupby(named, _subject):
+        found = sorted(group)
+        if len(set(map(splits_in, found)) if subject else found) > 1:
+            return found
+    return []
+
+
+def other_splits(name: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that are splits, and share nothing with the split `name`."""
+    own = splits_in(name)
+    return [other for other in names if (splits := splits_in(other)) and not splits & own]
+
+
+def training_splits(name: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that fit best as the training split for the held-out split `name`."""
+    if not (own := splits_in(name)) or "train" in own:
+        return []
+    training = [other for other in names if "train" in splits_in(other)]
+    return (
+        [other for other in training if _rest(other) == _rest(name)]
+        or [other for other in training if _subject(other) == _subject(name)]
+        or [other for other in training if not (_subject(other) and _subject(name))]
+    )
+
+
+def refuse_split_files(folder: str, names: Iterable[str]) -> None:
+    """Raises DataError for files such as `train-0.parquet` and `test-0.parquet`."""
+    names = list(names)
+    groups: dict[frozenset[str], list[str]] = {}
+    for name in filter(splits_in, names):
+        groups.setdefault(splits_in(name), []).append(name)
+    if len(groups) < 2:
+        return
+    chosen = groups.get(frozenset(["train"])) or next(iter(groups.values()))
+    start, end = (_shared_start(chosen), _shared_start([name[::-1] for name in chosen])[::-1])
+    fitting = [name for name in names if name.startswith(start) and name.endswith(end)]
+    if len(chosen) > 1 and fitting == chosen and len(start + end) <= min(map(len, chosen)):
+        one = f"{start}*{end}"
+    else:
+        one = f"{{{','.join(chosen)}}}" if len(chosen) > 1 else chosen[0]
+    raise DataError(
+        f"{' and '.join(group[0] for group in groups.values())} belong to different splits; name "
+        f"the files of one, as in {literal(files.join(folder, one))}, or list all that you want",
+        folder,
+    )
 
 
 def warn_of_split_files(folder: str, names: Iterable[str]) -> None:
     """For files such as `train-0.parquet` and `test-0.parquet`."""
     first_of: dict[frozenset[str], str] = {}
     for name in names:
-        if splits := frozenset(re.findall("[a-z]+", name.lower())).intersection(_SPLITS):
+        if splits := splits_in(name):
             first_of.setdefault(splits, name)
     if len(first_of) > 1:
         warn(
@@ -21,17 +95,14 @@ def warn_of_split_files(folder: str, names: Iterable[str]) -> None:
         )
 
 
-def warn_of_split_folders(root: object, images: Mapping[str, list[str]]) -> None:
-    """`images` has the paths below `root` for each class folder."""
-    filled = {folder: names for folder, names in images.items() if names}
-    splits = [folder for folder in filled if re.sub(r"\d+$", "", folder.lower()) in _SPLITS]
-    if len(splits) > 1:
-        warn(
-            f"{root}: {' and '.join(splits)} are taken for classes; if they are splits, name the "
-            "folder of one, and otherwise pass classes="
-        )
-    elif len(filled) == 1 and all(name.count("/") > 1 for name in next(iter(filled.values()))):
-        warn(
-            f"{root}: {next(iter(filled))} is taken for the only class; if the folders in it are "
-            "the classes, name that folder, and otherwise pass classes="
-        )
+def _shared_start(names: list[str]) -> str:
+    letters = itertools.takewhile(lambda column: len(set(column)) == 1, zip(*names, strict=False))
+    return "".join(column[0] for column in letters)
+
+
+def _rest(name: str) -> list[str]:
+    return [word for word in words_in(name) if not _SPLIT_WORD.fullmatch(word)]
+
+
+def _subject(name: str) -> list[str]:
+    return [word for word in _rest(name) if not _EMPTY_WORD.fullmatch(word)]

@@ -1,6 +1,5 @@
 """The arguments that name a data set, and the source that they open."""
 
-import ast
 import contextlib
 import re
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from feedline._sources.base import Source
 from feedline._sources.class_names import class_names
 from feedline._sources.image_folder import ImageFolder
 from feedline._types import Ints
-from feedline.cli import _terminal
+from feedline.cli import _options, _terminal
 
 Paths = Annotated[
     list[str],
@@ -36,27 +35,23 @@ Options = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Chooses another random order.")]
 
-_ANNOTATIONS = ("annotations/*.json", "*annotations*.json", "*/_annotations.coco.json")
-
 
 @dataclass(frozen=True)
 class Data:
     """`source` gives images if the data can be taken for images, and `opened` is the original."""
 
     path: str | list[str]
-    options: dict[str, Any]
+    options: list[_options.Option]
     opened: Source
     source: Source
 
     @classmethod
     def open(cls, paths: Sequence[str], settings: Sequence[str] | None) -> "Data":
         path = paths[0] if len(paths) == 1 else list(paths)
-        options = dict(map(_option, settings or ()))
-        source = opened = _opened(path, options)
+        options = list(map(_options.parse, settings or ()))
+        source = opened = _opened(path, {option.name: option.value for option in options})
         with contextlib.suppress(ValueError):  # arrays that are not pixels
             source = opened._for_images()
-        if isinstance(opened, ImageFolder):
-            _warn_if_misread(opened)
         return cls(path, options, opened, source)
 
     @property
@@ -99,30 +94,8 @@ def _opened(path: str | list[str], options: dict[str, Any]) -> Source:
             source = opening.open(path, **options)
     except TypeError as error:
         if unknown := re.search(r"unexpected keyword argument ('\w+')", str(error)):
-            raise _refusal(f"the source for this data takes no {unknown[1]}") from None
+            raise _options.refusal(f"the source for this data takes no {unknown[1]}") from None
         raise
     if not len(source):
         raise DataError("it holds no samples", path if isinstance(path, str) else path[0])
     return source
-
-
-def _warn_if_misread(source: ImageFolder) -> None:
-    """Any folder with images opens, even one that holds a COCO data set."""
-    root = source.root
-    patterns = _ANNOTATIONS if isinstance(root, Path) else ()
-    if found := sorted(file for pattern in patterns for file in Path(root).glob(pattern)):
-        _terminal.warn(f"labels are taken from folders; for COCO's, name a file such as {found[0]}")
-
-
-def _refusal(message: str) -> typer.BadParameter:
-    return typer.BadParameter(message, param_hint="--option")
-
-
-def _option(setting: str) -> tuple[str, Any]:
-    name, equals, text = setting.partition("=")
-    if not equals or not name.isidentifier():
-        raise _refusal(f"write NAME=VALUE, not {setting!r}")
-    try:
-        return name, ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, TypeError, SyntaxError):
-        return name, text

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import re
 import signal
 import sys
 import threading
@@ -15,7 +14,7 @@ from typing import Any
 import typer
 
 from feedline._errors import DataError
-from feedline.cli import _terminal
+from feedline.cli import _options, _terminal
 
 # Typer has 2 for a wrong command line, and 130 for Ctrl-C.
 FAULTS_FOUND = 1
@@ -74,18 +73,12 @@ def warn_of_skipped(errors: Sequence[DataError]) -> None:
         _terminal.warn(f"left out {count}, which `feedline check` lists. The first is {errors[0]}")
 
 
-def _spelling_of_remedy(cause: str) -> str:
-    """The library's messages speak Python."""
-    keywords = re.findall(r"\b([a-z_]+)=", cause.partition("; pass ")[2])
-    return " or ".join(f"-o {keyword}=..." for keyword in dict.fromkeys(keywords))
-
-
 def _report(error: Exception, as_json: bool) -> None:
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror and not isinstance(error, DataError):
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     _terminal.complain("error", message, "bold red")
-    if isinstance(error, DataError) and (spelling := _spelling_of_remedy(error.cause)):
+    if isinstance(error, DataError) and (spelling := _options.spelling_of_remedy(error.cause)):
         _terminal.complain("hint", f"on the command line, write {spelling}", "bold")
     try:
         if as_json:

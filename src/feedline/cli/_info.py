@@ -1,6 +1,5 @@
 """`feedline info`."""
 
-import json
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from feedline._codecs.images import EncodedImages, HeaderReader
 from feedline._codecs.options import DecodeOptions
 from feedline._errors import DataError
 from feedline._sources.image_folder import ImageFolder
+from feedline._sources.spelling import literal
 from feedline._sources.tables.sparse_rows import SparseRows
 from feedline.cli import _terminal
 from feedline.cli._balance import class_counts
@@ -102,7 +102,7 @@ def _classes(data: Data) -> list[dict[str, Any]]:
 def _python(data: Data, sizes: dict[str, Any] | None) -> list[str]:
     # For the other sources, fl.open does work of its own, such as finding MNIST's labels.
     opener = "ImageFolder" if isinstance(data.opened, ImageFolder) else "open"
-    arguments = [_literal(data.path), *(f"{k}={_literal(v)}" for k, v in data.options.items())]
+    arguments = [literal(data.path), *(f"{o.name}={o.python}" for o in data.options)]
     unpacked = data.source._unpacked
     plain_names = len(unpacked) > 1 and all(name.isidentifier() for name in unpacked)
     lines = ["import feedline as fl"]
@@ -126,11 +126,6 @@ def _recipe(sizes: dict[str, Any], has_boxes: bool) -> list[str]:
     if max(height["median"], width["median"]) <= _LARGEST_SMALL_SIDE:
         return [f"T.Resize(({height['median']}, {width['median']}))", "T.ToTensor()"]
     return ["T.RandomResizedCrop(224)", "T.RandomHorizontalFlip()", "T.ToTensor()"]
-
-
-def _literal(value: Any) -> str:
-    is_text = isinstance(value, str) and value.isprintable()
-    return json.dumps(value, ensure_ascii=False) if is_text else repr(value)
 
 
 def _show(result: dict[str, Any]) -> None:
