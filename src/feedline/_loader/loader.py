@@ -321,10 +321,7 @@ class Loader:
         if isinstance(order := self._order, Ordering) and claim.has_other_ranks:
             epoch = claim.cursor.epoch
             require_same_order(
-                self._ranks.find(),
-                self._settings["samples"],
-                epoch,
-                lambda: self._settings["source"] + order.digest(epoch),
+                self._ranks.find(), order.outline(epoch)[0], epoch, lambda: order.digest(epoch)
             )
         self._progress.confirm(claim)
 

@@ -79,7 +79,9 @@ class Ordering:
     def digest(self, number: int) -> str:
         """Tells this epoch's order from others."""
         size, order, _ = self.epoch(number)
-        return fingerprint([size, order[np.arange(min(size, _COMPARED_POSITIONS))]])
+        indices = order[np.arange(min(size, _COMPARED_POSITIONS))]
+        # Names and not contents, since each rank may have made up data of its own.
+        return fingerprint([size, indices, *map(self._source._name_of, indices.tolist())])
 
     def outline(self, number: int) -> tuple[int, Ints | None]:
         """An epoch's size and bounds, without the cost of its order where that can be avoided."""

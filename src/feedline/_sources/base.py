@@ -122,10 +122,7 @@ class Source(WithoutTransforms, ABC):
     def _identity(self) -> Iterator[Any]:
         """Arrays and plain values that tell this data set from others, wherever it is mounted."""
         spread = np.linspace(0, len(self) - 1, min(len(self), _IDENTIFYING_NAMES), dtype=np.int64)
-        for index in spread.tolist():
-            place = self._error(index, "")
-            whole_file = place.record is None and place.line is None
-            yield PurePath(place.path or "").name if whole_file else (place.record, place.line)
+        yield from map(self._name_of, spread.tolist())
         if self._has_images:
             yield self.labels
         elif len(self):
@@ -133,6 +130,12 @@ class Source(WithoutTransforms, ABC):
             rows = spread if self._is_instant else np.arange(min(len(self), _IDENTIFYING_ROWS))
             with contextlib.suppress(BadSamples):
                 yield from self._select(rows, Workers()).fields.values()
+
+    def _name_of(self, index: int) -> Any:
+        """A sample's file name, or its record and line."""
+        place = self._error(index, "")
+        whole_file = place.record is None and place.line is None
+        return PurePath(place.path or "").name if whole_file else (place.record, place.line)
 
     def _digest(self, index: int) -> str:
         """A digest of one sample as it is stored, or "" if that cannot be known."""
