@@ -121,6 +121,26 @@ def test_types_that_only_pytorch_has():
         whole(dataset)
 
 
+def test_rows_of_a_tensor_on_a_card_are_picked_from_pinned_memory(monkeypatch):
+    pinned = []
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda self: pinned.append(self) or self)
+    dataset = fl.TensorDataset(torch.arange(6, dtype=torch.bfloat16))
+    assert fl.Subset(dataset, [4])[0][0].item() == 4
+    assert [rows.tolist() for rows in pinned] == [[4]]
+
+
+def test_a_mapped_file_that_was_replaced_is_not_mapped_again(tmp_path):
+    np.save(path := tmp_path / "a.npy", rows())
+    dataset = fl.TensorDataset(np.load(path, mmap_mode="r"))
+    before = pickle.dumps(dataset)
+    np.save(tmp_path / "b.npy", -rows())
+    (tmp_path / "b.npy").replace(path)
+    assert_array_equal(whole(pickle.loads(pickle.dumps(dataset))).data, rows())
+    with pytest.raises(fl.DataError, match=r"a\.npy: .*has changed"):
+        pickle.loads(before)
+
+
 def test_a_mapped_file_pickles_by_name(tmp_path):
     np.save(tmp_path / "big.npy", array := np.arange(50_000).reshape(-1, 10))
     pickled = pickle.dumps(fl.TensorDataset(np.load(tmp_path / "big.npy", mmap_mode="r")))

@@ -1,13 +1,18 @@
 """Takes rows of an array, whichever library made it."""
 
+import contextlib
 import mmap
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from feedline._containers.frameworks import Framework, is_torch
+from feedline._errors import DataError
+from feedline._runtime.stamps import CHANGED, LocalStamp
 from feedline._types import Ints
 
 
@@ -19,14 +24,24 @@ class Column:
         self.view = _view_of(self.tensor)
         # DLPack alone promises no indexing.
         self.indexable = self.tensor if is_torch(self.tensor) else self.view
+        self._mapped = _mapped_file(self.tensor)
 
     def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         array = self.tensor
         # A mapped file may be larger than memory, and NumPy would pickle all its bytes.
-        whole_map = isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap)
-        if whole_map and array.filename and array.mode != "c":
+        now = _mapped_file(array)
+        if now and self._mapped and now.inode == self._mapped.inode:
             order = "C" if array.flags.c_contiguous else "F"
-            return _map_again, (array.filename, array.dtype, array.offset, array.shape, order)
+            # Writes through the map move the file's stamp, and are meant to show.
+            stamp = now if array.mode == "r" else None
+            return _map_again, (
+                array.filename,
+                stamp,
+                array.dtype,
+                array.offset,
+                array.shape,
+                order,
+            )
         return Column, (array,)
 
     def __len__(self) -> int:
@@ -37,9 +52,9 @@ class Column:
     def gather(self, indices: Ints) -> Any:
         view = self.view
         if is_torch(view):
+            rows = sys.modules["torch"].tensor(indices)
             # From pinned memory, or the host would wait for all that the stream has queued.
-            rows = sys.modules["torch"].tensor(indices, pin_memory=view.is_cuda)
-            rows = rows.to(view.device, non_blocking=True)
+            rows = (rows.pin_memory() if view.is_cuda else rows).to(view.device, non_blocking=True)
             return TorchRows(view.index_select(0, rows))
         # `take` is the quicker, but would first copy the whole of an array that has gaps.
         rows = (
@@ -116,5 +131,19 @@ def _view_of(tensor: Any) -> Any:
         return sys.modules["torch"].from_dlpack(tensor)
 
 
-def _map_again(path: str, dtype: Any, offset: int, shape: tuple[int, ...], order: Any) -> Column:
-    return Column(np.memmap(path, dtype, "r", offset, shape, order))
+def _mapped_file(array: Any) -> LocalStamp | None:
+    """The stamp of the file that now has the name of a whole, shared map."""
+    whole_map = isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap)
+    with contextlib.suppress(OSError):
+        if whole_map and array.filename and array.mode != "c":
+            return LocalStamp.of(Path(array.filename).stat())
+    return None
+
+
+def _map_again(
+    path: str, stamp: LocalStamp | None, dtype: Any, offset: int, shape: tuple[int, ...], order: Any
+) -> Column:
+    with Path(path).open("rb") as file:
+        if stamp and not stamp.matches(os.fstat(file.fileno())):
+            raise DataError(CHANGED, path)
+        return Column(np.memmap(file, dtype, "r", offset, shape, order))
