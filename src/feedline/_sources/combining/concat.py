@@ -3,43 +3,53 @@
 import copy
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from feedline import _checks
 from feedline._errors import BadSamples, DataError
-from feedline._plan.annotations import MIRRORED_KEYPOINTS
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
+from feedline._sources.class_names import in_label_order
+from feedline._sources.combining.fields import common_dtype, common_fields, rounded_rows
 from feedline._sources.combining.interleaving import Interleaved
 from feedline._sources.combining.joining import join_field, join_images, join_optional_fields
+from feedline._sources.combining.matching import match, reordered
 from feedline._sources.combining.subset import as_part
 from feedline._sources.custom.items import Dataset
 from feedline._sources.order import Order, Permutation, Purpose, checked_weights
 from feedline._types import Ints
-
-_PROBED = 32
 
 
 class Concat(Source):
     """The samples of several sources, one source after another.
 
     The sources may differ in format, but must unpack alike. Of their other fields, a batch has
-    those that all of them have.
+    those that all of them have. Sources that name their classes must number them alike.
+
+    Args:
+        columns: how tables are matched. "name" puts named columns in the first table's order, and
+            refuses other names, or another LibSVM base. "position" takes them as they stand.
 
     Attributes:
         classes: the name of each label, or an empty list if no source names its labels.
     """
 
-    def __init__(self, sources: Sequence[Dataset]) -> None:
+    def __init__(
+        self, sources: Sequence[Dataset], *, columns: Literal["name", "position"] = "name"
+    ) -> None:
+        by_name = _checks.choice("columns", columns, ("name", "position")) == "name"
         if not isinstance(sources, list | tuple) or not sources:
             raise TypeError(f"sources must be a list of sources, not {sources!r}")
-        self._adopt([as_part(f"sources[{i}]", source) for i, source in enumerate(sources)])
+        parts = [as_part(f"sources[{i}]", source) for i, source in enumerate(sources)]
+        self._adopt(parts)
         self._starts = np.cumsum([0, *map(len, self._parts)])
-        self.classes = _common_classes(self._parts)
+        self._meaning, self._orders = match(parts, by_name)
+        self.classes = in_label_order(self._meaning.classes)
 
     def _adopt(self, parts: list[Source]) -> None:
         if any(part._has_images for part in parts):
@@ -47,7 +57,7 @@ class Concat(Source):
         first = parts[0]
         for part in parts:
             if (part._unpacked, part._has_images) != (first._unpacked, first._has_images):
-                raise ValueError(
+                raise DataError(
                     f"sources must have the same kind of sample, but {first!r} has "
                     f"{first._unpacked} and {part!r} has {part._unpacked}"
                 )
@@ -59,20 +69,7 @@ class Concat(Source):
 
     @functools.cached_property
     def _dtypes(self) -> dict[str, Any]:
-        """The fields that all parts have, with the one type that each is to have in any batch."""
-        parts = [part for part in self._parts if len(part)]
-        examples = [_example(part) for part in parts]
-        names = [name for name in examples[0] if all(name in example for example in examples)]
-        if "keypoints" in names and len({MIRRORED_KEYPOINTS in e for e in examples}) > 1:
-            raise ValueError("only some of the sources say which keypoints are left and right")
-        for name in names:
-            forms = [_form(example[name]) for example in examples]
-            for part, form in zip(parts, forms, strict=True):
-                if form != forms[0]:
-                    raise ValueError(
-                        f"{name} is {forms[0]} in {parts[0]!r}, but {form} in {part!r}"
-                    )
-        return {name: _common_dtype([example[name] for example in examples]) for name in names}
+        return common_fields(self._parts)
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -86,7 +83,13 @@ class Concat(Source):
         labels = [part.labels for part in self._parts]
         if any(part is None for part in labels):
             return None
-        return join_field("label", labels, np.arange(len(self)), _common_dtype(labels))
+        dtype = common_dtype(labels)
+        for owner, orders in enumerate(self._orders):
+            if "label" in orders:
+                labels[owner] = reordered(labels[owner], orders["label"])
+            for row, cause in rounded_rows("label", labels[owner], dtype).items():
+                raise self._error(int(self._starts[owner]) + row, cause)
+        return join_field("label", labels, np.arange(len(self)), dtype)
 
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         owners = self._owners(indices)
@@ -97,7 +100,7 @@ class Concat(Source):
             taken.append(rows)
             try:
                 own = indices[rows] - self._starts[owner]
-                selected.append(self._parts[owner]._select(own, workers))
+                selected.append(self._select_from(owner, own, workers))
             except BadSamples as bad:
                 causes |= {int(rows[row]): cause for row, cause in bad.causes.items()}
                 origin = bad.__cause__ if min(causes) in rows else origin
@@ -114,6 +117,17 @@ class Concat(Source):
             return Samples(None, fields)
         images = [samples.images for samples in selected]
         return Samples(join_images(images, order, raw=self._channels is not None), fields)
+
+    def _select_from(self, owner: int, indices: Ints, workers: Workers) -> Samples:
+        """One part's samples, ready to be joined."""
+        samples = self._parts[owner]._select(indices, workers)
+        fields = dict(samples.fields)
+        for name, order in self._orders[owner].items():
+            fields[name] = reordered(fields[name], order)
+        for name, dtype in self._dtypes.items():
+            if causes := rounded_rows(name, fields[name], dtype):
+                raise BadSamples(causes)
+        return Samples(samples.images, fields)
 
     def _owners(self, indices: Any) -> Any:
         return self._starts.searchsorted(indices, side="right") - 1
@@ -140,6 +154,10 @@ class Concat(Source):
             return part._shuffled(derive(Purpose.MIX, seed, owner), round_)
 
         return Interleaved(self._starts.tolist(), weights, order_of, seed or 0, epoch)
+
+    def _digest(self, index: int) -> str:
+        owner = int(self._owners(index))
+        return self._parts[owner]._digest(index - int(self._starts[owner]))
 
     def _identity(self) -> Iterator[Any]:
         yield self._starts
@@ -172,8 +190,14 @@ class Mix(Concat):
 
     _is_weighted = True
 
-    def __init__(self, sources: Sequence[Dataset], weights: Sequence[float]) -> None:
-        super().__init__(sources)
+    def __init__(
+        self,
+        sources: Sequence[Dataset],
+        weights: Sequence[float],
+        *,
+        columns: Literal["name", "position"] = "name",
+    ) -> None:
+        super().__init__(sources, columns=columns)
         self._weights = [Fraction(weight) for weight in checked_weights(weights).tolist()]
         if len(self._weights) != len(sources):
             raise ValueError(f"there are {len(self._weights)} weights for {len(sources)} sources")
@@ -190,44 +214,3 @@ class Mix(Concat):
     def _identity(self) -> Iterator[Any]:
         yield list(map(float, self._weights))
         yield from super()._identity()
-
-
-def _common_classes(parts: Sequence[Source]) -> list[Any]:
-    """An empty name stands for a label that its source does not use."""
-    lists = [list(getattr(part, "classes", None) or []) for part in parts]
-    common = [""] * max(map(len, lists))
-    for part, classes in zip(parts, lists, strict=True):
-        for label, own in enumerate(classes):
-            if common[label] == "":
-                common[label] = own
-            elif own not in ("", common[label]):
-                raise ValueError(
-                    f"label {label} means {own!r} in {part!r} and {common[label]!r} in another "
-                    "source; number the classes alike, as with the same list as classes="
-                )
-    return common
-
-
-def _form(field: Any) -> str:
-    if isinstance(field, np.ndarray):
-        return f"an array of shape {field.shape[1:]}"
-    return (
-        f"a sparse row of width {field.width}" if hasattr(field, "width") else type(field).__name__
-    )
-
-
-def _common_dtype(fields: Sequence[Any]) -> Any:
-    """Integers join floats as those floats, where NumPy would make both float64."""
-    if not all(isinstance(field, np.ndarray) and field.dtype.kind in "biuf" for field in fields):
-        return None
-    return np.result_type(*([field for field in fields if field.dtype.kind == "f"] or fields))
-
-
-def _example(part: Source) -> Mapping[str, Any]:
-    """The fields of the first good sample."""
-    for index in range(min(len(part), _PROBED)):
-        try:
-            return part._select(np.array([index]), Workers()).fields
-        except BadSamples as bad:
-            error = part._error(index, bad.causes[0])
-    raise error

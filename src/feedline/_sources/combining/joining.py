@@ -11,6 +11,7 @@ from feedline._containers.ragged import shapes_of, spans, values_of
 from feedline._containers.tensor_batch import TensorBatch
 from feedline._plan.annotations import ANNOTATED_SIZE, RELATIVE_BOXES
 from feedline._runtime.ranges import FileNames, Ranges
+from feedline._runtime.stamps import Stamp
 from feedline._sources.pictures import Pictures
 from feedline._types import Bytes, Ints
 
@@ -71,6 +72,7 @@ def join_optional_fields(
 def _join_ranges(parts: Sequence[Ranges], order: Ints) -> Ranges:
     # A table of this batch's files alone: one of all files would hold every name a second time.
     names: list[str] = []
+    stamps: list[Stamp | None] = []
     in_memory: dict[int, bytes] = {}
     files, rows_before = [], 0
     destination = order.argsort().tolist()
@@ -78,10 +80,11 @@ def _join_ranges(parts: Sequence[Ranges], order: Ints) -> Ranges:
         distinct, numbers = np.unique(part.files, return_inverse=True)
         files.append(numbers + len(names))
         names += [part.names[file] for file in distinct.tolist()]
+        stamps += map(part.names.stamp, distinct.tolist())
         in_memory |= {destination[rows_before + row]: data for row, data in part.in_memory.items()}
         rows_before += len(part.files)
     return Ranges(
-        FileNames(names),
+        FileNames(names, stamps=stamps),
         np.concatenate(files)[order],
         np.concatenate([part.offsets for part in parts])[order],
         np.concatenate([part.lengths for part in parts])[order],

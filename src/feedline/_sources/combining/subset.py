@@ -16,6 +16,7 @@ from feedline._errors import DataError
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.combining.matching import Meaning, meaning_of
 from feedline._sources.custom.items import Dataset, as_source
 from feedline._sources.order import Order, Permutation, Purpose, checked_indices
 from feedline._types import Ints
@@ -69,6 +70,10 @@ class Subset(Source):
         """The whole source's names of labels, or an empty list."""
         return getattr(self._whole, "classes", [])
 
+    @property
+    def _meaning(self) -> Meaning:
+        return meaning_of(self._whole)
+
     def _select(self, indices: Ints, workers: Workers) -> Samples:
         return self._whole._select(self.indices[indices], workers)
 
@@ -76,6 +81,9 @@ class Subset(Source):
         error = self._whole._error(int(self.indices[index]), cause)
         error.index = index
         return error
+
+    def _digest(self, index: int) -> str:
+        return self._whole._digest(int(self.indices[index]))
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
         order = self._whole._shuffled(seed, epoch)
@@ -115,6 +123,7 @@ def split(source: Dataset, sizes: Sequence[float], seed: int = 0) -> list[Subset
     count = len(whole)
     if not isinstance(sizes, Iterable):
         raise TypeError(f"sizes must have a number for each subset, like [0.8, 0.2], not {sizes!r}")
+    sizes = list(sizes)
     if all(isinstance(size, Integral) for size in sizes):
         ends = list(itertools.accumulate(_checks.integer("sizes", size, 0) for size in sizes))
         complete = ends[-1:] == [count]
