@@ -201,8 +201,9 @@ def test_a_header_of_numbers_is_not_taken_for_data(tmp_path, names, body):
     with pytest.raises(fl.DataError, match=r"line 1: .*header=True or header=False"):
         fl.CSV(path)
     source = fl.CSV(path, header=True, dtype="float64")
-    assert source.columns == names.split(",")
-    assert_array_equal(whole(source).data, np.loadtxt(path, delimiter=",", skiprows=1))
+    assert source.columns == names.lstrip(",").split(",")
+    expected = np.loadtxt(path, delimiter=",", skiprows=1)
+    assert_array_equal(whole(source).data, expected[:, names.startswith(",") :])
     assert len(fl.CSV(path, header=False)) == len(source) + 1
 
 
@@ -254,11 +255,11 @@ def test_patterns_iterators_and_folders_with_notes(tmp_path):
         assert whole(fl.CSV(path)).data.tolist() == [[1, 2], [3, 4]]
 
 
-def test_classes_that_look_like_one_warn(tmp_path):
+def test_classes_that_look_like_one_are_refused(tmp_path):
     path = write(tmp_path, "age,pay\n30,low\n40,high\n50,high.\n")
-    with pytest.warns(UserWarning, match=r"'high' and 'high\.' are two classes"):
-        classes = fl.CSV(path, label="pay").classes
-    assert fl.CSV(path, label="pay", classes=classes).labels.tolist() == [2, 0, 1]
+    with pytest.raises(fl.DataError, match=r"'high\.' .* 'high'.*classes='text'"):
+        fl.CSV(path, label="pay")
+    assert fl.CSV(path, label="pay", classes="text").labels.tolist() == [2, 0, 1]
 
 
 def test_all_columns_of_text_are_named_at_once(tmp_path):

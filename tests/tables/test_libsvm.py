@@ -140,3 +140,39 @@ def test_wild_files(test_data):
 def test_a_label_file_has_the_type_of_the_data(tmp_path):
     data, labels = write(tmp_path, "1 1:2\n"), write(tmp_path, "0 1:0.1\n", "labels.txt")
     assert fl.LibSVM(data, label_file=labels, dtype="float64", dense=True)[0][1].tolist() == [0.1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pair_of_one_based_files_needs_no_argument(tmp_path):
+    train = fl.LibSVM(write(tmp_path, "1 1:5 3:7\n0 2:3 3:9\n", "a9a"))
+    test = fl.LibSVM(write(tmp_path, "0 2:3 3:9\n", "a9a.t"))
+    rows = whole(fl.Concat([train, test])).data.toarray()
+    assert rows.tolist() == [[5, 0, 7], [0, 3, 9], [0, 3, 9]]
+
+
+def test_a_test_file_does_not_shift_against_its_training_file(tmp_path):
+    train = fl.LibSVM(write(tmp_path, "1 0:5 2:7\n0 1:3 3:9\n", "a"), dense=True)
+    path = write(tmp_path, "0 1:3 3:9\n", "b")
+    with pytest.raises(fl.DataError, match=r"b: index 0 does not occur.*base=train\.base"):
+        fl.LibSVM(path, width=train.width)
+    with pytest.raises(fl.DataError, match=r"base 1 .* base 0 .*width=4, base=0"):
+        fl.Concat([train, fl.Subset(fl.LibSVM(path, dense=True), [0])])
+    test = fl.LibSVM(path, width=4, base=0, dense=True)
+    assert whole(fl.Concat([train, test])).data[1:].tolist() == [[0, 3, 0, 9]] * 2
+    one_based = fl.LibSVM(path, width=4, base=1, dense=True)
+    assert fl.Concat([train, one_based], columns="position")[2][0].tolist() == [3, 0, 9, 0]
+
+
+@pytest.mark.parametrize("row", ["1 1:1 02:16777217", "9007199254740994 1:1"])
+def test_a_whole_number_that_float32_would_round_is_refused(tmp_path, row):
+    path = write(tmp_path, f"1 1:6.02e23 3:16777216\n{row}\n")
+    with pytest.raises(fl.DataError, match=r"line 2: .*float32 cannot hold.*dtype='float64'"):
+        fl.LibSVM(path)
+    data, labels = load_svmlight_file(path)
+    batch = whole(fl.LibSVM(path, dtype="float64"))
+    assert_array_equal(batch.data.toarray(), data.toarray())
+    assert_array_equal(batch.label, labels)
+
+
+def test_large_whole_labels_are_exact(tmp_path):
+    assert fl.LibSVM(write(tmp_path, "16777217 1:1\n")).labels.tolist() == [16777217]

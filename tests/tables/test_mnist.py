@@ -50,6 +50,15 @@ def test_transforms(tmp_path):
         fl.Loader(floats, steps, batch_size=1)
 
 
+def test_replaced_images_never_get_the_old_labels(tmp_path, monkeypatch):
+    monkeypatch.setattr(mnist, "MEMORY_LIMIT", 0)
+    source = opened(tmp_path, idx(IMAGES), idx(LABELS))
+    write(tmp_path, idx(IMAGES[::-1]), "new").replace(tmp_path / "images")
+    for read in (lambda: source[0], lambda: pickle.loads(pickle.dumps(source))):
+        with pytest.raises(fl.DataError, match=r"images.*has changed"):
+            read()
+
+
 def test_without_labels(tmp_path):
     (image,) = fl.MNIST(write(tmp_path, idx(IMAGES)))[-1]
     assert_array_equal(image, IMAGES[-1])

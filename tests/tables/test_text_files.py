@@ -49,7 +49,8 @@ def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_marks):
     assert sorted(np.concatenate([batch.label for batch in batches])) == list(range(2000))
 
     loader, resumed = (fl.Loader(source, rank=0, **options) for _ in range(2))
-    next(iter(loader))
+    running = iter(loader)
+    next(running)
     resumed.load_state_dict(loader.state_dict())
     assert next(iter(resumed)).label.tolist() == batches[1].label.tolist()
 
@@ -111,6 +112,21 @@ def test_a_file_that_changes_while_open_is_an_error(tmp_path, kind):
     (tmp_path / "table.txt").unlink()
     with pytest.raises(fl.DataError, match=r"table\.txt"):
         source[50]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_replacement_of_the_same_size_is_never_read(tmp_path, kind, pack):
+    path = write(tmp_path, pack(numbered(kind, range(100, 200)).encode()))
+    source = opened(kind, path)
+    pickled = pickle.dumps(source)
+    write(tmp_path, pack(numbered(kind, range(200, 300)).encode()), "new").replace(path)
+    with pytest.raises(fl.DataError, match="has changed"):
+        pickle.loads(pickled)[5]
+    if pack is bytes:
+        with pytest.raises(fl.DataError, match=r"table\.txt: .*has changed"):
+            source[5]
+    else:
+        assert source[5][1] == 105
 
 
 def test_large_compressed_files_are_unpacked_to_disk(tmp_path, monkeypatch, kind):

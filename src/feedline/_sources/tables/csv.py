@@ -11,9 +11,10 @@ from feedline._errors import BadSamples
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
-from feedline._sources.class_names import warn_of_similar
+from feedline._sources.class_names import ORDERS
 from feedline._sources.image_files import ClassNumbers
 from feedline._sources.tables.csv_columns import Choice, Columns
+from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.csv_options import Options
 from feedline._sources.tables.csv_sheet import LabelRule, Sheet
 from feedline._sources.tables.text_source import Paths, TextSource, in_label_file, open_files
@@ -31,12 +32,15 @@ class CSV(TextSource):
     Args:
         path: a file, a folder, a pattern or a list of these, plain or in gzip, bzip2 or xz.
         label: the label's column, or several.
-        columns: the columns of the data, in order. By default, all but the label and `exclude`.
+        columns: the columns of the data, in order. By default, all but the label, `exclude` and
+            the index that pandas saves.
         shape, label_shape: the shape of one row's data, and of its label.
-        dtype: float32, float64, uint8, int32 or int64. Integers are exact, or the row is bad.
+        dtype: float32, float64, uint8, int32 or int64. Integers are exact, or the row is bad. By
+            default float32, unless that would round a whole number, which is refused.
         label_dtype: by default int64 for classes and for one column of whole numbers, else float32.
         label_file: files that have each row's label, instead of `label`.
         classes: the names of text labels, in order. By default those in the file, sorted.
+            "text" and "numeric" take every cell for a name, sorted in that way.
         header: whether the first line below any title names the columns.
         skip_lines: lines to pass over at the top of each file.
         delimiter: one character. A space stands for any run of spaces and tabs.
@@ -61,7 +65,7 @@ class CSV(TextSource):
         columns: Columns | None = None,
         exclude: Columns | None = None,
         shape: int | Sequence[int] | None = None,
-        dtype: Any = "float32",
+        dtype: Any = None,
         label_file: Paths | None = None,
         label_shape: int | Sequence[int] | None = None,
         label_dtype: Any = None,
@@ -81,11 +85,13 @@ class CSV(TextSource):
             header, skip_lines, delimiter, decimal, thousands, comment, missing, strict
         )
         cache = cache_folder(cache_dir)
+        order = _checks.choice("classes", classes, ORDERS) if isinstance(classes, str) else None
         rule = LabelRule(
             None
             if label_dtype is None
             else _checks.number_type("label_dtype", label_dtype, _TYPES),
-            None if classes is None else ClassNumbers(classes).names,
+            None if classes is None or order else ClassNumbers(classes).names,
+            order,
         )
         if label is not None and label_file is not None:
             raise ValueError("pass label or label_file, not both")
@@ -93,7 +99,8 @@ class CSV(TextSource):
         if describes_labels and label is None and label_file is None:
             raise ValueError("label_shape, label_dtype and classes need label or label_file")
 
-        choice = Choice(label, columns, exclude, _checks.number_type("dtype", dtype, _TYPES))
+        dtype = None if dtype is None else _checks.number_type("dtype", dtype, _TYPES)
+        choice = Choice(label, columns, exclude, dtype)
         own_rule = LabelRule() if label is None else rule
         self._sheet = labelled = Sheet(
             open_files(path, encoding, cache), options, choice, own_rule, cache
@@ -107,9 +114,10 @@ class CSV(TextSource):
 
         label_count = len(labelled.layout.label)
         self.classes = list(labelled.layout.classes)
-        if classes is None:
-            warn_of_similar(self.classes)
+        if classes is None and self.classes:
+            labelled.require_plain_classes(encoding)
         self.columns = [layout.names[at] if layout.names else at for at in layout.data]
+        self._column_names = _column_names(layout, labelled.layout)
         self._shape = self._sheet.fit("shape", shape, (len(layout.data),))
         usual = () if label_count == 1 else (label_count,)
         self._label_shape = labelled.fit("label_shape", label_shape, usual)
@@ -143,3 +151,13 @@ class CSV(TextSource):
         if "label" in self._unpacked:
             fields["label"] = labels.reshape(len(indices), *self._label_shape)
         return Samples(None, fields)
+
+
+def _column_names(data: Layout, labels: Layout) -> dict[str, list[str]]:
+    """For Concat. A label of one column is the label, whatever it is called."""
+    names = {}
+    if data.names:
+        names["data"] = [data.names[column] for column in data.data]
+    if labels.names and len(labels.label) > 1:
+        names["label"] = [labels.names[column] for column in labels.label]
+    return names

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from feedline._errors import DataError
 from feedline._sources.tables.csv_head import Head
+from feedline._sources.tables.csv_index import index_columns
 from feedline._sources.tables.faults import quoted
 
 Columns: TypeAlias = int | str | slice | Sequence[int | str]
@@ -18,7 +20,9 @@ class Choice(NamedTuple):
     label: Columns | None
     columns: Columns | None
     exclude: Columns | None
-    dtype: np.dtype[Any]
+    dtype: np.dtype[Any] | None
+    # Whether the file holds nothing but labels.
+    only_labels: bool = False
 
     def names(self) -> list[str]:
         return [column for column in self._all() if isinstance(column, str)]
@@ -29,7 +33,9 @@ class Choice(NamedTuple):
     def _all(self) -> list[Any]:
         return listed(self.label) + listed(self.columns) + listed(self.exclude)
 
-    def resolve(self, names: list[str] | None, head: Head) -> tuple[list[int], list[int]]:
+    def resolve(
+        self, names: list[str] | None, head: Head, origin: str
+    ) -> tuple[list[int], list[int]]:
         """The positions of the data and of the label."""
         label = _positions("label", self.label, names, head.width)
         if isinstance(self.label, slice):
@@ -39,7 +45,21 @@ class Choice(NamedTuple):
         left_out = set(_positions("exclude", self.exclude, names, head.width))
         if self.columns is None:
             left_out |= {*label, *head.unused}
-            return [column for column in range(head.width) if column not in left_out], label
+            index, doubtful = index_columns(names or [], head)
+            rest = sorted(set(range(head.width)) - left_out - index - doubtful)
+            if self.only_labels:
+                return [], rest
+            if unsettled := doubtful - left_out:
+                raise DataError(
+                    f"column {min(unsettled) + 1} may be data, or the index that pandas saves; "
+                    f"pass exclude={sorted(left_out - set(label) - head.unused | unsettled)} to "
+                    "leave it out, or columns=slice(None) to keep it",
+                    origin,
+                    line=head.start.line,
+                )
+            return rest, label
+        if isinstance(self.columns, slice) and self.columns == slice(None):
+            left_out |= {*label, *head.unused}
         data = _positions("columns", self.columns, names, head.width)
         data = [column for column in data if column not in left_out]
         if shared := set(data) & set(label):

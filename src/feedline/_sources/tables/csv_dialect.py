@@ -87,6 +87,8 @@ def find_delimiter(
 
     splits = {mark: cells for mark in _DELIMITERS if mark != decimal and (cells := split(mark))}
     best = max(splits, key=lambda mark: numbers(splits[mark]), default=None)
+    if best is None and decimal == "," and any("," in cell for cell in split(",")):
+        return ","  # with the numbers in quotes
     if best is None:
         return " " if numbers(split(" ")) else ";" if decimal == "," else ","
     spaced = sum(

@@ -87,10 +87,17 @@ class HeadReader:
         if header or wanted:
             return self._head(at, at + 1)
         first, *below = self._rows[at:]
+        if self._names_index_and_text(first, below):
+            return self._head(at, at + 1)
         if self._filled <= self._text:
             return self._head(None, at)
         self._refuse_doubt(first, [row for row in below if len(row.cells) == self._width])
         return self._head(None, at)
+
+    def _names_index_and_text(self, first: Row, below: list[Row]) -> bool:
+        """Whether it is the header that pandas saves for a table of nothing but text."""
+        numbered = all(row.cells[0].isdecimal() for row in below)
+        return numbered and not first.cells[0] and self._filled - self._text == {0}
 
     def _data_rows(self) -> Iterator[int]:
         for at, row in enumerate(self._rows):

@@ -118,7 +118,8 @@ def _require_same_names(heads: dict[PlainFile, Head]) -> None:
     for file, names in named[1:]:
         if names != named[0][1]:
             cause = f"its columns are {names}, but those of {named[0][0].origin} are {named[0][1]}"
-            raise DataError(cause, file.origin)
+            remedy = "fl.Concat([fl.CSV(path, ...) for path in paths])"
+            raise DataError(f"{cause}; to match columns by name, use {remedy}", file.origin)
 
 
 def _check_mark(name: str, value: object, pattern: str, examples: str) -> None:

@@ -11,26 +11,35 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._errors import DataError
-from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
+from feedline._sources.class_names import in_order, is_numeral
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.csv_columns import Choice, listed
 from feedline._sources.tables.csv_dialect import is_number
 from feedline._sources.tables.csv_head import Head, HeaderInDoubt, holds_text
+from feedline._sources.tables.csv_labels import (
+    refuse_doubtful_classes,
+    refuse_number_lists,
+    require_same_numbers,
+)
 from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.csv_options import Options
-from feedline._sources.tables.csv_surveys import ClassNames, WholeLabels, columns_with_values
+from feedline._sources.tables.csv_scan import Unknown, scan
+from feedline._sources.tables.csv_surveys import (
+    columns_with_values,
+)
 from feedline._sources.tables.faults import quoted
 from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.row_table import RowTable, mark_shares
-from feedline._sources.tables.scan import Survey, index_of
-from feedline._sources.tables.text_source import in_parts
+from feedline._sources.tables.text_source import in_parts, open_files
+from feedline._sources.tables.training_file import training_files
 from feedline._types import Ints
 
 
 class LabelRule(NamedTuple):
     dtype: np.dtype[Any] | None = None
     classes: list[str] | None = None
+    # Of the classes that the file has, where the user has said that its labels are classes.
+    order: str | None = None
 
 
 class Sheet:
@@ -44,6 +53,7 @@ class Sheet:
         rule: LabelRule,
         cache: Path | None,
     ) -> None:
+        self._arguments = options, choice, rule, cache
         syntax, heads = options.read_heads(files, choice.names())
         files = list(heads)
         head, self._origin = heads[files[0]], files[0].origin
@@ -58,9 +68,9 @@ class Sheet:
             head = head.with_columns(used)
         if names and len(names) != head.width:
             raise self._refusal(f"it has {head.width} columns, but a later header has {len(names)}")
-        data, label = choice.resolve(names, head)
+        data, label = choice.resolve(names, head, self._origin)
         textual = len(label) == 1 and holds_text(head.rows, label[0], options.missing)
-        named = textual or rule.classes is not None
+        named = textual or rule.classes is not None or rule.order is not None
         if named and (len(label) != 1 or rule.classes == []):
             raise ValueError("classes needs at least one name, and a label of one column")
         # A word that comes again is a class.
@@ -68,6 +78,8 @@ class Sheet:
         self._may_start_with_name = named and not repeated
         numeric = data if named else data + label
         dialect = options.dialect(files[0], syntax, head, numeric)
+        if len(label) == 1 and not named:
+            refuse_number_lists(head, data, label[0], dialect, options, self._origin)
         usual = np.dtype(np.int64 if named else np.float32)
         label_dtype = usual if rule.dtype is None else rule.dtype
         self.layout = Layout(
@@ -77,32 +89,25 @@ class Sheet:
             head.unused,
             data,
             label,
-            choice.dtype,
+            np.dtype(np.float32) if choice.dtype is None else choice.dtype,
             label_dtype,
             rule.classes or (),
         )
         self._refuse_text(head, numeric)
-
-        find_classes = textual and rule.classes is None
-        find_type = len(label) == 1 and not named and rule.dtype is None
-        indexes = []
-        with all_cores() as workers:
-            for file, marks in zip(files, mark_shares(files), strict=True):
-                survey: Survey | None = WholeLabels(self.layout, workers) if find_type else None
-                if find_classes:
-                    survey = ClassNames(self.layout, workers, file.origin)
-                indexes.append(index_of(file, syntax, heads[file].start, marks, survey, cache))
-        self.table = RowTable(files, syntax, indexes)
-        if find_classes:
-            self.layout = dataclasses.replace(self.layout, classes=self._classes_in(indexes))
-        elif find_type and all(index["whole"] for index in indexes):
-            self.layout = dataclasses.replace(self.layout, label_dtype=np.dtype(np.int64))
+        unknown = Unknown(
+            dtype=choice.dtype is None,
+            label_dtype=not named and rule.dtype is None,
+            classes=named and rule.classes is None,
+        )
+        self.table, self.layout = scan(heads, self.layout, unknown, cache)
+        if rule.order:
+            self._order_classes(rule.order)
 
     def open_labels(
         self, files: Sequence[PlainFile], options: Options, rule: LabelRule, cache: Path | None
     ) -> "Sheet":
         """The sheet of separate files that have a label for each row of this one."""
-        choice = Choice(slice(None), [], None, self.layout.dtype)
+        choice = Choice(None, None, None, self.layout.dtype, only_labels=True)
 
         def sheet(header: bool | None) -> Sheet:
             return Sheet(files, options.for_labels(header), choice, rule, cache)
@@ -114,6 +119,18 @@ class Sheet:
         except HeaderInDoubt:
             labels, may_be_header = sheet(False), True
         return sheet(True) if may_be_header and len(labels.table) > len(self.table) else labels
+
+    def require_plain_classes(self, encoding: str | None) -> None:
+        """Refuses found classes that may be none, or that have other numbers in training."""
+        refuse_doubtful_classes(self.layout, self._origin)
+        if not (training := training_files(self.table.files)):
+            return
+        options, choice, rule, cache = self._arguments
+        try:
+            other = Sheet(open_files(training, encoding, cache), options, choice, rule, cache)
+        except ValueError:  # a table of another kind
+            return
+        require_same_numbers(self.layout.classes, self._origin, other.layout.classes, training[0])
 
     def read(
         self, indices: Ints, workers: Workers, layout: Layout | None = None
@@ -147,6 +164,14 @@ class Sheet:
             )
         return sides
 
+    def _order_classes(self, order: str) -> None:
+        classes = self.layout.classes
+        if not classes:
+            raise self._refusal("no row has a label, so there are no classes; check label=")
+        if order == "numeric" and (words := [name for name in classes if not is_numeral(name)]):
+            raise self._refusal(f"the label {quoted(words[0])} is no number; pass classes='text'")
+        self.layout = dataclasses.replace(self.layout, classes=in_order(classes, order))
+
     def _refusal(self, cause: str) -> DataError:
         return DataError(cause, self._origin, line=self._first_line)
 
@@ -166,11 +191,3 @@ class Sheet:
             self._origin,
             line=line,
         )
-
-    def _classes_in(self, indexes: list[Index]) -> list[str]:
-        found: set[str] = set()
-        for file, index in zip(self.table.files, indexes, strict=True):
-            found.update(ClassNames.found_in(index, file.origin))
-        # A header that is repeated further down is a bad row, and must not shift the classes.
-        header = {self.layout.names[self.layout.label[0]]} if self.layout.names else set()
-        return sorted(found - set(self.layout.dialect.missing) - header) or sorted(found)

@@ -12,8 +12,10 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
+from feedline._sources.combining.matching import Numbering
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.libsvm_rows import LARGEST_INDEX, FactFinder, Facts, Parsed, Rules
+from feedline._sources.tables.rounding import refuse_rounded
 from feedline._sources.tables.row_table import RowTable, mark_shares
 from feedline._sources.tables.scan import Syntax, index_of, text_start
 from feedline._sources.tables.sparse_rows import SparseRows
@@ -26,6 +28,7 @@ from feedline._sources.tables.text_source import (
 )
 from feedline._types import Ints
 
+_TYPES = ("float32", "float64")
 _SYNTAX = Syntax(" ", "#", spreadsheet=False)
 
 
@@ -39,8 +42,10 @@ class LibSVM(TextSource):
         path: a file, a folder, a pattern or a list of these, plain or in gzip, bzip2 or xz.
         width: the number of columns. By default, up to the largest index in the files.
         base: the index of the first column. By default 0 if that index occurs, and otherwise 1.
+            Where it does not occur, `width` needs `base`.
         dense: deliver ordinary arrays.
-        dtype: float32 or float64.
+        dtype: float32 or float64. By default float32, unless that would round a whole number,
+            which is refused.
         repeats: "sum" adds the values of an index that a row repeats; "error" makes it a bad row.
         multilabel: deliver each row's labels as a list, in a TensorBatch. By default, if any row
             has several.
@@ -60,7 +65,7 @@ class LibSVM(TextSource):
         width: int | None = None,
         base: Literal[0, 1] | None = None,
         dense: bool = False,
-        dtype: Any = "float32",
+        dtype: Any = None,
         repeats: Literal["sum", "error"] = "sum",
         multilabel: bool | None = None,
         weights: bool | None = None,
@@ -81,16 +86,16 @@ class LibSVM(TextSource):
         rules = Rules(
             sum_repeats=_checks.choice("repeats", repeats, ("sum", "error")) == "sum",
             weights=weights is None or bool(weights),
-            doubles=_checks.number_type("dtype", dtype, ("float32", "float64")) == np.float64,
+            doubles=dtype is not None and _checks.number_type("dtype", dtype, _TYPES) == np.float64,
         )
 
         cache = cache_folder(cache_dir)
         files = open_files(path, encoding, cache)
+        indexes = []
         with all_cores() as workers:
-            indexes = [
-                index_of(file, _SYNTAX, text_start(file), marks, FactFinder(rules, workers), cache)
-                for file, marks in zip(files, mark_shares(files), strict=True)
-            ]
+            for file, marks in zip(files, mark_shares(files), strict=True):
+                surveys = [FactFinder(rules, workers)]
+                indexes.append(index_of(file, _SYNTAX, text_start(file), marks, surveys, cache))
         self._table = RowTable(files, _SYNTAX, indexes)
         if not len(self):
             raise DataError("it has no rows of data", files[0].origin)
@@ -101,6 +106,16 @@ class LibSVM(TextSource):
             raise self._doubt_of_weights(indexes)
         if facts.has_several_labels and not (facts.largest_index or facts.has_index_zero or width):
             raise self._error(0, "column 1: no row has an index:value; read a table with fl.CSV")
+        if width is not None and base is None and not facts.has_index_zero:
+            raise DataError(
+                "index 0 does not occur, so the columns may count from 0 or from 1, and width= "
+                "does not say which; pass base=1 or base=0, or for a test set base=train.base",
+                files[0].origin,
+            )
+        if dtype is None:
+            refuse_rounded(files, indexes, "rounded_data", "dtype")
+            if facts.has_fractional_labels and label_file is None:
+                refuse_rounded(files, indexes, "rounded_label", "dtype")
 
         self._facts = facts
         self.base = int(not facts.has_index_zero if base is None else base)
@@ -118,8 +133,10 @@ class LibSVM(TextSource):
                 cache_dir=cache_dir,
             )
         self._label_file = label_file
+        self._numbering: dict[str, Numbering] = {"data": Numbering(self.base, self.width)}
         if label_file is not None:
             self._require_same_length(label_file._table)
+            self._numbering["label"] = label_file._numbering["data"]
         labelled = facts.has_labels or self._multilabel or label_file is not None
         self._unpacked = ("data", "label") if labelled else ("data",)
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
-from feedline._runtime.index_cache import Index
+from feedline._runtime.index_cache import Index, to_json
 from feedline._runtime.workers import Workers
 from feedline._sources.tables.faults import Fault, faults_in, new_verdicts, quoted
+from feedline._sources.tables.rounding import first_rounded, has_large
 from feedline._sources.tables.scan import Chunk
 from feedline._types import Floats, Ints
 
@@ -86,9 +87,10 @@ class FactFinder:
         self._workers = workers
         self._facts = Facts()
         self._first_weight_line = 0
+        self._rounded: Index = {}
 
     def __repr__(self) -> str:
-        return f"FactFinder({self._rules})"
+        return f"FactFinder({self._rules}, version=2)"
 
     def visit(self, chunk: Chunk) -> None:
         parsed = self._rules.parse(chunk.rows, self._workers)
@@ -106,9 +108,38 @@ class FactFinder:
             int(len(weighted) > 0 and not _could_be_indices(parsed, weighted)),
         )
         self._facts = self._facts.merged(facts)
+        if "rounded_label" not in self._rounded and has_large(parsed.labels):
+            self._find_rounded_label(chunk, parsed)
+        if "rounded_data" not in self._rounded and has_large(parsed.values):
+            exact = self._rules._replace(doubles=True).parse(chunk.rows, self._workers)
+            self._find_rounded_value(chunk, exact)
 
     def findings(self) -> Index:
-        return {"facts": np.array(self._facts), "weight_line": np.array(self._first_weight_line)}
+        line = np.array(self._first_weight_line)
+        return {"facts": np.array(self._facts), "weight_line": line} | self._rounded
+
+    def _find_rounded_label(self, chunk: Chunk, parsed: Parsed) -> None:
+        rows = np.repeat(np.arange(len(chunk.rows)), parsed.label_counts)
+
+        def text_of(place: int) -> str:
+            labels = chunk.rows[rows[place]].split()[0].partition(b":")[0].split(b",")
+            return labels[place - int(rows.searchsorted(rows[place]))].decode(errors="replace")
+
+        if (place := first_rounded(parsed.labels, np.zeros_like(rows), text_of)) is not None:
+            line = chunk.place_of(rows[place]).line
+            self._rounded["rounded_label"] = to_json([line, "the label", text_of(place)])
+
+    def _find_rounded_value(self, chunk: Chunk, parsed: Parsed) -> None:
+        rows = np.repeat(np.arange(len(chunk.rows)), parsed.entry_counts)
+
+        def text_of(place: int) -> str:
+            pair = rb"(?<!\S)0*%d:(\S+)" % parsed.indices[place]
+            values: list[bytes] = re.findall(pair, chunk.rows[rows[place]].partition(b"#")[0])
+            return values[-1].decode()
+
+        if (place := first_rounded(parsed.values, parsed.indices, text_of)) is not None:
+            where = chunk.place_of(rows[place]).line, f"index {parsed.indices[place]}"
+            self._rounded["rounded_data"] = to_json([*where, text_of(place)])
 
 
 def _are_whole(labels: Floats) -> Any:

@@ -3,7 +3,6 @@
 import functools
 import math
 import struct
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from feedline._sources.base import Samples, Source, read_only
 from feedline._sources.labels import typed_labels
 from feedline._sources.tables.pixel_arrays import AsImages, PixelLayout
 from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
+from feedline._sources.tables.unpacked import Copies
 from feedline._types import Ints, PathLike
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -27,9 +27,8 @@ _MOST_AXES = 31
 class IdxFile:
     """Two zero bytes, the type, the rank, each axis's length, and the values: all big-endian."""
 
-    def __init__(self, location: str, cache: Path | None) -> None:
-        self._arguments = (location, cache)
-        self.file = file = PlainFile(location, cache)
+    def __init__(self, file: PlainFile) -> None:
+        self.file, location = file, file.origin
         start = file.read(0, 4 + 4 * _MOST_AXES)
         if (
             len(start) < 4
@@ -50,7 +49,7 @@ class IdxFile:
         self.array = self.whole() if file.content or file.size <= MEMORY_LIMIT else None
 
     def __reduce__(self) -> tuple[type["IdxFile"], tuple[Any, ...]]:
-        return IdxFile, self._arguments
+        return IdxFile, (self.file,)
 
     def whole(self) -> NDArray[Any]:
         content = self.file.content or self.file.read(0, self.file.size)
@@ -59,7 +58,8 @@ class IdxFile:
     def take(self, indices: Ints, workers: Workers) -> NDArray[Any]:
         if self.array is not None:
             return self.array.take(indices, axis=0)
-        names, lengths = FileNames([self.file.location]), np.full(len(indices), self._row_bytes)
+        names = FileNames([self.file.location], stamps=[self.file.plain_stamp])
+        lengths = np.full(len(indices), self._row_bytes)
         offsets = self._header + indices * self._row_bytes
         fetched = Fetched(Ranges(names, np.zeros_like(indices), offsets, lengths), workers)
         if causes := fetched.failures():
@@ -100,14 +100,14 @@ class MNIST(Source):
     def __init__(
         self, images: PathLike, labels: PathLike | None = None, *, cache_dir: CacheDir = None
     ) -> None:
-        cache = cache_folder(cache_dir)
-        self._images = IdxFile(files.locate("images", images), cache)
+        copies = Copies(cache_folder(cache_dir))
+        self._images = IdxFile(PlainFile(files.locate("images", images), copies))
         self._is_instant = self._images.array is not None
         self._labels = None
         if labels is None:
             self._unpacked = ("image",)
             return
-        found = IdxFile(files.locate("labels", labels), cache)
+        found = IdxFile(PlainFile(files.locate("labels", labels), copies))
         if len(found.shape) > len(self._images.shape):
             raise DataError(
                 f"it has the shape {found.shape}, and the images {self._images.shape}; pass the "

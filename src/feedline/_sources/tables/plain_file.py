@@ -5,29 +5,25 @@ import codecs
 import contextlib
 import functools
 import gzip
-import hashlib
 import io
 import itertools
 import lzma
-import os
 import re
-import shutil
-import tempfile
-import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._runtime.stamps import CHANGED, Stamp
+from feedline._secrets import without_secrets
 from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.tables.unpacked import Copies
 from feedline._sources.text import wide_encoding
 
 # Unpacked content of up to this size stays in memory.
 MEMORY_LIMIT = 64 << 20
 _PIECE = 1 << 20
-_FOLDER = "unpacked-v1"
 
 _COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -46,26 +42,28 @@ class PlainFile:
     Attributes:
         origin: the user's file.
         location: the file that has the plain bytes, unless they are in `content`.
-        stamp: changes whenever the user's file does.
+        stamp, plain_stamp: the versions of these two files. No other is ever read.
     """
 
     def __init__(
         self,
         origin: str,
-        cache: Path | None,
+        copies: Copies,
         encoding: str | None = None,
         memory_limit: int = MEMORY_LIMIT,
+        stamp: Stamp | None = None,
     ) -> None:
-        self._arguments = (origin, cache, encoding, memory_limit)
         self.origin = self.location = origin
+        self.stamp = self.plain_stamp = stamp or files.status(origin).stamp
+        self.size = self.stamp.size
         self.content: bytes | None = None
-        self.size, self.stamp, _ = files.status(origin)
+        self._arguments = (origin, copies, encoding, memory_limit, self.stamp)
         start = files.read_start(origin, 16)
         decompress = next(
             (how for mark, how in _COMPRESSIONS.items() if re.match(mark, start)), None
         )
         if decompress or _foreign_encoding(start, encoding):
-            self._unpack(self._plain_pieces(decompress, encoding), cache, encoding, memory_limit)
+            self._unpack(self._plain_pieces(decompress, encoding), copies, encoding, memory_limit)
         refuse_impostor(start := self.read(0, IMPOSTOR_BYTES), origin)
         for pattern, kind in _OTHER_FORMATS.items():
             if re.match(pattern, start):
@@ -80,7 +78,7 @@ class PlainFile:
         if self.content is not None:
             yield io.BytesIO(self.content)
         else:
-            with files.reading(self.location, self.size) as file:
+            with files.reading(self.location, stamp=self.plain_stamp) as file:
                 yield file
 
     def read(self, offset: int, count: int) -> bytes:
@@ -92,7 +90,7 @@ class PlainFile:
         self, decompress: Callable[[BinaryIO], Any] | None, encoding: str | None
     ) -> Iterator[bytes]:
         done = 0
-        with files.reading(self.origin, self.size) as file:
+        with files.reading(self.origin, stamp=self.stamp) as file:
             try:
                 stream = decompress(file) if decompress else file
                 first = stream.read(_PIECE)
@@ -106,60 +104,32 @@ class PlainFile:
                 cause = f"it is not valid {foreign} past byte {done:,} of its text ({error})"
                 raise DataError(f"{cause}; pass the right encoding=", self.origin) from error
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-                if not decompress or getattr(error, "errno", None):
+                if not decompress or getattr(error, "errno", None) or str(error) == CHANGED:
                     raise
                 state = "cut" if isinstance(error, EOFError) else f"damaged ({error})"
                 cause = f"its compressed data is {state} at or before byte {file.tell():,}"
                 raise DataError(f"{cause}; download or copy it again", self.origin) from error
 
     def _unpack(
-        self, pieces: Iterator[bytes], cache: Path | None, encoding: str | None, memory_limit: int
+        self, pieces: Iterator[bytes], copies: Copies, encoding: str | None, memory_limit: int
     ) -> None:
-        kept = cache and cache / _FOLDER / _digest(self.origin, encoding) / _digest(self.stamp)
-        with contextlib.suppress(OSError):
-            if kept:
-                self.location, self.size = str(kept), kept.stat().st_size
-                return
-        held = io.BytesIO()
-        while held.tell() <= memory_limit:
-            if (piece := next(pieces, None)) is None:
-                self.content, self.size = held.getvalue(), held.tell()
-                return
-            held.write(piece)
-        try:
-            path = self._spill(itertools.chain([held.getvalue()], pieces), kept)
-        except OSError as error:
-            cause = f"it cannot be unpacked ({error}); pass a cache_dir that has room for it"
-            raise DataError(cause, self.origin) from error
-        self.location, self.size = str(path), path.stat().st_size
-
-    def _spill(self, pieces: Iterable[bytes], kept: Path | None) -> Path:
-        """Writes the content to `kept`, or failing that to a file that ends with this object."""
-        scratch = None
-        with contextlib.suppress(OSError):
-            if kept:
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                scratch = tempfile.mkdtemp(dir=kept.parent)
-        if scratch is None:
-            scratch, kept = tempfile.mkdtemp(prefix="feedline-"), None
-        remove_scratch = weakref.finalize(self, _remove_own, scratch, os.getpid())
-        path = Path(scratch, "content")
-        try:
-            with path.open("wb") as file:
-                file.writelines(pieces)
-                file.flush()
-                os.fsync(file.fileno())
-        except BaseException:
-            remove_scratch()
-            raise
-        if kept is None:
-            return path
-        path.replace(kept)
-        remove_scratch()
-        for older in kept.parent.iterdir():
-            if older != kept and older.is_file():
-                older.unlink(missing_ok=True)
-        return kept
+        name, version = (without_secrets(self.origin), encoding), self.stamp.fingerprint
+        if not (path := copies.find(name, version)):
+            held = io.BytesIO()
+            while held.tell() <= memory_limit:
+                if (piece := next(pieces, None)) is None:
+                    self.content, self.size = held.getvalue(), held.tell()
+                    return
+                held.write(piece)
+            try:
+                path = copies.add(name, version, itertools.chain([held.getvalue()], pieces))
+            except DataError:
+                raise
+            except OSError as error:
+                cause = f"it cannot be unpacked ({error}); pass a cache_dir that has room for it"
+                raise DataError(cause, self.origin) from error
+        self.location = str(path)
+        self.size, self.plain_stamp, _ = files.status(self.location)
 
 
 def _foreign_encoding(start: bytes, encoding: str | None) -> str | None:
@@ -167,12 +137,3 @@ def _foreign_encoding(start: bytes, encoding: str | None) -> str | None:
     if encoding is None:
         return wide_encoding(start)
     return None if codecs.lookup(encoding).name.startswith("utf-8") else encoding
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-def _remove_own(folder: str, process: int) -> None:
-    if os.getpid() == process:  # a forked child must leave its parent's file alone
-        shutil.rmtree(folder, ignore_errors=True)

@@ -8,6 +8,7 @@ from feedline import _native
 from feedline._errors import DataError
 from feedline._runtime.index_cache import Index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.stamps import CHANGED
 from feedline._runtime.workers import Workers
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.scan import Syntax
@@ -18,7 +19,6 @@ MOST_MARKS = 1 << 22
 _FEWEST_MARKS_IN_A_FILE = 1 << 8
 _LONGEST_READ_BITS = 20
 _LONGEST_SINGLE_READ = 8 << 20
-_CHANGED = "the file has changed since it was opened; make the source again"
 
 
 def mark_shares(files: Sequence[PlainFile]) -> list[int]:
@@ -79,7 +79,7 @@ class RowTable:
         if intact.all():
             return rows, {}
         failures, lost = fetched.failures(), (~intact[runs]).nonzero()[0].tolist()
-        return rows, {row: failures.get(runs[row], _CHANGED) for row in lost}
+        return rows, {row: failures.get(runs[row], CHANGED) for row in lost}
 
     def position(self, index: int) -> tuple[int, int]:
         """The row's file, and its offset in that file's plain bytes."""
@@ -128,7 +128,9 @@ class RowTable:
         return files, marks + self._first_marks[files], skips
 
     def _find_content(self) -> None:
-        self._names = FileNames(file.location for file in self.files)
+        self._names = FileNames(
+            (file.location for file in self.files), stamps=(file.plain_stamp for file in self.files)
+        )
         self._in_memory = np.array([file.content is not None for file in self.files])
 
     def _ranges(self, files: Ints, starts: Ints, ends: Ints) -> Ranges:

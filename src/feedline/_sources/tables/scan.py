@@ -1,7 +1,7 @@
 """One pass over a text file, which finds where its rows are."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -108,10 +108,10 @@ def index_of(
     syntax: Syntax,
     start: Place,
     most_marks: int,
-    survey: Survey | None,
+    surveys: Sequence[Survey],
     cache: Path | None,
 ) -> Index:
-    """The survey's findings, and these.
+    """The surveys' findings, and these.
 
     count, stride: the number of rows, and of rows from one mark to the next.
     marks: the offset of every `stride`-th row, and then the end of the file.
@@ -127,14 +127,15 @@ def index_of(
             count, end = count + len(chunk.rows), chunk.start.offset + chunk.rows.used
             while count > most_marks * stride:
                 marks, stride = [np.concatenate(marks)[::2].copy()], 2 * stride
-            if survey:
+            for survey in surveys:
                 survey.visit(chunk)
-        return (survey.findings() if survey else {}) | {
+        found = {name: array for one in surveys for name, array in one.findings().items()}
+        return found | {
             "count": np.array(count),
             "stride": np.array(stride),
             "marks": np.concatenate([*marks, [end]]),
             "checkpoints": np.array(checkpoints),
         }
 
-    key = ("text-rows-v1", file.origin, file.size, syntax, start, most_marks, survey)
+    key = ("text-rows-v1", file.origin, file.size, syntax, start, most_marks, *surveys)
     return cached_index(cache, key, file.stamp, build)

@@ -14,6 +14,7 @@ from feedline._sources.base import Source
 from feedline._sources.patterns import expand_all, files_in, is_data_file
 from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
 from feedline._sources.tables.row_table import RowTable
+from feedline._sources.tables.unpacked import Copies
 from feedline._types import Ints, PathLike
 
 Paths: TypeAlias = PathLike | Iterable[PathLike]
@@ -77,4 +78,5 @@ def open_files(paths: Paths, encoding: str | None, cache: Path | None) -> list[P
         else:
             locations.append(location)
     share = MEMORY_LIMIT // len(locations)
-    return [PlainFile(location, cache, encoding, share) for location in locations]
+    copies = Copies(cache)
+    return [PlainFile(location, copies, encoding, share) for location in locations]
