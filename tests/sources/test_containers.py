@@ -220,6 +220,26 @@ def test_patterns(tmp_path):
         fl.WebDataset(tmp_path / "b/{1..3}.tar")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("{extra,part-{0..2}}", "extra part-0 part-1 part-2"),
+        ("{a,b{c,d{0..1}}}x", "ax bcx bd0x bd1x"),
+        ("{0..4..2}{a..b}", "0a 0b 2a 2b 4a 4b"),
+        ("{a}{", "{a}{"),
+    ],
+)
+def test_braces_expand_as_in_bash(pattern, names):
+    assert expand(f"/{pattern}") == [f"/{name}" for name in names.split()]
+
+
+def test_the_limit_on_braces_counts_names():
+    assert len(expand("s3://b/{a-{0..1999},b-{0..1999}}")) == 4000
+    for huge in ("{0..99999999999999}", "{0..1999}/{0..1999}", "{x," + "{a,b}" * 60 + "}"):
+        with pytest.raises(fl.DataError, match="more than 1,000,000 files"):
+            expand(f"/{huge}")
+
+
 def test_a_state_is_refused_where_the_order_differs(tmp_path, small_blocks):
     paths = [write_tar(tmp_path / name, labelled(IMAGES)) for name in ("a.tar", "a.tgz")]
     plain, packed = (fl.Loader(fl.WebDataset(path), batch_size=4, shuffle=True) for path in paths)

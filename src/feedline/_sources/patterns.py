@@ -1,11 +1,13 @@
 """Turns the `paths` argument of a source into its files."""
 
 import fnmatch
-import itertools
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
+
+from braceexpand import braceexpand
 
 from feedline._errors import DataError, MissingFileError
 from feedline._runtime import files
@@ -13,7 +15,8 @@ from feedline._sources.splits import warn_of_split_files
 
 Lister: TypeAlias = Callable[[str], list[str]]
 
-_BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}")
+_INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
+_RANGE = re.compile(r"(-?\d+|[A-Za-z])\.\.(-?\d+|[A-Za-z])(?:\.\.-?(\d+))?")
 _MOST_FILES = 1_000_000
 
 
@@ -78,25 +81,32 @@ def expand(pattern: str) -> list[str]:
                 return [pattern]
         except OSError:  # a list in braces may be longer than a name can be
             pass
-    names = list(itertools.islice(_unbraced(pattern), _MOST_FILES + 1))
-    if len(names) > _MOST_FILES:
+    if _count_of_names(pattern) > _MOST_FILES:
         raise DataError(f"it names more than {_MOST_FILES:,} files", pattern)
+    try:
+        names = list(braceexpand(pattern, escape=False))
+    except ValueError:  # a brace without a partner is part of the name
+        names = [pattern]
     return [match for name in names for match in _matches(name)]
 
 
-def _unbraced(pattern: str) -> Iterator[str]:
-    if not (found := _BRACES.search(pattern)):
-        yield pattern
-        return
-    first, last, listed = found.groups()
-    if listed:
-        choices: Iterable[str] = listed.split(",")
-    else:
-        step = 1 if int(first) <= int(last) else -1
-        width = max(len(end) if end[0] == "0" else 0 for end in (first, last))
-        choices = (f"{n:0{width}}" for n in range(int(first), int(last) + step, step))
-    for choice in choices:
-        yield from _unbraced(pattern[: found.start()] + choice + pattern[found.end() :])
+def _count_of_names(pattern: str) -> int:
+    """Counts without expanding, since braceexpand builds each range whole before it yields."""
+
+    def product(text: str) -> int:
+        return math.prod(map(int, text.split("\0")[1::2]))
+
+    def counted(braces: re.Match[str]) -> str:
+        if found := _RANGE.fullmatch(braces[1]):
+            first, last = (ord(end) if end.isalpha() else int(end) for end in found.group(1, 2))
+            count = abs(last - first) // (int(found[3] or 1) or 1) + 1
+        else:
+            count = sum(map(product, braces[1].split(",")))
+        return f"\0{count}\0"
+
+    while _INNERMOST_BRACES.search(pattern):
+        pattern = _INNERMOST_BRACES.sub(counted, pattern)
+    return product(pattern)
 
 
 def _matches(pattern: str) -> list[str]:
