@@ -84,22 +84,38 @@ bool count_values(Feature& feature) {
   return true;
 }
 
+std::string_view as_name(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 // An entry of the map from names to tf.Feature.
 bool parse_entry(Bytes entry, std::vector<Feature>& features) {
   std::string_view name;
   std::optional<Field> list;
   const bool valid = for_each_field(entry, [&](const Field& field) {
-    if (field.is_message(1)) {
-      name = {reinterpret_cast<const char*>(field.bytes.data()), field.bytes.size()};
-    }
+    if (field.is_message(1)) name = as_name(field.bytes);
     return !field.is_message(2) || for_each_field(field.bytes, [&](const Field& inner) {
       if (inner.type == kDelimited && inner.number <= 3) list = inner;
       return true;
     });
   });
-  if (!valid || !list) return valid;
+  if (!valid) return false;
+  if (!list) {
+    features.push_back({name, Kind::kEmpty, entry.first(0), 0});
+    return true;
+  }
   features.push_back({name, static_cast<Kind>(list->number), list->bytes, 0});
   return count_values(features.back());
+}
+
+// An entry of the map from names to tf.FeatureList.
+bool note_feature_list(Bytes entry, std::vector<Feature>& features) {
+  return for_each_field(entry, [&](const Field& field) {
+    if (field.is_message(1)) {
+      features.push_back({as_name(field.bytes), Kind::kFeatureList, entry.first(0), 0});
+    }
+    return true;
+  });
 }
 
 }  // namespace
@@ -107,8 +123,10 @@ bool parse_entry(Bytes entry, std::vector<Feature>& features) {
 bool parse_example(Bytes example, std::vector<Feature>& features) {
   features.clear();
   return for_each_field(example, [&](const Field& map) {
-    return !map.is_message(1) || for_each_field(map.bytes, [&](const Field& entry) {
-      return !entry.is_message(1) || parse_entry(entry.bytes, features);
+    if (!map.is_message(1) && !map.is_message(2)) return true;
+    const auto parse = map.number == 1 ? parse_entry : note_feature_list;
+    return for_each_field(map.bytes, [&](const Field& entry) {
+      return !entry.is_message(1) || parse(entry.bytes, features);
     });
   });
 }

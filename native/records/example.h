@@ -10,7 +10,14 @@
 namespace feedline::records {
 
 // The first three are the field numbers of tf.Feature.
-enum class Kind { kStrings = 1, kFloats = 2, kIntegers = 3, kOneString = 4 };
+enum class Kind {
+  kStrings = 1,
+  kFloats = 2,
+  kIntegers = 3,
+  kOneString = 4,
+  kEmpty = 5,        // a feature that holds no list of any kind
+  kFeatureList = 6,  // of a tf.SequenceExample; only its name is read
+};
 
 struct Feature {
   std::string_view name;
@@ -25,7 +32,7 @@ struct Values {
   std::vector<int64_t> integers;
 };
 
-// Replaces `features` by those that hold a list. False if the bytes are no tf.Example.
+// Replaces `features` by those of the record. False if the bytes are no tf.Example.
 bool parse_example(Bytes example, std::vector<Feature>& features);
 
 // `list` is the message of a kStrings, kFloats or kIntegers feature.

@@ -1,6 +1,7 @@
 #include "records/tfrecord.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "records/crc32c.h"
 #include "records/example.h"
@@ -23,6 +24,7 @@ uint32_t masked_crc32c(Bytes bytes) { return std::rotr(crc32c(bytes), 15) + 0xA2
 Scan scan_records(Bytes bytes, std::span<const std::string> names) {
   Scan scan;
   std::vector<Feature> features;
+  std::unordered_set<std::string_view> seen;
   const auto offset_of = [&](Bytes part) { return part.data() - bytes.data(); };
   for (Bytes rest = bytes; rest.size() >= kHeaderBytes; rest = bytes.subspan(scan.consumed)) {
     scan.lost = !is_intact(rest.first(kLengthBytes));
@@ -35,8 +37,10 @@ Scan scan_records(Bytes bytes, std::span<const std::string> names) {
                           : !parse_example(content, features) ? Damage::kNotAnExample
                                                               : Damage::kNone;
     if (damage != Damage::kNone) features.clear();
-    scan.table.insert(scan.table.end(),
-                      {static_cast<int64_t>(damage), offset_of(content), std::ssize(content)});
+    bool has_new_name = false;
+    for (const Feature& feature : features) has_new_name |= seen.insert(feature.name).second;
+    scan.table.insert(scan.table.end(), {static_cast<int64_t>(damage), offset_of(content),
+                                         std::ssize(content), has_new_name});
     for (const std::string& name : names) {
       // Of two entries with one name, the last counts.
       const auto found = std::ranges::find(features.rbegin(), features.rend(),

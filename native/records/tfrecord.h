@@ -10,8 +10,9 @@ namespace feedline::records {
 
 enum class Damage { kNone = 0, kChecksum = 1, kNotAnExample = 2 };
 
-// A record's numbers in a Scan: its Damage, offset and length, then those of each wanted feature.
-constexpr size_t kRecordColumns = 3;
+// A record's numbers in a Scan: its Damage, offset and length, whether it has a feature that no
+// earlier record of the Scan has, and then the numbers of each wanted feature.
+constexpr size_t kRecordColumns = 4;
 // Kind (0 if the record lacks it), offset, length and count.
 constexpr size_t kFeatureColumns = 4;
 

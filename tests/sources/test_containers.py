@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import feedline as fl
-from feedline._runtime import index_cache, inflate
+from feedline._runtime import files, index_cache, inflate
 from feedline._sources import blocks, pages
 from feedline._sources.patterns import expand
 from feedline._sources.records import recordio_index
+from feedline._sources.sharded.parquet_index import ParquetFiles
 from support.archives import (
     example,
     framed,
@@ -98,8 +99,9 @@ def test_the_index_is_kept_until_the_file_changes(make, tmp_path, monkeypatch):
     monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
     cache = tmp_path / "cache"
     first = make(cache_dir=cache)
-    scanned, scan = [], type(first)._scan
-    monkeypatch.setattr(type(first), "_scan", lambda *args: scanned.append(args[1]) or scan(*args))
+    scanner = ParquetFiles if isinstance(first, fl.Parquet) else type(first)
+    scanned, scan = [], scanner._scan
+    monkeypatch.setattr(scanner, "_scan", lambda *args: scanned.append(args[1]) or scan(*args))
     second = make(cache_dir=cache)
     assert not scanned and second.keys == first.keys
     assert np.array_equal(second[41][0], reference(IMAGES[41]))
@@ -251,20 +253,24 @@ def test_the_layout_of_kept_indexes(tmp_path):
     """A change here needs a new version in `_index_name`."""
 
     def stored(source, path):
-        index = source._scan(str(path), path.stat().st_size)
-        texts = {name: index.pop(name).tobytes() for name in ("keys", "labels", "damage", "names")}
-        return source._index_name, texts, {name: array.tolist() for name, array in index.items()}
+        index = source._scan(str(path), files.status(str(path)))
+        texts = {name: of.tobytes() for name, of in index.items() if of.dtype == np.uint8}
+        arrays = {name: of.tolist() for name, of in index.items() if name not in texts}
+        return source._index_name, texts, arrays
 
     path = write_tar(tmp_path / "a.tar", [("a.cls", b"12")])
     assert stored(fl.WebDataset(path, fields={"label": "id;cls"}), path) == (
-        "webdataset-1",
-        {"keys": b'["a"]', "labels": b"[12]", "damage": b"[]", "names": b'["cls"]'},
-        {"entries": [[[2, 512, 2, 2]]], "starts": [0], "size": 10240, "compressed": False},
+        "webdataset-2",
+        {"keys": b'["a"]', "labels": b"[12]", "damage": b"[]", "names": b'["cls"]'}
+        | {"layouts": b'[["a", ["cls"]]]'},
+        {"entries": [[[2, 512, 2, 2]]], "starts": [0], "size": 10240, "compressed": False}
+        | {"pictured": [False]},
     )
     path.write_bytes(framed(example(y=12)))
     assert stored(fl.TFRecord(path, fields={"label": "y"}), path) == (
-        "tfrecord-1",
-        {"keys": b"[0]", "labels": b"[12]", "damage": b"[]", "names": b'["y"]'},
+        "tfrecord-2",
+        {"keys": b"[0]", "labels": b"[12]", "damage": b"[]", "names": b'["y"]'}
+        | {"first_names": b'["y"]', "feature_lists": b"[]"},
         {"entries": [[[3, 23, 2, 1]]], "starts": [0], "size": 29, "compressed": False},
     )
 

@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
-from feedline._sources.sharded import parquet
-from support.archives import image_files, write_parquet
+from feedline._sources.sharded import parquet_index
+from support.archives import image_files, settled, write_parquet
 from support.images import reference
 
 IMAGES = image_files(10)
@@ -106,7 +106,7 @@ def test_wrong_files_and_columns_are_named(tmp_path, monkeypatch):
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
     with pytest.raises(fl.DataError, match="cut: it is cut, damaged or not Parquet"):
         fl.Parquet(tmp_path / "cut")
-    monkeypatch.setattr(parquet, "LARGEST_ROW_GROUP", 1000)
+    monkeypatch.setattr(parquet_index, "LARGEST_ROW_GROUP", 1000)
     with pytest.raises(fl.DataError, match="smaller row_group_size"):
         fl.Parquet(path, cache_dir=False)
 
@@ -121,3 +121,46 @@ def test_repeated_values_do_not_swell_the_cache(tmp_path):
     assert pa.total_allocated_bytes() - before < table.nbytes / 10
     assert batch.text == [texts[row] for row in batch.indices]
     assert np.array_equal(batch.image, [reference(images[row]) for row in batch.indices])
+
+
+@pytest.mark.parametrize(
+    ("name", "stated"),
+    [("__index_level_0__", True), ("row", True), ("Unnamed: 0", False), ("index", False)],
+)
+def test_the_index_of_a_pandas_frame_is_no_feature(tmp_path, name, stated):
+    metadata = {"pandas": json.dumps({"index_columns": [name] * stated})}
+    columns = {name: [0, 2, 3], "x": [5, 6, 7], "label": [0, 0, 1]}
+    path = write(tmp_path / "a.parquet", columns, metadata)
+    assert whole(fl.Parquet(path)).data.tolist() == [[5], [6], [7]]
+    assert whole(fl.Parquet(path, fields={"data": name})).data.tolist() == [[0], [2], [3]]
+
+
+def test_a_measured_index_is_a_feature(tmp_path):
+    path = write(tmp_path / "a.parquet", {"index": [3, 3], "x": [5, 6]})
+    assert whole(fl.Parquet(path)).data.tolist() == [[3, 5], [3, 6]]
+
+
+@pytest.mark.parametrize("type", [pa.int32(), pa.uint32(), pa.int64(), pa.float64()])
+def test_whole_numbers_do_not_collide_in_float32(tmp_path, type):
+    ids = pa.array([1, None, 2**24, 2**24 + 1]).cast(type)
+    path = write(tmp_path / "a.parquet", {"user": ids, "label": [0, 1, 0, 1]})
+    exact, rounded = settled(fl.Parquet, path, "'user' has 16777217, which float32 would round")
+    assert whole(exact).data[2:, 0].tolist() == [2**24, 2**24 + 1]
+    assert whole(rounded).data[2:, 0].tolist() == [2**24, 2**24]
+
+
+def test_large_numbers_that_lose_nothing_or_are_fractions_open(tmp_path):
+    columns = {"count": [10**9, 2**40], "price": [123456789.5, 16777217], "mass": [5.97e24, 1.0]}
+    data = whole(fl.Parquet(write(tmp_path / "a.parquet", columns))).data
+    assert np.array_equal(data, np.array(list(columns.values()), np.float32).T)
+    with pytest.raises(ValueError, match="dtype is for a matrix"):
+        fl.Parquet(tmp_path, fields={"count": "count"}, dtype="float64")
+
+
+def test_files_match_their_columns_by_name(tmp_path):
+    write(tmp_path / "a.parquet", {"age": [30], "height": [170], "label": [1]})
+    second = write(tmp_path / "b.parquet", {"label": [0], "height": [180], "age": [40]})
+    assert whole(fl.Parquet(tmp_path)).data.tolist() == [[30, 170], [40, 180]]
+    write(second, {"age": [40], "height": [180], "weight": [80], "label": [0]})
+    (common,) = settled(fl.Parquet, tmp_path, r"b\.parquet: it has the column 'weight'")
+    assert whole(common).data.tolist() == [[30, 170], [40, 180]]

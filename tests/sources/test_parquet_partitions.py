@@ -81,8 +81,8 @@ def test_unfinished_work_is_left_out_and_links_are_followed(tmp_path):
     assert fl.open(tmp_path / "data").labels.tolist() == [2]
 
 
-def test_partitions_that_are_splits_get_a_warning(tmp_path):
+def test_partitions_that_are_splits_are_refused(tmp_path):
     write(tmp_path, {"x": [5, 6], "split": ["train", "test"]}, ["split"])
-    with pytest.warns(UserWarning, match="are read as one data set"):
+    with pytest.raises(fl.DataError, match="belong to different splits"):
         fl.open(tmp_path)
     assert len(fl.open(tmp_path / "split=train")) == 1

@@ -91,7 +91,7 @@ def test_a_cut_file(rec, index, record, kept):
 def test_a_file_cut_after_it_was_opened(rec):
     loader = fl.Loader(fl.RecordIO(rec), batch_size=4)
     rec.write_bytes(rec.read_bytes()[:-100])
-    with pytest.raises(fl.DataError, match=r"train\.rec, record 30: .*cut or replaced"):
+    with pytest.raises(fl.DataError, match=r"train\.rec, record \d+: .*has changed"):
         loader.peek()
 
 

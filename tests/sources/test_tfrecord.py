@@ -8,8 +8,17 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline._runtime.workers import Workers
-from feedline._sources.sharded import tfrecord
-from support.archives import TENSORFLOW, checked, example, framed, image_files, write_tfrecord
+from feedline._sources.sharded import tfrecord_file
+from support.archives import (
+    TENSORFLOW,
+    checked,
+    example,
+    framed,
+    image_files,
+    message,
+    settled,
+    write_tfrecord,
+)
 from support.images import reference
 
 IMAGES = image_files(6)
@@ -38,7 +47,7 @@ def test_files_that_tensorflow_wrote(suffix, each_path):
 
 @pytest.mark.parametrize("at_once", [1, 700, 1 << 20])
 def test_records_across_reads(tmp_path, monkeypatch, at_once):
-    monkeypatch.setattr(tfrecord, "_SCANNED_AT_ONCE", at_once)
+    monkeypatch.setattr(tfrecord_file, "_SCANNED_AT_ONCE", at_once)
     source = fl.TFRecord(write_tfrecord(tmp_path / "a", IMAGES))
     assert source.keys == list(range(6))
     assert not source._select(np.arange(6), Workers()).images.in_memory
@@ -122,3 +131,37 @@ def test_other_files_are_refused(tmp_path, content, cause):
 def test_integers_are_exact(tmp_path, rows):
     (tmp_path / "a").write_bytes(b"".join(framed(example(x=row)) for row in rows))
     assert [np.ravel(x).tolist() for (x,) in fl.TFRecord(tmp_path / "a")] == rows
+
+
+def write(path, records):
+    path.write_bytes(b"".join(map(framed, records)))
+    return path
+
+
+@pytest.mark.parametrize("rows", [[[1, 2], None, [3]], [None, [1], [2]], [None, None]])
+def test_a_feature_of_no_kind_is_an_empty_list(tmp_path, rows):
+    source = fl.TFRecord(write(tmp_path / "a", [example(label=1, tags=row) for row in rows]))
+    assert [list(row) for row in whole(source).tags] == [row or [] for row in rows]
+
+
+def test_an_empty_feature_yields_to_a_later_alternative(tmp_path):
+    path = write(tmp_path / "a", [example(image=IMAGES[0], label=None, target=4)])
+    assert fl.TFRecord(path).labels.tolist() == [4]
+
+
+def test_features_that_the_first_record_lacks_are_kept(tmp_path):
+    batch = whole(fl.TFRecord(write(tmp_path / "a", [example(x=1), example(x=2, note=b"late")])))
+    (x,) = batch
+    assert x.tolist() == [1, 2] and batch.note == [None, b"late"]
+
+
+def test_feature_lists_are_refused_by_name(tmp_path):
+    steps = message(1, message(3, b"\x08\x07"))
+    lists = message(2, message(1, message(1, b"frames") + message(2, steps)))
+    path = write(tmp_path / "a", [example(label=3), example(label=4) + lists])
+    (context,) = settled(fl.TFRecord, path, r"SequenceExample, whose feature lists \(frames\)")
+    assert context.labels.tolist() == [3, 4]
+    with pytest.raises(fl.DataError, match="SequenceExample"):
+        fl.TFRecord(path, fields={"data": "frames"})
+    with pytest.raises(fl.DataError, match="SequenceExample"):
+        fl.TFRecord(write(path, [lists]))

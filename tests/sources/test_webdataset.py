@@ -127,6 +127,12 @@ def test_clutter_is_left_out(tmp_path):
     assert len(source) == 6 and caught[0].filename == __file__
 
 
+def test_a_stray_image_does_not_hide_the_samples(tmp_path):
+    members = [("cover.jpg", IMAGES[0])] + [(f"{i}.wav", b"RIFF") for i in range(9)]
+    with pytest.raises(fl.DataError, match="9 entries such as '0' have no image"):
+        fl.WebDataset(write_tar(tmp_path / "a.tar", members))
+
+
 def test_clutter_among_arrays(tmp_path):
     members = [("README.md", b"hi"), ("a.npy", npy(np.eye(2))), ("b.npy", npy(np.eye(2)))]
     with pytest.warns(UserWarning, match="have no npy and no label"):
@@ -140,7 +146,7 @@ def test_an_image_with_a_longer_extension(tmp_path):
     assert np.array_equal(image, reference(IMAGES[0])) and label == 3
     write_tar(path, [(f"a.{i}.jpg", b"") for i in range(300)])
     with pytest.raises(fl.DataError, match="300 other fields"):
-        fl.WebDataset(path)
+        fl.WebDataset(path, key_end="first_dot")
 
 
 @pytest.mark.parametrize("suffix", [".tar", ".tgz"])
@@ -235,10 +241,3 @@ def test_other_peoples_archives(test_data):
             with tarfile.open(path) as tar:
                 texts = [gzip.decompress(tar.extractfile(m).read()) for m in tar if m.isfile()]
             assert whole(source).text == [text.decode() for text in texts]
-
-
-def test_class_folders_in_a_tar_are_not_silently_one_class(tmp_path):
-    path = write_tar(tmp_path / "a.tar", [("cat/1.jpg", IMAGES[0]), ("dog/1.jpg", IMAGES[1])])
-    with pytest.warns(UserWarning, match=r"a\.tar.*all labels are 0"):
-        fl.WebDataset(path)
-    assert len(fl.WebDataset(path, fields={"image": "jpg"})) == 2

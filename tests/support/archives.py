@@ -1,10 +1,15 @@
 """Writes containers with other code than feedline's."""
 
+import ast
 import io
+import re
 import struct
 import tarfile
 from pathlib import Path
 
+import pytest
+
+import feedline as fl
 from support.images import encode, picture
 
 TENSORFLOW = Path(__file__).parents[1] / "fixtures" / "tensorflow"
@@ -70,10 +75,12 @@ def message(number, content):
 
 
 def example(**features):
-    """Each value is bytes, an integer or a list of integers, which is written unpacked."""
+    """Each value is bytes, an integer, a list of integers, or None for a feature of no kind."""
     entries = b""
     for name, value in features.items():
-        if isinstance(value, bytes):
+        if value is None:
+            feature = b""
+        elif isinstance(value, bytes):
             feature = message(1, message(1, value))
         else:
             numbers = value if isinstance(value, list) else [value]
@@ -100,3 +107,11 @@ def write_parquet(path, images, first=0, row_group_size=4):
     )
     pq.write_table(table, path, row_group_size=row_group_size, write_page_checksum=True)
     return path
+
+
+def settled(kind, paths, match, **options):
+    """Expects a refusal, and opens the files with each argument that it prints."""
+    with pytest.raises(fl.DataError, match=match) as refusal:
+        kind(paths, **options)
+    lines = re.findall(r'(\w+)=(\{.*?\}|\[.*?\]|".*?")', refusal.value.cause)
+    return [kind(paths, **options, **{name: ast.literal_eval(value)}) for name, value in lines]

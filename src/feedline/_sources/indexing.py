@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.files import Status, is_remote
+from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import TaskThreads, Workers
 
 _Result = TypeVar("_Result")
@@ -17,6 +18,11 @@ _MOST_SCANS = 8
 def all_cores() -> Iterator[Workers]:
     with contextlib.closing(Workers(usable_cores())) as workers:
         yield workers
+
+
+def stamped_names(shards: Sequence[tuple[str, Status]]) -> FileNames:
+    """Names through which only the versions that were indexed can be read."""
+    return FileNames([at for at, _ in shards], stamps=[status.stamp for _, status in shards])
 
 
 def scan_all(

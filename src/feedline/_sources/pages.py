@@ -12,6 +12,7 @@ from feedline._errors import BadSamples, DataError
 from feedline._runtime import files
 from feedline._runtime.inflate import Bookmark, Inflater
 from feedline._runtime.ranges import CUT, FileNames
+from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.blocks import Blocks
@@ -79,10 +80,10 @@ class Pages:
     def _page_of(self, places: Ints) -> Ints:
         return self._cuts[:-1].searchsorted(places, side="right") - 1
 
-    def _span(self, page: int) -> tuple[str, int, int]:
+    def _span(self, page: int) -> tuple[str, int, int, Stamp | None]:
         shard = self._shards[page]
         start, end = (self._cuts[page : page + 2] - self._bases[shard]).tolist()
-        return self._names[shard], start, end
+        return self._names[shard], start, end, self._names.stamp(shard)
 
     def _load(self, pages: list[int], workers: Workers) -> list[bytes | OSError]:
         tasks = []
@@ -107,8 +108,9 @@ class Pages:
     def _load_in_order(self, pages: list[int]) -> dict[int, bytes | OSError]:
         """Pages of one file."""
         loaded: dict[int, bytes | OSError] = {}
+        location, _, _, stamp = self._span(pages[0])
         try:
-            with files.open_file(self._span(pages[0])[0]) as file:
+            with files.open_file(location, stamp=stamp) as file:
                 for page in pages:
                     loaded[page] = self._load_one(file, page)
         except OSError as error:
@@ -117,7 +119,7 @@ class Pages:
         return loaded
 
     def _load_one(self, file: Any, page: int) -> bytes:
-        _, start, end = self._span(page)
+        _, start, end, _ = self._span(page)
         if not self._compressed[self._shards[page]]:
             file.seek(start)
             return bytes(file.read(end - start))

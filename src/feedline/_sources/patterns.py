@@ -11,7 +11,7 @@ from braceexpand import braceexpand
 
 from feedline._errors import DataError, MissingFileError
 from feedline._runtime import files
-from feedline._sources.splits import warn_of_split_files
+from feedline._sources.splits import refuse_split_files
 
 Lister: TypeAlias = Callable[[str], list[str]]
 
@@ -51,8 +51,16 @@ def files_in(
         names = list(filter(is_wanted, further(folder)))
     if not names:
         raise DataError(f"it holds no {kind} file; name the files, or a pattern", folder)
-    warn_of_split_files(folder, names)
+    refuse_split_files(folder, names)
     return [files.join(folder, name) for name in names]
+
+
+def every_split(path: Any, is_shard: Callable[[str], object]) -> Any:
+    """A folder's shards whatever splits they belong to, as other tools read it; else `path`."""
+    if isinstance(path, list) or not files.exists(folder := files.locate("path", path)):
+        return path
+    names = filter(is_shard, files.names_in(folder)) if files.status(folder).is_folder else ()
+    return [files.join(folder, name) for name in names] or path
 
 
 def is_data_file(name: str) -> bool:

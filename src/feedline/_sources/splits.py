@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from feedline._errors import DataError, warn
+from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.spelling import literal
 
@@ -80,19 +80,6 @@ def refuse_split_files(folder: str, names: Iterable[str]) -> None:
         f"the files of one, as in {literal(files.join(folder, one))}, or list all that you want",
         folder,
     )
-
-
-def warn_of_split_files(folder: str, names: Iterable[str]) -> None:
-    """For files such as `train-0.parquet` and `test-0.parquet`."""
-    first_of: dict[frozenset[str], str] = {}
-    for name in names:
-        if splits := splits_in(name):
-            first_of.setdefault(splits, name)
-    if len(first_of) > 1:
-        warn(
-            f"{folder}: {' and '.join(first_of.values())} are read as one data set; if they belong "
-            "to different splits, name the files of one, or a pattern"
-        )
 
 
 def _shared_start(names: list[str]) -> str:

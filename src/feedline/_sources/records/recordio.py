@@ -14,11 +14,10 @@ from feedline._containers.ragged import grouped, spans
 from feedline._errors import BadSamples, DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.ranges import FileNames, Ranges
+from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, read_only
-from feedline._sources.class_names import classes_beside
-from feedline._sources.indexing import all_cores
+from feedline._sources.indexing import all_cores, stamped_names
 from feedline._sources.labels import typed_labels
 from feedline._sources.pages import PagedSource, Pages
 from feedline._sources.patterns import expand_all, find_shards, locate_all
@@ -34,6 +33,8 @@ from feedline._sources.records.recordio_format import (
     read_record,
 )
 from feedline._sources.records.recordio_index import RecordTable, scan
+from feedline._sources.sharded import numbering
+from feedline._sources.sharded.numbering import Classes
 from feedline._types import Bools, Ints, PathLike
 
 
@@ -49,6 +50,7 @@ class RecordIO(PagedSource):
             By default it is the .idx beside the .rec, if there is one; False reads without.
         detection: whether the labels are MXNet's for detection, which unpack as `image, boxes,
             labels`. By default they are if every record's label has that form.
+        classes: the class names in label order. Labels that a classes.txt names are renumbered.
         cache_dir: where the records' offsets and labels are kept; False for nowhere.
 
     Attributes:
@@ -61,6 +63,7 @@ class RecordIO(PagedSource):
         *,
         index: PathLike | Iterable[PathLike] | bool | None = None,
         detection: bool | None = None,
+        classes: Classes = None,
         cache_dir: CacheDir = None,
     ) -> None:
         shards = find_shards(locate_all("path", path), is_rec_name, ".rec")
@@ -72,7 +75,7 @@ class RecordIO(PagedSource):
         def joined(field: str) -> Any:
             return np.concatenate([getattr(table, field) for table in tables])
 
-        self._names = FileNames(paths)
+        self._names = stamped_names(shards)
         faces = any(map(_has_face_layout, tables))
         kept = np.concatenate([_image_records(table) for table in tables])
         if not kept.any():
@@ -99,7 +102,7 @@ class RecordIO(PagedSource):
             if detection or (fits.all() and (counts > values[starts]).any()):
                 self._objects = DetectionLabels(values, starts, counts)
                 self._unpacked = ("image", "boxes", "labels")
-        self.classes = classes_beside(paths, self._labels)
+        self._set_classes(numbering.checked(classes))
 
     def _set_labels(self, values: Any, starts: Ints, counts: Ints, faces: bool) -> None:
         self._label_starts: Ints | None = None
@@ -110,6 +113,21 @@ class RecordIO(PagedSource):
         else:
             labels, self._label_starts = values, starts
         self._labels = read_only(labels)
+
+    def _set_classes(self, classes: numbering.Numbering) -> None:
+        samples = np.arange(len(self))
+        is_scalar = self._label_starts is None and self._labels.ndim == 1
+        labels = self._labels if is_scalar else None
+        stored = numbering.names_beside(self._names.tolist(), self._file_of(samples), labels)
+        if classes is None:
+            self.classes = numbering.common_names(stored)
+            return
+        classes = numbering.resolved(classes, stored.names, self._error)
+        self.classes = classes.names
+        if is_scalar:
+            labels = numbering.renumbered(self._labels, samples, stored, classes, self._error)
+            numbering.require_named(labels, classes, self._error)
+            self._labels = read_only(labels)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -150,12 +168,13 @@ class RecordIO(PagedSource):
         return grouped(self._labels[spans(self._label_starts[indices], counts)], counts)
 
     def _join(self, row: int, index: int) -> bytes:
-        location = self._names[self._file_of(index)]
+        number = self._file_of(index)
         try:
-            with files.open_file(location) as file:
+            with files.open_file(self._names[number], stamp=self._names.stamp(number)) as file:
                 record = read_record(file, int(self._offsets[index]), file.seek(0, os.SEEK_END))
         except (OSError, Malformed) as error:
-            raise BadSamples({row: f"cannot be read: {error}"}) from error
+            cause = error.cause if isinstance(error, DataError) else f"cannot be read: {error}"
+            raise BadSamples({row: cause}) from error
         return record[IMAGE_HEADER.itemsize + 4 * self._flags[index] :]
 
     def _file_of(self, indices: Any) -> Any:

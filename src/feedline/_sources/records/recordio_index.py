@@ -13,6 +13,7 @@ from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
 from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 from feedline._sources.records.recordio_format import (
@@ -52,8 +53,8 @@ def scan(
     path: str, status: files.Status, index: str | None, workers: Workers, cache: Path | None
 ) -> RecordTable:
     def build() -> Index:
-        with files.reading(path, status.size) as file:
-            return vars(_Scanner(path, index, file, status.size, workers).scan())
+        with files.reading(path, stamp=status.stamp) as file:
+            return vars(_Scanner(path, index, file, status.stamp, workers).scan())
 
     stamp = (status.stamp, index and files.status(index).stamp)
     return RecordTable(**cached_index(cache, ("recordio-2", path, index), stamp, build))
@@ -61,12 +62,12 @@ def scan(
 
 class _Scanner:
     def __init__(
-        self, path: str, index: str | None, file: BinaryIO, size: int, workers: Workers
+        self, path: str, index: str | None, file: BinaryIO, stamp: Stamp, workers: Workers
     ) -> None:
         self._path = path
         self._index = index
         self._file = file
-        self._size = size
+        self._stamp, self._size = stamp, stamp.size
         self._workers = workers
         self._keys: NDArray[Any] | None = None
 
@@ -152,7 +153,7 @@ class _Scanner:
         return labels
 
     def _read(self, offsets: Ints, lengths: Ints | int) -> Bytes:
-        names = FileNames([self._path])
+        names = FileNames([self._path], stamps=[self._stamp])
         all_lengths = np.broadcast_to(lengths, offsets.shape).copy()
         pieces = [np.empty(0, np.uint8)]
         for start in range(0, len(offsets), _READ_AT_ONCE):

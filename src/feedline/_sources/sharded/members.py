@@ -32,6 +32,19 @@ def decode_member(stored: str, data: bytes) -> Any:
     return _array(data) if last == "npy" else data
 
 
+def holds_label(extension: str) -> bool:
+    """Whether WebDataset's convention makes such a member a number."""
+    return extension in _LABELS
+
+
+def plain_value(value: Any) -> Any:
+    """What a value would be as a label. Bytes that are not one line of text stay bytes."""
+    with contextlib.suppress(ValueError):
+        if not isinstance(value, bytes) or as_text(value).strip().isprintable():
+            return as_label(value)
+    return value
+
+
 def as_label(value: Any) -> Any:
     """A number, a list of numbers, a class name, or None."""
     if isinstance(value, np.ndarray):

@@ -8,23 +8,28 @@ import numpy as np
 
 from feedline import _checks
 from feedline._errors import BadSamples, DataError
-from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.index_cache import Index, cached_index, from_json, to_json
+from feedline._runtime.files import Status
+from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples, Source
 from feedline._sources.blocks import Blocks
-from feedline._sources.indexing import scan_all
 from feedline._sources.order import Order
 from feedline._sources.patterns import find_shards
+from feedline._sources.sharded import numbering
 from feedline._sources.sharded import parquet_columns as columns
-from feedline._sources.sharded.fields import Labels, parse_fields, unpacking
-from feedline._sources.sharded.parquet_file import Damaged, opened, read_group, size_in_memory
-from feedline._sources.sharded.parquet_partitions import Partitions, partitioned_names
+from feedline._sources.sharded.fields import unpacking
+from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
+from feedline._sources.sharded.numbering import Classes, StoredNames
+from feedline._sources.sharded.parquet_fields import class_names
+from feedline._sources.sharded.parquet_file import Damaged, read_group
+from feedline._sources.sharded.parquet_index import ParquetFiles
+from feedline._sources.sharded.parquet_partitions import partitioned_names
+from feedline._sources.sharded.training_split import require_training_numbers
 from feedline._types import Ints, PathLike
 
-LARGEST_ROW_GROUP = 4 << 30
+_TYPES = ("float32", "float64")
 
 
 class Parquet(Source):
@@ -33,8 +38,12 @@ class Parquet(Source):
     Args:
         paths: a file, a folder, a pattern such as "data/train-*.parquet", or a list of these.
         fields: the column of each field, as in {"image": "img", "label": "fine_label"}. Several
-            numeric columns, as in {"data": "x,y,z"}, make one float32 matrix. By default the image
-            with its label and text, or without an image all columns.
+            numeric columns, as in {"data": "x,y,z"}, make one matrix. By default the image with
+            its label and text, or without an image all columns.
+        classes: the class names in label order, such as the training set's `classes`; or "text"
+            or "numeric" for the names that the files have, sorted in that way.
+        dtype: that of matrices, "float32" or "float64". By default float32, and whole numbers that
+            it would round are refused.
         cache_dir: where the files' indexes are kept; False for nowhere.
 
     Attributes:
@@ -46,21 +55,23 @@ class Parquet(Source):
         paths: PathLike | Iterable[PathLike],
         *,
         fields: Mapping[str, str] | None = None,
+        classes: Classes = None,
+        dtype: Any = None,
         cache_dir: CacheDir = None,
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
+        numbers = numbering.checked(classes)
+        self._dtype = _checks.number_type("dtype", "float32" if dtype is None else dtype, _TYPES)
         self._files = find_shards(paths, is_parquet_name, ".parquet", partitioned_names)
-        self._partitions = Partitions([location for location, _ in self._files])
-        with opened(*self._files[0]) as first:
-            self._choose_fields(fields, first.schema_arrow)
+        stored, cache = (
+            ParquetFiles(self._files, fields, dtype is not None),
+            cache_folder(cache_dir),
+        )
+        self._set_fields(stored)
+        if dtype is not None and not self._matrices:
+            raise ValueError(f"dtype is for a matrix of columns, but the fields are {self._fields}")
 
-        folder = cache_folder(cache_dir)
-
-        def index(location: str, status: files.Status) -> Index:
-            key = ("parquet-1", location, self._fields, self._types(self._schema))
-            return cached_index(folder, key, status.stamp, lambda: self._scan(location, status))
-
-        indexes = scan_all(index, self._files)
+        indexes = stored.indexes(cache)
         groups = np.array([len(index["counts"]) for index in indexes])
         counts, sizes = (np.concatenate([of[n] for of in indexes]) for n in ("counts", "sizes"))
         if not counts.sum():
@@ -70,83 +81,48 @@ class Parquet(Source):
         self._blocks = Blocks(counts, sizes, np.arange(len(counts)))
         self._ends, self._sizes = counts.cumsum(), sizes
 
+        def classes_of(others: list[tuple[str, Status]]) -> list[str]:
+            training = ParquetFiles(others, fields, dtype is not None)
+            names = class_names(training.schema, training.fields.get("label", [""])[0])
+            return names or classes_among(_labels_in(training.indexes(cache)))
+
         self._labels = None
         if "label" in self._fields:
-            labels = [label for index in indexes for label in from_json(index["labels"])]
-            self._labels = Labels(
-                labels, columns.class_names(self._schema, self._fields["label"][0])
-            )
-        elif fields is None and list(self._fields) == ["image"]:
-            self._labels, self._unpacked = Labels([0] * len(self)), ("image", "label")
+            self._labels = labels = Labels(_labels_in(indexes), numbers, self._error)
+            if not labels.are_words:
+                labels.name(self._stored_names(indexes), numbers, self._error)
+            if labels.classes and numbers is None:
+                locations = [location for location, _ in self._files]
+                require_training_numbers(labels.classes, locations, is_parquet_name, classes_of)
+        else:
+            refuse_classes(numbers, self._files[0][0])
+            if fields is None and list(self._fields) == ["image"]:
+                self._labels = Labels([0] * len(self), None, self._error)
+                self._unpacked = ("image", "label")
         self.classes = self._labels.classes if self._labels else []
 
-    def _choose_fields(self, fields: Mapping[str, str] | None, in_file: Any) -> None:
-        location = self._files[0][0]
-        schema = self._schema = self._partitions.widened(in_file, location)
-        self._fields = columns.usual_fields(in_file, schema.names) if fields is None else {}
-        for name, alternatives in ({} if fields is None else parse_fields(fields)).items():
-            choices = [
-                [text] if text in schema.names else [part.strip() for part in text.split(",")]
-                for text in alternatives
-            ]
-            if not (found := [choice for choice in choices if set(choice) <= set(schema.names)]):
-                raise DataError(
-                    f"it has no column {' or '.join(alternatives)} for the field {name!r}; "
-                    f"found: {', '.join(schema.names[:50])}",
-                    location,
-                )
-            self._fields[name] = found[0]
-        for name, stored in self._fields.items():
-            if len(stored) > 1 and not columns.are_numbers(schema, stored):
-                raise DataError(f"the columns of the field {name!r} are not all numbers", location)
-            if name == "image" and not columns.holds_images(of := schema.field(stored[0]).type):
-                raise DataError(f"the column {stored[0]!r} holds {of}, not image files", location)
+    def _set_fields(self, stored: ParquetFiles) -> None:
+        self._fields, self._partitions = stored.fields, stored.partitions
+        self._matrices, self._read_columns = stored.matrices, stored.read_columns
         self._has_images = "image" in self._fields
         self._unpacked = unpacking(self._fields)
         self._plain_fields = [name for name in self._fields if name not in ("image", "label")]
         self._plain_columns = sorted({c for name in self._plain_fields for c in self._fields[name]})
-        self._read_columns = sorted({*self._plain_columns, *self._fields.get("image", ())})
+        # Concat and Mix match the columns of these fields by name.
+        self._column_names = {
+            name: of for name, of in self._fields.items() if name in self._matrices or of[1:]
+        }
 
-    def _types(self, schema: Any) -> dict[str, str | None]:
-        wanted = [column for stored in self._fields.values() for column in stored]
-        return {n: str(schema.field(n).type) if n in schema.names else None for n in wanted}
-
-    def _scan(self, location: str, status: files.Status) -> Index:
-        with opened(location, status) as file:
-            expected = self._types(self._schema)
-            schema = self._partitions.widened(file.schema_arrow, location)
-            for name, found in self._types(schema).items():
-                if found != expected[name]:
-                    raise DataError(
-                        f"its column {name!r} is {found or 'missing'}, "
-                        f"but is {expected[name]} in {self._files[0][0]}",
-                        location,
-                    )
-            groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
-            sizes = [size_in_memory(group, self._read_columns) for group in groups]
-            if max(sizes, default=0) > LARGEST_ROW_GROUP:
-                raise DataError(
-                    f"a row group has {max(sizes):,} bytes, and the limit is "
-                    f"{LARGEST_ROW_GROUP:,}; write it again with a smaller row_group_size",
-                    location,
-                )
-            labels: list[Any] = []
-            if stored := self._fields.get("label"):
-                table = self._partitions.completed(
-                    file.read(stored, use_threads=False), location, stored
-                )
-                parts = [table[name].to_pylist() for name in stored]
-                labels = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
-        try:
-            stored_labels = to_json(labels)
-        except TypeError:
-            raise DataError(
-                f"its labels are {type(labels[0]).__name__}, not numbers or names; "
-                'in `fields`, give that column another name than "label"',
-                location,
-            ) from None
-        counts = np.array([group.num_rows for group in groups], np.int64)
-        return {"counts": counts, "sizes": np.array(sizes, np.int64), "labels": stored_labels}
+    def _stored_names(self, indexes: list[Index]) -> StoredNames:
+        """Those of each file's ClassLabel."""
+        places: dict[bytes, int] = {}
+        lists: list[tuple[str, list[str]]] = []
+        owners = []
+        for (location, _), index in zip(self._files, indexes, strict=True):
+            owners.append(places.setdefault(index["classes"].tobytes(), len(places)))
+            if len(lists) < len(places):
+                lists.append((location, from_json(index["classes"])))
+        return StoredNames(lists, np.repeat(owners, [index["counts"].sum() for index in indexes]))
 
     def __len__(self) -> int:
         return int(self._ends[-1])
@@ -174,7 +150,7 @@ class Parquet(Source):
         with workers.shared.timing("reading"):
             images, arrays = self._rows(indices, workers, causes)
         for name in self._plain_fields:
-            if not self._is_matrix(name):
+            if name not in self._matrices:
                 (column,) = self._fields[name]
                 rows = columns.missing_rows(arrays[column])
                 causes |= dict.fromkeys(rows, f"its column {column!r} is null")
@@ -183,13 +159,9 @@ class Parquet(Source):
         fields = {"label": self._labels[indices]} if self._labels else {}
         for name in self._plain_fields:
             parts = [columns.to_field(arrays[column]) for column in self._fields[name]]
-            matrix = self._is_matrix(name)
-            fields[name] = np.stack(parts, axis=1).astype(np.float32) if matrix else parts[0]
+            is_matrix = name in self._matrices
+            fields[name] = np.stack(parts, axis=1).astype(self._dtype) if is_matrix else parts[0]
         return Samples(Ranges.of_bytes(images) if self._has_images else None, fields)
-
-    def _is_matrix(self, field: str) -> bool:
-        stored = self._fields[field]
-        return len(stored) > 1 or (field == "data" and columns.are_numbers(self._schema, stored))
 
     def _rows(
         self, indices: Ints, workers: Workers, causes: dict[int, str]
@@ -245,6 +217,10 @@ class Parquet(Source):
 
     def __repr__(self) -> str:
         return f"<Parquet: {len(self):,} rows in {len(self._files):,} files>"
+
+
+def _labels_in(indexes: list[Index]) -> list[Any]:
+    return [label for index in indexes for label in from_json(index["labels"])]
 
 
 def is_parquet_name(name: str) -> bool:

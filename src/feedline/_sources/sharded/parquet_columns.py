@@ -1,16 +1,12 @@
-"""Chooses the columns of Parquet files, and turns Arrow's arrays into a batch's fields."""
+"""Turns Arrow's arrays into a batch's fields."""
 
-import json
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._sources.sharded.fields import array_column, is_taken
+from feedline._sources.sharded.fields import array_column
 
-_IMAGES = ("image", "img", "jpg", "jpeg", "png", "webp", "image_bytes")
-_LABELS = ("label", "labels", "cls", "class", "target", "fine_label")
-_TEXTS = ("text", "caption", "txt")
 _MOST_GROWTH = 1.25
 
 
@@ -26,30 +22,6 @@ class Group(NamedTuple):
         keep = _compacted if table.nbytes > _MOST_GROWTH * stated_bytes else lambda column: column
         images = None if image is None else keep(_image_bytes(table[image]))
         return cls(images, {name: keep(table[name]) for name in plain})
-
-
-def usual_fields(schema: Any, with_partitions: list[str]) -> dict[str, list[str]]:
-    """Beside an image its label and text. A table has all its columns, and numbers as "data".
-
-    Of the partitions only a label is used: others, such as a date, merely arrange the files.
-    """
-    types = {field.name: field.type for field in schema if not field.name.startswith("__")}
-    candidates = {
-        "image": [
-            *(name for name in _IMAGES if name in types and holds_images(types[name])),
-            *(name for name, of in types.items() if _is("struct", of) and holds_images(of)),
-        ],
-        "label": [name for among in (types, with_partitions) for name in _LABELS if name in among],
-        "text": [name for name in _TEXTS if name in types],
-    }
-    fields = {name: found[:1] for name, found in candidates.items() if found}
-    if "image" in fields:
-        return fields
-    others = [name for name in types if [name] not in fields.values()]
-    if others and "text" not in fields and all(_is_number(types[name]) for name in others):
-        return {"data": others} | fields
-    own = {f"{name}_" if is_taken(name) or name == "image" else name: [name] for name in others}
-    return own | dict(reversed(fields.items()))
 
 
 def holds_images(of: Any) -> bool:
@@ -79,15 +51,6 @@ def joined(pieces: list[Any]) -> Any:
         for chunk in piece.chunks
     ]
     return sys.modules["pyarrow"].concat_arrays(chunks)
-
-
-def class_names(schema: Any, column: str) -> list[str]:
-    """Those of a Hugging Face ClassLabel."""
-    try:
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return list(map(str, features[column]["names"]))
-    except (TypeError, LookupError, ValueError):
-        return []
 
 
 def to_field(array: Any) -> Any:

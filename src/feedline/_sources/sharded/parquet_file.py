@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from feedline import _checks
-from feedline._errors import DataError
+from feedline._errors import DataError, UnreadableFileError
 from feedline._runtime import files
+from feedline._runtime.stamps import CHANGED
 from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 
 # Enough for every lane of a shuffle.
@@ -22,7 +23,7 @@ class Damaged(DataError):
 @contextlib.contextmanager
 def opened(location: str, status: files.Status, footer: Any = None) -> Iterator[Any]:
     parquet = _checks.import_extra("pyarrow.parquet", "parquet")
-    with files.open_file(location, status.size) as file:
+    with files.open_file(location, stamp=status.stamp) as file:
         # pyarrow asks for exactly what it needs, so reading ahead would only waste requests.
         source = getattr(file, "raw", file) if files.is_remote(location) else location
         try:
@@ -33,20 +34,30 @@ def opened(location: str, status: files.Status, footer: Any = None) -> Iterator[
         except DataError:
             raise
         except (OSError, sys.modules["pyarrow"].ArrowException, UnicodeError) as error:
+            _require_unchanged(location, status)
+            if error.args == (CHANGED,):
+                raise UnreadableFileError(f"cannot be read: {CHANGED}", location) from None
             if footer is None:
                 refuse_impostor(files.read_start(location, IMPOSTOR_BYTES), location)
             raise Damaged(f"it is cut, damaged or not Parquet: {error}", location) from error
+        _require_unchanged(location, status)
+
+
+def _require_unchanged(location: str, status: files.Status) -> None:
+    """pyarrow opens a local file itself, and so may have read its successor."""
+    if not files.is_remote(location):
+        files.open_file(location, stamp=status.stamp).close()
 
 
 def read_group(location: str, status: files.Status, group: int, columns: list[str]) -> Any:
     """A table, or Damaged."""
     try:
-        if not files.is_remote(location) and files.status(location).size != status.size:
-            return Damaged("the file has changed since the source was made")
         with opened(location, status, _footer(location, status)) as file:
             return file.read_row_group(group, columns, use_threads=False)
     except Damaged as error:
         return Damaged(f"in row group {group}: {error.cause}")
+    except UnreadableFileError as error:
+        return Damaged(error.cause)
 
 
 def size_in_memory(group: Any, columns: list[str]) -> int:

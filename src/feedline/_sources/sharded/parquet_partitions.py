@@ -42,6 +42,10 @@ class Partitions:
                 schema = schema.append(arrow.field(name, self._types[name]))
         return schema
 
+    def value(self, location: str, name: str) -> str | None:
+        """A partition's text for a file."""
+        return None if (text := self._texts[location][name]) == _NULL else text
+
     def completed(self, table: Any, location: str, columns: Collection[str]) -> Any:
         """The table with those of `columns` that it lacks and the folders have."""
         arrow = sys.modules["pyarrow"]

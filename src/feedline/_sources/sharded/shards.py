@@ -7,24 +7,27 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError, warn
+from feedline._errors import BadSamples, DataError
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, cached_index, from_json
-from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.indexing import scan_all
+from feedline._sources.indexing import scan_all, stamped_names
 from feedline._sources.pages import PagedSource, Pages
-from feedline._sources.sharded.fields import Labels, is_taken, parse_fields, unpacking
-from feedline._types import Ints
+from feedline._sources.sharded import numbering
+from feedline._sources.sharded.default_fields import every_field, without_strays
+from feedline._sources.sharded.fields import parse_fields, unpacking
+from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
+from feedline._sources.sharded.numbering import Classes, Numbering, StoredNames
+from feedline._sources.sharded.training_split import require_training_numbers
+from feedline._types import Bools, Ints
 
 # The columns of a sample's entry for a field. The kind is 0 if the sample lacks the field; other
 # kinds, and the count, mean what the format says.
 KIND, OFFSET, LENGTH, COUNT = range(4)
 LONGEST_FIELD = 2**31 - 1
-_MOST_UNNAMED_FIELDS = 256
 
 
 class Shards(PagedSource):
@@ -39,26 +42,37 @@ class Shards(PagedSource):
     # Where to look when the user names no fields.
     _usual_fields: ClassVar[Mapping[str, str]]
 
-    def __init__(self, shards: list[tuple[str, Status]], fields: Any, cache_dir: CacheDir) -> None:
-        self._names = FileNames(location for location, _ in shards)
+    def __init__(
+        self, shards: list[tuple[str, Status]], fields: Any, classes: Classes, cache_dir: CacheDir
+    ) -> None:
+        self._files, self._cache = shards, cache_folder(cache_dir)
+        self._names = stamped_names(shards)
         self._fields = parse_fields(self._usual_fields if fields is None else fields)
-        indexes = self._index(shards, cache_dir)
+        numbers = numbering.checked(classes)
+        indexes = self._index(shards)
         if not any(len(index["starts"]) for index in indexes):
             raise DataError("it holds no samples", shards[0][0])
+        indexes = self._surveyed(indexes, chosen=fields is not None)
         if fields is None and not self._is_present("image", indexes):
             self._fields = self._every_field(indexes)
-            indexes = self._index(shards, cache_dir)
+            indexes = self._index(shards)
         for name, stored in self._fields.items():
             if fields is not None and not self._is_present(name, indexes):
                 raise DataError(
                     f"no sample has {' or '.join(stored)} for the field {name!r}; "
-                    f"found: {', '.join(_stored_names(indexes)[:50])}",
+                    f"found: {', '.join(all_names(indexes)[:50])}",
                     shards[0][0],
                 )
-        self._join(indexes, chosen=fields is not None)
+        rows = self._join(indexes, chosen=fields is not None)
+        self._set_labels(indexes, rows, numbers, chosen=fields is not None)
+        self._set_fields(indexes, chosen=fields is not None)
 
     @abstractmethod
-    def _scan(self, location: str, size: int) -> Index:
+    def _is_shard(self, name: str) -> bool:
+        """Whether a file's name is one of this format."""
+
+    @abstractmethod
+    def _scan(self, location: str, status: Status) -> Index:
         """The arrays of one file's index.
 
         entries: (samples, fields, 4). starts: each sample's first byte. size: the unpacked size.
@@ -74,13 +88,33 @@ class Shards(PagedSource):
     def _column(self, field: str, values: list[Any]) -> Any:
         """Joins decoded values."""
 
-    def _index(self, shards: list[tuple[str, Status]], cache_dir: CacheDir) -> list[Index]:
-        folder = cache_folder(cache_dir)
+    @abstractmethod
+    def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
+        """Refuses files that would be misread, or indexes them again in another way."""
 
+    @abstractmethod
+    def _require_no_label(self, indexes: list[Index]) -> None:
+        """Refuses images that come with something which could be their label."""
+
+    def _stored_names(self, labels: Any) -> StoredNames:
+        return StoredNames([(self._names[0], [])], np.zeros(len(self), np.int64))
+
+    def _holding_chosen(self, indexes: list[Index], table: Ints) -> Bools:
+        """Which entries are samples when the user has named the fields."""
+        return np.ones(len(table), bool)
+
+    def _index_options(self) -> tuple[object, ...]:
+        return (self._fields,)
+
+    def _optional_names(self, indexes: list[Index]) -> set[str]:
+        """What becomes a field that a sample may lack, and that does not unpack."""
+        return set()
+
+    def _index(self, shards: list[tuple[str, Status]]) -> list[Index]:
         def index(location: str, status: Status) -> Index:
-            key = (self._index_name, location, self._fields)
+            key = (self._index_name, location, *self._index_options())
             return cached_index(
-                folder, key, status.stamp, lambda: self._scan(location, status.size)
+                self._cache, key, status.stamp, lambda: self._scan(location, status)
             )
 
         return scan_all(index, shards)
@@ -91,26 +125,13 @@ class Shards(PagedSource):
 
     def _every_field(self, indexes: list[Index]) -> dict[str, list[str]]:
         usual = {name: of for name, of in self._fields.items() if self._is_present(name, indexes)}
-        covered = {name for stored in usual.values() for name in stored}
-        others = [name for name in _stored_names(indexes) if name not in covered]
-        if not usual and not others:
-            damage = [pair for index in indexes for pair in from_json(index["damage"])]
+        if not usual and not all_names(indexes):
+            damage = _joined(indexes, "damage")
             raise DataError(damage[0][1] if damage else "its samples are empty", self._names[0])
-        if len(others) > _MOST_UNNAMED_FIELDS:
-            raise DataError(
-                f"it has no usual image, and {len(others):,} other fields such as "
-                f"{', '.join(others[:5])}; choose among them with `fields`",
-                self._names[0],
-            )
-        images = [name for name in others if name.endswith(IMAGE_EXTENSIONS)]
-        if len(images) == 1:  # such as "input.jpg"
-            return {"image": images} | usual
-        return usual | {f"{name}_" if is_taken(name) else name: [name] for name in others}
+        return every_field(usual, all_names(indexes), self._names[0])
 
-    def _join(self, indexes: list[Index], chosen: bool) -> None:
-        def joined(name: str) -> list[Any]:
-            return [value for index in indexes for value in from_json(index[name])]
-
+    def _join(self, indexes: list[Index], chosen: bool) -> Ints:
+        """Returns the entries that are samples."""
         counts = np.array([len(index["starts"]) for index in indexes])
         shards = np.repeat(np.arange(len(indexes)), counts)
         table = np.concatenate([index["entries"] for index in indexes])
@@ -120,10 +141,12 @@ class Shards(PagedSource):
             for first, index in zip(counts.cumsum() - counts, indexes, strict=True)
             for sample, cause in from_json(index["damage"])
         }
-        keys = joined("keys")
-        kept = np.ones(len(table), bool)
-        if not chosen:
-            kept = self._leave_out_strays(entries, list(damage), shards, keys)
+        keys = _joined(indexes, "keys")
+        if chosen:
+            kept = self._holding_chosen(indexes, table)
+        else:
+            has = {name: entry[:, KIND] > 0 for name, entry in entries.items()}
+            kept = without_strays(has, [*damage], lambda at: (self._names[shards[at]], keys[at]))
         rows = kept.nonzero()[0]
         self._damage = {int(rows.searchsorted(row)): cause for row, cause in damage.items()}
         self._shards = shards[rows]
@@ -131,7 +154,6 @@ class Shards(PagedSource):
         self._entries = {
             name: entry[rows] for name, entry in entries.items() if entry[rows, KIND].any()
         }
-        self._set_fields(joined("labels"), rows, chosen)
 
         compressed = np.array([index["compressed"] for index in indexes])
         self._pages = None
@@ -141,38 +163,50 @@ class Shards(PagedSource):
             largest = max(self._entries.values(), key=lambda entry: entry[:, LENGTH].sum())
             anchors = np.maximum(largest[:, OFFSET], starts)
             self._pages = Pages(self._names, compressed, sizes, self._shards, starts, anchors)
+        return rows
 
-    def _leave_out_strays(
-        self, entries: dict[str, Ints], damaged: list[int], shards: Ints, keys: list[Any]
-    ) -> Any:
-        """Something like a README is no sample."""
-        has = {name: entry[:, KIND] > 0 for name, entry in entries.items()}
-        main = "image" if "image" in has else max(has, key=lambda name: has[name].sum())
-        kept = has[main] | has.get("label", False)
-        kept[damaged] = True
-        for row in (~kept).nonzero()[0][:1].tolist():
-            warn(
-                f"{self._names[shards[row]]}: {np.sum(~kept)} entries such as {keys[row]!r} "
-                f"have no {main} and no label, and are left out"
-            )
-        return kept
-
-    def _set_fields(self, labels: list[Any], rows: Ints, chosen: bool) -> None:
-        self._has_images = "image" in self._entries
-        names = list(self._entries)
+    def _set_labels(
+        self, indexes: list[Index], rows: Ints, classes: Numbering, chosen: bool
+    ) -> None:
         self._labels = None
-        if "label" in names:
-            self._labels = Labels([labels[row] for row in rows.tolist()])
-        elif names == ["image"] and not chosen:
-            self._labels = Labels([0] * len(rows))
-            names.append("label")
+        if "label" in self._entries:
+            stored = _joined(indexes, "labels")
+            values = [stored[row] for row in rows.tolist()]
+            if self._damage and not any(value is not None for value in values):
+                raise self._error(*next(iter(self._damage.items())))
+            labels = self._labels = Labels(values, classes, self._error)
+            if not labels.are_words:
+                labels.name(self._stored_names(labels.all()), classes, self._error)
+            elif classes is None:
+                require_training_numbers(
+                    labels.classes,
+                    self._names.tolist(),
+                    self._is_shard,
+                    lambda others: classes_among(_joined(self._index(others), "labels")),
+                )
+        else:
+            if list(self._entries) == ["image"] and not chosen:
+                self._require_no_label(indexes)
+                self._labels = Labels([0] * len(rows), None, self._error)
+            refuse_classes(classes, self._names[0])
         self.classes = self._labels.classes if self._labels else []
+
+    def _set_fields(self, indexes: list[Index], chosen: bool) -> None:
+        self._has_images = "image" in self._entries
+        optional = set() if chosen or self._has_images else self._optional_names(indexes)
+        names = [name for name in self._entries if self._fields[name][0] not in optional]
+        names += ["label"] if self._labels and "label" not in names else []
         self._unpacked = unpacking(names[:2] if self._has_images and not chosen else names)
         self._required = set(names if chosen else self._unpacked)
         self._same_count = {
             name: bool(np.ptp(entry[entry[:, KIND] > 0, COUNT]) == 0)
             for name, entry in self._entries.items()
         }
+
+    def _image_names(self, indexes: list[Index]) -> str:
+        """Where the images were found, as `fields` takes it."""
+        found = set(all_names(indexes))
+        return ";".join(name for name in self._fields["image"] if name in found)
 
     def __len__(self) -> int:
         return len(self._shards)
@@ -246,5 +280,10 @@ class Shards(PagedSource):
         return f"<{type(self).__name__}: {len(self):,} samples in {len(self._names):,} files>"
 
 
-def _stored_names(indexes: list[Index]) -> list[str]:
-    return list(dict.fromkeys(name for index in indexes for name in from_json(index["names"])))
+def all_names(indexes: list[Index]) -> list[str]:
+    """The names that the files store their fields under."""
+    return list(dict.fromkeys(_joined(indexes, "names")))
+
+
+def _joined(indexes: list[Index], name: str) -> list[Any]:
+    return [value for index in indexes for value in from_json(index[name])]

@@ -1,27 +1,41 @@
 """Samples in tar archives, as WebDataset lays them out."""
 
-import array
+import contextlib
+import itertools
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import DataError, warn
+from feedline import _checks
+from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
-from feedline._runtime.index_cache import Index, to_json
+from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
-from feedline._sources.class_names import classes_beside
 from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
 from feedline._sources.patterns import find_shards
-from feedline._sources.sharded import tar
+from feedline._sources.sharded import member_names, tar
 from feedline._sources.sharded.fields import array_column
-from feedline._sources.sharded.members import as_label, decode_member
-from feedline._sources.sharded.shards import LONGEST_FIELD, Shards
-from feedline._types import PathLike
+from feedline._sources.sharded.label_search import (
+    EXAMPLES,
+    could_be_label,
+    fields_line,
+    unused_labels,
+)
+from feedline._sources.sharded.member_names import KeyEnd, Layout
+from feedline._sources.sharded.members import decode_member, holds_label, plain_value
+from feedline._sources.sharded.numbering import Classes, StoredNames, names_beside
+from feedline._sources.sharded.shards import KIND, Shards
+from feedline._sources.sharded.tar_samples import LONGEST_LABEL, TarSamples
+from feedline._types import Bools, Ints, PathLike
 
-_LONGEST_LABEL = 1 << 20
+_KEY_ENDS = (None, "first_dot", "last_dot")
+# ImageNet comes as a tar for each class, named by its WordNet id.
+_CLASS_ARCHIVE = re.compile(r".*/n\d{8}\.tar")
+_ANNOTATIONS = ("csv", "tsv", "txt", "lst", "json", "jsonl", "xml", "mat", "npy", "npz", "parquet")
 
 
 class WebDataset(Shards):
@@ -32,6 +46,10 @@ class WebDataset(Shards):
         fields: the extensions of each field, as in {"image": "jpg;png", "text": "txt"};
             "json:key" takes one value of a JSON object. By default whichever of image, label
             (cls), text (txt) and json the shards have.
+        classes: the class names in label order, such as the training set's `classes`; or "text"
+            or "numeric" for the names that the files have, sorted in that way.
+        key_end: "first_dot" makes `a.jpg` and `a.2.jpg` one sample, and "last_dot" two. By default
+            it is the first, unless the members show that their names have dots of their own.
         cache_dir: where the shards' indexes are kept; False for nowhere.
 
     Attributes:
@@ -39,7 +57,7 @@ class WebDataset(Shards):
             a classes.txt beside them, or an empty list.
     """
 
-    _index_name = "webdataset-1"
+    _index_name = "webdataset-2"
     _usual_fields: ClassVar[Mapping[str, str]] = {
         "image": ";".join(extension[1:] for extension in IMAGE_EXTENSIONS),
         "label": "cls;cls2;class;label",
@@ -52,33 +70,106 @@ class WebDataset(Shards):
         paths: PathLike | Iterable[PathLike],
         *,
         fields: Mapping[str, str] | None = None,
+        classes: Classes = None,
+        key_end: KeyEnd | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
+        self._knows_key_end = _checks.choice("key_end", key_end, _KEY_ENDS) is not None
+        self._key_end: KeyEnd = key_end or "first_dot"
         shards = find_shards(paths, is_tar_name, ".tar or .tgz")
-        super().__init__(shards, fields, cache_dir)
-        if not self.classes and "label" in self._entries and "cls" in self._fields["label"]:
-            self.classes = classes_beside([location for location, _ in shards], self.labels)
-        if fields is None and list(self._entries) == ["image"]:
-            self._warn_of_class_folders(shards[0][0])
+        super().__init__(shards, fields, classes, cache_dir)
 
-    def _warn_of_class_folders(self, location: str) -> None:
-        if len({key.rpartition("/")[0] for key in self.keys}) > 1:
-            warn(
-                f"{location}: the images lie in folders and have no .cls files, so all labels are "
-                "0; if the folders are classes, unpack them for ImageFolder, and otherwise pass "
-                'fields={"image": "jpg;png"}'
+    def _is_shard(self, name: str) -> bool:
+        return is_tar_name(name)
+
+    def _index_options(self) -> tuple[object, ...]:
+        return self._fields, self._key_end
+
+    def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
+        stored = [name.partition(":")[0] for names in self._fields.values() for name in names]
+        names_a_part = any(member_names.is_dotted(name.lstrip(".")) for name in stored)
+        if not self._knows_key_end and not names_a_part:
+            layouts = self._layouts(indexes)
+            if member_names.ends_at_last_dot(layouts):
+                self._key_end = "last_dot"
+                return self._index(self._files)
+            if not chosen:
+                member_names.refuse_lost_samples(layouts)
+        if not chosen:
+            member_names.refuse_second_image(self._layouts(indexes))
+        return indexes
+
+    def _holding_chosen(self, indexes: list[Index], table: Ints) -> Bools:
+        """Beside images, a file such as labels.csv is no sample unless a field takes it."""
+        pictured = np.concatenate([index["pictured"] for index in indexes])
+        kept: Bools = pictured | table[..., KIND].any(axis=1) | ("image" not in self._fields)
+        return kept
+
+    def _layouts(self, indexes: list[Index]) -> list[Layout]:
+        layouts = (
+            Layout(location, *layout)
+            for (location, _), index in zip(self._files, indexes, strict=True)
+            for layout in from_json(index["layouts"])
+        )
+        return [layout for layout in layouts if not layout.is_note]
+
+    def _stored_names(self, labels: Any) -> StoredNames:
+        if "cls" not in self._fields["label"]:
+            return super()._stored_names(labels)
+        return names_beside(self._names.tolist(), self._shards, labels)
+
+    def _require_no_label(self, indexes: list[Index]) -> None:
+        layouts, image = self._layouts(indexes), self._image_names(indexes)
+        homes = {
+            extension: layout.location
+            for layout in reversed(layouts)
+            for extension in layout.extensions
+            if layout.images and extension not in self._fields["image"]
+        }
+        examples = {location: self._examples(location) for location in set(homes.values())}
+        unused = {name: examples[homes[name]].get(name, []) for name in sorted(homes)}
+        if found := {n: of for n, of in unused.items() if holds_label(n) or _could_be(n, of)}:
+            raise unused_labels(found, image, homes[next(iter(found))])
+
+        def refusal(what: str, location: str) -> DataError:
+            return DataError(
+                f"its images have no .cls files, but {what}; if so, unpack them for fl.open, "
+                f"and otherwise pass {fields_line(image=image)} for the images alone",
+                location,
             )
 
-    def _scan(self, location: str, size: int) -> Index:
-        if not size:
+        for location, key, extensions in (layout for layout in layouts if not layout.images):
+            if extensions[0].endswith(_ANNOTATIONS):
+                raise refusal(f"{key}.{extensions[0]} may hold labels", location)
+        folders = list(dict.fromkeys(key.rpartition("/")[0] + "/" for key in self.keys))
+        if len(folders) > 1:
+            raise refusal(f"the folders {', '.join(folders[:3])} may be classes", self._names[0])
+        if len(self._files) > 1 and all(map(_CLASS_ARCHIVE.match, self._names.tolist())):
+            raise refusal("each archive may be a class", self._names[0])
+
+    def _examples(self, location: str) -> dict[str, list[Any]]:
+        """The values of the small members at the start of a shard, by extension."""
+        examples: dict[str, list[Any]] = {}
+        with files.reading(location) as file:
+            stream = _unpacking(file)
+            for member in itertools.islice(tar.members(stream, None), EXAMPLES):
+                name = member.name.rpartition("/")[2]
+                extension = member_names.split_name(name, self._key_end)[1].lower()
+                if member.length <= LONGEST_LABEL and not member.link:
+                    with contextlib.suppress(ValueError):
+                        value = plain_value(decode_member(extension, stream.read(member.length)))
+                        examples.setdefault(extension, []).append(value)
+        return examples
+
+    def _scan(self, location: str, status: files.Status) -> Index:
+        if not status.size:
             raise DataError("it is empty (0 bytes)", location)
-        samples = _Samples(self._fields)
-        with files.reading(location, size) as file:
-            compressed = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
-            file.seek(0)
-            stream = Inflater(file) if compressed else file
+        samples = TarSamples(self._fields, self._key_end)
+        with files.reading(location, stamp=status.stamp) as file:
+            stream = _unpacking(file)
+            compressed = stream is not file
             try:
-                for member in tar.members(stream, None if compressed else size):
+                for member in tar.members(stream, None if compressed else status.size):
                     samples.add(member, stream)
             except tar.BadArchive as error:
                 if not samples.keys:
@@ -103,78 +194,12 @@ def is_tar_name(name: str) -> bool:
     return name.endswith((".tar", ".tar.gz", ".tgz"))
 
 
-class _Samples:
-    """Groups one archive's members by key, wherever they lie.
+def _unpacking(file: Any) -> Any:
+    compressed = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
+    file.seek(0)
+    return Inflater(file) if compressed else file
 
-    The kind of an entry is the place of its extension among the field's alternatives, from 1.
-    """
 
-    def __init__(self, fields: Mapping[str, list[str]]) -> None:
-        self._fields = fields
-        self._uses: dict[str, list[tuple[int, str, int]]] = {}
-        for column, (name, alternatives) in enumerate(fields.items()):
-            for kind, stored in enumerate(alternatives, 1):
-                extension = stored.partition(":")[0].lstrip(".").lower()
-                self._uses.setdefault(extension, []).append((column, name, kind))
-        self.keys: list[str] = []
-        self._rows: dict[str, int] = {}
-        self._extensions: dict[str, None] = {}
-        self._taken: set[tuple[int, str]] = set()
-        self._contents: dict[str, tuple[int, int, Any]] = {}
-        self._starts, self._entries = array.array("q"), array.array("q")
-        self._labels: list[Any] = []
-        self._damage: dict[int, str] = {}
-
-    def add(self, member: tar.Member, stream: Any) -> None:
-        folder, slash, file_name = member.name.rpartition("/")
-        stem, _, extension = file_name.partition(".")
-        is_metadata = stem.startswith("__") and stem.endswith("__")
-        if not stem or not extension or is_metadata or "__MACOSX" in folder:
-            return
-        extension = extension.lower()
-        self._extensions[extension] = None
-        row = self._row(folder + slash + stem, extension, member.header)
-        offset, length, content = member.offset, member.length, None
-        if member.link is not None:
-            if member.link not in self._contents:
-                return
-            offset, length, content = self._contents[member.link]
-        for column, name, kind in self._uses.get(extension, ()):
-            at = 4 * (row * len(self._fields) + column)
-            if 0 < self._entries[at] < kind:
-                continue
-            if length > (limit := _LONGEST_LABEL if name == "label" else LONGEST_FIELD):
-                raise tar.BadArchive(f"{member.name} has {length:,} bytes; the limit is {limit:,}")
-            self._entries[at : at + 4] = array.array("q", (kind, offset, length, length))
-            if name == "label":
-                content = content if member.link else stream.read(length)
-                self._set_label(row, self._fields[name][kind - 1], content or b"")
-        self._contents[member.name] = offset, length, content
-
-    def _row(self, key: str, extension: str, start: int) -> int:
-        row = self._rows.get(key)
-        # A name that comes again belongs to a new sample, as where archives were joined.
-        if row is None or (row, extension) in self._taken:
-            row = self._rows[key] = len(self.keys)
-            self.keys.append(key)
-            self._starts.append(start)
-            self._entries.extend([0] * 4 * len(self._fields))
-            self._labels.append(None)
-        self._taken.add((row, extension))
-        return row
-
-    def _set_label(self, row: int, stored: str, content: bytes) -> None:
-        try:
-            self._labels[row] = as_label(decode_member(stored, content))
-        except ValueError as error:
-            self._damage[row] = f"its label cannot be decoded: {error}"
-
-    def index(self) -> Index:
-        return {
-            "entries": np.array(self._entries, np.int64).reshape(-1, len(self._fields), 4),
-            "starts": np.array(self._starts, np.int64),
-            "keys": to_json(self.keys),
-            "labels": to_json(self._labels),
-            "damage": to_json(list(self._damage.items())),
-            "names": to_json(list(self._extensions)),
-        }
+def _could_be(extension: str, examples: list[Any]) -> bool:
+    """In "caption.txt" it is the first part that says what the member is."""
+    return could_be_label(re.sub(r"\.(txt|json)(\.gz)?$", "", extension), examples)

@@ -1,0 +1,176 @@
+"""The labels of a container's samples."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from feedline._containers.ragged import grouped, spans
+from feedline._errors import DataError
+from feedline._sources.base import read_only
+from feedline._sources.class_names import doubt_about, in_order, is_numeral
+from feedline._sources.image_files import ClassNumbers, composed
+from feedline._sources.labels import typed_labels
+from feedline._sources.sharded import numbering
+from feedline._sources.sharded.numbering import ErrorAt, Numbering, StoredNames
+from feedline._types import Ints
+
+_NUMBER, _VECTOR, _NAME, _SEVERAL_NAMES = 1, 2, 3, 4
+_NOT_AS_LABEL = 'in `fields`, give it another name than "label", or leave it out'
+
+
+class Labels:
+    """Numbers, vectors of numbers or class names: whichever most samples have.
+
+    Attributes:
+        classes: the name of each label, or an empty list.
+        are_words: whether the files hold the names themselves.
+        unusable: the samples whose label is missing or of another kind.
+    """
+
+    def __init__(self, values: Sequence[Any], classes: Numbering, error: ErrorAt) -> None:
+        kinds = np.array(list(map(_kind, values)), np.int8)
+        for sample in (kinds == _SEVERAL_NAMES).nonzero()[0][:1].tolist():
+            raise error(sample, f"its label is the list {values[sample]!r}; {_NOT_AS_LABEL}")
+        if not any(kind and _is_filled(value) for kind, value in zip(kinds, values, strict=True)):
+            raise error(0, f"no sample's label is a number, numbers or a name; {_NOT_AS_LABEL}")
+        if _NUMBER in kinds and _numbers_are_names(values, kinds, classes, error):
+            values = [str(value) if _kind(value) == _NUMBER else value for value in values]
+            kinds[kinds == _NUMBER] = _NAME
+        usual = int(np.bincount(kinds, minlength=2)[1:].argmax()) + 1
+        # Where some samples have several labels, those with one have a vector of one.
+        if usual != _NAME and _VECTOR in kinds:
+            values = [[value] if _kind(value) == _NUMBER else value for value in values]
+            usual = kinds[kinds == _NUMBER] = _VECTOR
+        self.unusable = kinds != usual
+        self.are_words = usual == _NAME
+        self.classes: list[str] = []
+        samples = (~self.unusable).nonzero()[0]
+        usable = [values[sample] for sample in samples.tolist()]
+        if self.are_words:
+            self.classes, usable = _numbered(
+                usable, classes, lambda at, cause: error(int(samples[at]), cause)
+            )
+        self._store(usable, ragged=usual == _VECTOR and len(set(map(len, usable))) > 1)
+
+    def _store(self, usable: list[Any], ragged: bool) -> None:
+        self._starts: Ints | None = None
+        if ragged:
+            self._counts = np.zeros(len(self.unusable), np.int64)
+            self._counts[~self.unusable] = list(map(len, usable))
+            self._starts = self._counts.cumsum() - self._counts
+            flat = np.array([number for vector in usable for number in vector])
+            self._values = typed_labels(flat[:, None])[:, 0]
+        else:
+            typed = typed_labels(np.array(usable))
+            self._values = np.full((len(self.unusable), *typed.shape[1:]), -1, typed.dtype)
+            self._values[~self.unusable] = typed
+        read_only(self._values)
+
+    def name(self, stored: StoredNames, classes: Numbering, error: ErrorAt) -> None:
+        """Names labels that are numbers, and renumbers them where `classes` differs."""
+        if classes is None:
+            self.classes = numbering.common_names(stored)
+            return
+        classes = numbering.resolved(classes, stored.names, error)
+        counts = self._values[0].size if self._starts is None else self._counts
+        samples = np.repeat(np.arange(len(self.unusable)), counts)
+        values = numbering.renumbered(self._values.ravel(), samples, stored, classes, error)
+        self._values, self.classes = read_only(values.reshape(self._values.shape)), classes.names
+        if self._starts is None and self._values.ndim == 1:
+            numbering.require_named(self._values, classes, error)
+
+    def all(self) -> Any:
+        return self._values if self._starts is None else self[np.arange(len(self.unusable))]
+
+    def __getitem__(self, indices: Ints) -> Any:
+        if self._starts is None:
+            return self._values[indices]
+        counts = self._counts[indices]
+        return grouped(self._values[spans(self._starts[indices], counts)], counts)
+
+    def causes(self, indices: Ints) -> dict[int, str]:
+        rows = self.unusable[indices].nonzero()[0].tolist()
+        return dict.fromkeys(rows, "its label is missing, or is not of the same kind as the others")
+
+
+def refuse_classes(classes: Numbering, location: str) -> None:
+    """For a source without labels."""
+    if isinstance(classes, str) or (classes and classes.names):
+        raise DataError("it has no label for `classes` to name; give one in `fields`", location)
+
+
+def classes_among(labels: Iterable[Any]) -> list[str]:
+    """The sorted names. Spellings that differ only in accents' encoding or padding are one."""
+    words = sorted({label for label in labels if _kind(label) == _NAME}, reverse=True)
+    return sorted({composed(word.strip()): word.strip() for word in words}.values())
+
+
+def _numbered(
+    words: list[str], classes: Numbering, error: ErrorAt
+) -> tuple[list[str], list[int | None]]:
+    if not isinstance(classes, ClassNumbers):
+        names = classes_among(words)
+        if classes is None and (doubt := _doubt(names)):
+            raise error(list(map(str.strip, words)).index(doubt[0]), doubt[1])
+        classes = numbering.resolved(classes or "text", names, error)
+    numbers = {word: classes.get(word) for word in dict.fromkeys(words)}
+    for word in [word for word, number in numbers.items() if number is None]:
+        numbers[word] = classes.get(word.strip())
+        if numbers[word] is None:
+            raise error(words.index(word), f"its label {word!r} is not in `classes`")
+    return classes.names, list(map(numbers.get, words))
+
+
+def _doubt(names: list[str]) -> tuple[str, str] | None:
+    """A name that keeps these from being plain classes, and the cause in words."""
+    if doubt := doubt_about(names):
+        name, why = doubt
+        return name, (
+            f'its label {name!r} {why}; correct it, give it another name than "label" in '
+            '`fields`, or if it is a class, pass classes="text"'
+        )
+    if all(map(is_numeral, names)):
+        for name, by_value in zip(names, in_order(names, "numeric"), strict=True):
+            if name != by_value:
+                return name, (
+                    f"its labels are numbers stored as text, and {name!r} comes before "
+                    f'{by_value!r} only as text; pass classes="numeric" or classes="text"'
+                )
+    return None
+
+
+def _numbers_are_names(
+    values: Sequence[Any], kinds: Any, classes: Numbering, error: ErrorAt
+) -> bool:
+    """As with the classes "0" to "9" and "A" to "Z", in a file that stores labels as text."""
+    numbers, words = (kinds == _NUMBER).nonzero()[0], (kinds == _NAME).nonzero()[0]
+    if isinstance(classes, str):
+        return bool(len(words))
+    if classes is not None:
+        distinct = {values[sample] for sample in numbers.tolist()}
+        could_be_positions = max(distinct) < len(classes.names) and not len(words)
+        if could_be_positions and all(name.isdecimal() for name in classes.names):
+            return False
+        return all(classes.get(str(number)) is not None for number in distinct)
+    # A few strays are bad samples. More would be whole classes that could never be read.
+    if min(len(numbers), len(words)) > max(1, len(values) // 100):
+        raise error(
+            int(words[0]),
+            f"its label is the word {values[words[0]]!r}, but others are numbers, such as "
+            f'{values[numbers[0]]}; correct them, or if all are names, pass classes="text"',
+        )
+    return False
+
+
+def _is_filled(value: Any) -> bool:
+    return value != [] and not (isinstance(value, float) and np.isnan(value))
+
+
+def _kind(value: Any) -> int:
+    if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+        return _NUMBER
+    if isinstance(value, list):
+        kinds = set(map(_kind, value))
+        return _VECTOR if kinds <= {_NUMBER} else _SEVERAL_NAMES if kinds == {_NAME} else 0
+    return _NAME if isinstance(value, str) and value.strip() else 0
