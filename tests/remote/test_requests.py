@@ -108,3 +108,16 @@ def test_a_list_names_the_same_files_on_a_web_server(web, tmp_path):
     assert row_digests(fl.Loader(served, batch_size=2)) == row_digests(
         fl.Loader(local, batch_size=2)
     )
+
+
+@pytest.mark.parametrize(
+    ("location", "parent"),
+    [
+        ("/a/b", "/a/"),
+        ("https://host/a/b?c=d/e", "https://host/a/"),
+        ("https://host", "https://host/"),
+        ("s3://bucket", "s3://bucket/"),
+    ],
+)
+def test_the_way_up_never_leads_to_another_server(location, parent):
+    assert files.parent(location) == parent

@@ -148,7 +148,9 @@ def join(folder: str, relative: str) -> str:
 
 
 def parent(location: str) -> str:
-    return f"{without_query(location).rpartition('/')[0]}/"
+    """The folder that holds it, with a final slash. A server or bucket is its own parent."""
+    above = f"{without_query(location).rpartition('/')[0]}/"
+    return f"{without_query(location)}/" if above.endswith("://") else above
 
 
 def without_query(location: str) -> str:
