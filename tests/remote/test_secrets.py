@@ -8,7 +8,7 @@ import fsspec
 import pytest
 
 import feedline as fl
-from feedline._runtime import index_cache
+from feedline._runtime import files, index_cache
 from feedline._secrets import without_secrets
 from support.archives import image_files, labelled, write_tar
 
@@ -88,6 +88,12 @@ def test_a_failure_shows_no_secret(web, fault, in_header, monkeypatch, caplog):
         fl.WebDataset(url)
     assert str(raised.value).startswith(f"{web.url}/a.tar: ")
     assert "HUSH" not in everything_about(raised.value) + caplog.text
+
+
+def test_a_listing_logs_no_secret(web, caplog):
+    with caplog.at_level(logging.DEBUG):
+        assert files.names_in(signed(web)) == []
+    assert web.url in caplog.text and "HUSH" not in caplog.text
 
 
 def test_a_new_signature_reuses_the_index_and_another_query_does_not(web, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import errno
 import io
+import logging
 import os
 import sys
 from collections.abc import AsyncIterator, Mapping
@@ -53,7 +54,7 @@ class Store:
 
 
 class _Web(Store):
-    """Unlike fsspec's own methods, these do not write the URL to a log."""
+    """A file on a web server."""
 
     async def info(self) -> Info:
         # A signed URL is often good for GET alone.
@@ -108,6 +109,17 @@ def resolve(url: str) -> Store:
     except ValueError as error:
         cause = f"fsspec cannot open it: {error}"
     raise DataError(cause, url)  # out here, so that the client's error is not even its context
+
+
+def _hide_secrets(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_secrets(record.getMessage()), None
+    if record.exc_info and without_secrets(error := str(record.exc_info[1])) != error:
+        record.exc_info = None
+    return True
+
+
+# fsspec logs each URL that it is asked to list.
+logging.getLogger("fsspec.http").addFilter(_hide_secrets)
 
 
 def event_loop() -> asyncio.AbstractEventLoop:
