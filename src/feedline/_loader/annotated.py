@@ -11,7 +11,7 @@ import numpy as np
 from feedline._arrays import pairs
 from feedline._backends import target as backend
 from feedline._backends.cpu import render
-from feedline._codecs.images import EncodedImages, Images, RawImages
+from feedline._codecs.images import Images, RawImages
 from feedline._containers.ragged import grouped, shapes_of, ungrouped, values_of
 from feedline._containers.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import BadSamples
@@ -30,6 +30,8 @@ from feedline._plan.output import PIXELS
 from feedline._plan.values import Values
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
+from feedline._sources.annotated.framing import require_aligned
+from feedline._sources.annotated.sides import UNCLEAR_SIDES, SidedAnnotations
 from feedline._types import Bytes, Ints
 
 # One sample's fields, as a user's function gets them.
@@ -44,15 +46,14 @@ def take_annotations(fields: dict[str, Any], images: Images) -> Annotations | No
     if "boxes" not in fields and "segmentation" not in fields:
         return None
     sizes = pairs(images.heights, images.widths)
-    if ANNOTATED_SIZE in fields:
-        _require_size("its annotation", fields.pop(ANNOTATED_SIZE), sizes, images)
     for name in (name for name in MASK_FIELDS if name in fields):
-        if (shapes := shapes_of(fields[name])).shape[1] != len(_MASK_AXES[name]):
+        if shapes_of(fields[name]).shape[1] != len(_MASK_AXES[name]):
             raise ValueError(
                 f"a sample's {name} must be an array of ({', '.join(_MASK_AXES[name])}); "
                 "give the field another name if it is not to follow the image"
             )
-        _require_size("its mask", shapes[:, -2:], sizes, images)
+    require_aligned(fields, images)
+    fields.pop(ANNOTATED_SIZE, None)
     relative = fields.pop(RELATIVE_BOXES, None)
     annotations = _from_fields(fields, images.heights, images.widths)
     if relative is not None:
@@ -108,10 +109,16 @@ def replace_targets(shared: Shared, targets: list[Target], heights: Ints, widths
     assert shared.fields is not None
     fields = {name: [target[name] for target in targets] for name in targets[0]}
     if before := shared.annotations:
-        shared.annotations = after = _from_fields(fields, heights, widths)
+        after = _from_fields(fields, heights, widths)
         for name in after.columns.keys() & before.columns.keys():
             after.columns[name] = after.columns[name].astype(before.columns[name].dtype)
-        after.mirrored_keypoints = before.mirrored_keypoints
+        shared.annotations = dataclasses.replace(
+            before,
+            owners=after.owners,
+            columns=after.columns,
+            masks=after.masks,
+            segmentation=after.segmentation,
+        )
     for name, values in fields.items():
         kind = shared.fields[name]
         if isinstance(kind, TensorBatch):
@@ -136,6 +143,8 @@ def _from_fields(fields: dict[str, Any], heights: Ints, widths: Ints) -> Annotat
         )
     if MIRRORED_KEYPOINTS in fields:
         annotations.mirrored_keypoints = fields.pop(MIRRORED_KEYPOINTS)
+    if any(doubts := fields.pop(UNCLEAR_SIDES, ())):
+        return SidedAnnotations(**vars(annotations), doubts=doubts)
     return annotations
 
 
@@ -185,23 +194,3 @@ def _render(masks: Masks, rows: Ints, offsets: Ints, workers: Workers) -> tuple[
 
 def _has_rows(field: Any) -> bool:
     return isinstance(field, np.ndarray | TensorBatch | list)
-
-
-def _require_size(what: str, claimed: Ints, sizes: Ints, images: Images) -> None:
-    """A claim of 0 is no claim."""
-
-    def cause(row: int) -> str:
-        (height, width), (high, wide) = sizes[row], claimed[row]
-        remedy = "was it resized after it was annotated?"
-        if (height, width) == (wide, high) and isinstance(images, EncodedImages):
-            remedy = (
-                "if its EXIF orientation has turned it, begin the transforms with "
-                f"T.Decode(exif={not images.options.exif})"
-            )
-        return (
-            f"the image is {width} wide and {height} high, but {what} is {wide} wide and {high} "
-            f"high; {remedy}"
-        )
-
-    if wrong := ((claimed != sizes) & (claimed > 0)).any(axis=1).nonzero()[0].tolist():
-        raise BadSamples({row: cause(row) for row in wrong})

@@ -12,7 +12,7 @@ from PIL import Image, ImageFile  # noqa: F401 (or a worker imports it, perhaps 
 from feedline import _checks
 from feedline._codecs import modes
 from feedline._codecs.images import RawImages
-from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode, result_or_cause
+from feedline._codecs.options import MAX_PIXELS, DecodeOptions, result_or_cause
 from feedline._codecs.private_pillow import pillow
 from feedline._errors import BadSamples
 from feedline._runtime.files import is_remote
@@ -30,9 +30,8 @@ class Pictures:
 
     items: Sequence[Picture]
 
-    def resolve(self, options: DecodeOptions | Mode) -> Ranges | RawImages:
+    def resolve(self, options: DecodeOptions) -> Ranges | RawImages:
         """Raises BadSamples."""
-        options = DecodeOptions(options) if isinstance(options, str) else options
         pixels = [item for item in self.items if isinstance(item, np.ndarray)]
         if len(pixels) < len(self.items):
             return self.as_ranges()

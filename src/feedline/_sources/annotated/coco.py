@@ -2,10 +2,9 @@
 
 import functools
 import posixpath
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -20,14 +19,13 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import cached_index, from_json
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.annotated import coco_index, coco_masks
+from feedline._sources.annotated import coco_categories, coco_index, coco_masks, sides
+from feedline._sources.annotated.coco_boxes import BoxFormat, Rotation
 from feedline._sources.base import Samples, Source
 from feedline._sources.class_names import in_label_order
 from feedline._sources.image_folder import images_by_class
 from feedline._sources.spelling import as_on_disk
 from feedline._types import Bytes, Ints, PathLike
-
-_OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
 
 class Coco(Source):
@@ -39,12 +37,18 @@ class Coco(Source):
     Args:
         masks: adds `masks`, a uint8 plane of 0 and 1 for each object.
         keypoints: adds `keypoints`, as x, y and visibility. A flip swaps those whose names differ
-            only in "left" and "right".
+            only in their side.
+        flip_pairs: the keypoints that a flip swaps, by name or position, if the names do not tell.
         segmentation: a folder with a PNG of class numbers for each image, under the same name.
         crowds: False leaves out the objects marked `iscrowd`.
         empty: False leaves out the images that have no objects.
         remap: numbers the categories without gaps, in the order of their ids: from 0 for True, or
             from the given number. By default a label is the category's id.
+        classes: the name of each label, such as the training source's `classes`. Categories are
+            then matched by name.
+        box_format: what "bbox" holds. COCO's "xywh" is assumed, unless the boxes look like "xyxy".
+        rotation: the unit of the objects' angles, or "ignore". CVAT's are understood without it.
+            A turned box becomes the upright box around it.
 
     Attributes:
         categories: each label's name.
@@ -52,6 +56,8 @@ class Coco(Source):
     """
 
     _unpacked: tuple[str, ...] = ("image", "boxes", "labels")
+    # For drop-in modules: boxes and categories are neither corrected nor doubted.
+    _as_written = False
 
     def __init__(
         self,
@@ -60,23 +66,41 @@ class Coco(Source):
         *,
         masks: bool = False,
         keypoints: bool = False,
+        flip_pairs: Iterable[Sequence[str | int]] | None = None,
         segmentation: PathLike | None = None,
         crowds: bool = True,
         empty: bool = True,
         remap: bool | int = False,
+        classes: Iterable[str] | Mapping[str, int] | None = None,
+        box_format: BoxFormat | None = None,
+        rotation: Rotation | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
         root = _folder("images", images)
         given = {"masks": masks, "keypoints": keypoints, "crowds": crowds, "empty": empty}
         masks, keypoints, crowds, empty = (_checks.boolean(*item) for item in given.items())
+        box_format = _checks.choice("box_format", box_format, (None, *get_args(BoxFormat)))
+        rotation = _checks.choice("rotation", rotation, (None, *get_args(Rotation)))
+        if flip_pairs is not None and not keypoints:
+            raise ValueError("flip_pairs needs keypoints=True")
+        of_objects = masks, keypoints, not crowds, not empty, remap, box_format, rotation
         self.categories: dict[int, str] = {}
         self.category_ids: dict[int, int] = {}
         self._index: dict[str, Any] = {}
         if annotations is not None:
             path = files.locate("annotations", annotations)
-            names = as_on_disk(self._read(path, (masks, keypoints, crowds), empty, cache_dir), root)
-            self._number_categories(remap, path)
-        elif segmentation is None or masks or keypoints or remap or not (crowds and empty):
+            reading = coco_index.Reading(
+                masks, keypoints, crowds, box_format, rotation, self._as_written
+            )
+            names = as_on_disk(self._read(path, reading, empty, cache_dir), root)
+            self._number_categories(path, remap, classes)
+            if classes is None and not self._as_written:
+                coco_categories.compare_with_training(self.categories, path, root, remap, cache_dir)
+            if keypoints:
+                self._sides = sides.find(from_json(self._index["keypoint_names"]), flip_pairs)
+            if masks:
+                coco_masks.import_ahead()
+        elif segmentation is None or any(of_objects) or classes is not None:
             raise ValueError(
                 "Coco needs annotations, unless it is given only a segmentation folder"
             )
@@ -92,14 +116,14 @@ class Coco(Source):
             )
 
     def _read(
-        self, path: str, options: tuple[bool, bool, bool], empty: bool, cache_dir: CacheDir
+        self, path: str, reading: coco_index.Reading, empty: bool, cache_dir: CacheDir
     ) -> list[str]:
         """Returns the images' names."""
         self._index = index = cached_index(
             cache_folder(cache_dir),
-            (coco_index.VERSION, path, *options),
+            (coco_index.VERSION, path, *reading),
             files.status(path).stamp,
-            lambda: coco_index.read_annotations(path, *options),
+            lambda: coco_index.read_annotations(path, reading),
         )
         index["starts"] = index["counts"].cumsum() - index["counts"]
         kept = np.flatnonzero((index["counts"] > 0) | empty)
@@ -107,24 +131,24 @@ class Coco(Source):
             raise DataError(f"it lists no images{'' if empty else ' that have objects'}", path)
         for name in ("image_ids", "sizes", "counts", "starts"):
             index[name] = index[name][kept]
-        if "keypoint_names" in index:
-            index["mirrored"] = _mirrored(from_json(index["keypoint_names"]))
         names = from_json(index.pop("names"))
         return [names[row] for row in kept.tolist()]
 
-    def _number_categories(self, remap: bool | int, path: str) -> None:
+    def _number_categories(
+        self, path: str, remap: bool | int, classes: Iterable[str] | Mapping[str, int] | None
+    ) -> None:
         index = self._index
-        names = from_json(index["category_names"])
-        named = dict(sorted(zip(index["category_ids"].tolist(), names, strict=True)))
-        labels = ids = list(named)
-        if remap is not False:
-            first = 0 if remap is True else _checks.integer("remap", remap, 0)
-            for unknown in np.setdiff1d(index["labels"], ids)[:1]:
-                raise DataError(f'"categories" lacks the id {unknown}, which remap needs', path)
-            labels = list(range(first, first + len(ids)))
-            index["labels"] = np.searchsorted(ids, index["labels"]) + first
-        self.categories = dict(zip(labels, named.values(), strict=True))
-        self.category_ids = dict(zip(labels, ids, strict=True))
+        named = coco_categories.named(index)
+        if remap is False and classes is None:
+            self.categories, self.category_ids = named, {id_: id_ for id_ in named}
+            return
+        used, positions = np.unique(index["labels"], return_inverse=True)
+        self.categories, labels = coco_categories.number(named, remap, classes)
+        for id_ in used.tolist():
+            if id_ not in labels:
+                raise DataError(coco_categories.why_unnumbered(id_, named), path)
+        index["labels"] = np.array([labels[id_] for id_ in used.tolist()], np.int64)[positions]
+        self.category_ids = {label: id_ for id_, label in labels.items()}
 
     def __len__(self) -> int:
         return len(self._names)
@@ -155,8 +179,9 @@ class Coco(Source):
             ids = index["image_ids"][indices]
             fields["image_id"] = ids if ids.dtype == np.int64 else ids.tolist()
             fields[ANNOTATED_SIZE] = index["sizes"][indices]
-        if "mirrored" in index:
-            fields[MIRRORED_KEYPOINTS] = np.tile(index["mirrored"], (len(indices), 1))
+        if "keypoints" in index:
+            fields[MIRRORED_KEYPOINTS] = np.tile(self._sides.mirrored, (len(indices), 1))
+            fields[sides.UNCLEAR_SIDES] = [self._sides.doubt] * len(indices)
         if "outlines" in index:
             fields["masks"] = self._masks(indices, workers)
         if self._class_maps is not None:
@@ -212,15 +237,6 @@ def _for_each_row(work: Callable[[int], Any], count: int, workers: Workers) -> l
     if causes := {row: str(e) for row, e in enumerate(errors) if isinstance(e, Undecodable)}:
         raise BadSamples(causes)
     return [future.result() for future in futures]
-
-
-def _mirrored(names: list[str]) -> Ints:
-    """For each keypoint, the one of the other side; itself if there is none."""
-    words = [re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]", name) for name in names]
-    keys = [[word.lower() for word in name] for name in words]
-    others = [[_OTHER_SIDE.get(word, word) for word in key] for key in keys]
-    pairs = enumerate(zip(keys, others, strict=True))
-    return np.array([keys.index(b) if a != b and b in keys else at for at, (a, b) in pairs])
 
 
 def _folder(name: str, folder: PathLike) -> str:

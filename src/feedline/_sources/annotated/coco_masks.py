@@ -1,5 +1,7 @@
 """Turns COCO's polygons and run lengths, and PNG files of classes, into masks."""
 
+import contextlib
+import importlib
 import io
 from typing import Any
 
@@ -8,10 +10,16 @@ import numpy as np
 from feedline import _checks
 from feedline._codecs.options import MAX_PIXELS, Undecodable
 from feedline._codecs.private_pillow import pillow
-from feedline._types import Bytes, Ints
+from feedline._types import Bytes, Floats, Ints
 
 # How many image sizes a polygon may reach outside. Drawing takes memory for all of its length.
 _FARTHEST = 16
+
+
+def import_ahead() -> None:
+    """Keeps the import off the workers, where a fork could copy its lock. RLE does not need it."""
+    with contextlib.suppress(ImportError):
+        importlib.import_module("pycocotools.mask")
 
 
 def draw(outline: Any, mask: Bytes) -> None:
@@ -37,14 +45,27 @@ def draw(outline: Any, mask: Bytes) -> None:
         mask[:, first:end] = columns[first:end].T
 
 
+def as_polygons(outline: list[Any]) -> list[Floats]:
+    """Each as an array of (points, 2)."""
+    parts = [np.array(polygon, np.float64) for polygon in outline]
+    # One polygon may stand bare, as its numbers or as its points.
+    if parts and {part.shape for part in parts} in ({()}, {(2,)}):
+        parts = [np.array(parts)]
+    if any(part.ndim > 1 and part.shape[-1] != 2 for part in parts):
+        raise ValueError("a point must be x and y")
+    return [part.reshape(-1, 2) for part in parts]
+
+
 def _polygons_to_runs(polygons: list[Any], height: int, width: int) -> Any:
     """pycocotools draws them, since its rounding defines what COCO's masks are."""
-    outlines = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
+    outlines = as_polygons(polygons)
     if not all((abs(points) <= _FARTHEST * max(height, width)).all() for points in outlines):
         raise ValueError("a point lies far outside the image")
     flat = [points.ravel().tolist() for points in outlines if len(points) >= 3]
     if not flat:
         return None
+    if all(0 < max(numbers) < 1 for numbers in flat):
+        raise ValueError("its points are fractions of the image; they must be in pixels")
     tools = _checks.import_extra("pycocotools.mask", "coco")
     return tools.merge(tools.frPyObjects(flat, height, width))
 
@@ -69,6 +90,8 @@ def read_classes(data: bytes) -> Bytes:
     try:
         with pillow(MAX_PIXELS) as module, module.open(io.BytesIO(data), formats=["PNG"]) as image:
             classes = np.asarray(image)
+    except MemoryError:
+        raise
     except Exception as error:  # Pillow fails in many ways on damaged bytes
         raise Undecodable(f"is no readable PNG: {error}") from None
     if classes.ndim == 3:
