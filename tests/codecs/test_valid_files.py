@@ -105,15 +105,19 @@ def test_text_in_a_png_is_skipped_but_for_its_orientation(monkeypatch):
     )
 
 
+@pytest.mark.parametrize("orientation", [None, 6])
 @pytest.mark.parametrize("report", ["out of memory when reading image file", "decoder error -9"])
-def test_a_decoder_without_memory_is_not_taken_for_damage(monkeypatch, report):
+def test_a_decoder_without_memory_names_the_file(tmp_path, monkeypatch, report, orientation):
     def fail(image):
         raise OSError(report)
 
     with pillow(1):
         monkeypatch.setattr(plugin("Png").PngImageFile, "load", fail)
-    with pytest.raises(MemoryError):
-        fl.decode(encode(PIXELS, "PNG"))
+    (tmp_path / "a.jpg").write_bytes(encode(PIXELS))
+    (tmp_path / "b.png").write_bytes(encode(picture(30, 30), "PNG", orientation))
+    steps = fl.transforms.CenterCrop(8)
+    with pytest.raises(MemoryError, match=r"b\.png"):
+        fl.Loader(fl.ImageFolder(tmp_path), steps, batch_size=2, on_error="skip").peek()
 
 
 def test_a_fork_during_the_first_decode_inherits_no_lock(tmp_path):

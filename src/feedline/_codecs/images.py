@@ -11,6 +11,7 @@ from feedline._codecs import opencv
 from feedline._codecs.options import DecodeOptions, result_or_cause, too_large
 from feedline._codecs.pillow import PillowImage
 from feedline._errors import BadSamples
+from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.ranges import Fetched
 from feedline._runtime.workers import Workers
 from feedline._types import Bytes, Ints
@@ -96,6 +97,8 @@ class HeaderReader:
         }
         others = {}
         for row, future in opening.items():
+            if isinstance(future.exception(), MemoryError):  # a PNG's tag may follow its pixels
+                raise OutOfMemoryError("to open an image", fetched.place(row), row)
             if isinstance(opened := future.result(), str):
                 causes[row] = opened
             else:
