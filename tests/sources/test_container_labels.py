@@ -39,6 +39,8 @@ def parquet(path, columns, class_labels=(), name="a.parquet"):
     [
         ("class_id", [2, 0, 1], [2, 0, 1]),
         ("y", [7, 8, 9], [7, 8, 9]),
+        ("shape", [0, 1, 2], [0, 1, 2]),
+        ("size", ["small", "large", "small"], [1, 0, 1]),
         ("id", [4, 4, 5], [4, 4, 5]),
         ("breed", ["pug", "shih tzu", "pug"], [0, 1, 0]),
     ],
@@ -61,11 +63,12 @@ def test_sizes_captions_and_urls_are_no_labels(tmp_path, write):
     columns = {
         "height": [24] * 3,
         "original_width": [32, 64, 32],
+        "file_size": [900, 901, 900],
         "image_id": [1, 2, 3],
         "format": ["jpeg"] * 3,
         "origin": [f"https://example.com/{i}" for i in range(3)],
         "filename": ["a.jpg", "b.jpg", "c.jpg"],
-        "blip": [f"a photo of {count} owls" for count in ("two", "three", "four")],
+        "blip": [f"a photo of {count} owls" for count in ("two", "three", "two")],
     }
     kind, path = write(tmp_path, columns)
     assert kind(path).labels.tolist() == [0, 0, 0]

@@ -59,6 +59,11 @@ def test_images_that_may_be_samples_or_parts_of_one(tmp_path, names):
     assert len(apart) == len(names.split())
 
 
+def test_the_printed_fields_suit_every_sample(tmp_path):
+    path = shard(tmp_path, "a.png b.jpg b.1.jpg")
+    assert [len(list(source)) for source in settled(fl.WebDataset, path, "may belong")] == [2, 3]
+
+
 def test_the_first_dot_can_be_asked_for(tmp_path):
     path = shard(tmp_path, "a.jpg a.cls a.2.jpg a.2.cls")
     assert fl.WebDataset(path, key_end="first_dot").keys == ["a"]

@@ -158,9 +158,11 @@ def test_large_numbers_that_lose_nothing_or_are_fractions_open(tmp_path):
 
 
 def test_files_match_their_columns_by_name(tmp_path):
-    write(tmp_path / "a.parquet", {"age": [30], "height": [170], "label": [1]})
+    first = write(tmp_path / "a.parquet", {"age": [30], "height": [170], "label": [1]})
     second = write(tmp_path / "b.parquet", {"label": [0], "height": [180], "age": [40]})
     assert whole(fl.Parquet(tmp_path)).data.tolist() == [[30, 170], [40, 180]]
+    both = fl.Concat([fl.Parquet(first), fl.Parquet(second)])
+    assert whole(both).data.tolist() == [[30, 170], [40, 180]]
     write(second, {"age": [40], "height": [180], "weight": [80], "label": [0]})
     (common,) = settled(fl.Parquet, tmp_path, r"b\.parquet: it has the column 'weight'")
     assert whole(common).data.tolist() == [[30, 170], [40, 180]]

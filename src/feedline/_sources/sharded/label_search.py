@@ -11,20 +11,21 @@ from feedline._errors import DataError
 EXAMPLES = 256
 
 _NAMES_SHOWN = 12
-_SAYS_LABEL = re.compile(r"labels?|class(es)?|classname|cls2?|categor(y|ies)|targets?")
+_SAYS_LABEL = re.compile(r"(label|target|mask|annotation)s?|class(es|name)?|cls2?|categor(y|ies)")
 # These are matched against the end of a name, whose words are joined by "_".
 _DESCRIBES_THE_FILE = re.compile(
-    r"(^|_)(width|height|w|h|rows|cols|size|shape|channels|bands|resolution|aspect_ratio"
-    r"|format|mime|mime_?type|content_type|colou?r_?space|ext|extension|exif|orientation_tag"
+    r"(^|_)(width|height|w|h|rows|cols|channels|bands|resolution|aspect_ratio"
+    r"|format|mime|mime_?type|content_type|colou?r_?space|ext|extension|exif"
     r"|md5|sha\d*|\w?hash|checksum|licen[cs]e|copyright|timestamp|date|date_captured|created_at"
-    r"|urls?|uri|link|error_message|split|shard|captions?|prompt|description|alt_text)$"
+    r"|urls?|uri|link|error_message|split|shard|captions?|prompt|description|text|txt)$"
 )
 _NAMES_THE_SAMPLE = re.compile(
     r"((image|img|file|photo|sample|example|row|source|tfds|unnamed)_?)*"
     r"(id|idx|index|key|uid|uuid|name|path|file|0|index_level_0)"
 )
 _PLACE = re.compile(r"\w+://.*|.*\.[A-Za-z]\w{2,3}")
-_LEAST_WORDS_IN_A_CAPTION = 4
+# Four words or more that are not all numbers.
+_CAPTION = re.compile(r"(?=.*[^\W\d]{2})(\S+\s+){3}.+", re.DOTALL)
 
 
 def could_be_label(name: str, examples: Sequence[Any]) -> bool:
@@ -40,6 +41,9 @@ def could_be_label(name: str, examples: Sequence[Any]) -> bool:
     if all(isinstance(value, dict) for value in values):
         keys = {key for value in values for key in value}
         return any(could_be_label(key, [value.get(key) for value in values]) for key in keys)
+    if words[-1:] in (["size"], ["shape"]):  # "small" and "round" are classes, and so is shape 2
+        is_word = any(isinstance(value, str) and value.isalpha() for value in values)
+        return is_word or (words[-1] == "shape" and isinstance(values[0], int))
     if not all(isinstance(value, str | int) for value in values):
         return True
     if all(isinstance(value, str) and _PLACE.fullmatch(value) for value in values):
@@ -48,12 +52,10 @@ def could_be_label(name: str, examples: Sequence[Any]) -> bool:
         return len(set(values)) > 1
     if words == ["status"]:  # of a download
         return "success" not in values
-    lengths = sorted(len(str(value).split()) for value in values)
-    is_prose = lengths[len(lengths) // 2] >= _LEAST_WORDS_IN_A_CAPTION and any(
-        re.search(r"[^\W\d]{2}", str(value)) for value in values
-    )
-    is_own = is_prose or _NAMES_THE_SAMPLE.fullmatch("_".join(words))
-    return not is_own or len(set(values)) < len(values)
+    if _NAMES_THE_SAMPLE.fullmatch("_".join(words)):
+        return len(set(values)) < len(values)
+    captions = {value for value in values if _CAPTION.fullmatch(str(value))}
+    return 2 * len(captions) <= len(values)
 
 
 def unused_labels(candidates: Mapping[str, Sequence[Any]], image: str, location: str) -> DataError:

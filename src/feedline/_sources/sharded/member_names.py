@@ -94,14 +94,14 @@ def refuse_lost_samples(layouts: Sequence[Layout]) -> None:
         else:
             doubtful = not main and any(plain.intersection(own) for own in samples.values())
         if doubtful:
-            raise _two_readings(layout)
+            raise _two_readings(layout, layouts)
 
 
 def refuse_second_image(layouts: Sequence[Layout]) -> None:
     """Refuses such as `a.jpg` and `a.png`, of which the usual field "image" would read one."""
     for layout in layouts:
         if sum(not is_dotted(extension) for extension in layout.images) > 1:
-            raise _two_readings(layout)
+            raise _two_readings(layout, layouts)
 
 
 def _are_fields(pictured: Sequence[Layout]) -> bool:
@@ -113,12 +113,15 @@ def _are_fields(pictured: Sequence[Layout]) -> bool:
     return all(map(is_dotted, images)) and (bool(main) or not is_counted)
 
 
-def _two_readings(layout: Layout) -> DataError:
+def _two_readings(layout: Layout, layouts: Sequence[Layout]) -> DataError:
     chosen = sorted(layout.images or layout.extensions, key=is_dotted)
     names = ", ".join(f"{layout.key}.{extension}" for extension in chosen[:4])
-    fields = {"image" if layout.images else "data": chosen[0]}
-    fields |= {"other": chosen[1]} if chosen[1:] else {}
-    fields |= {"label": "cls"} if "cls" in layout.extensions else {}
+    samples = [own for own in layouts if own.images]
+    firsts = [min(own.images, key=is_dotted) for own in samples if chosen[0] not in own.images]
+    fields = {"image" if samples else "data": ";".join(dict.fromkeys([chosen[0], *firsts]))}
+    for extension in layout.extensions:
+        if extension != chosen[0] and all(extension in own.extensions for own in samples):
+            fields.setdefault({"cls": "label", "txt": "text"}.get(extension, "other"), extension)
     return DataError(
         f"{names} may belong to the one sample {layout.key!r}, or each to a sample of its own; "
         f'pass {fields_line(**fields)} for the former, or key_end="last_dot" for the latter',

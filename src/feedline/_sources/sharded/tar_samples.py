@@ -68,8 +68,8 @@ class TarSamples:
     def _row(self, key: str, extension: str, start: int) -> int:
         row = self._rows.get(key)
         # A name that comes again belongs to a new sample, as where archives were joined.
-        rivals = self._images if extension in self._images else (extension,)
-        if row is None or any((row, rival) in self._taken for rival in rivals):
+        is_second = extension in self._images and any((row, x) in self._taken for x in self._images)
+        if row is None or is_second or (row, extension) in self._taken:
             row = self._rows[key] = len(self.keys)
             self.keys.append(key)
             self._starts.append(start)
