@@ -52,6 +52,10 @@ class Records(RecordIO):
         self.has_face_layout = faces
         super()._set_labels(values, starts, np.ones_like(counts), faces)
 
+    def _set_classes(self, classes: Any) -> None:
+        """MXNet knows no class names, so lists of them that disagree are no obstacle."""
+        self.classes = []
+
     def bytes_part(self, parts: int, index: int) -> tuple[int, int]:
         """The records that start within one of `parts` equal runs of bytes."""
         step = -(-int(self._sizes.sum()) // (4 * parts)) * 4

@@ -11,9 +11,8 @@ import numpy as np
 
 from feedline import _checks
 from feedline._errors import DataError
-from feedline._sources.image_folder import ImageFolder
-from feedline._sources.image_list import ImageList
-from feedline._sources.records.recordio import RecordIO
+from feedline._sources.image_folder import unchecked_folder
+from feedline._sources.image_list import unchecked_list
 from feedline._types import PathLike
 from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._arguments import flag
@@ -22,7 +21,7 @@ from feedline.compat.rocal._data import arrays
 from feedline.compat.rocal._data.coco import Annotated
 from feedline.compat.rocal._data.datasets import Dataset, Reader
 from feedline.compat.rocal._data.reading import Reading
-from feedline.compat.rocal._data.records import Archives, Records
+from feedline.compat.rocal._data.records import Archives, NumberedRecordIO, Records
 from feedline.compat.rocal._data.sharding import ShardArguments, Sharding
 from feedline.compat.rocal._graph import Extent, Node, current_graph
 from feedline.compat.rocal._operators.labels import Placeholder
@@ -47,7 +46,7 @@ def file(
     """A folder for each class, or a list of `path label`. As in rocAL, `file_filters` is unused."""
 
     def open_(root: PathLike, channels: int) -> Dataset:
-        source = ImageList(file_list, root=root or None) if file_list else ImageFolder(root)
+        source = unchecked_list(file_list, root or None) if file_list else unchecked_folder(root)
         return Dataset(source, channels)
 
     _choose(Reader("labelReader", open_, file_root or ("" if file_list else None), sharding))
@@ -88,7 +87,7 @@ def mxnet(path: PathLike, device: Any = None, **sharding: Unpack[ShardArguments]
     """A folder of RecordIO files."""
 
     def open_(folder: PathLike, channels: int) -> Dataset:
-        source = RecordIO(folder)
+        source = NumberedRecordIO(folder)
         if "label" not in source._unpacked:
             raise DataError("it holds boxes, which rocAL does not read; use fl.RecordIO", folder)
         return Dataset(source, channels)

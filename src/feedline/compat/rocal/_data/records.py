@@ -1,4 +1,4 @@
-"""TFRecord files and WebDataset shards."""
+"""RecordIO and TFRecord files, and WebDataset shards."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -13,9 +13,11 @@ from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Samples
 from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.sharded.shards import KIND
+from feedline._sources.patterns import every_split
+from feedline._sources.records.recordio import RecordIO, is_rec_name
+from feedline._sources.sharded.shards import KIND, Shards
 from feedline._sources.sharded.tfrecord import TFRecord
-from feedline._sources.sharded.webdataset import WebDataset
+from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
 from feedline._types import PathLike
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import MissingComponent
@@ -24,6 +26,16 @@ from feedline.compat.rocal._flow import Objects
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _NOT_RECORDS = (".idx", ".index", ".json", ".txt", ".pbtxt", ".md")
+
+
+class NumberedRecordIO(RecordIO):
+    """All files of a folder, with the numbers that they store. rocAL knows no class names."""
+
+    def __init__(self, path: PathLike) -> None:
+        super().__init__(every_split(path, is_rec_name))
+
+    def _set_classes(self, classes: Any) -> None:
+        self.classes = []
 
 
 class _Examples(TFRecord):
@@ -95,6 +107,9 @@ class Records(Dataset):
 class _Components(WebDataset):
     """Gives each member's bytes as they are."""
 
+    # A sample that lacks every component is still one.
+    _holding_chosen = Shards._holding_chosen
+
     def _decode(self, field: str, kind: int, data: bytes) -> Any:
         return data
 
@@ -114,7 +129,8 @@ class Archives(Dataset):
             raise ValueError(f"ext must name a kind of image, such as 'jpg', but is {extensions}")
         others = [extension for extension in extensions if not is_image(extension)]
         self._components = {f"component {extension}": extension for extension in others}
-        source = _Components(path, fields={"image": images, **self._components})
+        fields = {"image": images, **self._components}
+        source = _Components(every_split(path, is_tar_name), fields=fields, key_end="first_dot")
         present = {name: entry[:, KIND] > 0 for name, entry in source._entries.items()}
         kept = None
         if missing == MissingComponent.MISSING_COMPONENT_SKIP:
