@@ -29,6 +29,7 @@ def column_of(cells, name="kind"):
         "fold,path,Label,note\n0,a.jpg,3,\n1,b.jpg,5,blurred\n",
         "path,weight,label\na.jpg,0.5,3\nb.jpg,2,5\n",
         "path,mask,label\na.jpg,a.png,3\nb.jpg,b.png,5\n",
+        "id,fold,path,label\n-,-,-,(class)\n7,0,a.jpg,3\n8,1,b.jpg,5\n",
         "label path\n3 a.jpg\n5 b.jpg\n",
         "path split label\na.jpg train 3\nb.jpg val 5\n",
         "# label,fold,path\n3,0,a.jpg\n5,1,b.jpg\n",
@@ -125,6 +126,7 @@ def test_doubtful_cells_become_classes_only_on_request(listed, cells, name, mess
         ["tench, Tinca tinctoria", "goldfish, Carassius auratus", "kite"],
         ["Boeing 747", "Boeing 737", "F/A-18", "A340-300"],
         ["/a/abbey", "T-shirt/top", "St. Bernard", "none"],
+        ["(0, 10]", "(10, 20]", "[20, 30)", "[0-10)", "18 - 24", "10 to 20", "1,000-2,000"],
         ["a", "A", "(", "|", ";", ","],
     ],
 )
@@ -151,6 +153,10 @@ def test_a_list_without_labels_names_the_annotations_of_its_images(listed, tmp_p
 def test_a_missing_label_is_no_class(listed):
     refusal(fl.open, listed("file,label\na.jpg,cat\nb.jpg,\n"), "line 3: the label is empty")
     refusal(fl.ImageList, [("a.jpg", "cat"), ("b.jpg", "dog"), ("c.jpg", np.nan)], r"c\.jpg")
+
+
+def test_a_row_of_totals_is_no_image(listed):
+    refusal(fl.open, listed("n,file,label\n1,a.jpg,3\nTotal,,3\n"), "line 3: it names no image")
 
 
 def test_classes_number_the_labels(listed):

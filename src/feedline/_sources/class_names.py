@@ -24,6 +24,8 @@ _MISSING = frozenset(["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "nul
 _FILE_ENDS = (*IMAGE_EXTENSIONS, ".xml", ".json", ".txt", ".csv", ".npy", ".npz", ".mat", ".nii")
 _PATH = re.compile(r"://|[/\\].*\.[A-Za-z]\w{1,3}$")
 _LIST = re.compile(r"""^[\[({]\s*(['"\d].*|.*,.*)?[\])}]$|\w ?[|;] ?\w|^[^\s,]+(,[^\s,]+)+$""")
+# As pandas.cut writes it, or with a dash.
+_RANGE = re.compile(r"\([^,]+, ?[^,]+\]|\[[^,]+, ?[^,]+\)|[\[(]?[\d.,]+ ?- ?[\d.,]+[\])]?")
 _CAPTION_WORDS = 7
 _PLURAL = ("labels", "tags", "classes", "categories", "genres", "attributes", "targets")
 
@@ -60,9 +62,7 @@ def doubt_about(names: Collection[str], column: str = "") -> tuple[str, str] | N
             return name, "stands for a missing label" if name.strip() else "is empty"
         if name.lower().endswith(_FILE_ENDS) or _PATH.search(name):
             return name, "is a path"
-        parts = name.split()
-        numbers = sum(map(is_numeral, parts))
-        if (_LIST.search(name) and len(name) > 2) or name == "[]" or 2 * numbers > len(parts) > 1:
+        if _is_a_list(name):
             return name, "holds several labels"
         plain = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
         # Single letters in both cases are the classes of character recognition.
@@ -76,10 +76,19 @@ def doubt_about(names: Collection[str], column: str = "") -> tuple[str, str] | N
     return None
 
 
+def _is_a_list(name: str) -> bool:
+    if _RANGE.fullmatch(name):
+        return False
+    parts = name.split()
+    numbers = sum(map(is_numeral, parts))
+    is_numbers = numbers == len(parts) > 1 or (numbers > 2 and 2 * numbers > len(parts))
+    return is_numbers or _LIST.search(name) is not None
+
+
 def _joined(names: Collection[str], separator: str, column: str) -> str | None:
     """Names hold these separators too, as "tabby cat" does, so the other cells must tell."""
     parts = {name: frozenset(map(str.strip, name.split(separator))) for name in names}
-    several = [name for name in names if len(parts[name]) > 1]
+    several = [name for name in names if len(parts[name]) > 1 and not _RANGE.fullmatch(name)]
     alone = set(names).difference(several)
     enough = any if column in _PLURAL else all
     for name in several:

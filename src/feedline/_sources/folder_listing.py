@@ -52,9 +52,7 @@ def list_folder(root: str, ignored: Collection[str] = SYSTEM_NAMES) -> Listing:
 def neighbours(folder: str) -> list[str]:
     """The subfolders of a folder that the user did not name, and so may be unable to list."""
     try:
-        if not files.is_remote(folder):
-            return scan(folder).folders
-        names = sorted({n.partition("/")[0] for n in files.names_in(folder, 3) if "/" in n})
+        names = files.folders_in(folder) if files.is_remote(folder) else scan(folder).folders
     except DataError:
         return []
     return [name for name in names if name[0] != "." and name not in SYSTEM_NAMES]

@@ -56,6 +56,8 @@ class ImageList(ImageFiles):
         if file:
             table = _table(file, base)
             paths = as_on_disk(table.columns[table.path_column], base)
+            if "" in paths:
+                raise DataError("it names no image", file, line=table.lines[paths.index("")])
             own, origin = _cells(table, label_columns(table, label))
         elif label is not None:
             raise ValueError("label chooses a column of a list file; for paths, pass `labels`")

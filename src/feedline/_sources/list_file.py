@@ -45,10 +45,7 @@ def read_list(file: str, root: str) -> Table:
         split = _splitter(line, root, spaced_columns=file.lower().endswith(".lst"))
         if (column := _path_column(split(line), root)) is None:
             continue
-        header = split(lines[start - 1][1]) if start else []
-        if not start and number > 1:  # NumPy saves a header as a comment
-            comment = split(every[number - 2].lstrip("# "))
-            header = comment if "path" in map(role_of, comment) else []
+        header = _header(every[: number - 1], [above for _, above in lines[:start]], split)
         if split is _split_spaced and _are_columns(header, line):
             split = str.split
             column = _path_column(split(line), root) or 0
@@ -62,6 +59,17 @@ def read_list(file: str, root: str) -> Table:
         "make the names yourself and pass ImageList(paths, labels)",
         file,
     )
+
+
+def _header(every: list[str], plain: list[str], split: Callable[[str], list[str]]) -> list[str]:
+    """The names among the lines above the first image. `plain` are those that are no comments."""
+    # A title may stand above the names and units below them, and NumPy saves them as a comment.
+    for line in reversed(plain or every[-1:]):
+        names = split(line if plain else line.lstrip("# "))
+        roles = set(map(role_of, filter(None, names)))
+        if "path" in roles or (plain and "label" in roles and len(names) > 1):
+            return names
+    return split(plain[-1]) if plain else []
 
 
 def _are_columns(header: list[str], line: str) -> bool:

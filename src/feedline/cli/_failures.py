@@ -14,6 +14,7 @@ from typing import Any
 import typer
 
 from feedline._errors import DataError
+from feedline._secrets import without_secrets
 from feedline.cli import _options, _terminal
 
 # Typer has 2 for a wrong command line, and 130 for Ctrl-C.
@@ -77,6 +78,7 @@ def _report(error: Exception, as_json: bool) -> None:
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror and not isinstance(error, DataError):
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    message = without_secrets(message)
     _terminal.complain("error", message, "bold red")
     if isinstance(error, DataError) and (spelling := _options.spelling_of_remedy(error.cause)):
         _terminal.complain("hint", f"on the command line, write {spelling}", "bold")

@@ -8,6 +8,7 @@ import typer
 from feedline._codecs.images import EncodedImages, HeaderReader
 from feedline._codecs.options import DecodeOptions
 from feedline._errors import DataError
+from feedline._secrets import without_secrets
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.spelling import literal
 from feedline._sources.tables.sparse_rows import SparseRows
@@ -102,7 +103,9 @@ def _classes(data: Data) -> list[dict[str, Any]]:
 def _python(data: Data, sizes: dict[str, Any] | None) -> list[str]:
     # For the other sources, fl.open does work of its own, such as finding MNIST's labels.
     opener = "ImageFolder" if isinstance(data.opened, ImageFolder) else "open"
-    arguments = [literal(data.path), *(f"{o.name}={o.python}" for o in data.options)]
+    path = data.path
+    path = without_secrets(path) if isinstance(path, str) else list(map(without_secrets, path))
+    arguments = [literal(path), *(f"{option.name}={option.python}" for option in data.options)]
     unpacked = data.source._unpacked
     plain_names = len(unpacked) > 1 and all(name.isidentifier() for name in unpacked)
     lines = ["import feedline as fl"]

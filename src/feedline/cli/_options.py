@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import typer
 
+from feedline._secrets import without_secrets
 from feedline._sources import opening
 from feedline._sources.spelling import literal
 
@@ -21,6 +22,7 @@ _CALL = re.compile(rf"fl\.(?:open|ImageFolder|ImageList)\((?={_STRING})({_INSIDE
 class Option(NamedTuple):
     name: str
     value: Any
+    # How the value is written in the lines that `info` prints.
     python: str
 
 
@@ -32,12 +34,14 @@ def parse(setting: str) -> Option:
     if other := re.fullmatch(_CLASSES_OF, text):
         if not (call := _arguments(other[1])):
             raise refusal(f"{text} must have one path and plain values")
-        return Option(name, getattr(opening.open(call[0], **call[1]), "classes", []), text)
+        return Option(
+            name, getattr(opening.open(call[0], **call[1]), "classes", []), without_secrets(text)
+        )
     try:
         value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, TypeError, SyntaxError):
         value = text
-    return Option(name, value, literal(value))
+    return Option(name, value, literal(without_secrets(value) if isinstance(value, str) else value))
 
 
 def refusal(message: str) -> typer.BadParameter:
