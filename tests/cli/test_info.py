@@ -6,6 +6,7 @@ import pytest
 
 from support.images import reference, write_folder
 from support.records import MXNET
+from support.servers import Gateway
 
 
 def test_a_folder(feedline, folder):
@@ -108,3 +109,11 @@ def test_coco(feedline, folder, tmp_path):
     exec(result["python"], {})
     assert "its box (60, 5, 110, 15) leaves the image" in feedline("check", *arguments).out
     assert feedline("preview", *arguments).code == 0
+
+
+def test_a_signature_is_not_printed(feedline, tmp_path):
+    (tmp_path / "rows.csv").write_text("1,2\n3,4\n")
+    with Gateway(root=tmp_path).running() as web:
+        result = feedline("info", f"{web.url}/rows.csv?X-Amz-Signature=hush")
+    assert f'fl.open("{web.url}/rows.csv")' in result.out
+    assert "hush" not in result.out + result.err

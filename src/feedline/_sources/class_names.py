@@ -103,20 +103,6 @@ def _joined(names: Collection[str], separator: str, column: str) -> str | None:
     return shared[0] if 4 * len(shared) > len(several) else None
 
 
-def warn_of_similar(names: Sequence[str]) -> None:
-    """For classes that differ only in case, width or a final full stop."""
-    first_spelling: dict[str, str] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        # Single letters in both cases are the classes of character recognition.
-        if len(plain) > 1 and (other := first_spelling.setdefault(plain, name)) != name:
-            warn(
-                f"the labels {other!r} and {name!r} are two classes; correct them, "
-                "or pass classes= if that is meant"
-            )
-            return
-
-
 def classes_beside(shards: Sequence[str], labels: Any) -> list[str]:
     """The lines of the classes.txt in the shards' folder, if it has one for every label."""
     folders = set(map(files.parent, shards))

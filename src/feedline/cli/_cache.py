@@ -11,6 +11,7 @@ import typer
 from rich.filesize import decimal
 
 from feedline._runtime.cache import cache_folder
+from feedline._sources.tables import unpacked
 from feedline.cli import _terminal
 from feedline.cli._terminal import Json, say, table
 
@@ -41,6 +42,7 @@ def cache(
     if action == Action.CLEAR:
         for name in sizes:
             _remove(root / name)
+            sizes[name] -= _size(root / name)
     total = sum(sizes.values())
     if as_json:
         cleared = action == Action.CLEAR
@@ -66,5 +68,7 @@ def _size(folder: Path) -> int:
 def _remove(folder: Path) -> None:
     if folder.is_symlink():  # what it leads to may not be ours
         folder.unlink()
+    elif folder.name == unpacked.FOLDER:
+        unpacked.clear(folder)
     else:
         shutil.rmtree(folder)
