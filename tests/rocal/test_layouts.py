@@ -1,5 +1,7 @@
 """Layouts that the native sources refuse as ambiguous are read by rocAL's rules."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,21 @@ def test_a_picture_that_lies_in_its_alpha(tmp_path):
     pixels[1:3, 1:3, 3] = 255
     (tmp_path / "a.png").write_bytes(encode(pixels, "PNG"))
     assert labels_of(1, tmp_path, fn.readers.file).tolist() == [0]
+
+
+def test_coco_boxes_are_taken_as_written(tmp_path):
+    (tmp_path / "a.png").write_bytes(encode(np.zeros((40, 50, 3), np.uint8), "PNG"))
+    turned = {
+        "image_id": 1,
+        "category_id": 1,
+        "bbox": [9, 14, 30, 4],
+        "attributes": {"rotation": 90},
+    }
+    images = [{"id": 1, "file_name": "a.png", "height": 40, "width": 50}]
+    document = {"images": images, "annotations": [turned], "categories": [{"id": 1}]}
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    with pipeline(1) as pipe:
+        fn.readers.coco(tmp_path / "a.json")
+        pipe.set_outputs(fn.decoders.image(file_root=tmp_path))
+    pipe.build().run()
+    assert pipe.get_bounding_box_cords()[0].tolist() == [9, 14, 39, 18]

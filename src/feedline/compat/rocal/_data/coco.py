@@ -21,6 +21,8 @@ from feedline.compat.rocal._flow import Objects
 class _Outlined(Coco):
     """Gives each object's polygons in place of a mask that is drawn from them."""
 
+    _as_written = True
+
     def _masks(self, indices: Ints, workers: Workers) -> Any:
         index, outlines, causes = self._index, [], {}
         for row, sample in enumerate(indices.tolist()):
