@@ -19,6 +19,7 @@ from support.tables import whole, write
         ",,x,y,label\na,0,1,2,0\na,1,3,4,1\n",
         "Unnamed: 0,x,y,label\n0,1,2,0\n1,3,4,1\n",
         ",Unnamed: 0.1,Unnamed: 0,x,y,label\n0,5,5,1,2,0\n1,7,7,3,4,1\n",
+        "x,,y,label\n1,0,2,0\n3,1,4,1\n",
         "index,x,y,label\n0,1,2,0\n1,3,4,1\n",
         '"","x","y","label"\n"1",1,2,0\n"2",3,4,1\n',
         '"x" "y" "label"\n"1" 1 2 0\n"2" 3 4 1\n',
@@ -98,6 +99,7 @@ def test_paths_are_no_classes(tmp_path):
     [
         ["New York", "York", "New Delhi"],
         ["bad", "good", "very bad", "very good"],
+        ["(0, 10]", "(10, 20]"],
         ["T-shirt/top", "tench, Tinca tinca", "/m/01g317"],
     ],
 )
@@ -166,6 +168,13 @@ def test_a_whole_number_that_float32_would_round_is_refused(tmp_path, monkeypatc
     assert fl.CSV(path, "id").labels[-1] == pytest.approx(float(cell), abs=1)
     with pytest.raises(fl.DataError, match="label_dtype='float64'"):
         fl.CSV(path, ["x", "id"])
+
+
+@pytest.mark.parametrize("cell", ["16777217", "16,777,217"])
+def test_a_rounded_number_is_found_at_any_offset(tmp_path, cell):
+    for digits in range(1, 5):
+        with pytest.raises(fl.DataError, match="float32 cannot hold"):
+            fl.CSV(write(tmp_path, f"{'1' * digits}\t{cell}\n"))
 
 
 def test_whole_numbers_among_fractions_may_not_collide(tmp_path):

@@ -21,13 +21,13 @@ def index_columns(names: list[str], head: Head) -> tuple[set[int], set[int]]:
     found = {column for column, name in enumerate(names) if _SAVED_AGAIN.fullmatch(name)}
     doubtful = set()
     for column, name in enumerate(names):
-        if len(names) == 1 or not (column in unnamed or name in _RESET):
+        if len(names) == 1 or name not in ("", *_RESET):
             continue
         cells = [row.cells[column] for row in head.rows]
         whole = all(map(_WHOLE.fullmatch, cells))
-        if name:
+        if column not in unnamed:
             certain = cells == list(map(str, range(len(cells)))) and len(cells) > 1
-            possible = whole and len(set(cells)) == len(cells) >= _MANY_ROWS
+            possible = bool(name) and whole and len(set(cells)) == len(cells) >= _MANY_ROWS
         else:
             certain, possible = whole or not all(map(is_number, filter(None, cells))), True
         if certain:

@@ -16,7 +16,7 @@ from feedline._sources.indexing import all_cores
 from feedline._sources.tables.csv_head import Head
 from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.rounding import first_rounded, has_large
+from feedline._sources.tables.rounding import first_rounded, has_large, may_have_large
 from feedline._sources.tables.scan import Chunk, Syntax, chunks
 
 
@@ -81,6 +81,8 @@ class RoundedNumbers:
 
     def visit(self, chunk: Chunk) -> None:
         if self._found or not self._layout.data:
+            return
+        if not (self._layout.dialect.thousands or may_have_large(chunk.text)):
             return
         values, _, verdicts = self._layout.parse(chunk.rows, self._workers)
         values[verdicts[0] != 0] = 0

@@ -16,6 +16,13 @@ from feedline._types import Floats, Ints
 _EXACT_IN_FLOAT32, _EXACT_IN_FLOAT64 = 2**24, 2**53
 
 
+def may_have_large(text: bytes) -> bool:
+    """A test that costs far less than parsing, for text without marks of thousands."""
+    # Eight digits in a row fill at least one aligned word of four, and digits are 0x30 to 0x39.
+    words = np.frombuffer(text, np.uint32, len(text) // 4)
+    return b"e" in text or b"E" in text or bool((words & 0xF0F0F0F0 == 0x30303030).any())
+
+
 def has_large(values: NDArray[Any]) -> bool:
     """Whether any value is past the range in which float32 holds every whole number."""
     return bool((np.abs(values) >= _EXACT_IN_FLOAT32).any())

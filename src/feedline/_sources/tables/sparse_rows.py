@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
+from feedline import _checks, _forks
 from feedline._containers.frameworks import Framework
 from feedline._containers.ragged import spans
 from feedline._types import Ints
@@ -71,7 +71,7 @@ class SparseRows:
             return self.to_scipy()
         if framework.name != "torch":
             raise ValueError(f"{framework.name} gets no sparse batches; pass dense=True to LibSVM")
-        with _first_use:
+        with _forks.postponed(), _first_use:
             _use_up_warning()
         parts = map(framework.adopt, (self.indptr, self.indices, self.values))
         shape = (len(self), self.width)

@@ -105,12 +105,12 @@ class Copies:
 
 def clear(root: Path) -> None:
     """Removes the copies in an `unpacked-v1` folder, but for those that running jobs read."""
-    for folder in filter(Path.is_dir, list(root.iterdir())):
+    folders = [path for path in root.iterdir() if path.is_dir() and not path.is_symlink()]
+    for folder in folders:
         with contextlib.suppress(*_UNUSABLE), _locked(folder, wait=False):
-            if not folder.is_symlink():
-                _remove_unused(folder)
-                folder.rmdir()
-    if not names_in_use(root) and all(path.suffix == ".lock" for path in root.iterdir()):
+            _remove_unused(folder)
+            folder.rmdir()
+    if not any(map(Path.exists, folders)):
         shutil.rmtree(root)
 
 
