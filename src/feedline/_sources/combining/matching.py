@@ -72,6 +72,7 @@ def _common_classes(all_classes: Sequence[Mapping[int, str]]) -> dict[int, str]:
             if _composed(common.get(label, name)) != _composed(name):
                 fault = f"label {label} means {name!r} in sources[{at}], but {common[label]!r}"
                 raise _class_refusal(fault, all_classes)
+        for label, name in classes.items():
             known = labels_of.get(_composed(name), ())
             if known and not any(_composed(classes.get(n, "")) == _composed(name) for n in known):
                 fault = f"{name!r} is label {label} in sources[{at}], but {min(known)}"
