@@ -57,6 +57,7 @@ def test_the_label_is_found(listed, text):
         ("file,id\na.jpg,7\nb.jpg,7\n", [7, 7]),
         ("id,file\n1,a.jpg\n2,b.jpg\n", [0, 0]),
         ("file,caption\na.jpg,a kite\nb.jpg,a dog\n", [0, 0]),
+        ("url,kind\nhttps://a.example/?id=1,3\nhttps://a.example/?id=2,5\n", [3, 5]),
         ("file,time\na.jpg,night\nb.jpg,day\n", [1, 0]),
         ("file,height\na.jpg,170\nb.jpg,182\n", [170, 182]),
         ("file,breed,split\na.jpg,pug,train\nb.jpg,boxer,val\n", [1, 0]),
@@ -104,6 +105,7 @@ def test_columns_can_be_chosen(listed):
         (["haze primary", "cloudy"], "tags", "several"),
         (["clear primary", "clear primary water", "cloudy"], "kind", "several"),
         (["masks/1.png", "masks/2.png"], "label", "is a path"),
+        (["masks/1", "masks/2"], "mask", "is a path"),
         (["1.xml", "2.xml"], "kind", "is a path"),
         (["a red kite flies over a field", "two dogs run along the wet beach"], "text", "caption"),
         (["cat", "dog", "nan"], "kind", "missing label"),
@@ -183,6 +185,7 @@ def test_large_whole_numbers_stay_apart(listed, tmp_path):
     assert typed_labels(np.array([[2.0**24, 0.1, 1e30]])).dtype == np.float32
     huge = [2**63 - 1, 2**63 - 2]
     assert fl.ImageList(listed(column_of(huge))).labels.tolist() == huge
+    refusal(fl.open, listed(column_of([f"{2**53}.0", f"{2**53 + 1}.0"])), "line 3.*too large")
     for labels in ([2**64, 2**64 + 1], [2**60 + 1, 0.5]):
         cause = refusal(fl.open, path := listed(column_of(labels)), "too large")
         assert sorted(fl.open(path, **pasted(cause, "classes=")).labels) == [0, 1]

@@ -57,10 +57,11 @@ def is_numeral(name: str) -> bool:
 def doubt_about(names: Collection[str], column: str = "") -> tuple[str, str] | None:
     """One of the distinct cells of a label column that may be no class name, and the reason."""
     spellings: dict[str, str] = {}
+    of_paths = re.search(r"(?i)path|file|mask|folder|dir$", column) is not None
     for name in names:
         if name.strip() in _MISSING:
             return name, "stands for a missing label" if name.strip() else "is empty"
-        if name.lower().endswith(_FILE_ENDS) or _PATH.search(name):
+        if name.lower().endswith(_FILE_ENDS) or _PATH.search(name) or (of_paths and "/" in name):
             return name, "is a path"
         if _is_a_list(name):
             return name, "holds several labels"

@@ -10,7 +10,7 @@ Role: TypeAlias = Literal["label", "id", "path", "text", "note", "size", "split"
 _ROLES: dict[Role, str] = {
     "label": r"(\w+_)?(label|class|category|target|tag)(_?(id|idx|index|name|num|number))?"
     r"|labels|classes|categories|targets|tags",
-    "id": r"|unnamed_\d+|((image|img|file|row|sample|photo)_?)?(id|idx|index)|row|no|key|uu?id",
+    "id": r"|unnamed_\d+|((image|img|file|row|sample|photo)_?)?(id|idx|index)|row|n[or]?|key|uu?id",
     "path": r"(image|img|file|photo|picture)?_?(file)?_?(name|path)|image|img|file|fname",
     "text": r"(\w+_)?(caption|url|checksum)s?(_\d+)?|licen[cs]e|link|hash|md_5|sha_\d+",
     # Seldom a label, but it can be.

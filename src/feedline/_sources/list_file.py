@@ -42,10 +42,11 @@ def read_list(file: str, root: str) -> Table:
         if line.strip(" \t,;\xa0\x1a") and not (line.startswith("#") and not _is_file(root, line))
     ]
     for start, (number, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
-        split = _splitter(line, root, spaced_columns=file.lower().endswith(".lst"))
+        above = lines[start - 1][1] if start else ""
+        split = _splitter(line, above, root, spaced_columns=file.lower().endswith(".lst"))
         if (column := _path_column(split(line), root)) is None:
             continue
-        header = _header(every[: number - 1], [above for _, above in lines[:start]], split)
+        header = _header(every[: number - 1], [text for _, text in lines[:start]], split)
         if split is _split_spaced and _are_columns(header, line):
             split = str.split
             column = _path_column(split(line), root) or 0
@@ -104,10 +105,12 @@ def _columns(
     return [number for number, _ in lines], [[row[at] for row in rows] for at in range(width)]
 
 
-def _splitter(line: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
+def _splitter(line: str, above: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
     after = _PATH_THEN_DELIMITER.findall(line.strip())
     before = ["\t"] if "\t" in line.strip() else _DELIMITER_THEN_PATH.findall(line)
-    if (found := after + before) and ("\t" in found or not _is_file(root, line)):
+    # Where a URL has no extension to end it, the header shows the delimiter.
+    shared = [mark for mark in ",;" if "://" in line and 0 < above.count(mark) <= line.count(mark)]
+    if (found := after + before + shared) and ("\t" in found or not _is_file(root, line)):
         delimiter = "\t" if "\t" in after else found[0]
         return lambda line: _split_delimited(line, delimiter)
     return str.split if spaced_columns and not _is_file(root, line) else _split_spaced

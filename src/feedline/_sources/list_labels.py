@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from feedline._sources.list_file import is_number
 from feedline._sources.spelling import literal
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_LONG_WHOLE_NUMBER = re.compile(r"[-+]?\d{16,}(\.0*)?")
 _AS_NAMES = 'if the labels are names, pass classes="text"'
 
 
@@ -78,19 +80,18 @@ def _as_array(labels: Any, count: int) -> NDArray[Any]:
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
-def _parsed(cells: NDArray[Any], distinct: Iterable[str], origin: Origin) -> NDArray[Any]:
-    whole = {word: word.lstrip("+-").isdecimal() for word in distinct}
-    all_whole = all(whole.values())
-    for word in whole:
-        if whole[word] and len(word) > 15 and not origin.is_trusted:
-            number = float(word) if len(word) > 40 else int(word)
-            if abs(number) >= 2**63 or not (all_whole or float(word) == number):
+def _parsed(cells: NDArray[Any], distinct: Collection[str], origin: Origin) -> NDArray[Any]:
+    all_whole = all(word.lstrip("+-").isdecimal() for word in distinct)
+    for word in () if origin.is_trusted else distinct:
+        if _LONG_WHOLE_NUMBER.fullmatch(word):
+            number = Decimal(word)
+            if abs(number) >= 2**63 or not (all_whole or Decimal(float(word)) == number):
                 raise origin.error(
                     _row_of(cells, word),
                     f"the label {word} is too large to be held exactly; to number the labels "
                     'from 0, pass classes="numeric"',
                 )
-    fits = all_whole and not (origin.is_trusted and max(map(len, whole)) > 18)
+    fits = all_whole and not (origin.is_trusted and max(map(len, distinct)) > 18)
     return typed_labels(cells.astype(np.int64 if fits else np.float64))
 
 
