@@ -138,7 +138,8 @@ def _open_coco(location: str, images: PathLike | None = None, **options: Any) ->
     """Finds `val2017` from `annotations/instances_val2017.json`, or images beside the file."""
     if images is None:
         folder = files.parent(location)
-        above, split = files.parent(folder[:-1]), re.sub(r".*[_/]|\.json$", "", location)
+        above = files.parent(folder[:-1])
+        split = re.sub(r".*[_/]|\.json$", "", files.without_query(location))
         usual = [above + split, f"{above}images/{split}", folder + split, f"{folder}images", folder]
         holding = (
             at for at in usual if files.exists(at) and any(map(_is_image, files.names_in(at)))
