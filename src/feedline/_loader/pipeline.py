@@ -11,6 +11,7 @@ from feedline._loader.delivery import Delivery
 from feedline._loader.job import Job
 from feedline._loader.renderer import Renderer
 from feedline._plan.draws import Draws, Keys, position_keys
+from feedline._runtime.memory import located
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._types import Ints
@@ -77,7 +78,10 @@ class Pipeline:
         if source._has_images:
             draws = Draws(self.keys(rows.positions, epoch) if rows.keys is None else rows.keys)
         job = Job(draws, epoch, workers, lambda row: source._error(int(indices[row]), "").place)
-        fields = self._renderer.run(source._select(indices, workers), job)
+        try:
+            fields = self._renderer.run(source._select(indices, workers), job)
+        except MemoryError as error:
+            raise located(error, job.place) from error
         if "indices" not in fields:
             fields["indices"] = self._delivery.field(indices.copy())
         return Batch(fields, source._unpacked, rows.pad)

@@ -20,6 +20,7 @@ from feedline._errors import BadSamples, DataError
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.annotated.framing import require_aligned
 from feedline._sources.fingerprints import fingerprint
 from feedline._sources.order import Computed, Order, Permutation
 from feedline._sources.pictures import Pictures
@@ -178,7 +179,8 @@ class Source(WithoutTransforms, ABC):
             fields = {name: column[0] for name, column in samples.fields.items()}
             if samples.images is not None:
                 headers = HeaderReader(DecodeOptions())
-                fields["image"] = decode_one(samples.open_images(headers, workers))
+                require_aligned(samples.fields, images := samples.open_images(headers, workers))
+                fields["image"] = decode_one(images)
         except BadSamples as bad:
             raise self._first_error(indices, bad) from bad.__cause__
         return tuple(_plain(fields[name]) for name in self._unpacked)

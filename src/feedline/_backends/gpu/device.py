@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from feedline import _forks
 from feedline._backends.gpu.emulation import emulating
 from feedline._containers.frameworks import torch_dtype
 from feedline._runtime.buffers import BufferPool, memory_owner
@@ -68,7 +69,7 @@ class Device:
         self.pinned = _PinnedPool(self._is_card)
         self._streams: list[Any] = []
         self._unfinished: collections.deque[Any] = collections.deque()
-        self._lock = threading.Lock()
+        self._lock = _forks.Lock()
         self._making = threading.local()
 
     def choose_card(self) -> None:

@@ -1,6 +1,5 @@
 """Collects launches and their inputs, so that they cross the bus together."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from feedline import _native
+from feedline import _forks, _native
 from feedline._backends.gpu.device import Device
 from feedline._backends.gpu.kernels.language import INTERPRETED, JOB_WIDTH, TILE, VIEW_WIDTH
 from feedline._backends.gpu.views import Views
@@ -27,7 +26,7 @@ _ALIGNMENT = 128
 _MOST_PROGRAMS_FOR_A_JOB = 1 if INTERPRETED else 128
 
 # The interpreter keeps its state in globals, and a kernel's first launch compiles it.
-_launching = threading.Lock()
+_launching = _forks.Lock()
 
 
 class Part(NamedTuple):

@@ -2,7 +2,6 @@
 
 import functools
 import sys
-import threading
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +14,7 @@ from feedline._containers.frameworks import Framework
 from feedline._containers.ragged import spans
 from feedline._types import Ints
 
-_first_use = threading.Lock()
+_first_use = _forks.Lock()
 
 
 @dataclass(frozen=True)
