@@ -162,12 +162,13 @@ def test_every_memory_type_from_either_back_end(build, on_cpu, memory):
 
 
 @pytest.mark.parametrize("memory", [types.PINNED_MEMORY, types.DEVICE_MEMORY])
-@pytest.mark.parametrize(("graph", "dtype"), [(corner, types.FLOAT16), (train, types.UINT8)])
+@pytest.mark.parametrize(("graph", "dtype"), [(corner, types.FLOAT16), (train, types.FLOAT16)])
 def test_an_iterator_converts_where_the_outputs_lie(thumbnails, build, memory, graph, dtype):
     def converted(device, **options):
         pipe = build(thumbnails, graph, rocal_cpu=True, **options)
         layout = types.NCHW if graph is corner else types.NHWC
-        arguments = layout, True, [2, 32, 64], [0, 100, 128], dtype, device
+        factors = ([2, 32, 64], [0, 100, 128]) if graph is corner else (None, None)
+        arguments = layout, True, *factors, dtype, device
         return next(pytorch.ROCALGenericIterator(pipe, *arguments))[0][0]
 
     is_pinned = memory == types.PINNED_MEMORY

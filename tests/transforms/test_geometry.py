@@ -69,7 +69,7 @@ def test_random_resized_crop_resizes_the_window_it_drew():
     pixels = picture(70, 90)
     top, left, height, width = (int(v[0]) for v in windows([T.RandomResizedCrop(32)], 70, 90, 1))
     expected = to_pillow(pixels[top : top + height, left : left + width]).resize((32, 32), 2)
-    result = fl.apply([T.RandomResizedCrop(32)], pixels, layout="NHWC")
+    result = fl.apply([T.RandomResizedCrop(32)], pixels, seed=0, layout="NHWC")
     np.testing.assert_array_equal(result, from_pillow(expected))
 
 
