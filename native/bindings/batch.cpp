@@ -7,7 +7,7 @@ namespace feedline::bindings {
 namespace {
 
 void mix_images(engine::Threads& threads, Array<uint8_t, 2> images, int dtype, float weight) {
-  require(dtype >= 0 && dtype < static_cast<int>(pixels::DataType::kCount) && images.shape(0) > 0 &&
+  require(dtype >= 0 && dtype < static_cast<int>(pixels::DataType::kInt64) && images.shape(0) > 0 &&
               weight >= 0 && weight <= 1,
           "a mix is malformed");
   const auto type = static_cast<pixels::DataType>(dtype);

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "engine/render_planes.h"
 #include "runtime/require.h"
 
 namespace feedline::bindings {
@@ -53,6 +54,35 @@ void render_pixels(engine::Threads& threads, Array<const uint8_t> memory,
       views);
 }
 
+using AnyArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
+
+planes::Stored stored_of(const AnyArray& array) {
+  using Code = nb::dlpack::dtype_code;
+  const auto code = static_cast<Code>(array.dtype().code);
+  require(code == Code::Int || code == Code::UInt || code == Code::Float, "an array of no numbers");
+  require(array.size() > 0 && std::max({array.shape(0), array.shape(1), array.shape(2)}) <= 1 << 28,
+          "an array is empty or too large");
+  return {.data = array.data(),
+          .is_float = code == Code::Float,
+          .is_signed = code != Code::UInt,
+          .bytes = static_cast<int>(array.itemsize()),
+          .height = static_cast<int>(array.shape(0)),
+          .width = static_cast<int>(array.shape(1)),
+          .channels = static_cast<int>(array.shape(2)),
+          .row_stride = array.stride(0),
+          .pixel_stride = array.stride(1),
+          .channel_stride = array.stride(2)};
+}
+
+void render_planes(engine::Threads& threads, const std::vector<AnyArray>& arrays, float gain,
+                   const Target* target, Array<const float, 3> factors) {
+  std::vector<planes::Stored> stored;
+  for (const AnyArray& array : arrays) stored.push_back(stored_of(array));
+  const auto views = view({target});
+  nb::gil_scoped_release released;
+  engine::render_planes(threads, stored, gain, views.front(), span_of(factors));
+}
+
 void store_rows(Array<const uint8_t, 2> table, Array<const int64_t> rows, float scale,
                 Array<float> out) {
   nb::gil_scoped_release released;
@@ -70,6 +100,8 @@ void bind_render(nb::module_& module) {
            "channels_last"_a);
   module.def("render_jpegs", &render_jpegs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
              "fast"_a, "luma"_a, "targets"_a, "verdicts"_a.noconvert());
+  module.def("render_planes", &render_planes, "threads"_a, "arrays"_a, "gain"_a, "target"_a,
+             "factors"_a);
   module.def("store_rows", &store_rows, "table"_a, "rows"_a, "scale"_a, "out"_a.noconvert());
   module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,
              "widths"_a, "channels"_a, "targets"_a);

@@ -1,4 +1,5 @@
-// Reads the numbers of one step into the struct that its kernel takes, checking each.
+// Reads the numbers of one op into the struct that its kernel takes, checking each. Their order is
+// that of ARGUMENTS in feedline/_plan/ops.py.
 #pragma once
 
 #include <cmath>
@@ -61,6 +62,18 @@ class Arguments {
     return color;
   }
 
+  // May be NaN, which marks missing values in a raster.
+  template <class T>
+  std::array<T, pixels::kMaxChannels> fill() {
+    std::array<T, pixels::kMaxChannels> fill;
+    for (T& value : fill) {
+      const double given = *next_++;
+      require(std::is_floating_point_v<T> || std::abs(given) <= 0x1p53, "a fill is out of range");
+      value = static_cast<T>(given);
+    }
+    return fill;
+  }
+
   // Top, left, height and width.
   pixels::Rect area_of(const pixels::Image& image) {
     const int top = integer(0, image.height), left = integer(0, image.width);
@@ -89,22 +102,35 @@ inline pixels::Resample read_resample(Arguments& arguments) {
   return step;
 }
 
-inline pixels::Pad read_pad(Arguments& arguments) {
+// The fill follows, as pixels or as values.
+inline pixels::Pad read_pad_sides(Arguments& arguments) {
   return {arguments.integer(0),
           arguments.integer(0),
           arguments.integer(0),
           arguments.integer(0),
           arguments.choice<pixels::Border>(),
-          arguments.color()};
+          {}};
 }
 
-inline pixels::Warp read_warp(Arguments& arguments) {
-  pixels::Warp step;
+inline pixels::Pad read_pad(Arguments& arguments) {
+  pixels::Pad step = read_pad_sides(arguments);
+  step.fill = arguments.color();
+  return step;
+}
+
+// The fill follows, as pixels or as values.
+inline pixels::Warp read_warp_map(Arguments& arguments) {
+  pixels::Warp step{};
   step.height = arguments.integer(1);
   step.width = arguments.integer(1);
   step.kernel = arguments.choice<pixels::WarpKernel>();
   for (bool* flag : {&step.soft_edge, &step.coarse, &step.truncates}) *flag = arguments.flag();
   for (double& value : step.matrix) value = arguments.exact();
+  return step;
+}
+
+inline pixels::Warp read_warp(Arguments& arguments) {
+  pixels::Warp step = read_warp_map(arguments);
   step.fill = arguments.color();
   return step;
 }

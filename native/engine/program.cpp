@@ -7,16 +7,12 @@ namespace feedline::engine {
 using pixels::Image;
 using pixels::Rect;
 
-namespace {
-
 Op first_op(Program program) {
   require(program.size() >= kStepWidth, "a program stores nothing");
   return Arguments(program).choice<Op>();
 }
 
 Arguments first_arguments(Program program) { return Arguments(program.subspan(1)); }
-
-}  // namespace
 
 Rect footprint(Program program, int width, int height) {
   const Rect whole{0, 0, width, height};
@@ -82,6 +78,7 @@ void Interpreter::finish(Program program, const Image& image, pixels::Format for
   Program last = program;
   while (first_op(last) == Op::kErase) last = last.subspan(kStepWidth);
   require(first_op(last) == Op::kStore, "a step follows an erase step");
+  require(format.type != pixels::DataType::kInt64, "pixels are not stored as int64");
   require(out.size() == pixels::size_of(format.type) * image.width * image.height * image.channels,
           "a result does not fit its place in the batch");
   Arguments arguments = first_arguments(last);

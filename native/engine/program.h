@@ -9,7 +9,7 @@
 
 namespace feedline::engine {
 
-// The numbers, and the order of each step's arguments, are shared with feedline/_plan/steps.py.
+// The numbers, and the order of each step's arguments, are shared with feedline/_plan/ops.py.
 enum class Op {
   kStore,
   kResample,
@@ -30,6 +30,11 @@ inline constexpr size_t kStepWidth = 20;
 // Steps of kStepWidth numbers each: an Op and its arguments. The first store ends the program.
 // A program that is malformed, or reaches outside its image, throws std::logic_error.
 using Program = std::span<const double>;
+
+// The program's first op, and a reader of its arguments.
+Op first_op(Program program);
+class Arguments;
+Arguments first_arguments(Program program);
 
 // The pixels of a picture that the program reads.
 pixels::Rect footprint(Program program, int width, int height);

@@ -2,10 +2,10 @@
 
 #include "engine/arguments.h"
 #include "engine/reduction.h"
+#include "engine/workspace.h"
 #include "jpeg/decoder.h"
 #include "pixels/orientation.h"
 #include "pixels/rearrange.h"
-#include "runtime/per_thread.h"
 
 namespace feedline::engine {
 namespace {
@@ -20,40 +20,17 @@ struct Workspace {
   Scratch resampled;
 };
 
-// Lends the thread's workspace to one sample. After a huge one it is dropped, with its memory.
-class Lease {
- public:
-  explicit Lease(const Rect& window) : huge_(int64_t{window.width} * window.height > kHugePixels) {
-    if (!workspace_) workspace_ = std::make_unique<Workspace>();
-  }
-  ~Lease() {
-    if (huge_) workspace_.reset();
-  }
-  Workspace& operator*() const { return *workspace_; }
-  Workspace* operator->() const { return workspace_.get(); }
-
- private:
-  static constexpr int64_t kHugePixels = 32'000'000;
-  std::unique_ptr<Workspace>& workspace_ = per_thread<std::unique_ptr<Workspace>>();
-  const bool huge_;
-};
-
 class Targets {
  public:
-  Targets(const std::vector<Target>& targets, size_t rows) : targets_(targets), rows_(rows) {
+  Targets(const std::vector<Target>& targets, size_t rows) : targets_(targets) {
     require(!targets.empty(), "a batch has no target");
-    for (const Target& target : targets) {
-      require(target.offsets.size() == rows + 1 && target.offsets.front() >= 0 &&
-                  std::ranges::is_sorted(target.offsets) &&
-                  target.offsets.back() <= std::ssize(target.memory),
-              "a target does not match its batch");
-    }
+    for (const Target& target : targets) target.check(rows);
   }
 
   int allowed_reduction(size_t row) const {
     int reduction = 8;
     for (const Target& target : targets_)
-      reduction = std::min(reduction, engine::allowed_reduction(program(target, row)));
+      reduction = std::min(reduction, engine::allowed_reduction(target.program(row)));
     return reduction;
   }
 
@@ -61,9 +38,9 @@ class Targets {
   Rect footprint(size_t row, int width, int height, const Reduced& reduced = {}) const {
     Rect all;
     for (const Target& target : targets_) {
-      const Rect full = engine::footprint(program(target, row), width, height);
+      const Rect full = engine::footprint(target.program(row), width, height);
       all = all.united(reduced.factor == 1 ? full
-                                           : reduced.first_step(program(target, row)).footprint());
+                                           : reduced.first_step(target.program(row)).footprint());
     }
     return all;
   }
@@ -71,27 +48,19 @@ class Targets {
   void run(size_t row, const pixels::Window& window, Workspace& workspace,
            const Reduced& reduced = {}) const {
     for (const Target& target : targets_) {
-      Program steps = program(target, row);
+      Program steps = target.program(row);
       pixels::Window in = window;
       if (reduced.factor > 1) {
         in = {workspace.reduced_resampler.run(reduced.first_step(steps), window,
                                               workspace.resampled)};
         steps = steps.subspan(kStepWidth);
       }
-      const int64_t begin = target.offsets[row], end = target.offsets[row + 1];
-      workspace.interpreter.run(steps, target.constants, in, target.format,
-                                target.memory.subspan(begin, end - begin));
+      workspace.interpreter.run(steps, target.constants, in, target.format, target.result(row));
     }
   }
 
  private:
-  Program program(const Target& target, size_t row) const {
-    const size_t length = target.programs.size() / rows_;
-    return target.programs.subspan(row * length, length);
-  }
-
   const std::vector<Target>& targets_;
-  const size_t rows_;
 };
 
 jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
@@ -108,7 +77,7 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const Rect stored = orientation.to_stored(window, divide_up(header.width, factor),
                                             divide_up(header.height, factor));
 
-  const Lease workspace(window);
+  const WorkspaceGuard<Workspace> workspace(int64_t{window.width} * window.height);
   const int stride =
       blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
   const auto [verdict, image, noted] = workspace->decoder.decode(
@@ -125,6 +94,12 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
 }
 
 }  // namespace
+
+void Target::check(size_t rows) const {
+  require(offsets.size() == rows + 1 && offsets.front() >= 0 && std::ranges::is_sorted(offsets) &&
+              offsets.back() <= std::ssize(memory),
+          "a target does not match its batch");
+}
 
 void render_jpegs(Threads& threads, const Blobs& blobs, DecodeOptions options,
                   const std::vector<Target>& all_targets, std::span<jpeg::Verdict> verdicts) {
@@ -153,7 +128,7 @@ void render_pixels(Threads& threads, const Pixels& images, const std::vector<Tar
                 offset >= 0 && height * width * channels <= std::ssize(images.memory) - offset,
             "an image lies outside its memory");
     const Rect window = targets.footprint(row, static_cast<int>(width), static_cast<int>(height));
-    const Lease workspace(window);
+    const WorkspaceGuard<Workspace> workspace(int64_t{window.width} * window.height);
     const auto planar =
         pixels::Image::allocate(workspace->input, window.width, window.height, channels);
     pixels::deinterleave(&images.memory[offset + (window.y * width + window.x) * channels],

@@ -17,6 +17,16 @@ struct Target {
   std::span<uint8_t> memory;
   std::span<const int64_t> offsets;
   pixels::Format format;
+
+  Program program(size_t row) const {
+    const size_t length = programs.size() / (offsets.size() - 1);
+    return programs.subspan(row * length, length);
+  }
+  std::span<uint8_t> result(size_t row) const {
+    return memory.subspan(offsets[row], offsets[row + 1] - offsets[row]);
+  }
+  // Throws unless it has room for `rows` results.
+  void check(size_t rows) const;
 };
 
 struct DecodeOptions {

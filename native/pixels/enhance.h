@@ -5,7 +5,7 @@
 
 namespace feedline::pixels {
 
-// The numbers are shared with feedline/_plan/steps.py. The dull versions are Pillow's: black, the
+// The numbers are shared with feedline/_plan/ops.py. The dull versions are Pillow's: black, the
 // mean grey, each pixel's grey, and a 3 x 3 smoothing that keeps the outermost pixels.
 enum class Quality { kBrightness, kContrast, kSaturation, kSharpness, kCount };
 

@@ -5,7 +5,7 @@
 
 namespace feedline::pixels {
 
-// The numbers are shared with feedline/_plan/steps.py, which says what the amounts mean in each.
+// The numbers are shared with feedline/_plan/ops.py, which says what the amounts mean in each.
 enum class HueSpace { kByteHsv, kByteHls, kFloatHsv, kCount };
 
 struct Hue {

@@ -7,7 +7,7 @@
 
 namespace feedline::pixels {
 
-// The numbers are shared with feedline/_plan/steps.py; the meanings are numpy.pad's.
+// The numbers are shared with feedline/_plan/ops.py; the meanings are numpy.pad's.
 enum class Border { kConstant, kEdge, kReflect, kSymmetric, kCount };
 
 struct Pad {

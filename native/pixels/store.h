@@ -9,10 +9,11 @@
 namespace feedline::pixels {
 
 // The numbers are shared with feedline/_plan/output.py.
-enum class DataType { kUint8, kFloat32, kFloat16, kBfloat16, kCount };
+enum class DataType { kUint8, kFloat32, kFloat16, kBfloat16, kInt64, kCount };
 
 constexpr size_t size_of(DataType type) {
-  return type == DataType::kUint8 ? 1 : type == DataType::kFloat32 ? 4 : 2;
+  constexpr size_t kSizes[] = {1, 4, 2, 2, 8};
+  return kSizes[static_cast<int>(type)];
 }
 
 struct Format {

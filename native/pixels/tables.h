@@ -10,7 +10,7 @@ inline constexpr int kTableSize = 256;
 // `tables` holds one table for all colour channels, or one for each.
 Image look_up(Bytes tables, const Image& in, Scratch& memory);
 
-// The numbers are shared with feedline/_plan/steps.py. Both work by channel, as Pillow's do.
+// The numbers are shared with feedline/_plan/ops.py. Both work by channel, as Pillow's do.
 enum class Levels { kStretch, kEqualize, kCount };
 
 Image adjust_levels(Levels step, const Image& in, Scratch& memory);

@@ -7,7 +7,7 @@
 
 namespace feedline::pixels {
 
-// The numbers are shared with feedline/_plan/steps.py.
+// The numbers are shared with feedline/_plan/ops.py.
 enum class Kernel {
   kNearest,
   kBox,

@@ -88,6 +88,15 @@ def render_pixels(
     channels: int,
     targets: list[Target],
 ) -> None: ...
+def render_planes(
+    threads: Threads,
+    arrays: Sequence[NDArray[Any]],
+    gain: float,
+    target: Target,
+    factors: NDArray[np.float32],
+) -> None:
+    """Runs programs on HWC arrays of any numbers. See native/engine/render_planes.h."""
+
 def store_rows(
     table: NDArray[np.uint8], rows: NDArray[np.int64], scale: float, out: NDArray[np.float32]
 ) -> None:
