@@ -41,6 +41,7 @@ def parse_options() -> argparse.Namespace:
 def run_once(python: Path, arguments: list[str], threads: int) -> Run | None:
     with tempfile.TemporaryDirectory(dir=WORK) as empty_cache:
         settings = {"OMP_NUM_THREADS": str(threads), "FEEDLINE_CACHE": empty_cache}
+        settings["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it asks a server for its latest version
         try:
             result = subprocess.run(
                 [python, "-m", "harness.measure", *arguments, str(threads)],

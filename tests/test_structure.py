@@ -2,21 +2,33 @@
 
 import ast
 import graphlib
+import importlib
+import sys
+import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import feedline as fl
+from feedline import transforms as T
+from support.images import encode, picture
 
 SOURCE = Path(__file__).parents[1] / "src"
 # No part imports one on an earlier line.
 LAYERS = [
     "__main__",
     "cli compat",
+    "_interface",
     "_loader",
     "_preview",
-    "_sources transforms",
+    "_sources",
+    "_engine",
+    "transforms",
+    "_fields",
     "_backends",
     "_codecs",
-    "_plan _containers _runtime",
+    "_plan _data _runtime",
     " ".join(path.stem for path in SOURCE.glob("feedline/_[a-z]*.py")),
 ]
 # These stand on the engine, and not on each other.
@@ -84,6 +96,52 @@ def test_the_front_ends_stand_apart(imports, own):
     assert [
         (a, b) for a, b in pairs_of(imports) if a.startswith(own) and b.startswith(others)
     ] == []
+
+
+def front_end_imports(modules):
+    """Each (module, imported module, name) by which a front end reaches outside itself."""
+    for module, tree in modules.items():
+        if own := next((end for end in FRONT_ENDS if module.startswith(end)), None):
+            for node in ast.walk(tree):
+                for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                    origin = getattr(node, "module", alias.name)
+                    if origin.startswith("feedline") and not origin.startswith(own):
+                        yield module, origin, alias.name
+
+
+def test_the_front_ends_import_only_public_names_and_the_interface(modules):
+    homes = ["feedline", "feedline.transforms"]
+    homes += [name for name in modules if name.startswith("feedline._interface.")]
+    allowed = {(home, name) for home in homes for name in importlib.import_module(home).__all__}
+    allowed.add(("feedline", "__version__"))
+    used = list(front_end_imports(modules))
+    assert [each for each in used if each[1:] not in allowed] == []
+    unused = allowed - {each[1:] for each in used}
+    assert [each for each in unused if "_interface" in each[0]] == []
+
+
+def test_one_batch_of_the_usual_recipe_touches_few_classes(tmp_path):
+    steps = [T.RandomResizedCrop(16), T.RandomHorizontalFlip(), T.Normalize(0.5, 0.5)]
+    for number in range(20):
+        (tmp_path / f"{number}.jpg").write_bytes(encode(picture(40, 50, number)))
+    source = fl.ImageFolder(tmp_path)
+    batches = iter(fl.Loader(source, steps, batch_size=2, shuffle=True, threads=1, prefetch=0))
+    classes, counts = set(), []
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_code.co_filename.startswith(str(SOURCE)):
+            classes.update([type(frame.f_locals["self"])] if "self" in frame.f_locals else [])
+
+    threading.setprofile(note)
+    sys.setprofile(note)
+    try:
+        for _ in batches:
+            counts.append(len(classes))
+            classes.clear()
+    finally:
+        threading.setprofile(None)
+        sys.setprofile(None)
+    assert 15 < np.median(counts) <= 25
 
 
 def test_public_modules_list_their_names(modules):

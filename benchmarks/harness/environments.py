@@ -15,6 +15,7 @@ _REQUIREMENTS = {
     "pandas": ("tables", ["pandas", "pyarrow"]),
     "pyarrow": ("tables", ["pandas", "pyarrow"]),
     "torch": ("torch", _TORCH),
+    "albumentations": ("torch", [*_TORCH, "albumentations==2.0.8"]),
     # It loads the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.

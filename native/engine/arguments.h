@@ -151,7 +151,7 @@ inline Bytes read_tables(Arguments& arguments, Bytes constants) {
 }
 
 inline pixels::Enhance read_enhance(Arguments& arguments) {
-  return {arguments.choice<pixels::Quality>(), arguments.factor(), arguments.flag()};
+  return {arguments.choice<pixels::Enhancement>(), arguments.factor(), arguments.flag()};
 }
 
 inline pixels::Hue read_hue(Arguments& arguments) {

@@ -51,11 +51,11 @@ FEEDLINE_INLINE void smooth_row(const uint8_t* in, ptrdiff_t stride, int width,
 
 Image enhance(const Enhance& step, const Image& in, Scratch& memory, Scratch& work) {
   Image dull;
-  if (step.quality == Quality::kSaturation) {
+  if (step.quality == Enhancement::kSaturation) {
     dull = to_gray(in, work);
   } else {
     // One row stands for all.
-    const int level = step.quality == Quality::kContrast ? mean_of(to_gray(in, work)) : 0;
+    const int level = step.quality == Enhancement::kContrast ? mean_of(to_gray(in, work)) : 0;
     dull = Image::allocate(work, in.width, 1, 1);
     std::memset(dull.data, level, dull.row_stride);
     dull.row_stride = 0;
@@ -66,7 +66,7 @@ Image enhance(const Enhance& step, const Image& in, Scratch& memory, Scratch& wo
   for (int channel = 0; channel < color_channels(in); ++channel) {
     for (int y = 0; y < in.height; ++y) {
       const uint8_t *row = in.row(channel, y), *dull_row = dull.row(0, y);
-      if (step.quality == Quality::kSharpness) {
+      if (step.quality == Enhancement::kSharpness) {
         if (y == 0 || y == in.height - 1) {
           dull_row = row;
         } else {

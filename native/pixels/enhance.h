@@ -7,11 +7,11 @@ namespace feedline::pixels {
 
 // The numbers are shared with feedline/_plan/ops.py. The dull versions are Pillow's: black, the
 // mean grey, each pixel's grey, and a 3 x 3 smoothing that keeps the outermost pixels.
-enum class Quality { kBrightness, kContrast, kSaturation, kSharpness, kCount };
+enum class Enhancement { kBrightness, kContrast, kSaturation, kSharpness, kCount };
 
 // dull + factor * (pixel - dull) in float32, clipped.
 struct Enhance {
-  Quality quality;
+  Enhancement quality;
   float factor;
   bool truncates;  // as Pillow does, rather than rounds
 };

@@ -10,26 +10,36 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from feedline import transforms
     from feedline._backends.to_tensor import to_tensor
-    from feedline._containers.batch import Batch
-    from feedline._containers.descriptors import Allocator, Requirements, TensorBatchData
-    from feedline._containers.tensor_batch import TensorBatch, as_tensors
-    from feedline._errors import DataError, TensorBatchError
+    from feedline._data.batch import Batch
+    from feedline._data.descriptors import Allocator, Requirements, TensorBatchData
+    from feedline._data.tensor_batch import TensorBatch, as_tensors
+    from feedline._errors import BadSamples, DataError, Location, TensorBatchError
+    from feedline._fields.image import Image
+    from feedline._fields.mask import Mask
+    from feedline._fields.objects import Boxes, Keypoints, PerObject
+    from feedline._fields.raster import Raster
+    from feedline._fields.schema import Schema
+    from feedline._fields.values import Label, Text, Value
     from feedline._loader.batch_transform import BatchTransform
     from feedline._loader.loader import Loader
     from feedline._loader.samplers import Repeated, Weighted
     from feedline._loader.single import apply, decode
     from feedline._runtime.stats import Stats
     from feedline._sources.annotated.coco import Coco
+    from feedline._sources.base import Source
     from feedline._sources.combining.concat import Concat, Mix
     from feedline._sources.combining.subset import Subset, split
     from feedline._sources.custom.external import External
+    from feedline._sources.custom.typed import Typed
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.image_list import ImageList
+    from feedline._sources.numpy_folder import NumpyFolder
     from feedline._sources.opening import open
     from feedline._sources.records.recordio import RecordIO
     from feedline._sources.sharded.parquet import Parquet
     from feedline._sources.sharded.tfrecord import TFRecord
     from feedline._sources.sharded.webdataset import WebDataset
+    from feedline._sources.tables.cifar import CIFAR
     from feedline._sources.tables.csv import CSV
     from feedline._sources.tables.libsvm import LibSVM
     from feedline._sources.tables.mnist import MNIST
@@ -38,24 +48,37 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "CIFAR",
     "CSV",
     "MNIST",
     "Allocator",
+    "BadSamples",
     "Batch",
     "BatchTransform",
+    "Boxes",
     "Coco",
     "Concat",
     "DataError",
     "External",
+    "Image",
     "ImageFolder",
     "ImageList",
+    "Keypoints",
+    "Label",
     "LibSVM",
     "Loader",
+    "Location",
+    "Mask",
     "Mix",
+    "NumpyFolder",
     "Parquet",
+    "PerObject",
+    "Raster",
     "RecordIO",
     "Repeated",
     "Requirements",
+    "Schema",
+    "Source",
     "Stats",
     "Subset",
     "TFRecord",
@@ -63,6 +86,9 @@ __all__ = [
     "TensorBatchData",
     "TensorBatchError",
     "TensorDataset",
+    "Text",
+    "Typed",
+    "Value",
     "WebDataset",
     "Weighted",
     "apply",
@@ -77,10 +103,20 @@ __all__ = [
 # A name's module is imported when the name is first used, so a program pays only for what it uses.
 _NAMES_BY_MODULE = {
     "_backends.to_tensor": ["to_tensor"],
-    "_containers.batch": ["Batch"],
-    "_containers.descriptors": ["Allocator", "Requirements", "TensorBatchData"],
-    "_containers.tensor_batch": ["TensorBatch", "as_tensors"],
-    "_errors": ["DataError", "TensorBatchError"],
+    "_data.batch": ["Batch"],
+    "_data.descriptors": ["Allocator", "Requirements", "TensorBatchData"],
+    "_data.tensor_batch": ["TensorBatch", "as_tensors"],
+    "_errors": ["BadSamples", "DataError", "Location", "TensorBatchError"],
+    "_fields.image": ["Image"],
+    "_fields.mask": ["Mask"],
+    "_fields.objects": ["Boxes", "Keypoints", "PerObject"],
+    "_fields.raster": ["Raster"],
+    "_fields.schema": ["Schema"],
+    "_fields.values": ["Label", "Text", "Value"],
+    "_sources.base": ["Source"],
+    "_sources.custom.typed": ["Typed"],
+    "_sources.numpy_folder": ["NumpyFolder"],
+    "_sources.tables.cifar": ["CIFAR"],
     "_loader.batch_transform": ["BatchTransform"],
     "_loader.loader": ["Loader"],
     "_loader.samplers": ["Repeated", "Weighted"],

@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from feedline._secrets import without_secrets
 from feedline._types import PathLike
@@ -74,8 +74,38 @@ def amended(error: DataError, remark: str) -> DataError:
     return DataError(f"{error.cause}; {remark}", error.path, error.record, error.line, error.index)
 
 
+class Location(NamedTuple):
+    """Where a sample is stored: a file, and a record's key or a line within it."""
+
+    path: PathLike | None = None
+    record: int | str | None = None
+    line: int | None = None
+
+    def error(self, cause: str, index: int | None = None) -> DataError:
+        """The error for the sample here, whose position in its source is `index`."""
+        path = self.path or getattr(cause, "file", None)
+        return DataError(str(cause), path, self.record, self.line, index)
+
+    def __str__(self) -> str:
+        return self.error("").place
+
+
+class FileCause(str):
+    """Why a sample is bad, with the file at fault, for sources that cannot name it themselves."""
+
+    file: str | None
+
+    def __new__(cls, text: str, file: str | None = None) -> "FileCause":
+        cause = super().__new__(cls, text)
+        cause.file = file or None
+        return cause
+
+
 class BadSamples(Exception):
-    """Rows of a batch that failed, with their causes. The loader adds where they came from."""
+    """Rows of a batch that failed, by their number in it, each with its cause.
+
+    A source or a transform raises it. The loader adds where the rows came from, or skips them.
+    """
 
     def __init__(self, causes: dict[int, str]) -> None:
         super().__init__(causes)

@@ -19,7 +19,7 @@ class Window(Transform):
     def __init__(self, top, left, height, width):
         self.window = top, left, height, width
 
-    def _edit(self, plan, draws):
+    def edit(self, plan, draws):
         plan.crop(*self.window)
 
 

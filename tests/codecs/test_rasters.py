@@ -5,9 +5,9 @@ import pytest
 import tifffile
 
 import feedline as fl
-from feedline._codecs.options import DropInOptions
 from feedline._codecs.pillow import PillowImage
 from feedline.compat.mxnet import _pictures
+from feedline.compat.rocal._data.supply import _RocalDecode
 from support.images import encode, picture, reference, to_pillow
 
 pytestmark = pytest.mark.filterwarnings("ignore:images with more than 8 bits")
@@ -144,4 +144,4 @@ def test_phones_files_and_animations_open_without_a_word(tmp_path, format):
 )
 def test_drop_ins_read_what_opencv_reads(data):
     np.testing.assert_array_equal(_pictures.decode(data, 1), reference(data))
-    np.testing.assert_array_equal(PillowImage(data, DropInOptions()).pixels(), reference(data))
+    np.testing.assert_array_equal(PillowImage(data, _RocalDecode()).pixels(), reference(data))

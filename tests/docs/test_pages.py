@@ -43,6 +43,14 @@ def files(tmp_path_factory):
     for name in ("train", "more", "new"):
         write_rec(root / f"{name}.rec", {i: image_record(i % 2, JPEG, i) for i in range(6)})
 
+    (root / "pairs").mkdir()
+    for number in range(2):
+        (root / f"pairs/{number}.jpg").write_bytes(JPEG)
+        (root / f"pairs/{number}.png").write_bytes(
+            encode(picture(60, 80)[..., :1].repeat(3, 2), "PNG")
+        )
+        np.save(root / f"pairs/{number}.npy", np.ones((60, 80)))
+
     (root / "laion").mkdir()
     with tarfile.open(root / "laion/0.tar", "w") as tar:
         for name, data in {"a.jpg": JPEG, "a.txt": b"a caption"}.items():

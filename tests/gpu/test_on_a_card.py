@@ -5,7 +5,7 @@ import torch
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._containers.descriptors import DESCRIPTOR
+from feedline._data.descriptors import DESCRIPTOR
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from feedline._codecs.images import RawImages
-from feedline._plan.output import PIXELS, DataType, Format
-from feedline._plan.steps import (
+from feedline._plan.ops import (
     Border,
     Edge,
+    Enhancement,
     Filter,
     HueSpace,
     Kernel,
     Levels,
     Op,
-    Quality,
     Sampling,
     WarpKernel,
 )
+from feedline._plan.output import PIXELS, DataType, Format
 from support.gpu import assert_rows_equal, on_cpu, on_gpu, planned
 from support.images import picture
 
@@ -88,12 +88,12 @@ def test_tables(channels):
 @pytest.mark.parametrize("levels", Levels)
 @pytest.mark.parametrize("channels", [1, 4])
 def test_levels(levels, channels):
-    check(lambda p: (p.enhance(Quality.CONTRAST, 0.4), p.adjust_levels(levels)), channels)
+    check(lambda p: (p.enhance(Enhancement.CONTRAST, 0.4), p.adjust_levels(levels)), channels)
 
 
 @pytest.mark.parametrize(("channels", "truncates"), [(1, True), (3, True), (4, False)])
 def test_enhancing(channels, truncates):
-    qualities, factors = np.array([*Quality, *Quality]), np.linspace(0.1, 1.9, 8)
+    qualities, factors = np.array([*Enhancement, *Enhancement]), np.linspace(0.1, 1.9, 8)
     sizes = [(37, 30)] * 4 + SIZES[::-1]
     check(lambda plan: plan.enhance(qualities, factors, truncates), channels, sizes=sizes)
 
@@ -130,8 +130,8 @@ def test_storing_and_erasing(dtype, channels_last):
         if dtype != DataType.UINT8:
             plan.rescale([0.017, 0.3 + ROWS, 1e-7], [-2.1, 0, 1e-6])
             half = plan.heights // 2, plan.widths // 2
-            plan.erase([*half, *half], [0.5], 1.0, ROWS + 5)
-            plan.erase([0, 0, *half], [0], 0, ROWS)
+            plan._erase([*half, *half], [0.5], 1.0, ROWS + 5)
+            plan._erase([0, 0, *half], [0], 0, ROWS)
 
     check(edit, format_=Format(dtype, channels_last))
 
@@ -141,7 +141,7 @@ def test_rows_with_programs_of_their_own():
         plan.where(ROWS % 2 == 0).adjust_levels(Levels.EQUALIZE)
         plan.where(ROWS > 1).pad([1, 2, 3, 4])
         plan.flip_horizontally(ROWS > 0)
-        plan.where(ROWS != 2).enhance(Quality.SATURATION, 1.5)
+        plan.where(ROWS != 2).enhance(Enhancement.SATURATION, 1.5)
         plan.resize(12, 14, Filter(Kernel.TRIANGLE, True, Edge.RENORMALIZE))
         plan.blur(1, 1, 1.0, Border.REFLECT)
 
@@ -149,6 +149,6 @@ def test_rows_with_programs_of_their_own():
 
 
 def test_every_step_has_a_kernel():
-    from feedline._backends.gpu.steps import _METHODS
+    from feedline._backends.gpu.ops import _METHODS
 
     assert {*_METHODS, Op.STORE, Op.ERASE} == set(Op)

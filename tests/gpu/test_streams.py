@@ -9,8 +9,8 @@ import torch
 
 import feedline as fl
 from feedline._backends.gpu.device import Device
-from feedline._containers.descriptors import DESCRIPTOR
-from feedline._containers.device_table import DeviceTable
+from feedline._data.descriptors import DESCRIPTOR
+from feedline._data.device_table import DeviceTable
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from torch.utils import _pytree as pytree
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._containers.tensors import inspect
+from feedline._data.tensors import inspect
 from support.images import from_pillow, reference, to_pillow
 
 

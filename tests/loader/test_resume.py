@@ -4,6 +4,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,9 +79,9 @@ def test_resuming_reads_only_what_is_left():
     source = Numbers(10**12, instant=False)
     loader = fl.Loader(source, batch_size=4, shuffle=True)
     loader.load_state_dict(loader.state_dict() | {"position": 10**12 - 6})
-    source.read.clear()
-    assert sorted(real_rows(loader)) == sorted(source.read)
-    assert len(source.read) == 6
+    source.asked.clear()
+    assert sorted(real_rows(loader)) == sorted(source.asked)
+    assert len(source.asked) == 6
 
 
 def test_set_epoch_keeps_a_position_restored_within_it():
@@ -158,19 +159,23 @@ def test_the_data_may_move_but_not_change(folder, tmp_path):
         image_loader(copy).load_state_dict(state)
 
 
+def table(count, first=0):
+    return fl.TensorDataset(np.arange(count) + first)
+
+
 @pytest.mark.parametrize(
     ("source", "options", "words"),
     [
-        (Numbers(11), {"sampler": None}, "another data set.*samples=10"),
-        (Numbers(10, first=1), {}, "another data set"),
-        (Numbers(10), {"seed": 1}, "another order.*seed=0"),
-        (Numbers(10), {"epoch_size": 4}, "another order.*epoch_size"),
-        (Numbers(10), {"sampler": fl.Weighted(range(1, 11))}, "another order"),
+        (table(11), {"sampler": None}, "another data set.*samples=10"),
+        (table(10, first=1), {}, "another data set"),
+        (table(10), {"seed": 1}, "another order.*seed=0"),
+        (table(10), {"epoch_size": 4}, "another order.*epoch_size"),
+        (table(10), {"sampler": fl.Weighted(range(1, 11))}, "another order"),
     ],
 )
 def test_the_state_of_another_loader_is_refused(source, options, words):
     usual = {"batch_size": 2, "sampler": fl.Weighted(range(10))}
-    state = fl.Loader(Numbers(10), **usual).state_dict()
+    state = fl.Loader(table(10), **usual).state_dict()
     with pytest.raises(ValueError, match=words):
         fl.Loader(source, **usual | options).load_state_dict(state)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._loader.pipeline import Pipeline
+from feedline._engine.executor import Executor
 from support.images import row_digests
 from support.rows import Numbers, on_ranks, real_rows
 
@@ -73,13 +73,13 @@ def test_a_known_bad_file_costs_no_second_decode_and_may_be_mended(source, monke
     path = Path(source.keys[0])
     whole = path.read_bytes()
     cut(path)
-    sizes, attempt = [], Pipeline.attempt
+    sizes, attempt = [], Executor.load
 
-    def counted(self, rows, *arguments):
-        sizes.append(len(rows.indices))
-        return attempt(self, rows, *arguments)
+    def counted(*arguments):
+        sizes.append(len(arguments[-1].indices))
+        return attempt(*arguments)
 
-    monkeypatch.setattr(Pipeline, "attempt", counted)
+    monkeypatch.setattr(Executor, "load", counted)
     loader = fl.Loader(source, RECIPE, batch_size=23, on_error="skip")
     assert [batch.pad for batch in loader] == [1]
     sizes.clear()

@@ -1,10 +1,11 @@
 import types
 
+import numpy as np
 import pytest
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._runtime import stats
+from feedline._loader import passes
 from support.processes import run_python
 
 
@@ -21,13 +22,10 @@ def test_every_stage_is_counted(folder):
 @pytest.mark.parametrize(("wait", "slower"), [(0.01, "consumer"), (0.5, "loader")])
 def test_the_first_wait_of_a_pass_blames_nobody(monkeypatch, wait, slower):
     times = iter([0, 10, 11, 11 + wait])
-    monkeypatch.setattr(stats, "time", types.SimpleNamespace(perf_counter=times.__next__))
-    tally = stats.Tally()
-    clock = stats.PassClock(tally)
-    for _ in range(2):
-        with clock:
-            pass
-    result = tally.summarise((0, 0, 0, 0, 0))
+    monkeypatch.setattr(passes, "time", types.SimpleNamespace(perf_counter=times.__next__))
+    loader = fl.Loader(fl.TensorDataset(np.arange(4)), batch_size=2)
+    assert len(list(loader)) == 2
+    result = loader.stats()
     assert (result.waiting, result.consuming, result.bottleneck) == (
         pytest.approx(10 + wait),
         1,

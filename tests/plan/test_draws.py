@@ -10,9 +10,9 @@ from support.images import picture, row_digests
 
 def test_draws_are_pinned():
     """Runs that users have recorded must replay in later releases."""
-    plan = Plan(np.array([375, 20, 500]), np.array([500, 900, 333]), 3)
-    T.RandomResizedCrop(8)._edit(plan, Draws.for_positions(7, 3, np.arange(3)).branch(1))
-    windows = plan.finish().programs[:, 0, [1, 7, 2, 8]]  # top, left, height, width
+    plan = Plan._of_images(np.array([375, 20, 500]), np.array([500, 900, 333]), 3)
+    T.RandomResizedCrop(8).edit(plan, Draws.for_positions(7, 3, np.arange(3)).branch(1))
+    windows = plan._finish().programs[:, 0, [1, 7, 2, 8]]  # top, left, height, width
     assert windows.tolist() == [[17, 86, 328, 362], [0, 436, 20, 27], [243, 34, 211, 249]]
 
 

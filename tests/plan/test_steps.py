@@ -8,11 +8,11 @@ from PIL import Image, ImageEnhance, ImageOps
 from scipy import ndimage
 
 from feedline._backends.cpu import render
-from feedline._backends.target import Target
+from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import RawImages
+from feedline._plan.ops import Border, Enhancement, HueSpace, Levels, Sampling, WarpKernel
 from feedline._plan.output import PIXELS
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Border, HueSpace, Levels, Quality, Sampling, WarpKernel
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
 from support.images import from_pillow, picture, to_pillow
@@ -24,9 +24,9 @@ SIZES = [(1, 1), (2, 3), (33, 31), (40, 150)]
 
 def run(pixels, edit):
     images = RawImages.pack([pixels])
-    plan = Plan(images.heights, images.widths, images.channels)
+    plan = Plan._of_images(images.heights, images.widths, images.channels)
     edit(plan)
-    target = Target(plan.finish(), PIXELS, BufferPool())
+    target = OutputBuffer(plan._finish(), PIXELS, BufferPool())
     render(images, [target], Workers())
     return target.image(0).astype(int)
 
@@ -85,7 +85,7 @@ def test_a_warp_survives_positions_beyond_any_integer():
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("channels", [1, 3, 4])
-@pytest.mark.parametrize("quality", Quality)
+@pytest.mark.parametrize("quality", Enhancement)
 def test_enhancing_equals_pillows(size, channels, quality):
     pixels = picture(*size, channels=channels)
     enhancer = getattr(ImageEnhance, quality.name.title().replace("Saturation", "Color"))

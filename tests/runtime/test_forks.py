@@ -37,7 +37,7 @@ def test_what_another_thread_holds_is_free_or_refused_in_the_child(folder):
 
         stuck, free = fl.ImageFolder(sys.argv[1]), fl.ImageFolder(sys.argv[1])
         def compute(entered):
-            stuck._select = lambda *_: (entered.set(), threading.Event().wait())
+            stuck.read = lambda *_: (entered.set(), threading.Event().wait())
             stuck.sizes
         meanwhile(compute)
         in_child(lambda: free.sizes)

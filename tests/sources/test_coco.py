@@ -145,13 +145,15 @@ def test_segmentation_comes_from_a_second_folder(coco, tmp_path, tmp_path_factor
     with_palette.putpalette(range(255, 0, -1))
     with_palette.save(folder / "7.png")
     Image.fromarray(classes.astype(np.uint16)).save(folder / "5.png")
-    with pytest.raises(fl.DataError, match=r"3\.jpg: its mask .*3\.png cannot be read"):
+    with pytest.raises(
+        fl.DataError, match=r"3\.jpg: its field 'segmentation' .*3\.png.*cannot be read"
+    ):
         whole(coco(segmentation=folder))
     Image.fromarray(picture(20, 30)).save(folder / "3.png")
     with pytest.raises(fl.DataError, match="holds colours"):
         whole(coco(segmentation=folder))
     Image.fromarray(classes[1:]).save(folder / "3.png")
-    with pytest.raises(fl.DataError, match="its mask is 30 wide and 19 high"):
+    with pytest.raises(fl.DataError, match=r"3.png. is 30 wide and 19 high"):
         whole(coco(segmentation=folder))
     Image.fromarray(classes).convert("RGB").save(folder / "3.png")
     for source in (coco(segmentation=folder), fl.Coco(tmp_path, segmentation=folder)):

@@ -174,7 +174,7 @@ def test_a_waiting_feeder_or_loader_does_not_hold_up_the_exit():
         (lambda s: s.feed("a.jpg"), "list of images"),
         (lambda s: s.feed(DOT), "list of images"),
         (lambda s: s.feed([DOT, DOT], [1]), "label must have one entry"),
-        (lambda s: s.feed([DOT, DOT / 2]), "uint8"),
+        (lambda s: s.feed([DOT, DOT.astype(int)]), "uint8"),
         (lambda s: s.feed([DOT], regions=[(0, 0, 2, 1)]), "within its image"),
         (lambda s: s.feed([b"bytes"], regions=[(0, 0, 1, 1)]), "arrays of pixels"),
         (lambda s: fl.External([]).feed([DOT]), "cannot be fed"),

@@ -153,7 +153,7 @@ def test_an_order_does_not_settle_a_missing_class(tmp_path):
     ("name", "own"), [("val", "ab"), ("val", "xy"), ("test", "bx"), ("few", "bd"), ("val2", "bd")]
 )
 def test_splits_that_keep_their_numbers_or_have_other_classes_open(tmp_path, name, own):
-    write(classes(tmp_path / "train", *"abcd"), {"Annotations/1.xml": "<annotation/>"})
+    write(classes(tmp_path / "train", *"abcd"), {"Objects/1.xml": "<annotation/>"})
     classes(tmp_path / "train2", *"bd")
     if name == "val":
         (tmp_path / "train2").rename(tmp_path / "other")

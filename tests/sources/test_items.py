@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from torch.utils.data import DataLoader
 
 import feedline as fl
@@ -97,8 +96,8 @@ def test_an_exception_names_its_sample_and_can_be_skipped():
         ("a/path", "must be a source"),
         (iter([1]), "must be a source"),
         ([], "no samples"),
-        ([torch.zeros(3, 8, 8)], r"uint8 array .* not float32 of shape \(3, 8, 8\)"),
-        ([Image.new("I;16", (4, 4))], "8 bits"),
+        ([torch.zeros(3, 8, 8, dtype=int)], r"uint8 array .* not int64 of shape .*fl.Raster"),
+        ([torch.full((3, 8, 8), -2.0)], "outside the range 0 to 1.*fl.Raster"),
         ([{"pixels": picture(4, 4)}], 'need a field "image"'),
         ([(picture(4, 4), 1), (picture(4, 4),)], r"record 1: .* has the fields \['image'\]"),
         (["/no/such.jpg"], "/no/such.jpg: cannot be read"),

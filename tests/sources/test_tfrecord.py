@@ -50,7 +50,7 @@ def test_records_across_reads(tmp_path, monkeypatch, at_once):
     monkeypatch.setattr(tfrecord_file, "_SCANNED_AT_ONCE", at_once)
     source = fl.TFRecord(write_tfrecord(tmp_path / "a", IMAGES))
     assert source.keys == list(range(6))
-    assert not source._select(np.arange(6), Workers()).images.in_memory
+    assert not source.read(np.arange(6), Workers())["image"].in_memory
     for i, (image, label) in enumerate(source):
         assert np.array_equal(image, reference(IMAGES[i])) and label == i % 5
 

@@ -1,5 +1,6 @@
 """Data sets that are right under PyTorch's DataLoader are right here."""
 
+import collections
 import threading
 import time
 
@@ -10,7 +11,7 @@ from PIL import Image
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._runtime.stats import Tally
+from feedline._runtime.stats import summarise
 from support.images import encode, picture
 
 
@@ -68,10 +69,8 @@ def test_images_that_pillow_has_only_opened(tmp_path):
 
 @pytest.mark.parametrize(("serial", "named"), [(9, True), (2, False)])
 def test_stats_name_the_limit_when_it_binds(serial, named):
-    tally = Tally()
-    for name, seconds in {"waiting": 8, "consuming": 2, "serial": serial}.items():
-        tally.add(name, seconds)
-    assert ("thread_safe = True" in str(tally.summarise((0,) * 5))) == named
+    totals = collections.defaultdict(float, waiting=8, consuming=2, serial=serial)
+    assert ("thread_safe = True" in str(summarise(totals, (0,) * 5))) == named
 
 
 def test_a_samples_own_fields_are_kept():

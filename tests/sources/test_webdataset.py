@@ -41,7 +41,7 @@ def test_long_names_in_every_format(tmp_path, format, suffix):
 
 def test_local_images_are_byte_ranges(tmp_path):
     source = fl.WebDataset(write_tar(tmp_path / "a.tar", labelled(IMAGES)))
-    assert not source._select(np.arange(6), Workers()).images.in_memory
+    assert not source.read(np.arange(6), Workers())["image"].in_memory
 
 
 @given(st.permutations(labelled(IMAGES)))
@@ -97,7 +97,7 @@ def test_arrays_and_other_members(tmp_path):
 
 def test_arrays_of_objects_are_refused(tmp_path):
     source = fl.WebDataset(write_tar(tmp_path / "a.tar", [("a.npy", npy(np.array([{}])))]))
-    with pytest.raises(fl.DataError, match=r"record a: .*allow_pickle"):
+    with pytest.raises(fl.DataError, match=r"record a: .*pickled objects"):
         source[0]
 
 

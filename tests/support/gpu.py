@@ -5,9 +5,9 @@ import torch
 
 from feedline._backends import cpu
 from feedline._backends.gpu.device import Device
-from feedline._backends.gpu.target import DeviceTarget
-from feedline._backends.target import Target
-from feedline._codecs.images import HeaderReader
+from feedline._backends.gpu.output_buffer import DeviceBuffer
+from feedline._backends.output_buffer import OutputBuffer
+from feedline._codecs.images import open_images
 from feedline._codecs.options import DecodeOptions
 from feedline._plan.output import PIXELS
 from feedline._plan.plan import Plan
@@ -18,31 +18,29 @@ from feedline._runtime.workers import Workers
 
 def opened(files, **options):
     workers = Workers()
-    return HeaderReader(DecodeOptions(**options)).read(
-        Fetched(Ranges.of_bytes(files), workers), workers
-    )
+    return open_images(Fetched(Ranges.of_bytes(files), workers), DecodeOptions(**options), workers)
 
 
 def planned(images, edit=None):
-    plan = Plan(images.heights, images.widths, images.channels)
+    plan = Plan._of_images(images.heights, images.widths, images.channels)
     if edit:
         edit(plan)
-    return plan.finish()
+    return plan._finish()
 
 
 def on_gpu(images, plan, format_=PIXELS):
     """Each row's result, as NumPy."""
     from feedline._backends.gpu.render import render  # only now is the interpreter chosen
 
-    target = DeviceTarget(plan, format_, Device("cuda"))
+    target = DeviceBuffer(plan, format_, Device("cuda"))
     render(images, [target], Workers())
-    host = Target(plan, format_, BufferPool())
+    host = OutputBuffer(plan, format_, BufferPool())
     torch.from_numpy(host.memory).copy_(target.memory)
     return [host.image(row) for row in range(len(plan.heights))]
 
 
 def on_cpu(images, plan, format_=PIXELS):
-    cpu.render(images, [target := Target(plan, format_, BufferPool())], Workers())
+    cpu.render(images, [target := OutputBuffer(plan, format_, BufferPool())], Workers())
     return [target.image(row) for row in range(len(plan.heights))]
 
 

@@ -1,28 +1,31 @@
 import numpy as np
 
-from feedline._codecs.images import RawImages
-from feedline._loader.delivery import Delivery
-from feedline._loader.job import Job
-from feedline._loader.renderer import Renderer
+import feedline as fl
+from feedline._engine.batches import BatchContext, BatchRows
+from feedline._engine.executor import Executor
+from feedline._engine.output import OutputFormat
+from feedline._fields.image import MODES
+from feedline._fields.inference import infer_schema
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
-from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
 from feedline.transforms._recipe import Recipe
 
 
 def planned(transforms, count, height, width):
-    plan = Plan(np.full(count, height), np.full(count, width), 3)
-    Recipe(transforms).phase_of(0).trunk._edit(plan, Draws.for_positions(0, 0, np.arange(count)))
-    return plan.finish()
+    plan = Plan._of_images(np.full(count, height), np.full(count, width), 3)
+    draws = Draws.for_positions(0, 0, np.arange(count))
+    assert not list(Recipe(transforms).phase_of(0).trunk.run(plan, draws)), "it needs pixels"
+    return plan._finish()
 
 
 def run(transforms, images, seed=0, **fields):
     """The fields of one ragged HWC batch."""
-    renderer = Renderer(Recipe(transforms), Delivery("numpy", "NHWC", None, True), BufferPool())
-    job = Job(Draws.for_positions(seed, 0, np.arange(len(images))), 0, Workers(), str)
-    return renderer.run(Samples(RawImages.pack(images), fields), job)
+    kind, stored = fl.Image(mode=MODES[images[0].shape[2] - 1]), {"image": list(images), **fields}
+    schema = infer_schema(dict.fromkeys(stored), {"image": kind})
+    executor = Executor(schema, Recipe(transforms), OutputFormat(channels_last=True, ragged=True))
+    rows = BatchRows(np.arange(len(images)), np.arange(len(images)))
+    return executor.run(stored, BatchContext(rows, seed, 0, Workers()))
 
 
 def variants(transforms, image, count):

@@ -1,34 +1,28 @@
 import numpy as np
 
 import feedline as fl
-from feedline._errors import BadSamples
-from feedline._sources.base import Samples, Source
 
 
-class Numbers(Source):
+class Numbers(fl.Source):
     """A table whose row i holds `first + i`. It notes which rows are read."""
 
-    _unpacked = ("data", "label")
-    _has_images = False
-    keys = labels = None
+    schema = fl.Schema({"data": fl.Value(), "label": fl.Label()})
+    thread_safe = True
 
     def __init__(self, count, bad=(), instant=True, first=0):
-        self._count, self._is_instant, self._first = count, instant, first
+        self._count, self._in_memory, self._first = count, instant, first
         self.bad = set(bad)
-        self.read = []
+        self.asked = []
 
     def __len__(self):
         return self._count
 
-    def _select(self, indices, workers):
-        self.read += indices.tolist()
+    def read(self, indices, workers):
+        self.asked += indices.tolist()
         if bad := {row: "spoilt" for row, i in enumerate(indices.tolist()) if i in self.bad}:
-            raise BadSamples(bad)
+            raise fl.BadSamples(bad)
         data = indices + self._first
-        return Samples(None, {"data": data[:, None].astype(np.float32), "label": data % 3})
-
-    def _error(self, index, cause):
-        return fl.DataError(cause, record=index, index=index)
+        return {"data": data[:, None].astype(np.float32), "label": data % 3}
 
 
 def real_rows(batches):

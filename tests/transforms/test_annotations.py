@@ -147,7 +147,7 @@ def test_a_function_with_a_target_moves_and_removes_objects():
     [
         (lambda image: image[1:], "let it take `target`"),
         (lambda image, target: image, r"return \(image, target\)"),
-        (lambda image, target: (image[1:], target), "but its masks"),
+        (lambda image, target: (image[1:], target), "but its segmentation"),
         (lambda image, target: (image, target | {"labels": []}), "number of objects"),
         (lambda image, target: (image, {}), "keep its keys"),
     ],

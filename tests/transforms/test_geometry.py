@@ -7,8 +7,8 @@ from torchvision.transforms import v2
 
 import feedline as fl
 from feedline import transforms as T
+from feedline._plan.ops import Op
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Op
 from support.images import encode, from_pillow, picture, reference, to_pillow
 from support.recipes import planned
 from support.statistics import assert_same_distribution
@@ -44,10 +44,10 @@ def test_the_training_recipe_is_one_resample_and_a_store():
 
 
 def test_rows_have_programs_of_their_own():
-    plan = Plan(np.full(3, 10), np.full(3, 10), 3)
+    plan = Plan._of_images(np.full(3, 10), np.full(3, 10), 3)
     plan.where(np.array([False, True, True])).where(np.array([False, True])).pad([1, 2, 3, 4])
     plan.flip_vertically(np.array([True, False, True]))
-    finished = plan.finish()
+    finished = plan._finish()
     assert finished.heights.tolist() == [10, 10, 16]
     ops = finished.programs[:, :, 0]
     assert ops[0, :2].tolist() == [Op.RESAMPLE, Op.STORE]

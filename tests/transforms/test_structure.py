@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._loader import canvas
+from feedline._backends import cpu
 from support.images import encode, picture, row_digests, to_pillow
 from support.recipes import variants
 
@@ -74,9 +74,9 @@ def test_a_list_of_interpolations_is_drawn_from():
 
 @pytest.mark.parametrize("extra", [[], [lambda image: image]])
 def test_views_share_one_decode(folder, extra, monkeypatch):
-    decodes, render = [], canvas.render
+    decodes, render = [], cpu.render
     monkeypatch.setattr(
-        canvas,
+        cpu,
         "render",
         lambda images, *rest: (decodes.append(type(images).__name__), render(images, *rest)),
     )
@@ -153,7 +153,8 @@ def test_a_function_works_on_floats_and_steps_follow_it(folder, dtype):
     [
         ([NORMALIZE, T.ColorJitter(0.1)], "ColorJitter.*before Normalize"),
         ([T.Normalize(0, (1, 2, 3)), T.Grayscale()], "Grayscale.*before Normalize"),
-        ([NORMALIZE, T.RandomErasing(), T.Resize(9)], "Resize needs 8-bit pixels"),
+        ([NORMALIZE, T.RandomErasing(), T.GaussianBlur(3)], "GaussianBlur needs 8-bit pixels"),
+        ([T.Map(image=abs)], "cannot change image"),
         ([T.RandomApply([T.Grayscale()])], "number of channels"),
         ([T.RandomChoice([T.ToTensor()])], "changes the type"),
         ([T.Views([T.Views([])])], "only one Views"),
@@ -263,7 +264,6 @@ def test_torchvision_goes_on_where_floats_have_left_the_pixels():
         (lambda: T.RandomChoice([SMALL], [1, 2]), "weigh each"),
         (lambda: T.Views([], a=[]), "all named, or none"),
         (lambda: T.ByEpoch({1: []}), "epoch 0"),
-        (lambda: T.Map(image=abs), "cannot change image"),
     ],
 )
 def test_impossible_arguments_are_refused_at_once(make, message):

@@ -1,53 +1,91 @@
-"""Runs Plans on the CPU."""
+"""The back end that runs programs on the CPU."""
 
+import contextlib
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from feedline import _native
-from feedline._backends.target import Target
+from feedline._backends.base import Handover, Request
+from feedline._backends.cpu_planes import render_arrays, render_planes
+from feedline._backends.mixing import mix
+from feedline._backends.output_buffer import OutputBuffer
+from feedline._codecs.depth import gain_of
 from feedline._codecs.images import EncodedImages, Images, RawImages
 from feedline._codecs.options import result_or_cause
 from feedline._codecs.pillow import PillowImage
+from feedline._codecs.planes import Planes
+from feedline._data.frameworks import Framework
 from feedline._errors import BadSamples
-from feedline._plan.output import PIXELS
-from feedline._plan.plan import Plan
-from feedline._runtime.buffers import BufferPool
+from feedline._plan.ops import GEOMETRIC_OPS, Op, runs
+from feedline._plan.output import DataType
 from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.workers import Workers
-from feedline._types import Bytes
 
 # Verdict in native/jpeg/walk.h; 0 means done.
 _CUT_SHORT = 2
+_NOTHING_TO_QUEUE = contextlib.nullcontext()
+_REDUCED = (
+    "images with more than 8 bits a channel are reduced to 8; they keep their bits under a recipe "
+    "that ends in floats and has no colour step"
+)
 
 
-def render(images: Images, targets: Sequence[Target], workers: Workers) -> None:
-    """Fills every target from one decode of each image."""
+class CpuBackend(Framework):
+    """Renders into host memory, which a framework then takes over without a copy."""
+
+    on_device = False
+
+    def render(
+        self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
+    ) -> list[OutputBuffer]:
+        outputs = [OutputBuffer(*request) for request in requests]
+        render(pictures, outputs, workers)
+        for output in outputs:
+            if output.plan.blends:
+                mix(output, workers)
+        return outputs
+
+    def check(self) -> None:
+        """The CPU is always ready."""
+
+    def start_pass(self, aside: bool) -> None:
+        """Host memory needs no preparing."""
+
+    def queuing(self, aside: bool) -> contextlib.AbstractContextManager[Handover | None]:
+        return _NOTHING_TO_QUEUE
+
+
+def render(images: Images | Planes, outputs: Sequence[OutputBuffer], workers: Workers) -> None:
+    """Fills every output from one decode of each image."""
     try:
-        if isinstance(images, RawImages):
-            _render_raw(images, _native_targets(targets, 0, len(images.heights)), workers.native)
+        if isinstance(images, Planes):
+            render_planes(images, outputs, workers)
+        elif isinstance(images, RawImages):
+            _render_raw(images, _for_native(outputs, 0, len(images.heights)), workers.native)
         else:
-            _render_encoded(images, targets, workers)
+            _render_encoded(images, outputs, workers)
     except MemoryError as error:
         # Whichever image was refused, the largest is what filled the memory.
         row = int((images.heights * images.widths).argmax())
         need = f"for an image of {images.widths[row]} x {images.heights[row]} pixels"
-        place = "" if isinstance(images, RawImages) else images.fetched.place(row)
+        place = place_of(images, row)
         raise OutOfMemoryError(need, place, row) from error
 
 
-def decode_one(image: Images) -> Bytes:
-    """The pixels of a batch of one, as HWC, on the calling thread."""
-    target = Target(
-        Plan(image.heights, image.widths, image.channels).finish(), PIXELS, BufferPool()
-    )
-    render(image, [target], Workers())
-    return target.image(0)
+def place_of(pictures: Images | Planes, row: int) -> str:
+    """A picture's file, or "" if it has none."""
+    if isinstance(pictures, EncodedImages):
+        return pictures.fetched.place(row)
+    return pictures.place(row) if isinstance(pictures, Planes) else ""
 
 
-def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: Workers) -> None:
+def _render_encoded(
+    images: EncodedImages, outputs: Sequence[OutputBuffer], workers: Workers
+) -> None:
     count = len(images.heights)
-    task = result_or_cause, _render_with_pillow, images, targets, workers
+    task = result_or_cause, _render_with_pillow, images, outputs, workers
     with_pillow = {row: workers.samples.submit(*task, row) for row in images.others}
     verdicts = np.empty(count, np.uint8)
     _native.render_jpegs(
@@ -57,7 +95,7 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
         images.options.exif,
         images.options.fast,
         images.options._as_opencv,
-        _native_targets(targets, 0, count),
+        _for_native(outputs, 0, count),
         verdicts,
     )
     causes = {}
@@ -71,13 +109,13 @@ def _render_encoded(images: EncodedImages, targets: Sequence[Target], workers: W
         if isinstance(outcome := future.result(), str):
             causes[row] = outcome
         elif outcome or verdicts[row] == _CUT_SHORT:
-            workers.shared.tally.add("truncated")
+            workers.shared.totals["truncated"] += 1
     if causes:
         raise BadSamples(causes)
 
 
 def _render_with_pillow(
-    images: EncodedImages, targets: Sequence[Target], workers: Workers, row: int
+    images: EncodedImages, outputs: Sequence[OutputBuffer], workers: Workers, row: int
 ) -> bool:
     """Returns whether pixels were missing."""
     # Decoded and rendered in one go, so that a batch never holds all its images at full size.
@@ -85,14 +123,29 @@ def _render_with_pillow(
     image = images.others.get(row) or PillowImage(
         fetched.blobs[row], images.options, int(fetched.orientations[row])
     )
+    this_thread = _native.Threads(0, workers.shared.native)
+    if image.deep and all(_keeps_depth(output, row) for output in outputs):
+        with workers.shared.timing("decoding"):
+            deep = image.deep_pixels()
+        if deep is not None:
+            render_arrays([deep], gain_of(deep), outputs, row, this_thread)
+            return False
     with workers.shared.timing("decoding"):
         pixels = RawImages.pack([image.pixels()])
-    this_thread = _native.Threads(0, workers.shared.native)
-    _render_raw(pixels, _native_targets(targets, row, row + 1), this_thread)
+    if image.deep and not images.options._as_opencv and workers.shared.is_first(_REDUCED):
+        warnings.warn(_REDUCED, stacklevel=1)
+    _render_raw(pixels, _for_native(outputs, row, row + 1), this_thread)
     return image.truncated
 
 
-def _render_raw(images: RawImages, targets: list[_native.Target], threads: _native.Threads) -> None:
+def _keeps_depth(output: OutputBuffer, row: int) -> bool:
+    """Whether the row's result has floats, and its program no op that needs 8-bit pixels."""
+    program = output.plan.programs[row : row + 1]
+    ops = set(program[runs(program)][:, 0].tolist())
+    return output.format.dtype != DataType.UINT8 and ops <= {*GEOMETRIC_OPS, Op.ERASE}
+
+
+def _render_raw(images: RawImages, outputs: list[_native.Target], threads: _native.Threads) -> None:
     _native.render_pixels(
         threads,
         images.memory,
@@ -100,19 +153,9 @@ def _render_raw(images: RawImages, targets: list[_native.Target], threads: _nati
         images.heights,
         images.widths,
         images.channels,
-        targets,
+        outputs,
     )
 
 
-def _native_targets(targets: Sequence[Target], start: int, stop: int) -> list[_native.Target]:
-    return [
-        _native.Target(
-            target.plan.programs[start:stop],
-            target.plan.constants,
-            target.memory,
-            target.offsets[start : stop + 1],
-            target.format.dtype,
-            target.format.channels_last,
-        )
-        for target in targets
-    ]
+def _for_native(outputs: Sequence[OutputBuffer], start: int, stop: int) -> list[_native.Target]:
+    return [output.for_native(start, stop) for output in outputs]

@@ -1,22 +1,23 @@
-"""Runs a Plan's steps for the whole batch, on the stored images."""
+"""Runs a plan's blends, which mix the whole batch, on the stored images."""
 
 import numpy as np
 
 from feedline import _native
-from feedline._backends.target import Target
+from feedline._backends.output_buffer import OutputBuffer
 from feedline._runtime.workers import Workers
 
 
-def mix(target: Target, workers: Workers) -> None:
-    for weight, box in target.plan.mixes:
+def mix(output: OutputBuffer, workers: Workers) -> None:
+    for weight, box in output.plan.blends:
         if box is None:
-            images = target.memory.reshape(len(target.plan.heights), -1)
-            _native.mix_images(workers.native, images, target.format.dtype, weight)
+            rows = output.memory.reshape(output.plan.samples, -1)
+            _native.mix_images(workers.native, rows, output.format.dtype, weight)
         else:
             top, left, bottom, right = box
-            images = target.stacked()
-            if target.format.channels_last:
-                part = images[:, top:bottom, left:right]
+            images = output.stacked()
+            images = images.reshape(output.plan.samples, -1, *images.shape[1:])
+            if output.format.channels_last:
+                part = images[:, :, top:bottom, left:right]
             else:
                 part = images[..., top:bottom, left:right]
             last = np.array(part[-1])

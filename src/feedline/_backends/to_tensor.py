@@ -7,14 +7,14 @@ import numpy as np
 
 from feedline import _checks
 from feedline._backends.cpu import render
-from feedline._backends.target import Target
+from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import RawImages
-from feedline._containers.frameworks import Framework, is_torch
-from feedline._containers.outputs import bytes_at, inspect_output
-from feedline._containers.tensors import as_array, inspect
-from feedline._plan.output import DataType, Format
+from feedline._data.frameworks import Framework, is_torch
+from feedline._data.outputs import bytes_at, inspect_output
+from feedline._data.tensors import as_array, inspect
+from feedline._plan.ops import MAX_CHANNELS
+from feedline._plan.output import STORAGE, DataType, Format
 from feedline._plan.plan import Plan
-from feedline._plan.steps import MAX_CHANNELS
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.workers import Workers
@@ -84,7 +84,7 @@ def to_tensor(
         return out
     out = _new_output(shape, format_.dtype, is_torch(images)) if out is None else out
     address = _check_output(out, shape, format_.dtype, on_host)
-    memory = bytes_at(address, math.prod(shape) * format_.dtype.storage.itemsize)
+    memory = bytes_at(address, math.prod(shape) * STORAGE[format_.dtype].itemsize)
     if count:
         pixels = pixels.copy() if np.may_share_memory(pixels, memory) else pixels
         route = _plane_by_plane if planar and not channels_last else _image_by_image
@@ -92,7 +92,7 @@ def to_tensor(
         threads = min(len(memory) // _BYTES_PER_THREAD, len(plan), _MOST_THREADS)
         workers = Workers(min(threads, usable_cores()) if threads > 1 else 0)
         try:
-            render(raw, [Target(plan.finish(), format_, _Lent(memory))], workers)
+            render(raw, [OutputBuffer(plan._finish(), format_, _Lent(memory))], workers)
         finally:
             workers.close()
     return out
@@ -138,7 +138,7 @@ def _plane_by_plane(
 def _planned(pixels: Bytes, order: Any, size: tuple[int, int]) -> tuple[RawImages, Plan]:
     count, height, width, channels = pixels.shape
     heights, widths, corner = np.full(count, height), np.full(count, width), np.full(count, 0)
-    plan = Plan(heights, widths, channels)
+    plan = Plan._of_images(heights, widths, channels)
     if size != (height, width):
         plan.crop(corner, corner, *size)
     return RawImages(pixels.reshape(-1), order * pixels[0].size, heights, widths, channels), plan
@@ -188,7 +188,7 @@ def _new_output(shape: tuple[int, ...], dtype: DataType, for_torch: bool) -> Any
     if bfloat16 and not for_torch:
         raise ValueError("NumPy has no bfloat16; pass a PyTorch tensor as images or as out")
     return Framework("torch" if for_torch else "numpy").adopt(
-        np.empty(shape, dtype.storage), bfloat16
+        np.empty(shape, STORAGE[dtype]), bfloat16
     )
 
 

@@ -1,14 +1,15 @@
 """A batch of images whose sizes are known: the input of a Plan."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from feedline._codecs import opencv
-from feedline._codecs.options import DecodeOptions, result_or_cause, too_large
+from feedline._codecs import npy, opencv
+from feedline._codecs.array_image import ArrayImage
+from feedline._codecs.options import DecodeOptions, Undecodable, result_or_cause, too_large
 from feedline._codecs.pillow import PillowImage
 from feedline._errors import BadSamples
 from feedline._runtime.memory import OutOfMemoryError
@@ -30,6 +31,14 @@ class RawImages:
     widths: Ints
     channels: int
 
+    def arrays(self) -> list[Bytes]:
+        """A view of each image."""
+        shapes = zip(self.offsets, self.heights, self.widths, strict=True)
+        return [
+            self.memory[at : at + high * wide * self.channels].reshape(high, wide, -1)
+            for at, high, wide in shapes
+        ]
+
     @classmethod
     def pack(cls, arrays: Sequence[Bytes]) -> "RawImages":
         """The arrays are HWC and agree in their channels."""
@@ -46,12 +55,9 @@ class EncodedImages:
     options: DecodeOptions
     heights: Ints
     widths: Ints
+    channels: int
     # The rows that are not baseline JPEGs.
-    others: dict[int, PillowImage]
-
-    @property
-    def channels(self) -> int:
-        return self.options.channels
+    others: dict[int, PillowImage | ArrayImage]
 
     @property
     def orientations(self) -> Ints:
@@ -65,54 +71,68 @@ class EncodedImages:
 Images: TypeAlias = RawImages | EncodedImages
 
 
-class HeaderReader:
-    """Finds the sizes of encoded images, and refuses what cannot or must not be decoded."""
+def open_images(
+    fetched: Fetched,
+    options: DecodeOptions,
+    workers: Workers,
+    arrays: Mapping[int, NDArray[Any]] | None = None,
+) -> EncodedImages:
+    """Finds the images' sizes, and refuses what cannot or must not be decoded.
 
-    def __init__(self, options: DecodeOptions, warn_of_depth: bool = True) -> None:
-        self.options = options
-        self._warn_of_depth = warn_of_depth and not options._as_opencv
+    `arrays` are the rows that are in memory already, and have no bytes.
+    """
+    heights, widths = jpeg_sizes(fetched, options.exif)
+    pixels = heights * widths
+    rows = ((pixels == 0) | (pixels > min(options.max_pixels, 2**62))).nonzero()[0].tolist()
+    images = EncodedImages(fetched, options, heights, widths, options.channels, {})
+    if rows or options._as_opencv:
+        _open_others(images, rows, arrays or {}, workers)
+    return images
 
-    def read(self, fetched: Fetched, workers: Workers) -> EncodedImages:
-        options = self.options
-        heights, widths = jpeg_sizes(fetched, options.exif)
-        pixels = heights * widths
-        unusual = (pixels == 0) | (pixels > min(options.max_pixels, 2**62))
-        others = {}
-        if (rows := unusual.nonzero()[0].tolist()) or options._as_opencv:
-            others = self._open_others(fetched, rows, heights, widths, workers)
-        return EncodedImages(fetched, options, heights, widths, others)
 
-    def _open_others(
-        self, fetched: Fetched, rows: list[int], heights: Ints, widths: Ints, workers: Workers
-    ) -> dict[int, PillowImage]:
-        """Fills in the sizes of `rows`, which are unread, too large or not baseline JPEGs."""
-        options, causes = self.options, fetched.failures()
-        for row in rows:
-            if heights[row]:
-                causes[row] = too_large(heights[row], widths[row], options.max_pixels)
-        opening = {
-            row: workers.samples.submit(result_or_cause, PillowImage, fetched.blobs[row], options)
-            for row in rows
-            if row not in causes
+def _open_others(
+    images: EncodedImages, rows: list[int], arrays: Mapping[int, NDArray[Any]], workers: Workers
+) -> None:
+    """Fills in the sizes of `rows`, which are unread, too large or not baseline JPEGs."""
+    options, heights, widths, others = images.options, images.heights, images.widths, images.others
+    causes = images.fetched.failures()
+    for row in rows:
+        if heights[row]:
+            causes[row] = too_large(heights[row], widths[row], options.max_pixels)
+    opening = {
+        row: workers.samples.submit(result_or_cause, _open, images.fetched.blobs[row], options)
+        for row in rows
+        if row not in causes and row not in arrays
+    }
+    outcomes: dict[int, Any] = {
+        row: result_or_cause(ArrayImage, array, options) for row, array in arrays.items()
+    }
+    for row, task in opening.items():
+        try:
+            outcomes[row] = task.result()
+        except MemoryError as error:
+            raise OutOfMemoryError("to open it", images.fetched.place(row), row) from error
+    for row, opened in outcomes.items():
+        if isinstance(opened, str):
+            causes[row] = opened
+        else:
+            others[row], heights[row], widths[row] = opened, opened.height, opened.width
+    if options._as_opencv and options.mode == "RGBA":
+        with_alpha = {
+            r for r, image in others.items() if getattr(image, "stored_mode", "") == "RGBA"
         }
-        others = {}
-        for row, future in opening.items():
-            if isinstance(future.exception(), MemoryError):  # a PNG's tag may follow its pixels
-                raise OutOfMemoryError("to open an image", fetched.place(row), row)
-            if isinstance(opened := future.result(), str):
-                causes[row] = opened
-            else:
-                others[row], heights[row], widths[row] = opened, opened.height, opened.width
-        if options._as_opencv and options.mode == "RGBA":
-            with_alpha = {row for row, image in others.items() if image.stored_mode == "RGBA"}
-            causes = dict.fromkeys(set(range(len(heights))) - with_alpha, opencv.NO_ALPHA) | causes
-        if causes:
-            raise BadSamples(causes)
+        causes = dict.fromkeys(set(range(len(heights))) - with_alpha, opencv.NO_ALPHA) | causes
+    if causes:
+        raise BadSamples(causes)
 
-        if self._warn_of_depth and any(image.deep for image in others.values()):
-            self._warn_of_depth = False
-            warnings.warn("images with more than 8 bits a channel are reduced to 8", stacklevel=1)
-        return others
+
+def _open(data: bytes, options: DecodeOptions) -> PillowImage | ArrayImage:
+    if not data.startswith(npy.MAGIC):
+        return PillowImage(data, options)
+    try:
+        return ArrayImage(npy.view(data), options)
+    except ValueError as error:
+        raise Undecodable(str(error)) from None
 
 
 def jpeg_sizes(fetched: Fetched, upright: bool) -> tuple[Ints, Ints]:

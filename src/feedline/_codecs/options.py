@@ -1,5 +1,6 @@
 """How images are decoded."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias, TypeVar
@@ -22,6 +23,8 @@ class DecodeOptions:
     fast: bool = False
     truncated: bool = False
     background: int | Sequence[int] | None = None
+    # How many channels the mode has.
+    channels: ClassVar[int]
     # For drop-in modules: see opencv.py.
     _as_opencv: ClassVar[bool] = False
     # Whether `exif` was chosen by the user, which says how annotations lie on a turned image.
@@ -29,6 +32,7 @@ class DecodeOptions:
 
     def __post_init__(self) -> None:
         _checks.choice("mode", self.mode, ("L", "RGB", "RGBA"))
+        vars(self)["channels"] = len(self.mode)
         for name in ("exif", "fast", "truncated"):
             _checks.boolean(name, getattr(self, name))
         _checks.integer("max_pixels", self.max_pixels, 1)
@@ -37,24 +41,20 @@ class DecodeOptions:
                 raise ValueError('background blends alpha away, so it cannot go with mode="RGBA"')
             vars(self)["background"] = _color(self.background)
 
-    @property
-    def channels(self) -> int:
-        """How many channels the mode has."""
-        return len(self.mode)
+    def _in_mode(self, mode: str) -> "DecodeOptions":
+        """The options for a field that has a mode of its own. Any but RGB here overrides that."""
+        if self.mode != "RGB" or mode == "RGB":
+            return self
+        if self.background is not None and mode.endswith("A"):
+            raise ValueError(f"background blends alpha away, and an image has the mode {mode}")
+        own = copy.copy(self)
+        vars(own).update(mode=mode, channels=len(mode))
+        return own
 
     @property
     def _is_drop_in(self) -> bool:
         """Whether alpha, further bands and further pages are dropped unasked, as OpenCV does."""
         return self._as_opencv
-
-
-@dataclass(frozen=True)
-class DropInOptions(DecodeOptions):
-    """For a drop-in module that decodes as Pillow does, but must not refuse what OpenCV reads."""
-
-    @property
-    def _is_drop_in(self) -> bool:
-        return True
 
 
 def _color(given: object) -> tuple[int, ...]:

@@ -3,12 +3,13 @@
 import contextlib
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from feedline._codecs import modes, opencv, png_metadata, rasters, tiff
+from feedline._codecs import depth, modes, opencv, png_metadata, rasters, tiff
 from feedline._codecs.depth import GreyScale, is_deep
 from feedline._codecs.diagnosis import is_arithmetic_jpeg, why_undecodable
 from feedline._codecs.options import DecodeOptions, Undecodable, too_large
@@ -18,6 +19,16 @@ from feedline._types import Bytes
 _ORIENTATION = 0x0112
 # For each EXIF orientation, the member of PIL.Image.Transpose that undoes it.
 _UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
+# The same members, for arrays.
+_TURNS: dict[int | None, Callable[[NDArray[Any]], NDArray[Any]]] = {
+    0: lambda array: array[:, ::-1],
+    1: lambda array: array[::-1],
+    2: np.rot90,
+    3: lambda array: array[::-1, ::-1],
+    4: lambda array: np.rot90(array, -1),
+    5: lambda array: array.swapaxes(0, 1),
+    6: lambda array: array[::-1, ::-1].swapaxes(0, 1),
+}
 # How Pillow's decoders report that an allocation failed.
 _OUT_OF_MEMORY = ("out of memory", "decoder error -9")
 
@@ -34,7 +45,7 @@ class PillowImage:
         with self._decoding(lenient=options.truncated) as module:
             if not options._is_drop_in:
                 rasters.refuse_extra_planes(data)
-            self._image = image = _open(module, data)
+            self._image = image = open_image(module, data)
             width, height = image.size
             if width * height > options.max_pixels:
                 raise Undecodable(too_large(height, width, options.max_pixels))
@@ -64,10 +75,33 @@ class PillowImage:
             self.truncated = True
         return self._decode(reopen=False, lenient=self.truncated)
 
+    def deep_pixels(self) -> NDArray[Any] | None:
+        """HWC, as uint16 or as floats from 0 to 1; or None where only `pixels` can give them."""
+        options = self._options
+        if options._is_drop_in or options.truncated or "transparency" in self._image.info:
+            return None
+        with self._decoding(lenient=False) as module:
+            image = open_image(module, self._data)
+            if self._grey_scale is None and image.mode not in ("RGB", "RGBA"):
+                return None
+            values = depth.stored_values(image, lambda: open_image(module, self._data))
+        if self._grey_scale is not None and (
+            self._grey_scale != GreyScale() or values.dtype != np.uint16
+        ):
+            values = self._grey_scale.to_floats(values)
+        if values.dtype == np.uint8:
+            return None
+        values = _TURNS.get(self._turn, np.asarray)(np.atleast_3d(values))
+        return (
+            depth.in_mode(values, options)
+            if values.shape[:2] == (self.height, self.width)
+            else None
+        )
+
     def _decode(self, reopen: bool, lenient: bool) -> Bytes:
         with (
             self._decoding(lenient) as module,
-            contextlib.closing(_open(module, self._data) if reopen else self._image) as image,
+            contextlib.closing(open_image(module, self._data) if reopen else self._image) as image,
         ):
             if self._options._as_opencv:
                 image = opencv.load(module, image, self._options.mode)
@@ -94,7 +128,8 @@ class PillowImage:
                 raise Undecodable(why_undecodable(self._data, error)) from error
 
 
-def _open(module: Any, data: bytes) -> Any:
+def open_image(module: Any, data: bytes) -> Any:
+    """Reads a file's header with the private `PIL.Image`, or with a plugin of the program's."""
     with contextlib.suppress(module.UnidentifiedImageError):
         image = module.open(io.BytesIO(data))
         if image.format == "TIFF":

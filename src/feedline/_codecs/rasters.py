@@ -53,6 +53,6 @@ def _refuse_bands(bands: int, picture_bands: int) -> None:
 
 def _raster(found: str, remedy: str) -> Undecodable:
     return Undecodable(
-        f"{found}; that is not supported as an image: read it in a data set of your own, "
-        f"{remedy} there, and return the array"
+        f"{found}; that is not supported as an image: declare the field as fl.Raster with "
+        f"fl.Typed, which keeps its values and bands, or {remedy} in a data set of your own"
     )

@@ -12,7 +12,7 @@ SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0")
 
 _NEW_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 254, 256, 257, 258, 259, 262
 _DESCRIPTION, _SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 270, 277, 284, 338, 339
-_IMAGE_DEPTH = 32997
+_ORIENTATION, _IMAGE_DEPTH = 274, 32997
 # Offsets and lengths, of strips and of tiles.
 _PIECES = ((273, 279), (324, 325))
 _REDUCED_OR_MASK = 0b101
@@ -53,6 +53,18 @@ class Page:
     @property
     def is_signed(self) -> bool:
         return bool(self.value(_SAMPLE_FORMAT, 1) == 2)
+
+    @property
+    def is_float(self) -> bool:
+        return bool(self.value(_SAMPLE_FORMAT, 1) == 3)
+
+    @property
+    def shows_stored_values(self) -> bool:
+        """Whether Pillow gives the numbers as they are: not inverted, stretched or turned."""
+        photometric = self.value(_PHOTOMETRIC, 1)
+        as_stored = photometric in (2, 3) or (photometric == 1 and self.bits in (1, 8, 16))
+        is_whole = self.bands == _COLOUR_BANDS.get(photometric, 1)
+        return as_stored and is_whole and self.value(_ORIENTATION, 1) == 1
 
     @property
     def is_planar(self) -> bool:

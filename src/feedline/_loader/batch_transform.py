@@ -1,5 +1,6 @@
 """Transforms for rows that another engine orders and distributes."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -10,18 +11,23 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import BadSamples
-from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.pipeline import Pipeline, Rows
-from feedline._loader.renderer import Renderer
-from feedline._runtime.buffers import BufferPool
+from feedline._engine.batches import BatchRows
+from feedline._engine.executor import Executor
+from feedline._engine.output import Layout, OutputFormat
+from feedline._engine.skipping import Trial
+from feedline._errors import DataError
+from feedline._fields.image import Image
+from feedline._fields.schema import Schema
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
 from feedline._sources.custom.items import Items
+from feedline._sources.custom.shapes import Declared
 from feedline._types import Ints
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
+
+_IMAGES = Schema({"image": Image(0)})
 
 
 class BatchTransform:
@@ -59,12 +65,10 @@ class BatchTransform:
         self._epoch = _checks.integer("epoch", epoch, 0)
         self._skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         self._threads = _checks.integer("threads", threads, 1, 1024)
-        delivery = Delivery("numpy", layout, dtype, ragged=False)
-        renderer = Renderer(Recipe(transforms), delivery, BufferPool(keep=2))
-        nothing = Items([], ["image"], images=True)
-        renderer.rehearse(nothing)
-        seed = _checks.integer("seed", seed, 0, 2**64 - 1)
-        self._pipeline = Pipeline(nothing, renderer, delivery, seed)
+        self._seed = _checks.integer("seed", seed, 0, 2**64 - 1)
+        output = OutputFormat.parse(layout, dtype)
+        self._executor = Executor(_IMAGES, Recipe(transforms), output, recycled=2)
+        self._executor.check()
         self._shared = Shared(cache_folder(cache_dir))
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,22 +81,20 @@ class BatchTransform:
                 'drop that, or pass column="image"'
             )
         images = list(batch[self._column])
-        pipeline = self._pipeline.reading(Items([(i,) for i in images], ["image"], images=True))
-        rows = Rows(self._positions(batch, images), np.arange(len(images)))
+        source = Items([(image,) for image in images], Declared(_IMAGES))
+        rows = BatchRows(self._positions(batch, images), np.arange(len(images)))
         workers = Workers(self._threads if self._threads > 1 else 0, 0, self._shared)
-        try:
-            while len(rows.indices):
-                try:
-                    image = pipeline.attempt(rows, self._epoch, workers).image
-                except BadSamples as bad:
-                    self._report(bad, rows, pipeline, batch)
-                    rows = rows.take(np.delete(np.arange(len(rows.indices)), list(bad.causes)))
-                else:
-                    others = {n: values for n, values in batch.items() if n != self._column}
-                    return {n: _take(v, rows.indices) for n, v in others.items()} | {"image": image}
-        finally:
-            workers.close()
-        return {}
+        with contextlib.closing(workers):
+            load = functools.partial(self._executor.load, source, self._seed, self._epoch, workers)
+            made = (trial := Trial(load, source, rows)).run()
+        for error in trial.errors():
+            self._report(error, rows, batch)
+        if made is None:
+            return {}
+        others = {name: values for name, values in batch.items() if name != self._column}
+        return {n: _take(values, made.indices) for n, values in others.items()} | {
+            "image": made.image
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(BatchTransform, **self._arguments), ()
@@ -105,17 +107,15 @@ class BatchTransform:
             raise TypeError(f"the column {self._key!r} must hold integers, not {keys.dtype}")
         return keys.astype(np.int64)
 
-    def _report(self, bad: BadSamples, rows: Rows, pipeline: Pipeline, batch: Any) -> None:
-        for row, cause in sorted(bad.causes.items()):
-            index = int(rows.indices[row])
-            error = pipeline.source._error(index, cause)
-            if error.path is None and "path" in batch:  # as Ray's readers name the column
-                error.path, error.record = str(batch["path"][index]), None
-            elif error.path is None and self._key is not None:
-                error.record = int(rows.positions[row])
-            if not self._skip:
-                raise error from bad.__cause__
-            warnings.warn(f"skipped {error}", stacklevel=3)
+    def _report(self, error: DataError, rows: BatchRows, batch: Any) -> None:
+        assert error.index is not None
+        if error.path is None and "path" in batch:  # as Ray's readers name the column
+            error.path, error.record = str(batch["path"][error.index]), None
+        elif error.path is None and self._key is not None:
+            error.record = int(rows.positions[error.index])
+        if not self._skip:
+            raise error
+        warnings.warn(f"skipped {error}", stacklevel=3)
 
 
 def _digest(image: Any) -> int:

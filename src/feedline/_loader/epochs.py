@@ -1,82 +1,84 @@
-"""The steps of one epoch, each of which can be loaded on its own."""
+"""The steps of one epoch: which rows of which source make up each batch."""
 
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feedline._arrays import LONGEST_WITH_GIL
-from feedline._loader.ordering import Round
-from feedline._loader.pipeline import Loaded, Pipeline, Rows
-from feedline._loader.schedule import BatchSchedule, Dealing, SampleSchedule, Schedule
-from feedline._loader.skipping import Skipping
+from feedline._engine.batches import BatchRows
+from feedline._engine.executor import Executor
+from feedline._engine.skipping import spread
+from feedline._loader.ordering import EpochOrder
+from feedline._loader.schedule import BatchSchedule, SampleSchedule, Schedule, Sharding
+from feedline._plan.draws import position_keys
 from feedline._runtime.workers import Workers
+from feedline._sources.base import Source
 from feedline._types import Ints
 
 # The order is computed for many steps at once, which costs little more than for one.
 _TABLE_ROWS_AT_ONCE = 1 << 14
 _IMAGE_ROWS_AT_ONCE = 1 << 12
-_SPARE_ROWS = 32
+
+# A step's rows, with their source, its executor, and other rows to fill a batch of bad ones.
+Work: TypeAlias = tuple[BatchRows, Source, Executor, Callable[[], BatchRows] | None]
 
 
-class Epoch(ABC):
+class Epoch(Protocol):
     """What a pass needs. Steps count from the position at which the pass starts."""
 
+    number: int
     # None for a stream, whose end shows only when it comes.
     steps: int | None
 
-    @abstractmethod
-    def load(self, step: int, workers: Workers) -> Loaded | None:
+    def work(self, step: int, workers: Workers) -> Work | None:
         """None past the end. Several threads call it at once."""
 
-    @abstractmethod
-    def leave(self, step: int) -> int:
+    def mark_delivered(self, step: int) -> int:
         """The consumer has had this step. Returns the position reached."""
 
-    @abstractmethod
     def rows(self) -> int:
         """How many rows this rank has in the whole epoch, as far as is known."""
 
 
-class IndexedEpoch(Epoch):
+class IndexedEpoch:
+    """An epoch of a source with a length."""
+
+    steps: int | None
+
     def __init__(
         self,
-        pipeline: Pipeline,
-        skipping: Skipping | None,
+        source: Source,
+        executor: Executor,
+        seed: int,
         number: int,
-        order: Round,
-        dealing: Dealing,
+        order: EpochOrder,
+        sharding: Sharding,
         start: int,
     ) -> None:
         if start > order.size:
             raise ValueError(f"the restored position {start:,} is past the end of epoch {number}")
-        self._pipeline = pipeline
-        self._skipping = skipping
-        self._number = number
+        self._source, self._executor, self._seed, self.number = source, executor, seed, number
         self._size, self._order, bounds = order
-        self._world_size = dealing.world_size
-        self._schedule = schedule_for(self._size, bounds, dealing, start)
+        self._world_size = sharding.world_size
+        self._schedule = schedule_for(self._size, bounds, sharding, start)
         self.steps = len(self._schedule)
-        self._has_images = pipeline.source._has_images
-        at_once = _IMAGE_ROWS_AT_ONCE if self._has_images else _TABLE_ROWS_AT_ONCE
-        self._block_steps = max(at_once // dealing.batch_size, 1)
-        self._planned: dict[int, Rows] = {}
+        self._has_pictures = bool(source.schema.pictures)
+        at_once = _IMAGE_ROWS_AT_ONCE if self._has_pictures else _TABLE_ROWS_AT_ONCE
+        self._block_steps = max(at_once // sharding.batch_size, 1)
+        self._planned: dict[int, BatchRows] = {}
         self._lock = threading.Lock()
 
-    def load(self, step: int, workers: Workers) -> Loaded:
+    def work(self, step: int, workers: Workers) -> Work:
         with self._lock:
             if step not in self._planned:
                 self._plan_block(step - step % self._block_steps)
-            rows = self._planned.pop(step)
-        if self._skipping is None:
-            return self._pipeline.load(rows, self._number, workers)
-        return self._skipping.load(self._pipeline, rows, self._spare, self._number, workers)
+            return self._planned.pop(step), self._source, self._executor, self._spare
 
-    def leave(self, step: int) -> int:
-        return self._schedule.position_after(step)
+    def mark_delivered(self, step: int) -> int:
+        return min(int(self._schedule.ends[step]), self._size)
 
     def rows(self) -> int:
         return -(-self._size // self._world_size)
@@ -85,25 +87,24 @@ class IndexedEpoch(Epoch):
         steps = range(first, min(first + self._block_steps, len(self._schedule)))
         dealt = [self._schedule.positions(step) for step in steps]
         block = np.concatenate([positions for positions, _ in dealt])
-        if self._has_images:
+        if self._has_pictures:
             indices = _in_pieces(self._indices, block)
-            keys = _in_pieces(lambda piece: self._pipeline.keys(piece, self._number), block)
+            keys = _in_pieces(lambda piece: position_keys(self._seed, self.number, piece), block)
         else:
             indices, keys = self._indices(block), None
         end = 0
         for step, (positions, pad) in zip(steps, dealt, strict=True):
             own = slice(end, end := end + len(positions))
-            self._planned[step] = Rows(
+            self._planned[step] = BatchRows(
                 positions, indices[own], pad, None if keys is None else keys[own]
             )
 
     def _indices(self, positions: Ints) -> Ints:
         return self._order[positions % self._size]
 
-    def _spare(self) -> Rows:
-        # From all over the epoch, because bad samples often lie together.
-        positions = np.linspace(0, self._size - 1, min(self._size, _SPARE_ROWS), dtype=np.int64)
-        return Rows(positions, self._indices(positions))
+    def _spare(self) -> BatchRows:
+        positions = spread(self._size)
+        return BatchRows(positions, self._indices(positions))
 
 
 def _in_pieces(function: Callable[[Ints], NDArray[Any]], positions: Ints) -> NDArray[Any]:
@@ -112,7 +113,7 @@ def _in_pieces(function: Callable[[Ints], NDArray[Any]], positions: Ints) -> NDA
     return np.concatenate([function(positions[at : at + LONGEST_WITH_GIL]) for at in starts])
 
 
-def schedule_for(size: int, bounds: Ints | None, dealing: Dealing, start: int = 0) -> Schedule:
+def schedule_for(size: int, bounds: Ints | None, sharding: Sharding, start: int = 0) -> Schedule:
     if bounds is None:
-        return SampleSchedule(size, dealing, start)
-    return BatchSchedule(bounds, dealing, start)
+        return SampleSchedule(size, sharding, start)
+    return BatchSchedule(bounds, sharding, start)

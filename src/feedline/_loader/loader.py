@@ -1,40 +1,39 @@
 """The Loader: checks its arguments, counts epochs and starts passes."""
 
+import contextlib
 import functools
-import itertools
 import os
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from feedline import _checks
-from feedline._containers.batch import Batch
-from feedline._containers.frameworks import FrameworkName
+from feedline._backends.choosing import BackendName, open_backend
+from feedline._data.batch import Batch
+from feedline._data.frameworks import FrameworkName
+from feedline._engine.executor import Executor
+from feedline._engine.output import Layout, OutputFormat
+from feedline._engine.prefetch import Prefetcher
+from feedline._engine.skipping import OnError
 from feedline._errors import DataError
 from feedline._loader.agreement import require_same_order
-from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.device_epoch import DeviceEpoch
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
-from feedline._loader.on_device import Backend, open_gpu
-from feedline._loader.ordering import Ordering
-from feedline._loader.passes import Pass
-from feedline._loader.pipeline import Pipeline
+from feedline._loader.ordering import ENDLESS, Ordering
+from feedline._loader.passes import Loaded, Pass, load_step
 from feedline._loader.progress import Claim, Cursor, Progress
 from feedline._loader.ranks import Ranks, Share, default_threads
-from feedline._loader.renderer import Renderer
 from feedline._loader.samplers import Sampler
-from feedline._loader.schedule import Dealing, LastBatch
-from feedline._loader.skipping import Skipping
+from feedline._loader.schedule import LastBatch, Sharding
 from feedline._loader.state import read_state, save_state
-from feedline._loader.streams import StreamEpoch
-from feedline._runtime.buffers import BufferPool
+from feedline._loader.streams import StreamEpoch, StreamReader
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.stats import Stats
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.custom.external import External
-from feedline._sources.custom.items import Dataset, Items, as_source
+from feedline._sources.custom.items import Dataset, as_source
+from feedline._sources.probing import require_all_placed
 from feedline._types import Ints
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
@@ -74,7 +73,9 @@ class Loader:
         shuffle: a full permutation, new each epoch.
         sampler: in place of `shuffle`: `Weighted`, `Repeated`, or a function from the epoch to the
             indices of all ranks, or to a list of ready-made batches.
-        epoch_size: cuts epochs of this many samples from the endless order.
+        epoch_size: cuts epochs of this many samples from the endless order, in which one round
+            over the source follows another.
+        endless: delivers that order without an end. A new pass goes on where the last was left.
         last_batch: "partial" delivers what is left, "drop" leaves it out, and "fill" tops it up
             with samples from the start of the epoch, counted in `batch.pad`.
         rank, world_size: by default from the process group, or else RANK and WORLD_SIZE.
@@ -86,7 +87,7 @@ class Loader:
             "auto", make the batch on the CPU and upload it.
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
-        ragged: deliver images as a TensorBatch, so that they may differ in size.
+        ragged: deliver pictures as a TensorBatch, so that they may differ in size.
         on_error: "skip" replaces bad samples with filler, and lists them in `errors`.
         max_skipped: the share of a rank's epoch that may be skipped before the loader raises
             anyway. By default a tenth, but at least 10 samples.
@@ -106,13 +107,14 @@ class Loader:
         seed: int = 0,
         sampler: Sampler | None = None,
         epoch_size: int | None = None,
+        endless: bool = False,
         last_batch: LastBatch = "partial",
         rank: int | None = None,
         world_size: int | None = None,
         shard: bool | None = None,
         framework: FrameworkName | None = None,
         device: Any = "cpu",
-        backend: Backend = "auto",
+        backend: BackendName = "auto",
         layout: Layout = "NCHW",
         dtype: Any = None,
         ragged: bool = False,
@@ -135,35 +137,41 @@ class Loader:
             threads = min(default_threads(), _MOST_THREADS)
         self._threads = _checks.integer("threads", threads, 1, _MOST_THREADS)
         self._prefetch = _checks.integer("prefetch", prefetch, 0, _MOST_THREADS)
-        self._skipping = Skipping.chosen_by(on_error, max_skipped)
-        self._gpu = open_gpu(device, backend, framework)
+        self._on_error = OnError(on_error, max_skipped)
+        self._backend = open_backend(device, backend, framework)
+        if _checks.boolean("endless", endless) and epoch_size is not None:
+            raise ValueError("an endless loader has no epoch_size")
+        self._endless, epoch_size = endless, ENDLESS if endless else epoch_size
 
         recipe = Recipe(transforms)
-        delivery = Delivery(
-            "numpy" if framework is None else framework, layout, dtype, ragged, self._gpu
+        executor_for = functools.partial(
+            Executor,
+            recipe=recipe,
+            output=OutputFormat.parse(layout, dtype, ragged),
+            backend=self._backend,
+            # One block for each batch in the making, and one for the batch that was let go.
+            recycled=self._prefetch + 2,
         )
-        # One block for each batch in the making, and one for the batch that the user has let go.
-        renderer = Renderer(recipe, delivery, BufferPool(keep=self._prefetch + 2))
         self._order: Ordering | External
+        self._reader: tuple[Source, Executor] | StreamReader | None
         if isinstance(source, External):
             if shuffle or sampler is not None or epoch_size is not None:
-                raise ValueError("shuffle, sampler and epoch_size need a source with a length")
-            readable: Source = Items([], ["image"], images=True)
-            self._order = source
+                raise ValueError(
+                    "shuffle, sampler, epoch_size and endless need a source with a length"
+                )
+            self._order, self._reader = source, StreamReader(source, recipe, executor_for)
         else:
-            readable = as_source("source", source)
-            readable = readable._for_images() if recipe.needs_images else readable
-            readable = readable._for_ragged() if ragged else readable
+            readable = as_source("source", source)._adapted(recipe.needs_images, ragged)
             self._order = Ordering(readable, shuffle, sampler, self._seed, epoch_size, batch_size)
-        renderer.rehearse(readable)
-        if readable._is_instant and not readable._has_images:
-            self._threads = 0
+            self._reader = readable, executor_for(readable.schema)
+            self._reader[1].check()
+            require_all_placed(readable, recipe)
+            if readable._in_memory and not (readable.schema.pictures or recipe.is_random):
+                self._threads = 0
+        self._depth = self._prefetch + 1 if self._threads else 0
         self._shared = Shared(cache_folder(cache_dir))
-        self._pipeline: Pipeline | None = Pipeline(readable, renderer, delivery, self._seed)
-        self._progress = Progress()
-        self._epochs_differ = (
-            shuffle or recipe.needs_images or (sampler, epoch_size) != (None, None)
-        )
+        self._progress = Progress(endless)
+        self._epochs_differ = shuffle or recipe.is_random or (sampler, epoch_size) != (None, None)
         # The process in which an epoch or a state was last set.
         self._positioned_in: int | None = None
         self._passes: weakref.WeakSet[Pass] = weakref.WeakSet()
@@ -181,7 +189,7 @@ class Loader:
     @property
     def errors(self) -> list[DataError]:
         """The samples that this rank has skipped in the batches delivered so far, each once."""
-        return list(self._skipping.errors.values()) if self._skipping else []
+        return list(self._on_error.errors.values())
 
     @property
     def sampler(self) -> LoaderSampler:
@@ -194,20 +202,13 @@ class Loader:
 
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank."""
-        return len(schedule_for(*self._outline(), self._dealing(self._ranks.so_far())))
+        return len(schedule_for(*self._outline(), self._sharding(self._ranks.so_far())))
 
     def __iter__(self) -> Iterator[Batch]:
         """A pass over the next epoch. One that is dropped after a single batch uses up none."""
-        self._open_pipeline()
-        batches = Pass(
-            self._begin,
-            self._confirm,
-            self._progress,
-            self._skipping,
-            self._threads,
-            self._prefetch,
-            self._shared,
-        )
+        self._open_reader()
+        workers = Workers(self._threads, self._depth, self._shared)
+        batches = Pass(self._begin, self._confirm, self._on_skipped, self._progress, workers)
         self._passes.add(batches)
         return batches
 
@@ -221,18 +222,28 @@ class Loader:
         self._progress.choose(_checks.integer("epoch", epoch, 0))
         self._positioned_in = os.getpid()
 
+    def seek(self, position: int) -> None:
+        """Makes the next pass begin at a position of the current epoch, without reading up to it.
+
+        A position counts the samples of all ranks together.
+        """
+        epoch = (self._progress.running or self._progress.upcoming).epoch
+        size = ENDLESS if isinstance(self._order, External) else self._order.outline(epoch)[0]
+        self._progress.restore(Cursor(epoch, _checks.integer("position", position, 0, size)))
+        self._positioned_in = os.getpid()
+
     def peek(self) -> Batch:
         """The first batch of the next pass, which still delivers it."""
         epoch = self._epoch(self._progress.upcoming, self._ranks.so_far())
-        workers = Workers(self._threads, 1, self._shared)
-        try:
-            for step in itertools.count() if epoch.steps is None else range(epoch.steps):
-                if not (loaded := workers.batches.submit(epoch.load, step, workers).result()):
+        with contextlib.closing(Workers(self._threads, 1, self._shared)) as workers:
+            for loaded in self._prefetcher(epoch, workers, 1):
+                if loaded is None:
                     break
-                if loaded.batch is not None:
-                    return loaded.receive()
-        finally:
-            workers.close()
+                batch, _, handover = loaded
+                if batch is not None:
+                    if handover:
+                        handover()
+                    return batch
         why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
         raise ValueError(f"there is no batch to peek at: {why}")
 
@@ -265,7 +276,7 @@ class Loader:
 
     def close(self) -> None:
         """Stops all passes and frees the loader's memory. Batches already delivered stay valid."""
-        self._pipeline = None
+        self._reader = None
         for batches in list(self._passes):
             batches.close()
         self._shared.close()
@@ -277,7 +288,7 @@ class Loader:
         self.close()
 
     def __repr__(self) -> str:
-        steps = "" if isinstance(self._order, External) else f"{len(self):,} "
+        steps = "" if isinstance(self._order, External) or self._endless else f"{len(self):,} "
         return f"<Loader: {steps}batches of {self.batch_size} from {self._source!r}>"
 
     def __getstate__(self) -> tuple[dict[str, Any], Cursor]:
@@ -302,17 +313,22 @@ class Loader:
     def _outline(self) -> tuple[int, Ints | None]:
         if isinstance(self._order, External):
             raise TypeError("a loader of a stream has no length")
+        if self._endless:
+            raise TypeError("an endless loader has no length")
         return self._order.outline((self._progress.running or self._progress.upcoming).epoch)
 
-    def _dealing(self, share: Share) -> Dealing:
-        return Dealing(self._batch_size, *share, self._last_batch)
+    def _sharding(self, share: Share) -> Sharding:
+        return Sharding(self._batch_size, *share, self._last_batch)
 
-    def _begin(self, batches: object) -> tuple[Epoch, Claim]:
+    def _begin(
+        self, batches: object, workers: Workers
+    ) -> tuple[Epoch, Claim, Prefetcher[Loaded | None]]:
         self._ranks.check_worker(self._epochs_differ and self._positioned_in != os.getpid())
         share = self._ranks.find()
-        claim = self._progress.claim(batches, share.world_size > 1)
+        claim = self._progress.start_epoch(batches, share.world_size > 1)
         try:
-            return self._epoch(claim.cursor, share), claim
+            epoch = self._epoch(claim.cursor, share)
+            return epoch, claim, self._prefetcher(epoch, workers, self._depth)
         except BaseException:
             claim.ended = True
             raise
@@ -325,18 +341,26 @@ class Loader:
             )
         self._progress.confirm(claim)
 
+    def _on_skipped(self, skipped: Sequence[DataError], so_far: int, epoch: Epoch) -> None:
+        if self._endless:  # each bad sample comes again in every round
+            self._on_error.record(skipped, None, len(self._source))  # type: ignore[arg-type]
+        else:
+            self._on_error.record(skipped, so_far, epoch.rows())
+
     def _epoch(self, at: Cursor, share: Share) -> Epoch:
-        epoch = self._host_epoch(at, self._dealing(share))
-        return DeviceEpoch(epoch, self._gpu.device, self._threads > 0) if self._gpu else epoch
-
-    def _host_epoch(self, at: Cursor, dealing: Dealing) -> Epoch:
-        pipeline, skipping = self._open_pipeline(), self._skipping
-        if isinstance(self._order, External):
-            return StreamEpoch(pipeline, skipping, at.epoch, self._order, dealing, at.position)
+        reader, sharding = self._open_reader(), self._sharding(share)
+        if isinstance(reader, StreamReader):
+            return StreamEpoch(reader, at.epoch, sharding, at.position)
+        assert isinstance(self._order, Ordering)
         order = self._order.epoch(at.epoch)
-        return IndexedEpoch(pipeline, skipping, at.epoch, order, dealing, at.position)
+        return IndexedEpoch(*reader, self._seed, at.epoch, order, sharding, at.position)
 
-    def _open_pipeline(self) -> Pipeline:
-        if self._pipeline is None:
+    def _prefetcher(self, epoch: Epoch, workers: Workers, depth: int) -> Prefetcher[Loaded | None]:
+        self._backend.start_pass(aside=depth > 0)
+        load = functools.partial(load_step, epoch, self._seed, self._on_error, depth > 0)
+        return Prefetcher(load, workers, depth, epoch.steps)
+
+    def _open_reader(self) -> tuple[Source, Executor] | StreamReader:
+        if self._reader is None:
             raise RuntimeError("the loader is closed")
-        return self._pipeline
+        return self._reader

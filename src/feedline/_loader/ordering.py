@@ -14,11 +14,14 @@ from feedline._sources.fingerprints import fingerprint
 from feedline._sources.order import ROUNDS_KEPT, Endless, Order, Permutation, checked_indices
 from feedline._types import Ints
 
+# The size of an epoch that has no end.
+ENDLESS = 2**62
+
 _REMEMBERED_SAMPLES = 8
 _COMPARED_POSITIONS = 64
 
 
-class Round(NamedTuple):
+class EpochOrder(NamedTuple):
     """An order with its length."""
 
     size: int
@@ -47,7 +50,7 @@ class Ordering:
         self._seed = seed
         self._batch_size = batch_size
         self._size = None if epoch_size is None else _checks.integer("epoch_size", epoch_size, 1)
-        self._rounds: dict[int, Round] = {}
+        self._rounds: dict[int, EpochOrder] = {}
         self._round_size: int | None = None
 
     def settings(self) -> dict[str, Any]:
@@ -61,7 +64,7 @@ class Ordering:
             "source": fingerprint(self._source._identity()),
             "seed": self._seed,
             "order": order,
-            "epoch_size": self._size,
+            "epoch_size": "endless" if self._size == ENDLESS else self._size,
         }
 
     def contents(self) -> list[str]:
@@ -90,7 +93,7 @@ class Ordering:
         size, _, bounds = self.epoch(number)
         return size, bounds
 
-    def epoch(self, number: int) -> Round:
+    def epoch(self, number: int) -> EpochOrder:
         if self._size is None:
             return self._round(number)
         if self._round_size is None:
@@ -99,6 +102,8 @@ class Ordering:
             raise ValueError("epoch_size cannot be met: the order has no samples")
         first = number * self._size // round_size
         ready_made = self._whole_round(first).bounds is not None
+        if ready_made and self._size == ENDLESS:
+            raise ValueError("an endless loader takes no ready-made batches; pass epoch_size")
         if ready_made and self._size % self._batch_size:
             raise ValueError(
                 f"with ready-made batches of {self._batch_size}, "
@@ -107,9 +112,9 @@ class Ordering:
 
         order = Endless(round_size, lambda n: self._whole_round(n).order, number * self._size)
         bounds = np.arange(0, self._size + 1, self._batch_size) if ready_made else None
-        return Round(self._size, order, bounds)
+        return EpochOrder(self._size, order, bounds)
 
-    def _whole_round(self, number: int) -> Round:
+    def _whole_round(self, number: int) -> EpochOrder:
         """Finding a position of the endless order without replaying it needs equal rounds."""
         made = self._round(number)
         if made.size != self._round_size:
@@ -121,22 +126,22 @@ class Ordering:
             raise ValueError("with epoch_size, every ready-made batch must have batch_size rows")
         return made
 
-    def _round(self, number: int) -> Round:
+    def _round(self, number: int) -> EpochOrder:
         if (made := self._rounds.get(number)) is None:
             made = self._make_round(number)
             # Replaced and not edited, because other threads may be reading it.
             self._rounds = dict([*self._rounds.items(), (number, made)][-ROUNDS_KEPT:])
         return made
 
-    def _make_round(self, number: int) -> Round:
+    def _make_round(self, number: int) -> EpochOrder:
         source, sampler = self._source, self._sampler
         if isinstance(sampler, Weighted | Repeated):
-            return Round(len(source), sampler._order(source, self._seed, number))
+            return EpochOrder(len(source), sampler._order(source, self._seed, number))
         if sampler is not None:
             return _ask(sampler, number, len(source), self._batch_size)
         if self._shuffle:
-            return Round(len(source), source._shuffled(self._seed, number))
-        return Round(len(source), source._unshuffled(number))
+            return EpochOrder(len(source), source._shuffled(self._seed, number))
+        return EpochOrder(len(source), source._unshuffled(number))
 
 
 def _size_of(path: str | None) -> str:
@@ -162,7 +167,7 @@ def _check_sampler(sampler: object, shuffle: bool, source: Source) -> None:
         raise ValueError(f"there are {len(sampler):,} weights for {len(source):,} samples")
 
 
-def _ask(sampler: Callable[[int], Any], epoch: int, count: int, batch_size: int) -> Round:
+def _ask(sampler: Callable[[int], Any], epoch: int, count: int, batch_size: int) -> EpochOrder:
     name = f"the sampler's result for epoch {epoch}"
     given = sampler(epoch)
     if not hasattr(given, "__iter__"):
@@ -170,7 +175,7 @@ def _ask(sampler: Callable[[int], Any], epoch: int, count: int, batch_size: int)
     given = np.asarray(given) if hasattr(given, "__array__") else list(given)
     if not len(given) or not np.ndim(given[0]):
         indices = checked_indices(name, given, count)
-        return Round(len(indices), indices)
+        return EpochOrder(len(indices), indices)
 
     sizes = np.array([len(batch) for batch in given])
     for wrong in ((sizes < 1) | (sizes > batch_size)).nonzero()[0][:1]:
@@ -179,4 +184,4 @@ def _ask(sampler: Callable[[int], Any], epoch: int, count: int, batch_size: int)
             f"a ready-made batch is for one rank, and has from 1 to batch_size ({batch_size})"
         )
     indices = checked_indices(name, np.concatenate(given), count)
-    return Round(len(indices), indices, np.concatenate([[0], sizes.cumsum()]))
+    return EpochOrder(len(indices), indices, np.concatenate([[0], sizes.cumsum()]))

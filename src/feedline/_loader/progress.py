@@ -50,14 +50,15 @@ class Claim:
 
 
 class Progress:
-    """Deals epochs to passes."""
+    """Deals epochs to passes. With `endless`, a pass goes on where the one before was left."""
 
     _confirmed: Cursor
     _next: Cursor
     _claims: list[Claim]
 
-    def __init__(self) -> None:
-        self._clock = itertools.count(1)
+    def __init__(self, endless: bool = False) -> None:
+        self._endless = endless
+        self.clock = itertools.count(1)
         self.restore(Cursor())
 
     @property
@@ -92,7 +93,7 @@ class Progress:
             current = self.current
             return current if any(claim.cursor is current for claim in self._claims) else None
 
-    def claim(self, holder: object, has_other_ranks: bool) -> Claim:
+    def start_epoch(self, holder: object, has_other_ranks: bool) -> Claim:
         """Gives `holder` its epoch, for as long as it lives."""
         with _lock:
             start = self.upcoming
@@ -104,10 +105,6 @@ class Progress:
             claim = Claim(replace(start), weakref.ref(holder), has_other_ranks, outer, shifted)
             self._claims.append(claim)
             return claim
-
-    def advance(self, claim: Claim, position: int) -> None:
-        """The pass delivers a batch."""
-        claim.cursor.position, claim.delivered = position, next(self._clock)
 
     def confirm(self, claim: Claim) -> None:
         """The pass goes on after its first batch, so it is no look."""
@@ -128,7 +125,8 @@ class Progress:
                 other.overtaken |= not other.confirmed and other.cursor.epoch == epoch
             self._claims = [other for other in self._claims if not other.overtaken]
             if epoch >= self._next.epoch:
-                self._confirmed, self._next, self._looks = claim.cursor, Cursor(epoch + 1), 0
+                following = claim.cursor if self._endless else Cursor(epoch + 1)
+                self._confirmed, self._next, self._looks = claim.cursor, following, 0
 
     def finish(self, claim: Claim) -> None:
         """The pass has reached the end of its epoch."""

@@ -1,5 +1,6 @@
 """Which positions of an epoch make up each step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -11,7 +12,7 @@ LastBatch: TypeAlias = Literal["partial", "drop", "fill"]
 
 
 @dataclass(frozen=True)
-class Dealing:
+class Sharding:
     """How an epoch is shared out, and whose share is wanted."""
 
     batch_size: int
@@ -23,15 +24,19 @@ class Dealing:
 class SampleSchedule:
     """Deals positions from `start` on, one at a time: rank r takes r, r + world_size, and so on."""
 
-    def __init__(self, count: int, dealing: Dealing, start: int) -> None:
+    def __init__(self, count: int, sharding: Sharding, start: int) -> None:
         self._count = count
-        self._dealing = dealing
+        self._sharding = sharding
         self._start = start
-        self._stride = dealing.batch_size * dealing.world_size
+        self._stride = sharding.batch_size * sharding.world_size
         steps, rest = divmod(count - start, self._stride)
-        self._steps = steps + (rest > 0 and dealing.last_batch != "drop")
-        most = dealing.batch_size if dealing.last_batch == "fill" else count
-        self._lanes = dealing.rank + dealing.world_size * np.arange(min(dealing.batch_size, most))
+        self._steps = steps + (rest > 0 and sharding.last_batch != "drop")
+        # How many positions all ranks together have had after each step. The last may be too many.
+        self.ends: Sequence[int] = range(start + self._stride, count + self._stride, self._stride)
+        most = sharding.batch_size if sharding.last_batch == "fill" else count
+        self._lanes = sharding.rank + sharding.world_size * np.arange(
+            min(sharding.batch_size, most)
+        )
 
     def __len__(self) -> int:
         return self._steps
@@ -39,22 +44,18 @@ class SampleSchedule:
     def positions(self, step: int) -> tuple[Ints, int]:
         """Also returns how many of them are filler: those past the end, which wrap round."""
         start = self._start + step * self._stride
-        left, dealing = self._count - start, self._dealing
+        left, sharding = self._count - start, self._sharding
         if left >= self._stride:
             return self._lanes + start, 0
-        rows = -(-left // dealing.world_size) if dealing.last_batch == "partial" else None
+        rows = -(-left // sharding.world_size) if sharding.last_batch == "partial" else None
         positions = self._lanes[:rows] + start
-        return positions, len(positions) - len(range(dealing.rank, left, dealing.world_size))
-
-    def position_after(self, step: int) -> int:
-        """How many positions all ranks together have had once this step is over."""
-        return min(self._start + (step + 1) * self._stride, self._count)
+        return positions, len(positions) - len(range(sharding.rank, left, sharding.world_size))
 
 
 class BatchSchedule:
     """Deals ready-made batches whole. Batch i holds the positions from `bounds[i]` to the next."""
 
-    def __init__(self, bounds: Ints, dealing: Dealing, start: int) -> None:
+    def __init__(self, bounds: Ints, sharding: Sharding, start: int) -> None:
         first = int(bounds.searchsorted(start))
         if bounds[first] != start:
             raise ValueError(
@@ -62,25 +63,23 @@ class BatchSchedule:
                 "the sampler must give the batches that it gave when the state was saved"
             )
         self._bounds = bounds[first:]
-        self._dealing = dealing
-        steps, rest = divmod(len(self._bounds) - 1, dealing.world_size)
-        self._steps = steps + (rest > 0 and dealing.last_batch != "drop")
+        self._sharding = sharding
+        steps, rest = divmod(len(self._bounds) - 1, sharding.world_size)
+        self._steps = steps + (rest > 0 and sharding.last_batch != "drop")
+        self.ends = [*self._bounds[sharding.world_size :: sharding.world_size], self._bounds[-1]]
 
     def __len__(self) -> int:
         return self._steps
 
     def positions(self, step: int) -> tuple[Ints, int]:
         """Filler makes this rank's batch as long as the longest of the step."""
-        dealing = self._dealing
-        bounds = self._bounds[step * dealing.world_size :][: dealing.world_size + 1]
-        own = bounds[dealing.rank :][:2]
+        sharding = self._sharding
+        bounds = self._bounds[step * sharding.world_size :][: sharding.world_size + 1]
+        own = bounds[sharding.rank :][:2]
         real = np.arange(own[0], own[1]) if len(own) == 2 else bounds[:0]
-        rows = dealing.batch_size if dealing.last_batch == "fill" else int(np.diff(bounds).max())
+        rows = sharding.batch_size if sharding.last_batch == "fill" else int(np.diff(bounds).max())
         pad = rows - len(real)
         return np.concatenate([real, self._bounds[-1] + np.arange(pad)]), pad
-
-    def position_after(self, step: int) -> int:
-        return int(self._bounds[min((step + 1) * self._dealing.world_size, len(self._bounds) - 1)])
 
 
 Schedule: TypeAlias = SampleSchedule | BatchSchedule

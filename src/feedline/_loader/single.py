@@ -1,5 +1,6 @@
 """One image at a time, on the calling thread."""
 
+import functools
 import os
 import random
 from collections.abc import Sequence
@@ -8,24 +9,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from feedline import _checks
-from feedline._backends.cpu import decode_one
-from feedline._codecs.images import HeaderReader, RawImages
-from feedline._codecs.options import MAX_PIXELS, DecodeOptions, Mode
-from feedline._containers.frameworks import FrameworkName
-from feedline._containers.views import as_views
-from feedline._errors import BadSamples, DataError, MissingFileError
-from feedline._loader.delivery import Delivery, Layout
-from feedline._loader.functions import as_pixels
-from feedline._loader.job import Job
-from feedline._loader.renderer import Renderer
-from feedline._plan.draws import Draws
-from feedline._runtime.buffers import BufferPool
-from feedline._runtime.ranges import FileNames, Ranges
+from feedline._backends.cpu import CpuBackend
+from feedline._codecs.options import MAX_PIXELS, Mode
+from feedline._codecs.stored import Pictures, is_pillow
+from feedline._data.frameworks import FrameworkName
+from feedline._data.views import as_views
+from feedline._engine.batches import BatchContext, BatchRows
+from feedline._engine.executor import Executor
+from feedline._engine.output import Layout, OutputFormat
+from feedline._errors import BadSamples, DataError, Location, MissingFileError
+from feedline._fields.image import MODES, Image
+from feedline._fields.schema import Schema
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
-from feedline._sources.pictures import Pictures, as_picture, is_pillow
 from feedline._types import Bytes, PathLike
-from feedline.transforms._base import Step
+from feedline.transforms._base import Decode, Step
 from feedline.transforms._recipe import Recipe
 
 Encoded: TypeAlias = PathLike | bytes | bytearray | memoryview
@@ -44,12 +41,22 @@ def decode(
 
     The options are those of `transforms.Decode`.
     """
-    options = DecodeOptions(mode, exif, max_pixels, truncated=truncated, background=background)
-    headers = HeaderReader(options)
+    options = Decode(mode, exif, max_pixels, truncated=truncated, background=background)
+    return decode_with(options, image)
+
+
+def decode_with(options: Decode, image: Encoded) -> Bytes:
+    if not _is_encoded(image):
+        raise TypeError(f"image must be a path or a file's bytes, not a {type(image).__name__}")
     try:
-        return decode_one(Samples(_ranges(image), {}).open_images(headers, Workers()))
+        return _decoder(options).decode({"image": [image]}, Workers())
     except BadSamples as bad:
         raise _error(image, bad) from None
+
+
+@functools.lru_cache(16)
+def _decoder(options: Decode) -> Executor:
+    return Executor(Schema({"image": Image()}), Recipe([options]))
 
 
 def apply(
@@ -63,23 +70,21 @@ def apply(
 ) -> Any:
     """One image exactly as a loader with this seed makes the first of its first epoch.
 
-    `image` is a path, a file's bytes, a uint8 HWC array or a Pillow image. The result has no batch
+    `image` is a path, a file's bytes, an array or a Pillow image. The result has no batch
     axis; with `Views` it is a tuple. Without a seed, each call takes one from Python's `random`.
     """
     seed = random.getrandbits(64) if seed is None else seed
-    recipe = Recipe(transforms)
-    renderer = Renderer(recipe, Delivery(framework, layout, dtype, ragged=False), BufferPool())
-    draws = Draws.for_positions(_checks.integer("seed", seed, 0, 2**64 - 1), 0, np.arange(1))
-    images: Ranges | Pictures | RawImages
-    if _is_encoded(image):
-        images = _ranges(image)
-    elif is_pillow(image) or recipe.decode.background is not None:
-        images = Pictures([as_picture(image)])
-    else:
-        images = RawImages.pack([as_pixels(image)])
-    job = Job(draws, 0, Workers(), lambda row: "the image")
+    recipe, kind = Recipe(transforms), Image()
+    picture = kind._value(image)
+    # An array keeps its channels.
+    if isinstance(picture, np.ndarray) and not is_pillow(image) and not recipe.decode.background:
+        kind = Image(mode=MODES[picture.shape[2] - 1])
+    output = OutputFormat.parse(layout, dtype)
+    executor = Executor(Schema({"image": kind}), recipe, output, CpuBackend(framework))
+    rows, seed = BatchRows(*np.zeros((2, 1), np.int64)), _checks.integer("seed", seed, 0, 2**64 - 1)
+    context = BatchContext(rows, seed, 0, Workers(), lambda index: Location("the image"))
     try:
-        batch = renderer.run(Samples(images, {}), job)["image"]
+        batch = executor.run({"image": Pictures.of([picture])}, context)["image"]
     except BadSamples as bad:
         raise _error(image, bad) from None
     if isinstance(batch, tuple):
@@ -91,14 +96,6 @@ def _is_encoded(image: Any) -> bool:
     if isinstance(image, np.ndarray):
         return image.ndim == 1 and image.dtype == np.uint8
     return isinstance(image, str | os.PathLike | bytes | bytearray | memoryview)
-
-
-def _ranges(image: Encoded) -> Ranges:
-    if not _is_encoded(image):
-        raise TypeError(f"image must be a path or a file's bytes, not a {type(image).__name__}")
-    if isinstance(image, str | os.PathLike):
-        return Ranges.of_files(FileNames([str(_checks.path("image", image))]), np.arange(1))
-    return Ranges.of_bytes([bytes(image)])
 
 
 def _error(image: Any, bad: BadSamples) -> DataError:

@@ -1,1 +1,1 @@
-"""Per-sample programs of primitive steps, and the random draws behind them."""
+"""Per-sample programs of primitive ops, and the random draws behind them."""

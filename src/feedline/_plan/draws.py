@@ -94,6 +94,7 @@ class Draws:
 
     @classmethod
     def for_positions(cls, seed: int, epoch: int, positions: Ints) -> "Draws":
+        """The streams of the samples at these positions of an epoch."""
         return cls(position_keys(seed, epoch, positions))
 
     def __len__(self) -> int:
@@ -117,6 +118,7 @@ class Draws:
         return Draws(keys.ravel(), self._next_stream())
 
     def bits(self) -> Keys:
+        """64 random bits for each row."""
         return _scramble(self._keys ^ _stream_word(self._next_stream()))
 
     def uniform(self, low: float | Floats = 0.0, high: float | Floats = 1.0) -> Floats:
@@ -128,6 +130,7 @@ class Draws:
         return (self._whole() * (count / _RANGE)).astype(np.int64)
 
     def chance(self, probability: float) -> Bools:
+        """True with that probability."""
         return self._whole() < probability * _RANGE
 
     def normal(self) -> Floats:

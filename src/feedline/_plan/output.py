@@ -16,23 +16,20 @@ class DataType(IntEnum):
     FLOAT32 = 1
     FLOAT16 = 2
     BFLOAT16 = 3
+    INT64 = 4  # for masks alone
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "DataType":
         """Takes a name, or a type of NumPy, PyTorch or JAX."""
         spelling = getattr(value, "__name__", None) or str(value).removeprefix("torch.")
-        return cls[_checks.choice(name, spelling, [str(member) for member in cls]).upper()]
-
-    @property
-    def storage(self) -> np.dtype[Any]:
-        """NumPy has no bfloat16, so its bits travel as integers."""
-        return _STORAGE[self]
+        return cls[_checks.choice(name, spelling, [str(member) for member in cls][:-1]).upper()]
 
     def __str__(self) -> str:
         return self.name.lower()
 
 
-_STORAGE: list[np.dtype[Any]] = [np.dtype(name) for name in ("u1", "f4", "f2", "i2")]
+# NumPy's type for each. It has no bfloat16, so those bits travel as integers.
+STORAGE: list[np.dtype[Any]] = [np.dtype(name) for name in ("u1", "f4", "f2", "i2", "i8")]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from feedline._containers.frameworks import is_torch
-from feedline._sources.pictures import to_pillow
-from feedline.transforms._base import Transform
+from feedline._codecs.stored import to_pillow
+from feedline._data.frameworks import is_torch
+from feedline.transforms._base import Node
 from feedline.transforms._values import Normalize, ToDtype, ToTensor
 
 _BEHIND_ALPHA = (128, 128, 128, 255)
@@ -24,9 +24,10 @@ def on_host(array: Any) -> NDArray[Any]:
     return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
 
 
-def as_picture(image: Any, channels_last: bool, steps: Sequence[Transform]) -> Image.Image:
+def as_picture(image: Any, channels_last: bool, steps: Sequence[Node]) -> Image.Image:
     """`steps` made the image. What they did to the meaning of its numbers is undone."""
     pixels = on_host(image)
+    pixels = pixels[0] if pixels.ndim == 4 else pixels  # a clip shows its first picture
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     elif not channels_last:
@@ -37,7 +38,7 @@ def as_picture(image: Any, channels_last: bool, steps: Sequence[Transform]) -> I
     return Image.alpha_composite(Image.new("RGBA", picture.size, _BEHIND_ALPHA), picture)
 
 
-def _levels(values: NDArray[Any], steps: Sequence[Transform]) -> NDArray[Any]:
+def _levels(values: NDArray[Any], steps: Sequence[Node]) -> NDArray[Any]:
     typing = [step for step in steps if _sets_the_numbers(step)]
     for step in reversed(typing):
         if isinstance(step, Normalize) and np.size(step.mean) in (1, values.shape[2]):
@@ -50,7 +51,7 @@ def _levels(values: NDArray[Any], steps: Sequence[Transform]) -> NDArray[Any]:
     return values.clip(0, 255)
 
 
-def _sets_the_numbers(step: Transform) -> bool:
+def _sets_the_numbers(step: Node) -> bool:
     return isinstance(step, Normalize | ToTensor) or (
         isinstance(step, ToDtype) and step.dtype != "uint8"
     )

@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.batch import Batch
+from feedline._data.batch import Batch
+from feedline._fields.image import Image
+from feedline._fields.kind import Kind
+from feedline._fields.mask import Mask
+from feedline._fields.objects import Boxes, Keypoints
 from feedline._preview.pixels import as_picture, on_host
 from feedline._preview.tile import Tile
 from feedline._sources.base import Source
 from feedline._sources.class_names import class_names
 from feedline.transforms._recipe import Phase
 
-_ANNOTATIONS = ("boxes", "labels", "masks", "keypoints", "segmentation")
+_SHOWN = ("image", "boxes", "labels", "masks", "keypoints", "segmentation")
 _MOST_VALUES = 4
 
 
@@ -23,6 +27,7 @@ def tiles_of(
 ) -> Iterator[Tile]:
     """Each view of the first `count` real rows. `phase` has the transforms that made them."""
     classes = class_names(source)
+    roles = _roles(batch, getattr(source, "schema", None) or {})
     trunk = list(phase.trunk.leaves())
     indices = on_host(batch.indices).tolist()
     for row, index in enumerate(indices[: min(count, len(indices) - batch.pad)]):
@@ -30,18 +35,32 @@ def tiles_of(
         for view, chain in enumerate(phase.views or [None]):
             steps = trunk if chain is None else [*trunk, *chain.leaves()]
             fields = {
-                name: (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
-                for name in ("image", *_ANNOTATIONS)
-                if name in batch.fields
+                role: (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
+                for role, name in roles.items()
             }
             picture = as_picture(fields.pop("image"), channels_last, steps)
             annotations = {name: on_host(field) for name, field in fields.items()}
+            if np.ndim(annotations.get("segmentation", 0)) == 3:
+                annotations["segmentation"] = annotations["segmentation"][0]
             labels = annotations["labels"].tolist() if "labels" in annotations else []
             names = [_name(label, classes) for label in labels]
             caption = title or _tally(names) or ("no objects" if "labels" in annotations else "")
             view_name = phase.names[view] if phase.names else f"view {view}"
             note = origin if chain is None else f"{view_name}: {origin}"
             yield Tile(picture, caption, note, names, **annotations)
+
+
+def _roles(batch: Batch, schema: Mapping[str, Kind]) -> dict[str, str]:
+    """For each thing that a tile shows, the field that has it."""
+    roles = {name: name for name in _SHOWN if name in batch}
+    for name, kind in schema.items():
+        if isinstance(kind, Mask):
+            roles.setdefault("masks" if kind.per_object else "segmentation", name)
+        elif isinstance(kind, Image | Boxes | Keypoints):
+            roles.setdefault(type(kind).__name__.lower(), name)
+    if "image" not in roles:
+        raise ValueError(f"a preview needs images, and the batch has {', '.join(batch.fields)}")
+    return roles
 
 
 def _title(batch: Batch, row: int, classes: Mapping[int, str]) -> str:

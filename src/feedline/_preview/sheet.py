@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from feedline import _checks
-from feedline._containers.batch import Batch
-from feedline._plan.steps import MAX_CHANNELS
+from feedline._data.batch import Batch
+from feedline._plan.ops import MAX_CHANNELS
 from feedline._preview.samples import tiles_of
 from feedline._preview.tile import Tile, fitted, font
 from feedline.transforms._recipe import Phase
@@ -26,9 +26,7 @@ def contact_sheet(
     batch: Batch, source: object, phase: Phase, layout: str, count: int, columns: int | None
 ) -> Image.Image:
     """`phase` has the transforms that made the batch. The views of a sample stand side by side."""
-    if "image" not in batch.fields:
-        raise ValueError(f"a preview needs images, and {source!r} has none")
-    if "original_size" not in batch.fields:  # arrays that went through no transform
+    if "image" in batch and "original_size" not in batch:  # arrays that went through no transform
         layout = "NHWC" if np.shape(batch.image)[-1] <= MAX_CHANNELS else "NCHW"
     tiles = list(
         tiles_of(batch, _checks.integer("count", count, 1), source, phase, layout == "NHWC")

@@ -25,7 +25,7 @@ _UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
 # How soon a process notices that another has deleted the store or begun a generation.
 _LOOK_AGAIN_SECONDS = 2.0
 # Table::State
-_OPEN, _FULL, _UNWRITABLE = range(3)
+OPEN, _FULL, _UNWRITABLE = range(3)
 
 
 def size_cap() -> int:
@@ -43,12 +43,12 @@ class MarkStore:
     def __init__(self, folder: Path, cap: int) -> None:
         self._folder = folder
         self._cap = cap
-        self._process = os.getpid()
+        self.process = os.getpid()
         # Newest first, under their number and the identity of their files.
         self._on_disk: dict[tuple[int, ...], _native.MarkTable] = {}
         self._in_memory: _native.MarkTable | None = None
-        self._tables: list[_native.MarkTable] = []
-        self._next_look = 0.0
+        self.latest: list[_native.MarkTable] = []
+        self.next_look = 0.0
         # Or a batch could start without tables while another thread is opening them.
         self._lock = threading.Lock()
 
@@ -57,24 +57,20 @@ class MarkStore:
         # A forked child must not share file offsets, or a held mutex, with its parent.
         return _in_use.setdefault((cache, cap, os.getpid()), cls(cache / FOLDER, cap))
 
-    @property
-    def inherited(self) -> bool:
-        return self._process != os.getpid()
-
     def tables(self, look_now: bool = False) -> list[_native.MarkTable]:
         """Where to look for marks. New ones go into the first. The list changes only by a look."""
         with self._lock:
             newest = next(iter(self._on_disk.items()), None)
-            state = newest[1].state if newest and not self._in_memory else _OPEN
-            if look_now or state != _OPEN or time.monotonic() > self._next_look:
-                self._next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
+            state = newest[1].state if newest and not self._in_memory else OPEN
+            if look_now or state != OPEN or time.monotonic() > self.next_look:
+                self.next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
                 full = newest[0][0] if newest and state == _FULL else None
                 # Twice, since the folder may be deleted just after it has been made.
                 writable = self._reopen(after=full) or self._reopen(after=full)
                 if (state == _UNWRITABLE or not writable) and not self._in_memory:
                     self._in_memory = _table_in_memory(min(self._cap, _MEMORY_CAP))
-                self._tables = [*filter(None, [self._in_memory]), *self._on_disk.values()]
-            return self._tables
+                self.latest = [*filter(None, [self._in_memory]), *self._on_disk.values()]
+            return self.latest
 
     def _reopen(self, after: int | None) -> bool:
         """Begins the generation `after` a full one. Returns whether the newest can be written."""

@@ -1,6 +1,7 @@
 """The one byte-range reader: sources say where samples are, and this fetches them."""
 
 import errno
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -54,11 +55,12 @@ class FileNames:
         self._stamps = [] if stamps is None else list(stamps)
         if stamps is not None and len(self._stamps) != len(self):
             raise ValueError(f"{len(self)} files have {len(self._stamps)} stamps")
-        self._stamp_table = _stamp_table(self._stamps)
+        # A row for each file, as native code takes them; or None if no file has a stamp.
+        self.stamp_table = _stamp_table(self._stamps)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Stamps may have changed on their way to another machine.
-        vars(self).update(state, _stamp_table=_stamp_table(state["_stamps"]))
+        vars(self).update(state, stamp_table=_stamp_table(state["_stamps"]))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -69,10 +71,6 @@ class FileNames:
 
     def stamp(self, index: int) -> Stamp | None:
         return self._stamps[index] if self._stamps else None
-
-    def native_stamps(self, files: Ints) -> Ints:
-        """A row for each of `files`, or no rows if there are no stamps."""
-        return _NO_STAMPS if self._stamp_table is None else self._stamp_table.take(files, axis=0)
 
     def tolist(self) -> list[str]:
         prefix = os.fsdecode(self.prefix)
@@ -111,13 +109,22 @@ class Ranges:
         zeros = constant(len(items), 0)
         return cls(FileNames([""]), zeros, zeros, zeros, dict(enumerate(items)))
 
+    def place(self, row: int) -> str:
+        """The row's file for a message, or nothing if it has none."""
+        return _place(self.names, self.files, row)
+
+
+def _place(names: FileNames, files: Ints, row: int) -> str:
+    return printable(names[files[row]])
+
 
 class Fetched:
     """The bytes of some ranges, and the headers of those that are baseline JPEGs."""
 
     def __init__(self, ranges: Ranges, workers: Workers, limit: int = _NO_LIMIT) -> None:
         """Reads at most `limit` bytes of each range."""
-        self._names, self._files = ranges.names, ranges.files
+        # Without the bytes in memory, which the blobs copy.
+        self.place = functools.partial(_place, ranges.names, ranges.files)
         names = ranges.names
         starts = names.starts[ranges.files]
         self.blobs = _native.Blobs(workers.native, len(starts))
@@ -130,18 +137,13 @@ class Fetched:
             starts[rows] = -1
             with workers.shared.timing("reading"):
                 self._download(ranges, rows[ranges.lengths[rows] != 0].tolist(), limit)
-        where = starts, ranges.offsets, ranges.lengths, names.native_stamps(ranges.files)
+        stamps = _NO_STAMPS if names.stamp_table is None else names.stamp_table[ranges.files]
+        where = starts, ranges.offsets, ranges.lengths, stamps
         self.blobs.read(workers.native, names.prefix, names.block, *where, limit)
         table = np.empty((5, len(starts)), np.int64)
         self.blobs.describe(table)
         self._errors, self.lengths = table[0], table[1]
         self.jpeg_heights, self.jpeg_widths, self.orientations = table[2], table[3], table[4]
-
-    @classmethod
-    def for_decoding(cls, ranges: Ranges, workers: Workers) -> "Fetched":
-        """With the seek marks of its JPEGs, and a place for new ones."""
-        workers.shared.attend_to_marks()
-        return cls(ranges, workers)
 
     def _download(self, ranges: Ranges, rows: list[int], limit: int) -> None:
         spans = []
@@ -169,10 +171,6 @@ class Fetched:
                 raise OSError(code, f"{os.strerror(code)}; raise ulimit -n", self.place(row))
             failures[row] = f"cannot be read: {_READ_ERRORS.get(code) or os.strerror(code)}"
         return failures
-
-    def place(self, row: int) -> str:
-        """The row's file for a message, or nothing if it has none."""
-        return printable(self._names[self._files[row]])
 
     def concatenated(self) -> Bytes:
         joined = np.empty(self.lengths.sum(), np.uint8)

@@ -1,35 +1,46 @@
 """What all passes of one loader share."""
 
+import collections
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from feedline import _native
-from feedline._runtime.mark_store import MarkStore, size_cap
-from feedline._runtime.stats import Stats, Tally
+from feedline._runtime.mark_store import OPEN, MarkStore, size_cap
+from feedline._runtime.stats import Stats, summarise
 
 
 class Shared:
     def __init__(self, cache: Path | None) -> None:
         self.cache = cache
         self.native = _native.Shared()
-        self.tally = Tally()
+        # No lock: a fork could inherit it held, and a rare lost update harms nothing.
+        self.totals: dict[str, float] = collections.defaultdict(float)
         self._cap = size_cap() if cache else 0
         self._marks: MarkStore | None = None
         self._tables: list[_native.MarkTable] = []
+        self._said: dict[str, object] = {}
 
     def attend_to_marks(self) -> None:
         """Call before fetching a batch of images. It seldom does more than read a clock."""
         if self.cache is None or not self._cap:
             return
-        marks = self._marks
-        new = marks is None or marks.inherited
+        marks, tables = self._marks, self._tables
+        new = marks is None or marks.process != os.getpid()
+        is_current = marks and tables is marks.latest and time.monotonic() < marks.next_look
+        if is_current and not new and tables and tables[0].state == OPEN:
+            return
         if marks is None or new:
             self._marks = marks = MarkStore.in_cache(self.cache, self._cap)
         if (tables := marks.tables(look_now=new)) is not self._tables:
             self.native.tables = self._tables = tables
+
+    def is_first(self, message: str) -> bool:
+        """True once for each message, so that a loader warns of a thing only once."""
+        return self._said.setdefault(message, mark := object()) is mark
 
     def close(self) -> None:
         """Lets go of the store's files."""
@@ -44,10 +55,10 @@ class Shared:
         try:
             yield
         finally:
-            self.tally.add(stage, time.perf_counter() - start)
+            self.totals[stage] += time.perf_counter() - start
 
     def stats(self) -> Stats:
-        return self.tally.summarise(self.native.counts())
+        return summarise(self.totals, self.native.counts())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shared, (self.cache,)

@@ -1,7 +1,6 @@
 """Where a loader's time goes."""
 
-import collections
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -55,52 +54,22 @@ class Stats:
         ) + (f"\nlimit: {self.limit}" if self.limit else "")
 
 
-class Tally:
-    """Named totals that any Python thread may add to."""
-
-    def __init__(self) -> None:
-        self._totals: dict[str, float] = collections.defaultdict(float)
-
-    def add(self, name: str, amount: float = 1) -> None:
-        # No lock: a fork could inherit it held, and a rare lost update harms nothing.
-        self._totals[name] += amount
-
-    def summarise(self, native: tuple[int, int, int, int, int]) -> Stats:
-        reading, decoding, transforming, hits, misses = native
-        totals = self._totals
-        # Nothing can be ready when a pass begins, so that wait says nothing of who is slower.
-        slow = totals["waiting"] > _NEGLIGIBLE_WAIT * (totals["waiting"] + totals["consuming"])
-        elapsed = totals["starting"] + totals["waiting"] + totals["consuming"]
-        serial = slow and totals["serial"] > _BINDING_SHARE * elapsed
-        return Stats(
-            batches=int(totals["batches"]),
-            reading=reading / 1e9 + totals["reading"],
-            decoding=decoding / 1e9 + totals["decoding"],
-            transforming=transforming / 1e9 + totals["transforming"],
-            waiting=totals["starting"] + totals["waiting"],
-            consuming=totals["consuming"],
-            marks_hit_rate=hits / max(hits + misses, 1),
-            truncated=int(totals["truncated"]),
-            bottleneck=("loader" if slow else "consumer") if totals["consuming"] else None,
-            limit=_ONE_THREAD if serial else None,
-        )
-
-
-class PassClock:
-    """Entered around each wait for a batch of one pass."""
-
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
-        self._asked = 0.0
-        self._delivered: float | None = None
-
-    def __enter__(self) -> None:
-        self._asked = time.perf_counter()
-        if self._delivered is not None:
-            self._tally.add("consuming", self._asked - self._delivered)
-
-    def __exit__(self, *exception: object) -> None:
-        now = time.perf_counter()
-        self._tally.add("starting" if self._delivered is None else "waiting", now - self._asked)
-        self._tally.add("batches")
-        self._delivered = now
+def summarise(totals: Mapping[str, float], native: tuple[int, int, int, int, int]) -> Stats:
+    """From the totals that Python has kept by name, and those of native code."""
+    reading, decoding, transforming, hits, misses = native
+    # Nothing can be ready when a pass begins, so that wait says nothing of who is slower.
+    slow = totals["waiting"] > _NEGLIGIBLE_WAIT * (totals["waiting"] + totals["consuming"])
+    elapsed = totals["starting"] + totals["waiting"] + totals["consuming"]
+    serial = slow and totals["serial"] > _BINDING_SHARE * elapsed
+    return Stats(
+        batches=int(totals["batches"]),
+        reading=reading / 1e9 + totals["reading"],
+        decoding=decoding / 1e9 + totals["decoding"],
+        transforming=transforming / 1e9 + totals["transforming"],
+        waiting=totals["starting"] + totals["waiting"],
+        consuming=totals["consuming"],
+        marks_hit_rate=hits / max(hits + misses, 1),
+        truncated=int(totals["truncated"]),
+        bottleneck=("loader" if slow else "consumer") if totals["consuming"] else None,
+        limit=_ONE_THREAD if serial else None,
+    )

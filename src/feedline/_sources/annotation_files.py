@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.class_names import is_numeral
 from feedline._sources.column_names import role_of
 from feedline._sources.folder_listing import Listing, scan
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.spelling import literal
 from feedline._sources.splits import splits_in, words_in
 from feedline._sources.text import as_text
@@ -70,7 +70,7 @@ def refuse_unused_sidecars(list_file: str, paths: FileNames) -> None:
     places = (
         moved + extension
         for stem in stems
-        for extension, folder in ((".txt", "labels"), (".xml", "Annotations"))
+        for extension, folder in ((".txt", "labels"), (".xml", "Objects"))
         for moved in {stem, re.sub(r"(.*)/(images|JPEGImages)/", rf"\1/{folder}/", stem)}
     )
     for file, start in _starts(places):
@@ -200,7 +200,7 @@ def _beside(root: str) -> Iterator[str]:
             return own <= set(words_in(stem)) or splits == splits_in(stem) or holds_images
         return holds_images or "train" in splits
 
-    places = [above / name for name in ("labels", "annotations", "Annotations")]
+    places = [above / name for name in ("labels", "annotations", "Objects")]
     if above.name == "images":  # YOLO's images/train and labels/train
         yield from _paths(place := above.parent / "labels" / folder.name, names_in(place))
     if holds_images or splits:

@@ -4,32 +4,24 @@ import contextlib
 import functools
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._arrays import pairs
-from feedline._backends.cpu import decode_one
-from feedline._codecs.images import HeaderReader, Images, RawImages, jpeg_sizes
-from feedline._codecs.options import DecodeOptions
-from feedline._errors import BadSamples, DataError
-from feedline._runtime.cores import usable_cores
-from feedline._runtime.ranges import Fetched, Ranges
+from feedline._errors import BadSamples, DataError, Location
+from feedline._fields.schema import Schema
 from feedline._runtime.workers import Workers
-from feedline._sources.annotated.framing import require_aligned
 from feedline._sources.fingerprints import fingerprint
 from feedline._sources.order import Computed, Order, Permutation
-from feedline._sources.pictures import Pictures
+from feedline._sources.stored_values import stored_pictures
 from feedline._types import Ints
 
 _IDENTIFYING_NAMES = 256
 _IDENTIFYING_ROWS = 16
-_SIZES_AT_ONCE = 64
-_USUAL_HEADER_BYTES = 16 << 10
+_PROBED = 32
 _AS_TRANSFORMS = "pass the transforms to the loader: fl.Loader(source, transforms, batch_size=...)"
 _AS_SUBSET = "use fl.Subset(source, indices), or T.Map(label=function) among the transforms"
 # What code for torchvision's and timm's data sets assigns to, and what does that job here.
@@ -39,24 +31,6 @@ _NOT_ASSIGNABLE = {
     "target_transform": "add T.Map(label=function) to the loader's transforms",
     **dict.fromkeys(["samples", "imgs", "targets"], _AS_SUBSET),
 }
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Some samples: where their images are, if any, and their other fields with a row for each."""
-
-    images: Ranges | RawImages | Pictures | None
-    fields: Mapping[str, Any]
-
-    def open_images(self, headers: HeaderReader, workers: Workers) -> Images:
-        if self.images is None:
-            raise TypeError("this source has no images")
-        images = self.images
-        if isinstance(images, Pictures):
-            images = images.resolve(headers.options)
-        if isinstance(images, RawImages):
-            return images
-        return headers.read(Fetched.for_decoding(images, workers), workers)
 
 
 class WithoutTransforms:
@@ -72,16 +46,19 @@ class WithoutTransforms:
 
 
 class Source(WithoutTransforms, ABC):
-    """Samples with random access. Several threads may call its methods at once."""
+    """The base class of sources: samples with random access, read a batch at a time.
 
-    # The fields that a batch, or `source[i]`, unpacks as.
-    _unpacked: tuple[str, ...] = ("image", "label")
-    # Whether `_select` gives images. They become the field "image".
-    _has_images = True
-    # The channels of RawImages. Encoded images have those that the recipe decodes.
-    _channels: int | None = None
-    # Whether selecting costs less than handing the work to another thread would.
-    _is_instant = False
+    A subclass sets `schema`, and defines `__len__` and `read`.
+
+    Attributes:
+        schema: the fields of a sample, with their kinds.
+        thread_safe: whether several threads may call a subclass's `read` at once.
+    """
+
+    schema: Schema
+    thread_safe = False
+    # Whether reading costs less than handing the work to another thread would.
+    _in_memory = False
     # Whether its own orders hold some samples more often than others.
     _is_weighted = False
 
@@ -89,22 +66,60 @@ class Source(WithoutTransforms, ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        """May raise BadSamples, with rows of `indices`."""
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        """For each field of the schema, a list or an array with a value for each of `indices`.
 
-    @abstractmethod
-    def _error(self, index: int, cause: str) -> DataError:
-        """Names the sample's file and record."""
+        Pictures are best given as file names or bytes, which the loader's threads then decode.
+        It may raise BadSamples. `workers` is only for passing on to another source's `read`.
+        """
+
+    def locate(self, index: int) -> Location:
+        """Where a sample is stored, for error messages."""
+        return Location(record=index)
 
     @property
-    @abstractmethod
     def keys(self) -> Sequence[Any]:
-        """Each sample's file name or record key."""
+        """Each sample's file name or record key. By default its position."""
+        return range(len(self))
 
     @property
-    @abstractmethod
     def labels(self) -> Any:
-        """Each sample's label, read-only."""
+        """Each sample's label, read-only, or None if they are not known."""
+        return None
+
+    @functools.cached_property
+    def sizes(self) -> Ints:
+        """Each image's upright (height, width), from its header."""
+        from feedline._sources.single_samples import sizes_of  # the engine is slow to import
+
+        return read_only(sizes_of(self._adapted(images=True)))
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        """The fields of one sample that unpack. A picture is decoded, with its channels last."""
+        from feedline._sources.single_samples import sample_of
+
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is outside a source of {len(self)} samples")
+        return sample_of(self, index % len(self))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _error(self, index: int, cause: str) -> DataError:
+        return self.locate(index).error(cause, index)
+
+    def _first_error(self, indices: Ints, bad: BadSamples) -> DataError:
+        row = min(bad.causes)
+        return self._error(int(indices[row]), bad.causes[row])
+
+    def _example(self) -> dict[str, Any]:
+        """The columns of the first good sample."""
+        for index in range(min(len(self), _PROBED)):
+            try:
+                return self.read(np.array([index]), Workers())
+            except BadSamples as bad:
+                error = self._error(index, bad.causes[0])
+        raise error
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
         return Permutation(len(self), seed, epoch)
@@ -112,25 +127,25 @@ class Source(WithoutTransforms, ABC):
     def _unshuffled(self, epoch: int) -> Order:
         return Computed(lambda positions: positions)
 
-    def _for_images(self) -> "Source":
-        """What a loader reads in place of this source when its recipe works on images."""
+    def _adapted(self, images: bool = False, ragged: bool = False) -> "Source":
+        """What a loader reads in its place, if the recipe needs `images` or shapes may differ."""
         return self
 
-    def _for_ragged(self) -> "Source":
-        """What a loader reads in place of this source when it is told that shapes may differ."""
-        return self
+    def _origins(self) -> dict[str, tuple[str | int, ...]]:
+        """For the fields that `fl.Typed` does not find under their names, where it does."""
+        return {}
 
     def _identity(self) -> Iterator[Any]:
         """Arrays and plain values that tell this data set from others, wherever it is mounted."""
         spread = np.linspace(0, len(self) - 1, min(len(self), _IDENTIFYING_NAMES), dtype=np.int64)
         yield from map(self._name_of, spread.tolist())
-        if self._has_images:
+        if self.schema.pictures:
             yield self.labels
         elif len(self):
             # Rows far apart may lie in blocks that are costly to open.
-            rows = spread if self._is_instant else np.arange(min(len(self), _IDENTIFYING_ROWS))
+            rows = spread if self._in_memory else np.arange(min(len(self), _IDENTIFYING_ROWS))
             with contextlib.suppress(BadSamples):
-                yield from self._select(rows, Workers()).fields.values()
+                yield from self.read(rows, Workers()).values()
 
     def _name_of(self, index: int) -> Any:
         """A sample's file name, or its record and line."""
@@ -140,81 +155,24 @@ class Source(WithoutTransforms, ABC):
 
     def _digest(self, index: int) -> str:
         """A digest of one sample as it is stored, or "" if that cannot be known."""
-        workers = Workers()
+        workers, schema = Workers(), self.schema
         try:
-            samples = self._select(np.array([index], np.int64), workers)
+            columns = self.read(np.array([index], np.int64), workers)
+            pictures = [
+                stored_pictures(schema[name]._prepared(name, columns[name]), workers)
+                for name in schema.pictures[:1]
+            ]
         except (BadSamples, DataError):
             return ""
         values = [
             # Sparse rows have their numbers in `values` and `indices`.
             [column.values, column.indices] if hasattr(column, "indptr") else column[0]
-            for name, column in sorted(samples.fields.items())
-            if name in self._unpacked or isinstance(column, list)
+            for name, column in sorted(columns.items())
+            if name not in schema.pictures and (name in schema.unpacked or type(column) is list)
         ]
-        if isinstance(samples.images, RawImages):
-            values.append(decode_one(samples.images))
-        elif isinstance(samples.images, Ranges):
-            if (fetched := Fetched(samples.images, workers)).failures():
-                return ""
-            values.append(fetched.concatenated())
-        return fingerprint(values)
-
-    @functools.cached_property
-    def sizes(self) -> Ints:
-        """Each image's upright (height, width), from its header."""
-        workers = Workers(usable_cores())
-        try:
-            parts = np.array_split(np.arange(len(self)), len(self) // _SIZES_AT_ONCE + 1)
-            return read_only(np.concatenate([self._sizes_of(part, workers) for part in parts]))
-        finally:
-            workers.close()
-
-    def __getitem__(self, index: int) -> tuple[Any, ...]:
-        """One sample, with its image decoded as an RGB array of shape (height, width, 3)."""
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"index {index} is outside a source of {len(self)} samples")
-        indices, workers = np.array([index % len(self)], np.int64), Workers()
-        try:
-            samples = self._select(indices, workers)
-            fields = {name: column[0] for name, column in samples.fields.items()}
-            if samples.images is not None:
-                headers = HeaderReader(DecodeOptions())
-                require_aligned(samples.fields, images := samples.open_images(headers, workers))
-                fields["image"] = decode_one(images)
-        except BadSamples as bad:
-            raise self._first_error(indices, bad) from bad.__cause__
-        return tuple(_plain(fields[name]) for name in self._unpacked)
-
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return map(self.__getitem__, range(len(self)))
-
-    def _first_error(self, indices: Ints, bad: BadSamples) -> DataError:
-        row = min(bad.causes)
-        return self._error(int(indices[row]), bad.causes[row])
-
-    def _sizes_of(self, indices: Ints, workers: Workers) -> Ints:
-        try:
-            samples = self._select(indices, workers)
-            if not isinstance(samples.images, Ranges):
-                images = samples.open_images(HeaderReader(DecodeOptions()), workers)
-                return pairs(images.heights, images.widths)
-            starts = Fetched(samples.images, workers, _USUAL_HEADER_BYTES)
-            sizes = pairs(*jpeg_sizes(starts, upright=True))
-            unknown = sizes[:, 0] == 0
-            if unknown.any():
-                indices = indices[unknown]
-                headers = HeaderReader(DecodeOptions(), warn_of_depth=False)
-                images = self._select(indices, workers).open_images(headers, workers)
-                sizes[unknown] = pairs(images.heights, images.widths)
-            return sizes
-        except BadSamples as bad:
-            raise self._first_error(indices, bad) from None
+        return fingerprint([*values, *pictures])
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value

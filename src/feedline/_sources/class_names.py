@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, warn
 from feedline._runtime import files
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.impostors import refuse_impostor
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.text import read_lines
 
 MOST_CLASSES = 1 << 20
@@ -113,7 +113,7 @@ def classes_beside(shards: Sequence[str], labels: Any) -> list[str]:
     path = files.join(folders.pop(), "classes.txt")
     try:
         names = list(filter(None, map(str.strip, read_lines(path)))) if files.offers(path) else []
-        refuse_impostor("".join(names[:1]).encode(errors="replace"), path)
+        refuse_known_bad_file("".join(names[:1]).encode(errors="replace"), path)
     except DataError as error:
         warn(f"the labels get no names from {error}")
         return []

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, unreadable, warn
 from feedline._runtime import files
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.splits import other_splits, splits_in
 
 # What file systems, file servers and tools add, beside names that start with a dot.

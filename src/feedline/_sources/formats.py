@@ -7,11 +7,11 @@ import re
 import zlib
 from typing import Literal, TypeAlias
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.annotation_files import COCO_KEY
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.impostors import refuse_impostor
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.records.recordio_format import MAGIC
 from feedline._sources.sharded import tar, tfrecord
 from feedline._sources.text import as_text
@@ -58,7 +58,7 @@ def format_of(location: str) -> Format:
     for magic, cause in _REFUSED.items():
         if re.match(magic, start):
             raise DataError(cause, location)
-    refuse_impostor(start, location)
+    refuse_known_bad_file(start, location)
     text = as_text(start, "replace")
     if re.search(r"[\0-\x08]", text):
         raise DataError(f"its format is unknown: it starts with {start[:16]!r}", location)

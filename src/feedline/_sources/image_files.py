@@ -7,16 +7,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from feedline._errors import DataError
+from feedline._errors import Location
+from feedline._fields.image import Image
+from feedline._fields.schema import Schema
+from feedline._fields.values import Label
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.base import Source, read_only
 from feedline._types import Ints
 
-IMAGE_EXTENSIONS = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".bmp"),
-    *(".gif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".j2k", ".qoi", ".tga"),
-)
+LABELLED_IMAGES = Schema({"image": Image(), "label": Label()})
 
 
 class ImageFiles(Source):
@@ -25,6 +25,8 @@ class ImageFiles(Source):
     Attributes:
         classes: the name of each label, or an empty list if the labels have no names.
     """
+
+    schema = LABELLED_IMAGES
 
     def __init__(self, names: FileNames, labels: NDArray[Any], classes: list[str]) -> None:
         self._names = names
@@ -48,11 +50,11 @@ class ImageFiles(Source):
         """Each class's label."""
         return {name: label for label, name in enumerate(self.classes)}
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        return Samples(Ranges.of_files(self._names, indices), {"label": self._labels[indices]})
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        return {"image": Ranges.of_files(self._names, indices), "label": self._labels[indices]}
 
-    def _error(self, index: int, cause: str) -> DataError:
-        return DataError(cause, self._names[index], index=index)
+    def locate(self, index: int) -> Location:
+        return Location(self._names[index])
 
     def __repr__(self) -> str:
         classes = f" in {len(self.classes)} classes" if self.classes else ""

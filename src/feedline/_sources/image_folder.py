@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from feedline import _checks
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
@@ -14,7 +15,7 @@ from feedline._sources.annotation_files import refuse_unused_labels
 from feedline._sources.class_names import ORDERS
 from feedline._sources.folder_classes import classes_of
 from feedline._sources.folder_listing import Listing, list_folder
-from feedline._sources.image_files import IMAGE_EXTENSIONS, ClassNumbers, ImageFiles
+from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._types import Ints, PathLike
 
 
@@ -53,7 +54,7 @@ class ImageFolder(ImageFiles):
         numbers = None if classes is None or order else ClassNumbers(classes)
         if _checks.boolean("skip_other_classes", skip_other_classes) and numbers is None:
             raise ValueError("skip_other_classes needs classes, as a list of names")
-        listing = list_folder(location)
+        listing = self._list(location)
         images = _by_class(location, listing)
         if numbers is None:
             # First, since a folder of annotations is better named as that than as a stray class.
@@ -64,6 +65,9 @@ class ImageFolder(ImageFiles):
             _refuse_other_classes(location, listing, images, numbers)
             _warn_of_loose_images(location, listing)
         super().__init__(*_labelled(location, images, numbers), numbers.names)
+
+    def _list(self, root: str) -> Listing:
+        return list_folder(root)
 
 
 def unchecked_folder(root: PathLike) -> ImageFiles:

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime.files import is_remote
 from feedline._sources.column_names import role_of
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.text import read_lines
 
 _LONGEST_HEADER = 5

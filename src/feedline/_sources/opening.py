@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.annotated.coco import Coco
 from feedline._sources.base import Source
 from feedline._sources.formats import Format, format_of
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.image_folder import ImageFolder, NoImages
 from feedline._sources.image_list import ImageList
+from feedline._sources.numpy_folder import NumpyFolder, is_npy_name
 from feedline._sources.patterns import expand_all, is_data_file, locate_all
 from feedline._sources.records.recordio import RecordIO, is_rec_name
 from feedline._sources.sharded.parquet import Parquet, is_parquet_name
@@ -23,6 +24,7 @@ from feedline._sources.sharded.parquet_partitions import partitioned_names
 from feedline._sources.sharded.tfrecord import TFRECORD_NAME, TFRecord
 from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
 from feedline._sources.splits import refuse_split_files
+from feedline._sources.tables.cifar import CIFAR, is_cifar_name
 from feedline._sources.tables.csv import CSV
 from feedline._sources.tables.libsvm import LibSVM
 from feedline._sources.tables.mnist import MNIST
@@ -47,18 +49,25 @@ def open(path: PathLike | Iterable[PathLike], **options: Any) -> Source:
     locations = expand_all("path", given)
     is_one_name = isinstance(path, str | bytes | os.PathLike) and locations == given
     if len(locations) == 1 and files.status(locations[0]).is_folder:
+        if any(map(is_cifar_name, files.names_in(locations[0]))):
+            return CIFAR(locations[0], **options)
         if not (inside := _data_files(locations[0])):
             return _open_tree(locations[0], **options)
         locations = inside
     elif not is_one_name and all(map(_is_image, locations)):
         return ImageList(locations, **options)
+    elif all(map(is_cifar_name, locations)):
+        return CIFAR(locations, **options)
     # Writers of shards leave some empty.
     first = next((at for at in locations if files.status(at).size), locations[0])
     format_ = format_of(first)
     if format_ in _OF_SEVERAL_FILES:
         return _OF_SEVERAL_FILES[format_](locations, **options)
     if len(locations) > 1:
-        raise DataError("files of this format are opened one at a time; name just one", first)
+        remedy = ", or use fl.NumpyFolder if each is a sample" * (format_ == "npy")
+        raise DataError(
+            f"files of this format are opened one at a time; name just one{remedy}", first
+        )
     return _OF_ONE_FILE[format_](first, **options)
 
 
@@ -92,6 +101,9 @@ def _open_tree(folder: str, **options: Any) -> Source:
     except (NoImages, TypeError):  # the options may be another source's
         if not _has_partitions(folder):
             _refuse_nested_containers(folder)
+            names = files.names_in(folder, depth=3)
+            if any(map(is_npy_name, names)) and not any(map(_is_image, names)):
+                return NumpyFolder(folder, **options)
             raise
     return Parquet(folder, **options)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.tensor_batch import TensorBatch
+from feedline import TensorBatch
 
 
 def class_counts(labels: Any, names: Mapping[int, str]) -> list[dict[str, Any]]:

@@ -9,9 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline._loader.loader import Loader
-from feedline._runtime.cores import usable_cores
-from feedline._sources.combining.subset import Subset
+from feedline import Loader, Subset
+from feedline._interface.support import usable_cores
 from feedline.cli import _recipes, _terminal, _torch_loader
 from feedline.cli._data import Data, Options, Paths
 from feedline.cli._failures import warn_of_skipped

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from feedline._runtime.cache import cache_folder
-from feedline._sources.tables import unpacked
+from feedline._interface.formats import unpacked
+from feedline._interface.support import cache_folder
 from feedline.cli import _terminal
 from feedline.cli._terminal import Json, say, table
 

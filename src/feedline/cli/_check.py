@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import typer
 
-from feedline._errors import DataError
-from feedline._sources.tables.sparse_rows import SparseRows
-from feedline._types import Ints
+from feedline import DataError
+from feedline._interface.formats import SparseRows
+from feedline._interface.support import Ints
 from feedline.cli import _label_faults, _terminal
 from feedline.cli._data import Data, Options, Paths
 from feedline.cli._failures import FAULTS_FOUND, described
@@ -79,8 +79,8 @@ def check(
 
 def _examine(part: Part) -> _Findings:
     sizes = None
-    if part.samples.images is None:
-        fields = part.samples.fields.values()
+    if "image" not in part.source.schema.pictures:
+        fields = part.stored.values()
         contents = [[_row(field, row) for field in fields] for row in range(len(part.indices))]
     else:
         images, sizes = part.verified_images()

@@ -10,13 +10,10 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline._errors import DataError
-from feedline._plain_text import plain
-from feedline._sources import opening
-from feedline._sources.base import Source
-from feedline._sources.class_names import class_names
-from feedline._sources.image_folder import ImageFolder
-from feedline._types import Ints
+from feedline import DataError, ImageFolder, Source
+from feedline import open as open_source
+from feedline._interface.formats import class_names
+from feedline._interface.support import Ints, plain
 from feedline.cli import _options, _terminal
 
 Paths = Annotated[
@@ -51,12 +48,12 @@ class Data:
         options = list(map(_options.parse, settings or ()))
         source = opened = _opened(path, {option.name: option.value for option in options})
         with contextlib.suppress(ValueError):  # arrays that are not pixels
-            source = opened._for_images()
+            source = opened._adapted(images=True)
         return cls(path, options, opened, source)
 
     @property
     def has_images(self) -> bool:
-        return self.source._has_images
+        return "image" in self.source.schema.pictures
 
     @property
     def classes(self) -> dict[int, str]:
@@ -91,7 +88,7 @@ class Data:
 def _opened(path: str | list[str], options: dict[str, Any]) -> Source:
     try:
         with _terminal.progress("Opening", None):
-            source = opening.open(path, **options)
+            source = open_source(path, **options)
     except TypeError as error:
         if unknown := re.search(r"unexpected keyword argument ('\w+')", str(error)):
             raise _options.refusal(f"the source for this data takes no {unknown[1]}") from None

@@ -9,8 +9,7 @@ import numpy as np
 import typer
 from PIL import Image, ImageDraw, ImageFilter
 
-from feedline._loader.loader import Loader
-from feedline._sources.image_folder import ImageFolder
+from feedline import ImageFolder, Loader
 from feedline.cli import _recipes, _terminal
 from feedline.cli._terminal import Json, heading, say
 

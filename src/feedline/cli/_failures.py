@@ -13,8 +13,8 @@ from typing import Any
 
 import typer
 
-from feedline._errors import DataError
-from feedline._secrets import without_secrets
+from feedline import DataError
+from feedline._interface.support import without_secrets
 from feedline.cli import _options, _terminal
 
 # Typer has 2 for a wrong command line, and 130 for Ctrl-C.

@@ -5,13 +5,10 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline._codecs.images import EncodedImages, HeaderReader
-from feedline._codecs.options import DecodeOptions
-from feedline._errors import DataError
-from feedline._secrets import without_secrets
-from feedline._sources.image_folder import ImageFolder
-from feedline._sources.spelling import literal
-from feedline._sources.tables.sparse_rows import SparseRows
+from feedline import DataError, ImageFolder
+from feedline._interface.engine import EncodedImages, StoredBoxes
+from feedline._interface.formats import SparseRows, literal
+from feedline._interface.support import without_secrets
 from feedline.cli import _terminal
 from feedline.cli._balance import class_counts
 from feedline.cli._data import Data, Options, Paths
@@ -55,20 +52,24 @@ def info(
 
 def _outline(part: Part) -> tuple[dict[str, str], Any]:
     """The fields, and for each image its height, its width and whether it is a baseline JPEG."""
-    fields = {name: _kind(field) for name, field in part.samples.fields.items() if name[0] != "_"}
-    if part.samples.images is None:
+    schema = part.source.schema
+    fields = {name: _kind(part.stored[name], name in schema.pictures) for name in schema}
+    if not schema.pictures:
         return fields, None
-    headers = HeaderReader(DecodeOptions(), warn_of_depth=False)
-    images = part.samples.open_images(headers, part.workers)
+    images = part.opened()._image.pictures
     encoded = isinstance(images, EncodedImages)
     baseline = np.full(len(part.indices), encoded)
     if isinstance(images, EncodedImages):
         baseline[list(images.others)] = False
-    fields = {"image": "encoded" if encoded else "uint8"} | fields
+    fields["image"] = "encoded" if encoded else "uint8"
     return fields, np.stack([images.heights, images.widths, baseline], axis=1)
 
 
-def _kind(field: Any) -> str:
+def _kind(field: Any, is_picture: bool) -> str:
+    if is_picture:
+        return "picture"
+    if isinstance(field, StoredBoxes):
+        return "ragged float32"
     if isinstance(field, SparseRows):
         return f"sparse {field.values.dtype}[{field.width}]"
     if isinstance(field, np.ndarray):
@@ -102,11 +103,11 @@ def _classes(data: Data) -> list[dict[str, Any]]:
 
 def _python(data: Data, sizes: dict[str, Any] | None) -> list[str]:
     # For the other sources, fl.open does work of its own, such as finding MNIST's labels.
-    opener = "ImageFolder" if isinstance(data.opened, ImageFolder) else "open"
+    opener = "ImageFolder" if type(data.opened) is ImageFolder else "open"
     path = data.path
     path = without_secrets(path) if isinstance(path, str) else list(map(without_secrets, path))
     arguments = [literal(path), *(f"{option.name}={option.python}" for option in data.options)]
-    unpacked = data.source._unpacked
+    unpacked = data.source.schema.unpacked
     plain_names = len(unpacked) > 1 and all(name.isidentifier() for name in unpacked)
     lines = ["import feedline as fl"]
     if sizes:

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.tensor_batch import TensorBatch
-from feedline._errors import DataError
-from feedline._plan.annotations import RELATIVE_BOXES
-from feedline._types import Ints
+from feedline import DataError, TensorBatch
+from feedline._interface.engine import StoredBoxes
+from feedline._interface.support import Ints
 from feedline.cli._balance import class_counts
 from feedline.cli._data import Data
 from feedline.cli._sweep import Part
@@ -19,10 +18,11 @@ _BOX_SLACK = 1.0
 
 def of_samples(part: Part, sizes: Ints | None) -> Iterator[DataError]:
     """`sizes` are those of the images, if there are any."""
-    fields = part.samples.fields
+    fields = part.stored
     causes = _label_causes(fields.get("label"), are_classes=sizes is not None)
     if sizes is not None and "boxes" in fields:
-        causes |= _box_causes(fields["boxes"], sizes, fields.get(RELATIVE_BOXES))
+        boxes = part.source.schema["boxes"]._prepared("boxes", fields["boxes"])
+        causes |= _box_causes(boxes, sizes)
     for row, cause in sorted(causes.items()):
         yield part.source._error(int(part.indices[row]), cause)
 
@@ -70,12 +70,11 @@ def _label_causes(labels: Any, are_classes: bool) -> dict[int, str]:
     return dict.fromkeys((~finite).nonzero()[0].tolist(), "its label is missing or not finite")
 
 
-def _box_causes(boxes: Any, sizes: Ints, relative: Any) -> dict[int, str]:
+def _box_causes(boxes: StoredBoxes, sizes: Ints) -> dict[int, str]:
     causes = {}
     for row, (height, width) in enumerate(sizes.tolist()):
         limits = np.array([width, height] * 2)
-        own = np.reshape(boxes[row], (-1, 4))
-        own = own * limits if relative is not None and relative[row] else own
+        own = boxes[row] * (limits if boxes.relative[row] else 1)
         has_area: Any = (own[:, 2:] > own[:, :2]).all(axis=1)
         inside = ((own >= -_BOX_SLACK) & (own <= limits + _BOX_SLACK)).all(axis=1)
         for bad in (~(has_area & inside)).nonzero()[0][:1].tolist():

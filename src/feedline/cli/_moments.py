@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._sources.pictures import to_pillow
-from feedline._sources.tables.sparse_rows import SparseRows
-from feedline._types import Floats
+from feedline._interface.formats import SparseRows, to_pillow
+from feedline._interface.support import Floats
 
 _LEVELS = np.arange(256) / 255
 _WIDEST = 1 << 22

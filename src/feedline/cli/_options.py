@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import typer
 
-from feedline._secrets import without_secrets
-from feedline._sources import opening
-from feedline._sources.spelling import literal
+from feedline import open as open_source
+from feedline._interface.formats import literal
+from feedline._interface.support import without_secrets
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _INSIDE = rf"""(?:{_STRING}|[^"'()\[\]{{}}])*"""
@@ -35,7 +35,7 @@ def parse(setting: str) -> Option:
         if not (call := _arguments(other[1])):
             raise refusal(f"{text} must have one path and plain values")
         return Option(
-            name, getattr(opening.open(call[0], **call[1]), "classes", []), without_secrets(text)
+            name, getattr(open_source(call[0], **call[1]), "classes", []), without_secrets(text)
         )
     try:
         value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))

@@ -11,9 +11,7 @@ import numpy as np
 import typer
 from rich.filesize import decimal
 
-from feedline._errors import amended
-from feedline._plain_text import plain
-from feedline._runtime.partial_files import appearing_whole
+from feedline._interface.support import amended, appearing_whole, plain
 from feedline.cli import _shard_writers, _terminal
 from feedline.cli._data import Data, Options, Paths, Seed
 from feedline.cli._failures import described, warn_of_skipped
@@ -104,8 +102,8 @@ def _require_room(output: Path) -> None:
 
 
 def _records(part: Part) -> list[Record]:
-    fields = part.samples.fields
-    if others := [name for name in fields if name != "label" and name[0] != "_"]:
+    fields = part.stored
+    if others := [name for name in fields if name not in ("image", "label")]:
         raise ValueError(f"pack writes images and labels, and would lose {', '.join(others)}")
     images, _ = part.verified_images()
     labels = fields.get("label", np.zeros(len(images), np.int64))

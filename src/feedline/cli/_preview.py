@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from feedline._loader.loader import Loader
-from feedline._preview.sheet import contact_sheet
+from feedline import Loader
+from feedline._interface.engine import Recipe, contact_sheet
 from feedline.cli import _recipes, _terminal
 from feedline.cli._data import Data, Options, Paths, Seed
 from feedline.cli._failures import warn_of_skipped
 from feedline.cli._terminal import Json, counted, say
 from feedline.transforms import Decode
-from feedline.transforms._recipe import Recipe
 
 
 def preview(

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from feedline import transforms
-from feedline._sources.base import Source
-from feedline.transforms._recipe import Recipe
+from feedline import CIFAR, Source, transforms
+from feedline._interface.engine import Recipe
+from feedline._interface.formats import AsImages
 
 _NORMALIZE = "Normalize(IMAGENET_MEAN, IMAGENET_STD)"
 NAMED = {
@@ -47,11 +47,11 @@ Transforms = Annotated[
 
 
 def usual_for(source: Source) -> str:
-    if not source._has_images:
+    if not source.schema.pictures:
         return ""
-    if source._channels is not None:  # arrays of pixels, which are small and often grey
+    if isinstance(source, AsImages | CIFAR):  # arrays of pixels, which are small and often grey
         return "ToTensor()"
-    return NAMED["detect" if "boxes" in source._unpacked else "train"]
+    return NAMED["detect" if "boxes" in source.schema else "train"]
 
 
 def read(text: str, names: Mapping[str, Any] = _OURS) -> list[Any]:

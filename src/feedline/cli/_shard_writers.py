@@ -11,10 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.pictures import to_pillow
-from feedline._sources.records.recordio_writer import image_record, write_indexed
-from feedline._types import Bytes
+from feedline._interface.formats import IMAGE_EXTENSIONS, image_record, to_pillow, write_indexed
+from feedline._interface.support import Bytes
 
 _SIGNATURES = {"jpg": rb"\xff\xd8", "png": rb"\x89PNG"}
 

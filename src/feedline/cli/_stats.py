@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline._sources.tables.sparse_rows import SparseRows
+from feedline._interface.engine import Recipe
+from feedline._interface.formats import SparseRows
 from feedline.cli import _recipes, _terminal
 from feedline.cli._data import Data, Options, Paths
 from feedline.cli._failures import warn_of_skipped
@@ -14,7 +15,6 @@ from feedline.cli._moments import Moments
 from feedline.cli._sweep import Part, Sweep
 from feedline.cli._terminal import Json, counted, heading, say, table
 from feedline.transforms import Normalize
-from feedline.transforms._recipe import Recipe
 
 _CHANNELS = {1: "grey", 2: "grey alpha", 3: "red green blue", 4: "red green blue alpha"}
 _MOST_COLUMNS_SHOWN = 50
@@ -69,8 +69,9 @@ def _of_images(steps: list[Any], part: Part) -> Moments:
 
 
 def _of_table(part: Part) -> Moments:
-    name = part.source._unpacked[0]
-    rows = part.samples.fields[name]
+    name = part.source.schema.unpacked[0]
+    rows = part.stored[name]
+    rows = part.source.schema[name]._prepared(name, rows)
     if isinstance(rows, SparseRows):
         return Moments.of_sparse_rows(rows)
     if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "biuf":

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from feedline._plain_text import plain
+from feedline._interface.support import plain
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 

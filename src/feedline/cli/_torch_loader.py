@@ -13,9 +13,9 @@ import typer
 from PIL import Image
 
 from feedline import transforms as T
-from feedline._runtime.ranges import WHOLE, Ranges
-from feedline._sources.pictures import to_pillow
-from feedline._types import Ints
+from feedline._interface.engine import WHOLE, Ranges
+from feedline._interface.formats import to_pillow
+from feedline._interface.support import Ints
 from feedline.cli import _recipes
 from feedline.cli._data import Data
 from feedline.cli._sweep import Part, Sweep
@@ -59,7 +59,7 @@ def built(
     """Gives a function that runs an epoch and yields each batch's size. Raises NotComparable."""
     if not data.has_images:
         raise NotComparable("torch has no reader for tables")
-    if "boxes" in data.source._unpacked:
+    if "boxes" in data.source.schema:
         raise NotComparable("only images with plain labels are compared")
     try:
         v2 = importlib.import_module("torchvision.transforms.v2")
@@ -111,7 +111,7 @@ def _translated(transforms: str, v2: Any) -> Any:
 
 
 def _items(part: Part) -> list[Any]:
-    ranges = part.samples.images
+    ranges = part.stored["image"]
     if not isinstance(ranges, Ranges):
         return [to_pillow(np.asarray(pixels)) for pixels in part.stored_images()]
     if ranges.names.remote is not None or len(ranges.in_memory) == len(part.indices):

@@ -1,5 +1,7 @@
 """What to make of each sample. Names, arguments and defaults are torchvision's."""
 
+from feedline._plan.draws import Draws
+from feedline._plan.plan import Plan
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
 from feedline.transforms._color import (
@@ -34,7 +36,7 @@ from feedline.transforms._policies import (
     TrivialAugmentWide,
 )
 from feedline.transforms._resize import RandomResize, RandomShortestSize, Resize, ScaleJitter
-from feedline.transforms._structure import ByEpoch, Map, Views
+from feedline.transforms._structure import ByEpoch, Map, On, Views
 from feedline.transforms._values import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -57,6 +59,7 @@ __all__ = [
     "Compose",
     "CutMix",
     "Decode",
+    "Draws",
     "GaussianBlur",
     "Grayscale",
     "InterpolationMode",
@@ -65,7 +68,9 @@ __all__ = [
     "Map",
     "MixUp",
     "Normalize",
+    "On",
     "Pad",
+    "Plan",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",

@@ -4,7 +4,7 @@ The twins compute as Pillow does, on 8-bit pixels. On tensors torchvision has ot
 agree with those exactly, or within one level, or not at all.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -59,14 +59,14 @@ class Form(NamedTuple):
 
     @classmethod
     def of(cls, plan: Plan) -> "Form":
-        stage, holder = plan.shared.stage, plan.shared.holder
-        if plan.dtype == DataType.UINT8:
-            return cls(holder, Numbers.BYTES, plan.channels)
-        values, numbers = stage.values, Numbers.SCALED
-        if values.from_floats or stage.sealed:
+        image = plan._image
+        holder, numbers = image.holder, Numbers.SCALED
+        if image.dtype == DataType.UINT8:
+            return cls(holder, Numbers.BYTES, image.channels)
+        if image.from_floats or image.needs_flush:
             numbers = Numbers.FLOATS
-        elif not values.shifted and isinstance(values.scale[0], float):
-            numbers = Numbers.UNIT if values.scale[0] == 1 / 255 else numbers
+        elif not image.shifted and isinstance(image.scales[0], float):
+            numbers = Numbers.UNIT if image.scales[0] == 1 / 255 else numbers
         return cls(max(holder, Holder.TENSOR), numbers, plan.channels)
 
 
@@ -116,15 +116,25 @@ def can_paint(name: str, twin: Any, plan: Plan) -> bool:
     if name == "CenterCrop" and plan.dtype != DataType.UINT8:
         height, width = twin.size
         is_small = (plan.heights < height) | (plan.widths < width)
-        return not is_small.any() or plan.has_pixel_for((0,))
+        return not is_small.any() or _has_pixel_for(plan, (0,))
     if name == "RandomErasing":
         return (
-            plan.dtype != DataType.UINT8 or twin.value == "random" or plan.has_pixel_for(twin.value)
+            plan.dtype != DataType.UINT8
+            or twin.value == "random"
+            or _has_pixel_for(plan, twin.value)
         )
     if name == "RandomCrop" and twin.padding is None and not twin.pad_if_needed:
         return True
     if hasattr(twin, "fill") and getattr(twin, "padding_mode", "constant") == "constant":
-        return plan.has_pixel_for(twin.fill.image)
+        return _has_pixel_for(plan, twin.fill.image)
+    return True
+
+
+def _has_pixel_for(plan: Plan, color: Sequence[float]) -> bool:
+    try:
+        plan._image.pixels_for(plan._rows, "fill", color)
+    except ValueError:
+        return False
     return True
 
 

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeGuard, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard, TypeVar
 
 from feedline import _checks
 from feedline._codecs.options import DecodeOptions
 from feedline._plan.draws import Draws
+from feedline._plan.layer import Layer
 from feedline._plan.plan import Plan
 
 _Item = TypeVar("_Item", int, float)
@@ -16,7 +17,7 @@ _Item = TypeVar("_Item", int, float)
 class Entry:
     """What feedline offers for a list of transforms. All of it is immutable."""
 
-    def _settle(self, **checked: Any) -> None:
+    def _set_arguments(self, **checked: Any) -> None:
         """Replaces arguments by their checked forms. For __post_init__ in frozen classes."""
         vars(self).update(checked)
 
@@ -24,12 +25,8 @@ class Entry:
         return f"{type(self).__name__}'s {argument}"
 
 
-class Transform(Entry, ABC):
-    """A step of a recipe. It touches no pixel: it edits the batch's Plan."""
-
-    @abstractmethod
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        """Adds this transform's steps for every row of `plan`, of which there may be none."""
+class Node(Entry):
+    """An entry that stands for itself once lists, choices and epochs have been resolved."""
 
     @property
     def _whole_batch(self) -> bool:
@@ -42,14 +39,46 @@ class Transform(Entry, ABC):
         return True
 
 
+class Transform(Node, ABC):
+    """The base class of transforms. One touches no pixel: it adds ops to the batch's `Plan`.
+
+    Attributes:
+        acts_on: "geometry" is planned once, for all pictures and objects. "colors" and "values"
+            are planned for each image, with the same random numbers; values are the scale, offset
+            and type of the stored numbers. "all" has both geometry and colours, and "fields"
+            changes only `plan.fields` or `plan.objects`.
+        removes_objects: whether it calls `plan.objects.remove`.
+    """
+
+    acts_on: ClassVar[Literal["geometry", "colors", "values", "all", "fields"]] = "geometry"
+    removes_objects: ClassVar[bool] = False
+
+    @abstractmethod
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        """Adds this transform's ops for every row of `plan`, of which there may be none."""
+
+    def _needs_flush(self, layer: Layer) -> bool:
+        """Whether erasing or mixing that is still pending must be rendered first."""
+        return self.acts_on not in ("values", "fields")
+
+    @property
+    def _changes_floats(self) -> bool:
+        """False if floats pass through it unchanged, so that it needs no image."""
+        return True
+
+    def _on_array(self, name: str, values: Any) -> Any:
+        """What it makes of a field that is no picture, under T.On."""
+        raise ValueError(f"{type(self).__name__} works on pictures, and {name} is none")
+
+
 @dataclass(frozen=True)
-class Occasional(Transform):
+class RandomTransform(Transform):
     """A transform that applies to each sample with probability `p`."""
 
     p: float = 0.5
 
     def __post_init__(self) -> None:
-        self._settle(p=_checks.real(self._named("p"), self.p, 0, 1))
+        self._set_arguments(p=_checks.real(self._named("p"), self.p, 0, 1))
 
 
 @dataclass(frozen=True)
@@ -81,7 +110,7 @@ class Compose(Entry):
     transforms: Sequence["Step"]
 
     def __post_init__(self) -> None:
-        self._settle(transforms=checked_steps("Compose", self.transforms))
+        self._set_arguments(transforms=checked_steps("Compose", self.transforms))
 
 
 Step: TypeAlias = Entry | Decode | Callable[..., Any] | Sequence["Step"]

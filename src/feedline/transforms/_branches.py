@@ -17,7 +17,7 @@ class Brancher(Entry, ABC):
     transforms: Sequence[Step]
 
     def __post_init__(self) -> None:
-        self._settle(transforms=checked_steps(type(self).__name__, self.transforms))
+        self._set_arguments(transforms=checked_steps(type(self).__name__, self.transforms))
         if not self.transforms:
             raise ValueError(f"{self._named('transforms')} is an empty list")
 
@@ -63,7 +63,7 @@ class RandomChoice(Brancher):
                     f"{self._named('p')} must weigh each of its {len(self.transforms)} transforms, "
                     f"not all with 0, but is {self.p!r}"
                 )
-            self._settle(p=weights)
+            self._set_arguments(p=weights)
 
     def _routes(self, draws: Draws) -> Iterator[tuple[int, Bools]]:
         choices = draws.weighted(self.p or [1] * len(self.transforms))

@@ -1,73 +1,77 @@
-"""The transforms that lists and branching entries turn into."""
+"""The steps that lists, branching entries and T.On turn into."""
 
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from feedline._plan.draft import NeedsPixels
 from feedline._plan.draws import Draws
 from feedline._plan.holders import Holder
+from feedline._plan.layer import NeedsPixels
 from feedline._plan.output import DataType
-from feedline._plan.plan import Plan
-from feedline.transforms._base import Transform
+from feedline._plan.plan import MissingField, Plan
+from feedline.transforms._base import Node
 from feedline.transforms._branches import Brancher
 from feedline.transforms._function import Function
+from feedline.transforms._requests import Composite, Planning, run_step
 from feedline.transforms._translated import Translated
 
 
 @dataclass(frozen=True)
-class Chain(Transform):
-    """Transforms in order. Each draws by its place."""
+class Chain(Composite):
+    """Steps in order. Each has the random numbers of its place."""
 
-    transforms: Sequence[Transform]
+    transforms: Sequence[Node]
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def run(self, plan: Plan, draws: Draws) -> Planning:
         done = 0
-        for count, (place, transform) in enumerate(self._placed, 1):
+        for count, (place, step) in enumerate(self._placed, 1):
             if count <= done:
                 continue
             try:
-                if isinstance(transform, Translated):
+                if isinstance(step, Translated):
                     following = self.transforms[count:]
-                    done = count + transform.edit_ahead(plan, draws.branch(place), following)
+                    done = count + (yield from step.run_ahead(plan, draws.branch(place), following))
                 else:
-                    transform._edit(plan, draws.branch(place))
+                    yield from run_step(step, plan, draws.branch(place))
             except NeedsPixels as late:
-                name = type(_native(transform)).__name__
+                name = type(_native(step)).__name__
                 raise ValueError(
                     f"{name} needs 8-bit pixels, so it must come before {late}"
                 ) from None
 
     @functools.cached_property
-    def _placed(self) -> list[tuple[int, Transform]]:
+    def _placed(self) -> list[tuple[int, Node]]:
         """Some, such as Map, take no place, so that adding one changes no draw."""
         places = itertools.accumulate((t._takes_place for t in self.transforms), initial=0)
         return list(zip(places, self.transforms, strict=False))
 
     @property
     def _whole_batch(self) -> bool:
-        return any(transform._whole_batch for transform in self.transforms)
+        return any(step._whole_batch for step in self.transforms)
 
-    def leaves(self) -> Iterator[Transform]:
-        for transform in map(_native, self.transforms):
-            if isinstance(transform, Branching):
-                for branch in transform.branches:
+    def leaves(self) -> Iterator[Node]:
+        """The steps at any depth. T.On counts as one."""
+        for step in map(_native, self.transforms):
+            if isinstance(step, Branching):
+                for branch in step.branches:
                     yield from branch.leaves()
             else:
-                yield transform
+                yield step
 
 
 @dataclass(frozen=True)
-class Branching(Transform):
+class Branching(Composite):
+    """Sends each row through the branches that it draws."""
+
     brancher: Brancher
     branches: Sequence[Chain]
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        kind = _kind_of(plan)
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        forms = _forms(plan)
         for branch, chosen in self.brancher._routes(draws.shared() if self._whole_batch else draws):
-            self.branches[branch]._edit(plan.where(chosen), draws.where(chosen))
-            if _kind_of(plan) != kind:
+            yield from self.branches[branch].run(plan.where(chosen), draws.where(chosen))
+            if _forms(plan) != forms:
                 raise ValueError(
                     f"{type(self.brancher).__name__} cannot hold a step that changes the type or "
                     "the number of channels, which all images of a batch share"
@@ -78,13 +82,42 @@ class Branching(Transform):
         return any(branch._whole_batch for branch in self.branches)
 
 
-def _kind_of(plan: Plan) -> tuple[int, DataType, bool]:
-    is_pillow = plan.dtype == DataType.UINT8 and plan.shared.holder == Holder.PILLOW
-    return plan.channels, plan.dtype, is_pillow
+@dataclass(frozen=True)
+class OnFields(Composite):
+    """Runs a chain on a view of some fields."""
+
+    names: tuple[str, ...]
+    chain: Chain
+
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        pictures = [layer.name for layer in plan._layers]
+        columns = [name for table in plan._tables for name in table.columns]
+        known = plan._chosen or tuple(dict.fromkeys([*pictures, *columns, *plan.fields]))
+        for name in self.names:
+            if name not in known:
+                raise MissingField(f"On has no field {name!r}; there are: {', '.join(known)}")
+        layers = [layer for layer in plan._layers if layer.name in self.names]
+        tables = [
+            table for table in plan._tables if not table.columns.keys().isdisjoint(self.names)
+        ]
+        view = plan._view(_layers=layers, _tables=tables, _chosen=self.names)
+        yield from self.chain.run(view, draws)
+        plan._notes["resized apart"] = True
+
+    @property
+    def _whole_batch(self) -> bool:
+        return self.chain._whole_batch
 
 
-def _native(transform: Transform) -> Transform:
+def _forms(plan: Plan) -> list[tuple[int, DataType, bool]]:
+    return [
+        (each.channels, each.dtype, each.dtype == DataType.UINT8 and each.holder == Holder.PILLOW)
+        for each in plan._layers
+    ]
+
+
+def _native(step: Node) -> Node:
     """What a torchvision step amounts to, for those who ask what a recipe holds."""
-    if not isinstance(transform, Translated):
-        return transform
-    return next(iter(transform.twins.values()), None) or Function.of(transform.steps[0])
+    if not isinstance(step, Translated):
+        return step
+    return next(iter(step.twins.values()), None) or Function.of(step.steps[0])

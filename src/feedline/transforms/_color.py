@@ -7,11 +7,11 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
+from feedline._plan.ops import Border, Enhancement, Levels
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Border, Levels, Quality
 from feedline.transforms import _tones
-from feedline.transforms._base import Occasional, Transform, as_tuple
+from feedline.transforms._base import RandomTransform, Transform, as_tuple
 from feedline.transforms._sizes import Size, height_and_width
 
 
@@ -19,12 +19,14 @@ from feedline.transforms._sizes import Size, height_and_width
 class Grayscale(Transform):
     """ITU-R 601 luma, in 1 channel or 3."""
 
+    acts_on = "colors"
+
     num_output_channels: int = 1
 
     def __post_init__(self) -> None:
         _checks.choice(self._named("num_output_channels"), self.num_output_channels, (1, 3))
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _tones.to_gray(plan, self.num_output_channels)
 
 
@@ -32,48 +34,60 @@ class Grayscale(Transform):
 class RGB(Transform):
     """Gives a grey image three channels, and drops alpha."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "colors"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         if plan.channels != 3:
             plan.color_matrix(np.eye(3, 4).tolist(), 3)
 
 
 @dataclass(frozen=True)
-class RandomGrayscale(Occasional):
+class RandomGrayscale(RandomTransform):
     """Removes the colour with probability `p`. The number of channels stays."""
+
+    acts_on = "colors"
 
     p: float = 0.1
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _tones.to_gray(plan.where(draws.chance(self.p)))
 
 
 @dataclass(frozen=True)
-class RandomInvert(Occasional):
+class RandomInvert(RandomTransform):
     """Makes a negative with probability `p`."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "colors"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _tones.solarize(plan.where(draws.chance(self.p)), 0)
 
 
 @dataclass(frozen=True)
-class RandomAutocontrast(Occasional):
+class RandomAutocontrast(RandomTransform):
     """With probability `p`, stretches each channel to reach from black to white."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "colors"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         plan.where(draws.chance(self.p)).adjust_levels(Levels.STRETCH)
 
 
 @dataclass(frozen=True)
-class RandomEqualize(Occasional):
+class RandomEqualize(RandomTransform):
     """With probability `p`, flattens each channel's histogram."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "colors"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         plan.where(draws.chance(self.p)).adjust_levels(Levels.EQUALIZE)
 
 
 @dataclass(frozen=True)
 class RandomSolarize(Transform):
     """With probability `p`, inverts values from `threshold` up: 0 to 255, or to 1 on floats."""
+
+    acts_on = "colors"
 
     threshold: float
     p: float = 0.5
@@ -82,18 +96,20 @@ class RandomSolarize(Transform):
         _checks.real(self._named("threshold"), self.threshold, 0, 256)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         plan = plan.where(draws.chance(self.p))
         if plan.dtype == DataType.UINT8:
             _tones.solarize(plan, self.threshold)
         else:
-            pixel = plan.pixel_for(0, self.threshold)
+            pixel = plan._image.pixel_for(plan._rows, 0, self.threshold)
             _tones.solarize(plan, pixel.round(6))
 
 
 @dataclass(frozen=True)
 class RandomPosterize(Transform):
     """With probability `p`, keeps only the highest `bits` of each pixel."""
+
+    acts_on = "colors"
 
     bits: int
     p: float = 0.5
@@ -102,13 +118,15 @@ class RandomPosterize(Transform):
         _checks.integer(self._named("bits"), self.bits, 0, 8)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _tones.posterize(plan.where(draws.chance(self.p)), self.bits)
 
 
 @dataclass(frozen=True)
 class RandomAdjustSharpness(Transform):
     """With probability `p`, blurs (a factor below 1) or sharpens (above 1)."""
+
+    acts_on = "colors"
 
     sharpness_factor: float
     p: float = 0.5
@@ -117,13 +135,15 @@ class RandomAdjustSharpness(Transform):
         _checks.real(self._named("sharpness_factor"), self.sharpness_factor, 0, 1e4)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        plan.where(draws.chance(self.p)).enhance(Quality.SHARPNESS, self.sharpness_factor)
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        plan.where(draws.chance(self.p)).enhance(Enhancement.SHARPNESS, self.sharpness_factor)
 
 
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
     """Blurs with a `sigma` drawn from a range. `kernel_size` is odd: one number, or (x, y)."""
+
+    acts_on = "colors"
 
     kernel_size: Size
     sigma: float | Sequence[float] = (0.1, 2.0)
@@ -136,9 +156,9 @@ class GaussianBlur(Transform):
         sigma = _checks.interval(
             self._named("sigma"), ends * 2 if len(ends) == 1 else ends, 1e-6, 1e6
         )
-        self._settle(kernel_size=sides, sigma=sigma)
+        self._set_arguments(kernel_size=sides, sigma=sigma)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         across, down = as_tuple(self.kernel_size)
         sigma = draws.uniform(*as_tuple(self.sigma))
         plan.blur(across // 2, down // 2, sigma, Border.REFLECT)

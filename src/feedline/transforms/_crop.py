@@ -14,8 +14,8 @@ from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
+    check_filter,
     filter_for,
-    settle_filter,
 )
 from feedline.transforms._sizes import (
     BORDERS,
@@ -34,9 +34,9 @@ class CenterCrop(Transform):
     size: Size
 
     def __post_init__(self) -> None:
-        self._settle(size=height_and_width(self._named("size"), self.size))
+        self._set_arguments(size=height_and_width(self._named("size"), self.size))
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         height, width = as_tuple(self.size)
         small = (plan.heights < height) | (plan.widths < width)
         if small.any():
@@ -63,14 +63,14 @@ class RandomCrop(Transform):
     def __post_init__(self) -> None:
         _checks.boolean(self._named("pad_if_needed"), self.pad_if_needed)
         _checks.choice(self._named("padding_mode"), self.padding_mode, BORDERS)
-        self._settle(
+        self._set_arguments(
             size=height_and_width(self._named("size"), self.size),
             fill=parse_fill(self._named("fill"), self.fill),
         )
         if self.padding is not None:
-            self._settle(padding=four_sides(self._named("padding"), self.padding))
+            self._set_arguments(padding=four_sides(self._named("padding"), self.padding))
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         height, width = as_tuple(self.size)
         if self.padding is not None or self.pad_if_needed:
             self._pad(plan, height, width)
@@ -113,14 +113,14 @@ class RandomResizedCrop(Transform):
     antialias: bool | None = True
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._set_arguments(
             size=height_and_width(self._named("size"), self.size),
             scale=_checks.interval(self._named("scale"), self.scale, 0, 1e6),
             ratio=_checks.interval(self._named("ratio"), self.ratio, 1e-6, 1e6),
         )
-        settle_filter(self)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
         areas = (heights * widths).astype(np.float64)
         log_ratio = math.log(self.ratio[0]), math.log(self.ratio[1])
@@ -152,6 +152,8 @@ class RandomSizeCrop(Transform):
     Objects whose boxes it leaves without area are removed.
     """
 
+    removes_objects = True
+
     min_size: int
     max_size: int
 
@@ -159,7 +161,7 @@ class RandomSizeCrop(Transform):
         least = _checks.integer(self._named("min_size"), self.min_size, 1, LONGEST_SIDE)
         _checks.integer(self._named("max_size"), self.max_size, least, LONGEST_SIDE)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
         plan.refuse(
             np.minimum(heights, widths) < self.min_size,
@@ -173,7 +175,7 @@ class RandomSizeCrop(Transform):
             for sides in (heights, widths)
         )
         plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
-        if (annotations := plan.shared.annotations) and "boxes" in annotations.columns:
-            objects, _ = annotations.objects_of(plan.rows)
-            boxes = annotations.columns["boxes"][objects]
-            annotations.remove(objects[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)])
+        if table := plan.objects:
+            objects, _ = table.objects_of(plan.rows)
+            boxes = table.boxes[objects]
+            table.remove(objects[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.annotations import Annotations
 from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
+from feedline._plan.objects import Objects
+from feedline._plan.plan import MissingField, Plan
 from feedline._types import Bools, Floats, Ints
 from feedline.transforms._base import Transform
 
@@ -38,23 +38,23 @@ class RandomIoUCrop(Transform):
         _checks.integer(self._named("trials"), self.trials, 1, 10_000)
         options = self.sampler_options
         options = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0) if options is None else options
-        self._settle(sampler_options=_checks.reals(self._named("sampler_options"), options))
+        self._set_arguments(sampler_options=_checks.reals(self._named("sampler_options"), options))
         if not self.sampler_options:
             raise ValueError(f"{self._named('sampler_options')} is empty")
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        annotations = _with_boxes(self, plan)
-        if annotations is None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        table = _with_boxes(self, plan)
+        if plan._is_check:
             return
-        objects, owners = annotations.objects_of(plan.rows)
-        boxes = annotations.columns["boxes"][objects].T
+        objects, owners = table.objects_of(plan.rows)
+        boxes = table.boxes[objects].T
         windows, cropped = self._windows(
             np.stack([plan.widths, plan.heights]), boxes, owners, draws
         )
         missed = cropped[owners] & ~_holds_center(windows[:, owners], boxes)
         left, top, right, bottom = windows[:, cropped].astype(np.int64)
         plan.where(cropped).crop(top, left, bottom - top, right - left)
-        annotations.columns["boxes"][objects[missed]] = 0
+        table.boxes[objects[missed]] = 0
 
     def _windows(
         self, sizes: Ints, boxes: Floats, owners: Ints, draws: Draws
@@ -95,9 +95,12 @@ class RandomIoUCrop(Transform):
 class SanitizeBoundingBoxes(Transform):
     """Removes objects whose boxes are too small, with their labels, masks and all other fields.
 
-    Boxes are first clipped to the image. `labels_getter` can only be "default": every field that
-    has an entry for each object is known.
+    Boxes are first clipped to the image. `labels_getter` can only be "default": the source's
+    schema says which fields have an entry for each object.
     """
+
+    acts_on = "fields"
+    removes_objects = True
 
     min_size: float = 1.0
     min_area: float = 1.0
@@ -108,25 +111,23 @@ class SanitizeBoundingBoxes(Transform):
         _checks.real(self._named("min_area"), self.min_area, 1)
         _checks.choice(self._named("labels_getter"), self.labels_getter, ["default"])
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        annotations = _with_boxes(self, plan)
-        if annotations is None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        table = _with_boxes(self, plan)
+        if plan._is_check:
             return
-        objects, owners = annotations.objects_of(plan.rows)
+        objects, owners = table.objects_of(plan.rows)
         limits = np.stack([plan.widths, plan.heights] * 2, axis=1)[owners]
-        boxes = annotations.columns["boxes"]
+        boxes = table.boxes
         boxes[objects] = own = boxes[objects].clip(0, limits)
         sides = own[:, 2:] - own[:, :2]
         kept = (sides.min(axis=1) >= self.min_size) & (sides.prod(axis=1) >= self.min_area)
-        annotations.remove(objects[~kept])
+        table.remove(objects[~kept])
 
 
-def _with_boxes(transform: Transform, plan: Plan) -> Annotations | None:
-    """None in a rehearsal."""
-    annotations = plan.shared.annotations
-    if plan.shared.fields is not None and not (annotations and "boxes" in annotations.columns):
-        raise ValueError(f"{type(transform).__name__} needs a source with boxes, such as fl.Coco")
-    return annotations
+def _with_boxes(transform: Transform, plan: Plan) -> Objects:
+    if plan.objects is None or not plan._layers:
+        raise MissingField(f"{type(transform).__name__} needs a source with boxes, such as fl.Coco")
+    return plan.objects
 
 
 def _holds_center(windows: Floats, boxes: Floats) -> Bools:

@@ -8,15 +8,16 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws, Proposal
+from feedline._plan.layer import Layer
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline._types import Ints
-from feedline.transforms._base import Occasional
+from feedline.transforms._base import RandomTransform
 from feedline.transforms._sizes import rounded
 
 
 @dataclass(frozen=True)
-class RandomErasing(Occasional):
+class RandomErasing(RandomTransform):
     """With probability `p`, paints over a rectangle. Annotations stay as they are.
 
     Args:
@@ -26,6 +27,8 @@ class RandomErasing(Occasional):
         inplace: makes no difference to the result: no copy is made either way.
     """
 
+    acts_on = "colors"
+
     scale: tuple[float, float] = (0.02, 0.33)
     ratio: tuple[float, float] = (0.3, 3.3)
     value: float | Sequence[float] | str = 0.0
@@ -34,27 +37,30 @@ class RandomErasing(Occasional):
     def __post_init__(self) -> None:
         super().__post_init__()
         _checks.boolean(self._named("inplace"), self.inplace)
-        self._settle(
+        self._set_arguments(
             scale=_checks.interval(self._named("scale"), self.scale, 0, 1),
             ratio=_checks.interval(self._named("ratio"), self.ratio, 1e-6, 1e6),
         )
         if isinstance(self.value, str):
             _checks.choice(self._named("value"), self.value, ["random"])
         else:
-            self._settle(value=_checks.reals(self._named("value"), self.value, -1e9, 1e9))
+            self._set_arguments(value=_checks.reals(self._named("value"), self.value, -1e9, 1e9))
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         chosen = draws.chance(self.p)
         plan, draws = plan.where(chosen), draws.where(chosen)
         area, seeds = self._area(plan.heights, plan.widths, draws), draws.below(2**31)
         noisy = self.value == "random"
         color = (0,) if noisy else _checks.reals("value", self.value)
         if plan.dtype != DataType.UINT8:
-            plan.erase(area, color, float(noisy), seeds)
+            plan._erase(area, color, float(noisy), seeds)
         elif noisy:
             plan.fill_with_noise(area, seeds)
         else:
             plan.fill(area, color)
+
+    def _needs_flush(self, layer: Layer) -> bool:
+        return bool(layer.blends)
 
     def _area(self, heights: Ints, widths: Ints, draws: Draws) -> list[Ints]:
         """It is empty if ten in a row do not fit."""

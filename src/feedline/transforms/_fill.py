@@ -10,7 +10,8 @@ Color: TypeAlias = float | Sequence[float] | None
 
 class Fills(NamedTuple):
     image: tuple[float, ...]
-    segmentation: int
+    # None leaves each mask its own fill.
+    mask: int | None
 
 
 # A mapping has the keys "image" and "mask", or torchvision's types and "others".
@@ -23,13 +24,15 @@ def parse_fill(name: str, fill: Fill) -> Fills:
     if isinstance(fill, Fills):
         return fill
     if not isinstance(fill, Mapping):
-        return Fills(_color(name, fill), 0)
+        return Fills(_color(name, fill), None)
     kinds = {getattr(key, "__name__", str(key)).lower(): value for key, value in fill.items()}
     for kind in kinds:
         _checks.choice(f"a key of {name}", kind, (*_IMAGE_KEYS, "mask", "others"))
     image = next((kinds[key] for key in (*_IMAGE_KEYS, "others") if key in kinds), None)
-    mask = kinds.get("mask", kinds.get("others")) or 0
-    return Fills(_color(name, image), _checks.integer(f"{name} for masks", mask, 0, 255))
+    mask = kinds.get("mask", kinds.get("others"))
+    if mask is not None:
+        mask = _checks.integer(f"{name} for masks", mask, -(2**53), 2**53)
+    return Fills(_color(name, image), mask)
 
 
 def fills_of(fill: Fill) -> Fills:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,20 @@ def leaves_annotations(step: Any) -> bool:
     return not is_v2(step) and (name in _agreement.GEOMETRY or name == "ElasticTransform")
 
 
+def is_geometric(step: Any) -> bool:
+    """Whether it is a step of torchvision's that moves pixels, or holds one."""
+    moving = {*_agreement.GEOMETRY, "AugMix", "ElasticTransform", "FiveCrop", "TenCrop"}
+    return any(name_of(inner) in moving for inner in within(step))
+
+
+class Roles(NamedTuple):
+    """The names of a target's fields, by the type that v2 transforms know them as."""
+
+    masks: tuple[str, ...] = ()
+    boxes: tuple[str, ...] = ()
+    keypoints: tuple[str, ...] = ()
+
+
 @functools.cache
 def _modules() -> tuple[Any, ...]:
     names = "torch", "torchvision.tv_tensors", "torchvision.transforms.v2"
@@ -54,10 +68,15 @@ class Sample:
     """An image and its annotations on their way through torchvision."""
 
     def __init__(
-        self, pixels: NDArray[Any], target: dict[str, Any] | None, holder: Holder, dtype: DataType
+        self,
+        pixels: NDArray[Any],
+        target: dict[str, Any] | None,
+        roles: Roles,
+        holder: Holder,
+        dtype: DataType,
     ) -> None:
         self._torch, self._kinds, self._v2, self._seeding = _modules()
-        self._target = target or {}
+        self._target, self._roles = target or {}, roles
         self._size = pixels.shape[:2]
         self._annotations = self._wrapped()
         self._image: Any
@@ -131,21 +150,20 @@ class Sample:
 
     def target(self) -> dict[str, Any]:
         arrays = {name: value.numpy() for name, value in self._annotations.items()}
-        if "keypoints" in arrays:
-            places, visibility = arrays["keypoints"], self._target["keypoints"][..., 2:]
-            is_inside = ((places >= 0) & (places <= self._size[::-1])).all(axis=-1, keepdims=True)
-            points = np.concatenate([places, visibility], axis=-1)
-            arrays["keypoints"] = np.where(is_inside & (visibility != 0), points, 0)
+        for name in self._roles.keypoints:
+            places, visibility = arrays[name], self._target[name][..., 2:]
+            if visibility.shape[-1]:
+                inside = ((places >= 0) & (places <= self._size[::-1])).all(axis=-1, keepdims=True)
+                points = np.concatenate([places, visibility], axis=-1)
+                arrays[name] = np.where(inside & (visibility != 0), points, 0)
         return self._target | arrays
 
     def _wrapped(self) -> dict[str, Any]:
         """The annotations as the types by which v2 transforms know them."""
         kinds, target, size = self._kinds, self._target, self._size
-        wrapped: dict[str, Any] = {
-            name: kinds.Mask(target[name]) for name in ("masks", "segmentation") if name in target
-        }
-        if "boxes" in target:
-            wrapped["boxes"] = kinds.BoundingBoxes(target["boxes"], format="XYXY", canvas_size=size)
-        if "keypoints" in target:
-            wrapped["keypoints"] = kinds.KeyPoints(target["keypoints"][..., :2], canvas_size=size)
+        wrapped: dict[str, Any] = {name: kinds.Mask(target[name]) for name in self._roles.masks}
+        for name in self._roles.boxes:
+            wrapped[name] = kinds.BoundingBoxes(target[name], format="XYXY", canvas_size=size)
+        for name in self._roles.keypoints:
+            wrapped[name] = kinds.KeyPoints(target[name][..., :2], canvas_size=size)
         return wrapped

@@ -9,11 +9,13 @@ import numpy as np
 
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
-from feedline.transforms._base import Transform
+from feedline.transforms._requests import Call, Composite, Planning
 
 
 @dataclass(frozen=True)
-class Function(Transform):
+class Function(Composite):
+    """Calls a function on each picture, or under T.On on each value of the named fields."""
+
     function: Callable[..., Any]
     takes_rng: bool
     takes_target: bool
@@ -27,10 +29,10 @@ class Function(Transform):
             names = set()
         return cls(function, "rng" in names, "target" in names)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        plan.call(self, draws.bits())
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        yield Call(plan, self, draws.bits())
 
-    def run(self, image: Any, target: dict[str, Any] | None, seed: int) -> tuple[Any, Any]:
+    def call(self, image: Any, target: dict[str, Any] | None, seed: int) -> tuple[Any, Any]:
         """Returns the image and the target."""
         keywords: dict[str, Any] = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
         if not self.takes_target:

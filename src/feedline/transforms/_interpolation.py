@@ -8,14 +8,17 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
-from feedline._plan.steps import Edge, Filter, Kernel, Sampling, WarpKernel
+from feedline._plan.ops import Edge, Filter, Kernel, Sampling, WarpKernel
 from feedline._types import Ints
 from feedline.transforms._base import Entry, is_list
 from feedline.transforms._fill import parse_fill
 
 
 class InterpolationMode(Enum):
-    """torchvision's modes, and AREA as another name for BOX. Both nearest modes are Pillow's."""
+    """torchvision's modes, and AREA as another name for BOX. Both nearest modes are Pillow's.
+
+    The OPENCV modes are the filters of `cv2.resize`, on which `antialias` has no bearing.
+    """
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"
@@ -25,6 +28,11 @@ class InterpolationMode(Enum):
     AREA = "area"
     BOX = "box"
     HAMMING = "hamming"
+    OPENCV_NEAREST = "opencv-nearest"
+    OPENCV_LINEAR = "opencv-linear"
+    OPENCV_CUBIC = "opencv-cubic"
+    OPENCV_AREA = "opencv-area"
+    OPENCV_LANCZOS = "opencv-lanczos"
 
 
 # One of ours or of torchvision's, its name, or Pillow's number for it.
@@ -46,6 +54,10 @@ _KERNELS = {
     InterpolationMode.AREA: (Kernel.BOX, Kernel.OVERLAP),
     InterpolationMode.BOX: (Kernel.BOX, Kernel.OVERLAP),
     InterpolationMode.HAMMING: (Kernel.HAMMING, Kernel.HAMMING),
+} | {
+    mode: (Kernel[mode.name], Kernel[mode.name])
+    for mode in InterpolationMode
+    if mode.name.startswith("OPENCV")
 }
 _FILTERS = {
     mode: (Filter(smooth, True, Edge.RENORMALIZE), Filter(plain, False, Edge.REPEAT))
@@ -81,21 +93,21 @@ def _parse_one(
     return InterpolationMode(_checks.choice(name, spelling, [mode.value for mode in allowed]))
 
 
-def settle_filter(transform: Entry) -> None:
+def check_filter(transform: Entry) -> None:
     """Checks a transform's `interpolation` and `antialias`."""
     interpolation, antialias = (vars(transform)[name] for name in ("interpolation", "antialias"))
-    transform._settle(
+    transform._set_arguments(
         interpolation=parse_interpolation(transform._named("interpolation"), interpolation),
         # To torchvision, None means that Pillow images are antialiased.
         antialias=antialias is None or _checks.boolean(transform._named("antialias"), antialias),
     )
 
 
-def settle_sampling(transform: Entry) -> None:
+def check_sampling(transform: Entry) -> None:
     """Checks the `interpolation` and `fill` of a transform that warps."""
     interpolation, fill = (vars(transform)[name] for name in ("interpolation", "fill"))
     name = transform._named("interpolation")
-    transform._settle(
+    transform._set_arguments(
         interpolation=parse_interpolation(name, interpolation, _WARP_KERNELS),
         fill=parse_fill(transform._named("fill"), fill),
     )

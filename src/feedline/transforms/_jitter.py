@@ -8,15 +8,16 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
+from feedline._plan.layer import Layer
+from feedline._plan.ops import Enhancement
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Quality
 from feedline.transforms import _tones
 from feedline.transforms._base import Transform
 
 Amount: TypeAlias = float | Sequence[float] | None
 
-# The first three are in the order of Quality.
+# The first three are in the order of Enhancement.
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
 _HUE = 3
 _LARGEST_FACTOR = 1e4
@@ -30,13 +31,15 @@ class ColorJitter(Transform):
     within half a turn, or x for (-x, x).
     """
 
+    acts_on = "colors"
+
     brightness: Amount = None
     contrast: Amount = None
     saturation: Amount = None
     hue: Amount = None
 
     def __post_init__(self) -> None:
-        self._settle(**{name: self._range(name) for name in _JITTERS})
+        self._set_arguments(**{name: self._range(name) for name in _JITTERS})
 
     def _range(self, name: str) -> tuple[float, float] | None:
         neutral, least, most = (0, -0.5, 0.5) if name == "hue" else (1, 0, _LARGEST_FACTOR)
@@ -49,7 +52,7 @@ class ColorJitter(Transform):
         ends = _checks.interval(self._named(name), amount, least, most)
         return None if ends == (neutral, neutral) else ends
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         ranges = [getattr(self, name) for name in _JITTERS]
         amounts = np.array([draws.uniform(*(ends or (0, 0))) for ends in ranges])
         kinds = np.flatnonzero([ends is not None for ends in ranges])
@@ -63,6 +66,8 @@ class ColorJitter(Transform):
 class RandomPhotometricDistort(Transform):
     """SSD's colour changes, and then a shuffle of the channels, each with probability `p`."""
 
+    acts_on = "colors"
+
     brightness: tuple[float, float] = (0.875, 1.125)
     contrast: tuple[float, float] = (0.5, 1.5)
     saturation: tuple[float, float] = (0.5, 1.5)
@@ -73,22 +78,22 @@ class RandomPhotometricDistort(Transform):
         _checks.real(self._named("p"), self.p, 0, 1)
         for name in _JITTERS:
             limits = (-0.5, 0.5) if name == "hue" else (0, _LARGEST_FACTOR)
-            self._settle(
+            self._set_arguments(
                 **{name: _checks.interval(self._named(name), getattr(self, name), *limits)}
             )
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         brightens, contrasts, saturates, turns, shuffles = (draws.chance(self.p) for _ in range(5))
         brightness, contrast, saturation, hue = (
             draws.uniform(*getattr(self, name)) for name in _JITTERS
         )
         early = draws.chance(0.5)
         early, late = contrasts & early, contrasts & ~early
-        plan.where(brightens).enhance(Quality.BRIGHTNESS, brightness[brightens])
-        plan.where(early).enhance(Quality.CONTRAST, contrast[early])
-        plan.where(saturates).enhance(Quality.SATURATION, saturation[saturates])
+        plan.where(brightens).enhance(Enhancement.BRIGHTNESS, brightness[brightens])
+        plan.where(early).enhance(Enhancement.CONTRAST, contrast[early])
+        plan.where(saturates).enhance(Enhancement.SATURATION, saturation[saturates])
         _tones.turn_hue(plan.where(turns), hue[turns])
-        plan.where(late).enhance(Quality.CONTRAST, contrast[late])
+        plan.where(late).enhance(Enhancement.CONTRAST, contrast[late])
         _tones.reorder_colors(plan.where(shuffles), draws.permutation(3)[:, shuffles])
 
 
@@ -96,7 +101,9 @@ class RandomPhotometricDistort(Transform):
 class RandomChannelPermutation(Transform):
     """Shuffles red, green and blue."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "colors"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _tones.reorder_colors(plan, draws.permutation(3))
 
 
@@ -107,6 +114,8 @@ class Lighting(Transform):
     The defaults are ImageNet's, for values from 0 to 1. On uint8 the sum is scaled by 255, rounded
     and clipped. On floats it is added as it is.
     """
+
+    acts_on = "colors"
 
     alphastd: float = 0.1
     eigval: Sequence[float] = (0.2175, 0.0188, 0.0045)
@@ -122,9 +131,9 @@ class Lighting(Transform):
         eigvec = tuple(_checks.reals(self._named("eigvec"), row, -1e6, 1e6) for row in self.eigvec)
         if [len(eigval), *map(len, eigvec)] != [3] * 4:
             raise ValueError("Lighting needs 3 values in eigval, and 3 rows of 3 in eigvec")
-        self._settle(eigval=eigval, eigvec=eigvec)
+        self._set_arguments(eigval=eigval, eigvec=eigvec)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         if plan.channels < 3:
             raise ValueError("Lighting needs colour images, but these are grey")
         amounts = np.array([draws.normal() * self.alphastd * value for value in self.eigval])
@@ -134,3 +143,6 @@ class Lighting(Transform):
             plan.color_matrix([[*row, 255 * shift + 0.5] for row, shift in rows])
         else:
             plan.rescale([1] * 4, [*shifts, 0])
+
+    def _needs_flush(self, layer: Layer) -> bool:
+        return layer.dtype == DataType.UINT8

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from feedline._plan import matrices
+from feedline._plan.ops import Sampling, WarpKernel
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Sampling, WarpKernel
 from feedline._types import Floats, Ints
 from feedline.transforms._fill import Fills
 

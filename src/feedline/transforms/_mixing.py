@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._errors import BadSamples
 from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline._plan.steps import Mix
+from feedline._plan.layer import Role
+from feedline._plan.ops import Blend
+from feedline._plan.plan import MissingField, Plan
 from feedline.transforms._base import Transform
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mixing(Transform):
+    acts_on = "fields"
+
     alpha: float = 1.0
     num_classes: int | None = None
     label_smoothing: float = 0.0
@@ -32,36 +35,42 @@ class Mixing(Transform):
             raise TypeError(f"{self._named('labels_getter')} must be the name of a field")
 
     @abstractmethod
-    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Mix: ...
+    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Blend: ...
 
     @property
     def _whole_batch(self) -> bool:
         return True
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        shared = plan.shared
-        if shared.annotations:
-            raise ValueError(f"{type(self).__name__} cannot mix boxes or masks")
-        if shared.label_smoothing not in (None, self.label_smoothing):
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        own = type(self).__name__
+        if plan._tables or any(layer.role != Role.IMAGE for layer in plan._layers):
+            raise ValueError(f"{own} cannot mix boxes or masks or rasters")
+        earlier = plan._notes.get("label smoothing")
+        if earlier not in (None, self.label_smoothing):
             raise ValueError("every MixUp and CutMix of a recipe needs the same label_smoothing")
-        smoothing = self.label_smoothing if shared.label_smoothing is None else 0
-        shared.label_smoothing = self.label_smoothing
-        if shared.fields is None:
+        plan._notes["label smoothing"] = self.label_smoothing
+        name = "label" if self.labels_getter == "default" else self.labels_getter
+        arrays = [field for field in plan._chosen or () if field in plan.fields and field != name]
+        if not plan._layers and not (arrays and isinstance(self, MixUp)):
+            raise MissingField(f"{own} needs an image; T.On lets MixUp blend other arrays")
+        if plan._is_check:
             return
+        if name not in plan.fields:
+            raise MissingField(f"{own} needs the field {name!r}; set labels_getter")
 
         # Labels are soft in every batch, mixed or not.
-        name = "label" if self.labels_getter == "default" else self.labels_getter
-        if name not in shared.fields:
-            raise ValueError(f"{type(self).__name__} needs the field {name!r}; set labels_getter")
-        labels = self._soft(np.asarray(shared.fields[name]), smoothing)
+        smoothing = self.label_smoothing if earlier is None else 0
+        plan.fields[name] = self._soft(np.asarray(plan.fields[name]), smoothing)
         if len(plan):
-            mix = self._draw(plan, draws)
-            plan.mix(mix)
-            labels = labels * mix.weight + np.roll(labels, 1, axis=0) * (1 - mix.weight)
-        shared.fields[name] = labels
+            blend = self._draw(plan, draws)
+            plan._blend(blend)
+            for field in (name, *arrays):
+                values = plan.fields[field]
+                others = np.roll(values, 1, axis=0)
+                plan.fields[field] = values * blend.weight + others * (1 - blend.weight)
 
-    def _draw(self, plan: Plan, draws: Draws) -> Mix:
-        heights, widths = plan.heights, plan.widths
+    def _draw(self, plan: Plan, draws: Draws) -> Blend:
+        heights, widths = (plan.heights, plan.widths) if plan._layers else np.ones((2, 1), int)
         if np.ptp(heights) or np.ptp(widths):
             raise ValueError(f"{type(self).__name__} needs images of one size; resize them first")
         rng = np.random.default_rng(draws.bits()[0])
@@ -100,17 +109,17 @@ class MixUp(Mixing):
     `labels_getter` names their field, if that is not "label".
     """
 
-    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Mix:
-        return Mix(weight)
+    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Blend:
+        return Blend(weight)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CutMix(Mixing):
     """Replaces a rectangle, drawn once a batch, and weighs the labels by area. See MixUp."""
 
-    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Mix:
+    def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Blend:
         size = np.array([height, width])
         center, reach = rng.integers(size), (size * math.sqrt(1 - weight) / 2).astype(np.int64)
         start, end = np.maximum(center - reach, 0), np.minimum(center + reach, size)
         (top, left), (bottom, right) = start.tolist(), end.tolist()
-        return Mix(float(1 - (end - start).prod() / size.prod()), (top, left, bottom, right))
+        return Blend(float(1 - (end - start).prod() / size.prod()), (top, left, bottom, right))

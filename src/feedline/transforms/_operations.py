@@ -7,8 +7,8 @@ import numpy as np
 
 from feedline._plan import matrices
 from feedline._plan.draws import Draws
+from feedline._plan.ops import Border, Enhancement, Levels, Sampling
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Border, Levels, Quality, Sampling
 from feedline._types import Floats, Ints
 from feedline.transforms import _maps, _tones
 from feedline.transforms._fill import Fills
@@ -39,10 +39,10 @@ def _blur(plan: Plan, sigma: Floats) -> None:
 
 _OTHERS: dict[str, Callable[[Plan, Floats], None]] = {
     "Identity": lambda plan, _: None,
-    "Brightness": lambda plan, factor: plan.enhance(Quality.BRIGHTNESS, factor),
-    "Color": lambda plan, factor: plan.enhance(Quality.SATURATION, factor),
-    "Contrast": lambda plan, factor: plan.enhance(Quality.CONTRAST, factor),
-    "Sharpness": lambda plan, factor: plan.enhance(Quality.SHARPNESS, factor),
+    "Brightness": lambda plan, factor: plan.enhance(Enhancement.BRIGHTNESS, factor),
+    "Color": lambda plan, factor: plan.enhance(Enhancement.SATURATION, factor),
+    "Contrast": lambda plan, factor: plan.enhance(Enhancement.CONTRAST, factor),
+    "Sharpness": lambda plan, factor: plan.enhance(Enhancement.SHARPNESS, factor),
     "Posterize": _tones.posterize,
     "Solarize": _tones.solarize,
     "SolarizeAdd": _tones.lift_shadows,

@@ -6,15 +6,15 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
+from feedline._plan.ops import Border
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Border
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
+    check_filter,
     filter_for,
-    settle_filter,
 )
 from feedline.transforms._sizes import (
     BORDERS,
@@ -35,12 +35,12 @@ class Pad(Transform):
 
     def __post_init__(self) -> None:
         _checks.choice(self._named("padding_mode"), self.padding_mode, BORDERS)
-        self._settle(
+        self._set_arguments(
             padding=four_sides(self._named("padding"), self.padding),
             fill=parse_fill(self._named("fill"), self.fill),
         )
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         plan.pad(as_tuple(self.padding), BORDERS[self.padding_mode], *fills_of(self.fill))
 
 
@@ -53,13 +53,13 @@ class RandomZoomOut(Transform):
     p: float = 0.5
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._set_arguments(
             fill=parse_fill(self._named("fill"), self.fill),
             side_range=_checks.interval(self._named("side_range"), self.side_range, 1, 100),
             p=_checks.real(self._named("p"), self.p, 0, 1),
         )
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         chosen = draws.chance(self.p)
         plan, draws = plan.where(chosen), draws.where(chosen)
         factor = draws.uniform(*self.side_range)
@@ -87,15 +87,15 @@ class Letterbox(Transform):
     antialias: bool | None = True
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._set_arguments(
             size=height_and_width(self._named("size"), self.size),
             fill=parse_fill(self._named("fill"), self.fill),
             center=_checks.boolean(self._named("center"), self.center),
             scale_up=_checks.boolean(self._named("scale_up"), self.scale_up),
         )
-        settle_filter(self)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         height, width = as_tuple(self.size)
         factor = np.minimum(height / plan.heights, width / plan.widths)
         if not self.scale_up:

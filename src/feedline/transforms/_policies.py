@@ -13,7 +13,7 @@ from feedline._types import Floats
 from feedline.transforms._base import Transform
 from feedline.transforms._fill import Fill, fills_of
 from feedline.transforms._found_policies import SUB_POLICIES
-from feedline.transforms._interpolation import Interpolation, InterpolationMode, settle_sampling
+from feedline.transforms._interpolation import Interpolation, InterpolationMode, check_sampling
 from feedline.transforms._operations import Amounts, Operation, apply_operations
 from feedline.transforms._timm import TimmRandAugment
 
@@ -68,6 +68,8 @@ _SEARCHED = [*_USUAL, Operation("Invert")]
 class RandAugment(Transform):
     """Applies `num_ops` of 14 operations, at `magnitude` on a scale of `num_magnitude_bins`."""
 
+    acts_on = "all"
+
     num_ops: int = 2
     magnitude: int = 9
     num_magnitude_bins: int = 31
@@ -78,7 +80,7 @@ class RandAugment(Transform):
         _checks.integer(self._named("num_ops"), self.num_ops, 0, 100)
         _checks.integer(self._named("num_magnitude_bins"), self.num_magnitude_bins, 2, _MOST_BINS)
         _checks.integer(self._named("magnitude"), self.magnitude, 0, self.num_magnitude_bins - 1)
-        settle_sampling(self)
+        check_sampling(self)
 
     @staticmethod
     def from_timm(
@@ -90,7 +92,7 @@ class RandAugment(Transform):
         """
         return TimmRandAugment(config, interpolation, fill)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         strengths = np.full(len(plan), self.magnitude / (self.num_magnitude_bins - 1))
         for _ in range(self.num_ops):
             choices = draws.below(len(_USUAL))
@@ -103,15 +105,17 @@ class RandAugment(Transform):
 class TrivialAugmentWide(Transform):
     """Applies one of 14 operations, at a random strength."""
 
+    acts_on = "all"
+
     num_magnitude_bins: int = 31
     interpolation: Interpolation = InterpolationMode.NEAREST
     fill: Fill = None
 
     def __post_init__(self) -> None:
         _checks.integer(self._named("num_magnitude_bins"), self.num_magnitude_bins, 2, _MOST_BINS)
-        settle_sampling(self)
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         choices = draws.below(len(_WIDE))
         strengths = draws.below(self.num_magnitude_bins) / (self.num_magnitude_bins - 1)
         apply_operations(
@@ -131,6 +135,8 @@ class AutoAugmentPolicy(Enum):
 class AutoAugment(Transform):
     """Applies one of a policy's 25 pairs of operations. `policy` may also be given by its name."""
 
+    acts_on = "all"
+
     policy: AutoAugmentPolicy | Enum | str = AutoAugmentPolicy.IMAGENET
     interpolation: Interpolation = InterpolationMode.NEAREST
     fill: Fill = None
@@ -138,10 +144,10 @@ class AutoAugment(Transform):
     def __post_init__(self) -> None:
         name = self.policy.value if isinstance(self.policy, Enum) else self.policy
         name = _checks.choice(self._named("policy"), name, SUB_POLICIES)
-        self._settle(policy=AutoAugmentPolicy(name))
-        settle_sampling(self)
+        self._set_arguments(policy=AutoAugmentPolicy(name))
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         table = _table(AutoAugmentPolicy(self.policy).value)
         for operations, probabilities, levels in table[..., draws.below(table.shape[2])]:
             choices = np.where(draws.uniform() < probabilities, operations, -1).astype(np.int64)

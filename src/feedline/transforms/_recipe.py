@@ -1,19 +1,20 @@
 """Turns a user's list of transforms into what each epoch runs."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from feedline._codecs.options import DecodeOptions
-from feedline.transforms._base import Compose, Decode, Step, Transform, checked_step, is_list
+from feedline.transforms._base import Compose, Decode, Node, Step, Transform, checked_step, is_list
 from feedline.transforms._branches import Brancher
-from feedline.transforms._chain import Branching, Chain
+from feedline.transforms._chain import Branching, Chain, OnFields
+from feedline.transforms._foreign import is_geometric
 from feedline.transforms._function import Function
-from feedline.transforms._structure import ByEpoch, Map, Views
+from feedline.transforms._structure import ByEpoch, Map, On, Views
 from feedline.transforms._torchvision import Translator, is_torchvisions
 
-_Flat: TypeAlias = Transform | Views | Decode
+_Flat: TypeAlias = Node | Views | Decode
 
 
 @dataclass(frozen=True)
@@ -24,28 +25,52 @@ class Phase:
     views: Sequence[Chain] = ()
     names: tuple[str, ...] = ()
 
-    @property
-    def maps(self) -> list[Map]:
-        return [step for step in self.trunk.transforms if isinstance(step, Map)]
+    def hoisted(self, following: Collection[str]) -> "Phase":
+        """With the steps that touch no field of `following` run once, before the views."""
+
+        def is_shared(step: Node) -> bool:
+            if isinstance(step, Map):
+                return all(name not in following for name, _ in step.functions)
+            return isinstance(step, OnFields) and all(name not in following for name in step.names)
+
+        if not self.views or not (once := list(filter(is_shared, self.views[0].transforms))):
+            return self
+        views = [Chain([s for s in view.transforms if not is_shared(s)]) for view in self.views]
+        return Phase(Chain([*self.trunk.transforms, *once]), views, self.names)
 
 
 class Recipe:
-    def __init__(self, transforms: Step) -> None:
+    """A list of transforms, flattened for each stretch of epochs in which it stays the same.
+
+    Attributes:
+        starts: the first epoch of each of the phases.
+        needs_images: whether a step that T.On does not confine works on pictures.
+        moves_pixels, removes_objects: whether such a step does that.
+        is_random: whether any step may draw random numbers.
+    """
+
+    def __init__(self, transforms: Step = ()) -> None:
         transforms = checked_step(transforms)
         reader = _Reader()
-        self.needs_images = False
+        self.needs_images = self.is_random = False
         self.decode = DecodeOptions()
         self.phases: list[Phase] = []
-        self._starts: list[int] = []
-        while later := reader.changes - set(self._starts):
-            self._starts.append(min(later))
+        self.starts: list[int] = []
+        while later := reader.changes - set(self.starts):
+            self.starts.append(min(later))
             self._add_phase(reader, reader.read(transforms, min(later)))
+        chains = [chain for phase in self.phases for chain in (phase.trunk, *phase.views)]
+        leaves = [leaf for chain in chains for leaf in chain.leaves()]
+        self.needs_images |= not all(isinstance(leaf, Map | OnFields) for leaf in leaves)
+        self.moves_pixels = any(map(_moves_pixels, leaves))
+        self.removes_objects = any(getattr(leaf, "removes_objects", False) for leaf in leaves)
 
     def phase_of(self, epoch: int) -> Phase:
-        return self.phases[bisect.bisect(self._starts, epoch) - 1]
+        return self.phases[bisect.bisect(self.starts, epoch) - 1]
 
     def _add_phase(self, reader: "_Reader", steps: list[_Flat]) -> None:
-        self.needs_images |= not all(isinstance(step, Map) for step in steps)
+        self.needs_images |= any(isinstance(step, Decode | Views) for step in steps)
+        self.is_random |= not all(isinstance(step, Map) for step in steps)
         # Taken out before places are counted, so that adding it changes no random draw.
         first = next((step for step in steps if not isinstance(step, Map)), None)
         decode = first if isinstance(first, Decode) else DecodeOptions()
@@ -74,19 +99,14 @@ class _Reader:
         for place, views in enumerate(steps):
             if isinstance(views, Views):
                 trunk, tail = steps[:place], steps[place + 1 :]
-                # Fields that do not differ by view are mapped once.
-                once = [
-                    step for step in tail if isinstance(step, Map) and not step._changes_objects
-                ]
-                tail = [step for step in tail if not any(step is other for other in once)]
                 chains = [_chain([*self._branch(view, "Views"), *tail]) for view in views.views]
                 if any(chain._whole_batch for chain in chains):
                     raise ValueError("MixUp and CutMix must come before Views: views share labels")
-                return Phase(_chain([*trunk, *once]), chains, views.names)
+                return Phase(_chain(trunk), chains, views.names)
         return Phase(_chain(steps))
 
     def _flatten(self, step: Step) -> Iterator[_Flat]:
-        if isinstance(step, Transform | Views | Decode):
+        if isinstance(step, Node | Views | Decode):
             yield step
         elif isinstance(step, Compose):
             yield from self._flatten(step.transforms)
@@ -94,6 +114,8 @@ class _Reader:
             self.changes.update(start for start, _ in step.schedule)
             begun = [steps for start, steps in step.schedule if start <= self._epoch]
             yield from self._flatten(begun[-1])
+        elif isinstance(step, On):
+            yield OnFields(tuple(step.fields), _chain(self._branch(step.transforms, "On")))
         elif isinstance(step, Brancher):
             yield self._branching(step)
         elif is_list(step):
@@ -117,9 +139,15 @@ class _Reader:
         return flat
 
 
+def _moves_pixels(leaf: Node) -> bool:
+    if isinstance(leaf, Function):
+        return is_geometric(leaf.function)
+    return isinstance(leaf, Transform) and leaf.acts_on in ("geometry", "all")
+
+
 def _chain(steps: list[_Flat]) -> Chain:
     if any(isinstance(step, Decode) for step in steps):
         raise ValueError("Decode must be the first transform, and there can be only one")
     if any(isinstance(step, Views) for step in steps):
         raise ValueError("there can be only one Views, and no random choice of it")
-    return Chain(tuple(step for step in steps if isinstance(step, Transform)))
+    return Chain(tuple(step for step in steps if isinstance(step, Node)))

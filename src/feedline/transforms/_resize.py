@@ -6,15 +6,15 @@ import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
+from feedline._plan.ops import Filter
 from feedline._plan.plan import Plan
-from feedline._plan.steps import Filter
 from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
+    check_filter,
     filter_for,
-    settle_filter,
 )
 from feedline.transforms._sizes import LONGEST_SIDE, Size, height_and_width, whole_numbers
 
@@ -43,10 +43,10 @@ class Resize(Transform):
             _checks.integer(self._named("max_size"), self.max_size, sum(sides) + 1, LONGEST_SIDE)
         elif not sides:
             raise ValueError("Resize needs a size or a max_size")
-        self._settle(size=sides[0] if len(sides) == 1 else sides or None)
-        settle_filter(self)
+        self._set_arguments(size=sides[0] if len(sides) == 1 else sides or None)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         filter_ = filter_for(self.interpolation, self.antialias, draws)
         if self.size is not None and not isinstance(self.size, int):
             plan.resize(self.size[0], self.size[1], filter_)
@@ -66,9 +66,9 @@ class RandomResize(Transform):
     def __post_init__(self) -> None:
         least = _checks.integer(self._named("min_size"), self.min_size, 1, LONGEST_SIDE)
         _checks.integer(self._named("max_size"), self.max_size, least + 1, LONGEST_SIDE)
-        settle_filter(self)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         size = self.min_size + draws.below(self.max_size - self.min_size)
         filter_ = filter_for(self.interpolation, self.antialias, draws)
         _resize_shorter_side(self, plan, size, None, filter_)
@@ -84,12 +84,12 @@ class RandomShortestSize(Transform):
     antialias: bool | None = True
 
     def __post_init__(self) -> None:
-        self._settle(min_size=whole_numbers(self._named("min_size"), self.min_size, 1))
+        self._set_arguments(min_size=whole_numbers(self._named("min_size"), self.min_size, 1))
         if self.max_size is not None:
             _checks.integer(self._named("max_size"), self.max_size, 1, LONGEST_SIDE)
-        settle_filter(self)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths, sizes = plan.heights, plan.widths, np.array(self.min_size)
         factor = sizes[draws.below(len(sizes))] / np.minimum(heights, widths)
         if self.max_size is not None:
@@ -110,13 +110,13 @@ class ScaleJitter(Transform):
     antialias: bool | None = True
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._set_arguments(
             target_size=height_and_width(self._named("target_size"), self.target_size),
             scale_range=_checks.interval(self._named("scale_range"), self.scale_range, 1e-6, 1e3),
         )
-        settle_filter(self)
+        check_filter(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         width, height = as_tuple(self.target_size)
         fit = np.minimum(height / plan.heights, width / plan.widths)
         factor = fit * draws.uniform(*self.scale_range)

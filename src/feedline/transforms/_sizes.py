@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._plan.steps import Border
+from feedline._plan.ops import Border
 from feedline._types import Ints
 
 Size: TypeAlias = int | Sequence[int]

@@ -1,16 +1,15 @@
 """Entries that shape a recipe: several outputs, other fields, and change over time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from feedline import _checks
-from feedline._containers.ragged import grouped, ungrouped
-from feedline._containers.views import views_type
-from feedline._plan.annotations import MASK_FIELDS, OBJECT_FIELDS, Annotations
+from feedline._data.ragged import grouped, ungrouped
+from feedline._data.views import views_type
 from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline.transforms._base import Entry, Step, Transform, checked_step
+from feedline._plan.plan import MissingField, Plan
+from feedline.transforms._base import Entry, Step, Transform, checked_step, is_list
 
 
 @dataclass(frozen=True, init=False)
@@ -28,7 +27,9 @@ class Views(Entry):
         if bool(views) == bool(named):
             raise ValueError("Views takes one or more lists of transforms: all named, or none")
         views_type(tuple(named))
-        self._settle(views=tuple(map(checked_step, views or named.values())), names=tuple(named))
+        self._set_arguments(
+            views=tuple(map(checked_step, views or named.values())), names=tuple(named)
+        )
 
 
 @dataclass(frozen=True, init=False)
@@ -43,16 +44,20 @@ class ByEpoch(Entry):
         starts = sorted(_checks.integer(self._named("epoch"), epoch, 0) for epoch in schedule)
         if starts[:1] != [0]:
             raise ValueError("ByEpoch needs transforms for epoch 0; an empty list will do")
-        self._settle(schedule=tuple((start, checked_step(schedule[start])) for start in starts))
+        self._set_arguments(
+            schedule=tuple((start, checked_step(schedule[start])) for start in starts)
+        )
 
 
 @dataclass(frozen=True, init=False)
 class Map(Transform):
-    """Replaces fields other than the image by what functions make of them: `Map(text=tokenize)`.
+    """Replaces fields other than pictures by what functions make of them: `Map(text=tokenize)`.
 
     A function gets the whole batch's field, as a NumPy array, a TensorBatch or a list. One for the
     objects' boxes, labels or the like must return as many objects for each sample.
     """
+
+    acts_on = "fields"
 
     functions: tuple[tuple[str, Callable[[Any], Any]], ...]
 
@@ -60,36 +65,53 @@ class Map(Transform):
         if not functions:
             raise ValueError("Map needs a field and a function, as in Map(label=function)")
         for name, function in functions.items():
-            if name in ("image", *MASK_FIELDS):
-                raise ValueError(f"Map cannot change {name}; put a function in the list instead")
             if not callable(function):
                 raise TypeError(f"{self._named(name)} must be a function, not {function!r}")
-        self._settle(functions=tuple(functions.items()))
+        self._set_arguments(functions=tuple(functions.items()))
 
     @property
     def _takes_place(self) -> bool:
         return False
 
-    @property
-    def _changes_objects(self) -> bool:
-        return any(name in OBJECT_FIELDS for name, _ in self.functions)
-
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        if plan.shared.fields is not None:
-            self._change(plan.shared.fields, plan.shared.annotations)
-
-    def _change(self, fields: dict[str, Any], annotations: Annotations | None = None) -> None:
-        columns = annotations.columns if annotations else {}
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        pictures = [layer.name for layer in plan._layers]
+        tables = {name: table for table in plan._tables for name in table.columns}
         for name, function in self.functions:
-            if annotations and name in columns:
-                result = function(grouped(annotations.delivered(name), annotations.counts))
-                columns[name], counts = ungrouped(result)
-                if counts.tolist() != annotations.counts.tolist():
+            if name in pictures:
+                raise ValueError(f'Map cannot change {name}; use T.On("{name}", function)')
+            if name not in tables and name not in plan.fields:
+                known = ", ".join([*plan.fields, *tables])
+                raise MissingField(f"Map has no field {name!r} to change; there are: {known}")
+            if plan._is_check:
+                continue
+            if table := tables.get(name):
+                result = function(grouped(table.delivered(name), table.counts))
+                table.columns[name], counts = ungrouped(result)
+                if counts.tolist() != table.counts.tolist():
                     raise ValueError(
                         f"{self._named(name)} must keep each sample's number of objects"
                     )
-            elif name in fields:
-                fields[name] = function(fields[name])
             else:
-                known = ", ".join(name for name in (*fields, *columns) if name[0] != "_")
-                raise ValueError(f"Map has no field {name!r} to change; there are: {known}")
+                plan.fields[name] = function(plan.fields[name])
+
+
+@dataclass(frozen=True)
+class On(Entry):
+    """Runs transforms or functions on the named fields, and leaves all others as they are.
+
+    A function gets one sample's value of one field, and `rng` if it has that parameter. All of a
+    sample's fields get the same random numbers.
+
+    Args:
+        fields: a name, or a list of names.
+        transforms: a step, or a list of steps.
+    """
+
+    fields: str | Sequence[str]
+    transforms: Step
+
+    def __post_init__(self) -> None:
+        names = [self.fields] if isinstance(self.fields, str) else self.fields
+        if not is_list(names) or not names or not all(isinstance(name, str) for name in names):
+            raise TypeError(f"On takes a field's name or a list of names, not {self.fields!r}")
+        self._set_arguments(fields=tuple(names), transforms=checked_step(self.transforms))

@@ -13,7 +13,7 @@ from feedline._plan.plan import Plan
 from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform
 from feedline.transforms._fill import Fill, fills_of
-from feedline.transforms._interpolation import Interpolation, settle_sampling
+from feedline.transforms._interpolation import Interpolation, check_sampling
 from feedline.transforms._operations import Operation, apply_operations
 
 _FULL_MAGNITUDE = 10
@@ -75,6 +75,10 @@ class _Settings(NamedTuple):
 
 @dataclass(frozen=True)
 class TimmRandAugment(Transform):
+    """timm's RandAugment, from its configuration string."""
+
+    acts_on = "all"
+
     config: str
     interpolation: Interpolation
     fill: Fill
@@ -83,9 +87,9 @@ class TimmRandAugment(Transform):
         if not isinstance(self.config, str):
             raise TypeError(f"timm's configuration must be a string, not {self.config!r}")
         _parse(self.config)
-        settle_sampling(self)
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         settings = _parse(self.config)
         operations, layers = _choose(settings, draws)
         for choices in layers:

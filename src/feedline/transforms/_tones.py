@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from feedline._plan.ops import HueSpace
 from feedline._plan.plan import Plan
-from feedline._plan.steps import HueSpace
 from feedline._types import Bytes, Floats, Ints
 
 _LUMA = (19595 / 65536, 38470 / 65536, 7471 / 65536, 0.5)

@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
 from feedline._plan.holders import Holder
 from feedline.transforms import _agreement
-from feedline.transforms._base import Decode, Entry, Step, Transform
+from feedline.transforms._base import Decode, Entry, Node, Step
 from feedline.transforms._branches import Brancher, RandomApply, RandomChoice, RandomOrder
 from feedline.transforms._foreign import members, within
 from feedline.transforms._translated import CHOOSERS, Translated
@@ -40,7 +40,7 @@ class Translator:
     return anything: see Translated.
     """
 
-    def __init__(self, branching: Callable[[Brancher], Transform]) -> None:
+    def __init__(self, branching: Callable[[Brancher], Node]) -> None:
         self._branching = branching
         self._kind = _Kind.PILLOW
         self._announced: set[int] = set()
@@ -75,7 +75,7 @@ class Translator:
             return self._kind == _Kind.PILLOW and step.mode is None
         return self._kind != _Kind.ANY_FLOATS or name in _agreement.FOR_ANY_VALUES
 
-    def _follow(self, name: str, twins: dict[Holder, Transform]) -> None:
+    def _follow(self, name: str, twins: Mapping[Holder, Node]) -> None:
         if name == "ToPILImage":
             self._kind = _Kind.PILLOW
         elif self._kind >= _Kind.FLOATS:
@@ -86,7 +86,7 @@ class Translator:
         elif name in _agreement.MAKE_TENSORS:
             self._kind = _Kind.BYTES
 
-    def _choice(self, step: Any, later: frozenset[str]) -> dict[Holder, Transform]:
+    def _choice(self, step: Any, later: frozenset[str]) -> Mapping[Holder, Node]:
         name, steps = name_of(step), members(step)
         if not steps:
             return {}
@@ -125,5 +125,5 @@ def _lacks_twins(step: Step) -> bool:
     return isinstance(step, Translated) and not step.twins
 
 
-def _keeps_bytes(twins: dict[Holder, Transform]) -> bool:
+def _keeps_bytes(twins: Mapping[Holder, Node]) -> bool:
     return any(getattr(twin, "dtype", None) == "uint8" for twin in twins.values())

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,24 +11,26 @@ import numpy as np
 
 from feedline._plan.draws import Draws
 from feedline._plan.holders import Holder
+from feedline._plan.layer import Role
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline.transforms import _agreement, _foreign
 from feedline.transforms._agreement import Form
-from feedline.transforms._base import Transform
+from feedline.transforms._base import Node
 from feedline.transforms._function import Function
 from feedline.transforms._mixing import Mixing
+from feedline.transforms._requests import Call, Composite, Flush, Planning, run_step
 from feedline.transforms._twins import TWINS, field_chosen, is_v2, name_of
 
 CHOOSERS = {"RandomApply", "RandomChoice", "RandomOrder"}
 
 
 @dataclass(frozen=True, eq=False)
-class Translated(Transform):
+class Translated(Composite):
     """One step with its twins, or some neighbours that have none."""
 
     steps: tuple[Any, ...]
-    twins: Mapping[Holder, Transform] = field(default_factory=dict)
+    twins: Mapping[Holder, Node] = field(default_factory=dict)
     # The names of the steps that follow in its Compose.
     later: frozenset[str] = frozenset()
     # The ids of the steps that the user knows to run in Python. A recipe has one such set.
@@ -44,23 +46,33 @@ class Translated(Transform):
     def _takes_place(self) -> bool:
         return not self.is_idle
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        self.edit_ahead(plan, draws, ())
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        yield from self.run_ahead(plan, draws, ())
 
-    def edit_ahead(self, plan: Plan, draws: Draws, following: Sequence[Transform]) -> int:
-        """Edits the plan, and returns how many of the following transforms that has dealt with."""
-        form, step = Form.of(plan), self.steps[0]
-        twin = self.twin_for(form, plan)
-        if twin is None:
-            return self._call(plan, draws, form, following)
-        if isinstance(twin, Mixing) and plan.shared.fields is not None:
-            chosen = field_chosen(step._labels_getter, plan.shared.fields)
+    def run_ahead(
+        self, plan: Plan, draws: Draws, following: Sequence[Node]
+    ) -> Generator[Flush | Call, None, int]:
+        """Plans the step, and returns how many of the following ones that has dealt with."""
+        step, images = self.steps[0], [each for each in plan._layers if each.role == Role.IMAGE]
+        # torchvision would get only one image, with its masks and objects.
+        leaves_some = _has_further_pictures(plan) and any(map(_foreign.is_geometric, self.steps))
+        if leaves_some or not images:
+            if (twin := next(iter(self.twins.values()), None)) is None:
+                raise ValueError(
+                    f"{step!r} has no native twin, so it can take only one image with its masks "
+                    "and boxes; confine it with T.On, or use feedline's transforms"
+                )
+        elif (twin := self.twin_for(form := Form.of(plan), plan)) is None:
+            return (yield from self._call(plan, draws, form, following))
+        if isinstance(twin, Mixing) and not plan._is_check:
+            chosen = field_chosen(step._labels_getter, plan.fields)
             twin = dataclasses.replace(twin, labels_getter=chosen)
-        twin._edit(plan, draws)
-        plan.shared.holder = _agreement.holder_after(step, plan.shared.holder)
+        yield from run_step(twin, plan, draws)
+        for image in images:
+            image.holder = _agreement.holder_after(step, image.holder)
         return 0
 
-    def twin_for(self, form: Form, plan: Plan | None = None) -> Transform | None:
+    def twin_for(self, form: Form, plan: Plan | None = None) -> Node | None:
         """Without a plan, it goes by the form alone."""
         twin, step = self.twins.get(form.holder), self.steps[0]
         if twin is None or twin._whole_batch:
@@ -68,7 +80,7 @@ class Translated(Transform):
         name = name_of(step)
         if name in CHOOSERS:
             return None if _is_uneven(step, form.channels) else twin
-        if plan is not None and plan.shared.annotations and _foreign.leaves_annotations(step):
+        if plan is not None and any(_roles(plan)) and _foreign.leaves_annotations(step):
             return twin  # torchvision has no result to agree with
         if not _agreement.agrees(step, twin, form, self.later):
             return None
@@ -85,21 +97,26 @@ class Translated(Transform):
                     stacklevel=1,
                 )
 
-    def _call(self, plan: Plan, draws: Draws, form: Form, following: Sequence[Transform]) -> int:
+    def _call(
+        self, plan: Plan, draws: Draws, form: Form, following: Sequence[Node]
+    ) -> Generator[Call, None, int]:
         self.announce()
+        alone = _has_further_pictures(plan)
         ahead = [self]
-        for entry in following:
+        for entry in () if alone else following:
             if not isinstance(entry, Translated) or entry._whole_batch:
                 break
             ahead.append(entry)
-        stretch = _Stretch(ahead, form, plan.dtype)
-        plan.call(Function(stretch, True, plan.shared.annotations is not None), draws.bits())
+        roles = _foreign.Roles() if alone else _roles(plan)
+        stretch = _Stretch(ahead, form, plan.dtype, roles)
+        yield Call(plan, Function(stretch, True, any(roles)), draws.bits())
         if not stretch.ends:
             return 0
         counts, holders, dtypes = map(set, zip(*stretch.ends, strict=True))
         if len(counts) > 1 or (len(holders) > 1 and Holder.PILLOW in holders):
             raise ValueError(f"after {stretch!r} all images must have one type")
-        plan.shared.holder, plan.dtype = min(holders), min(dtypes)
+        for image in (layer for layer in plan._layers if layer.role == Role.IMAGE):
+            image.holder, image.dtype = min(holders), min(dtypes)
         return int(counts.pop()) - 1
 
 
@@ -113,11 +130,12 @@ class _Stretch:
     entries: list[Translated]
     form: Form
     dtype: DataType
+    roles: _foreign.Roles
     # For each image: how many entries it went through, and what it came out as.
     ends: list[tuple[int, Holder, DataType]] = field(default_factory=list)
 
     def __call__(self, image: Any, rng: np.random.Generator, target: Any = None) -> Any:
-        sample = _foreign.Sample(image, target, self.form.holder, self.dtype)
+        sample = _foreign.Sample(image, target, self.roles, self.form.holder, self.dtype)
         count, is_uneven = 0, False
         for entry, following in itertools.zip_longest(self.entries, self.entries[1:]):
             for step in entry.steps:
@@ -134,6 +152,19 @@ class _Stretch:
 
     def __repr__(self) -> str:
         return ", ".join(map(repr, self.entries[0].steps))
+
+
+def _has_further_pictures(plan: Plan) -> bool:
+    layers = [layer for layer in plan._layers if layer.role != Role.MASK]
+    return len(layers) > 1 or any(layer.frames is not None for layer in plan._layers)
+
+
+def _roles(plan: Plan) -> _foreign.Roles:
+    return _foreign.Roles(
+        tuple(layer.name for layer in plan._layers if layer.role == Role.MASK),
+        tuple(table.boxes_name for table in plan._tables if table.boxes_name),
+        tuple(name for table in plan._tables for name in table.points),
+    )
 
 
 def _is_uneven(chooser: Any, channels: int) -> bool:

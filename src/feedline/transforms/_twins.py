@@ -108,9 +108,9 @@ def _entry(by_type: dict[Any, Any], *keys: tuple[str, str]) -> Any:
     return next((named[key] for key in keys if key in named), by_type.get("others"))
 
 
-def _whole(fill: Any) -> int:
-    """A fill as a mask's value. torchvision gives a colour no meaning there."""
-    return int(fill) % 256 if isinstance(fill, int | float) else 0
+def _whole(fill: Any) -> int | None:
+    """A fill as a mask's value. Its default, and a colour, leave the mask its own fill."""
+    return int(fill) if isinstance(fill, int | float) and fill else None
 
 
 def _respelled(name: str, step: Any) -> dict[str, Any]:

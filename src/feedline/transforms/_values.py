@@ -1,14 +1,18 @@
-"""Transforms that say what numbers the pixels become. All of them fuse into the store step."""
+"""Transforms that say what numbers the pixels become. All of them fuse into the store op."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from feedline import _checks
 from feedline._plan.draws import Draws
+from feedline._plan.layer import per_channel
+from feedline._plan.ops import MAX_CHANNELS
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
-from feedline._plan.steps import MAX_CHANNELS
 from feedline.transforms._base import Transform, as_tuple
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -24,6 +28,8 @@ class Normalize(Transform):
     `inplace` makes no difference to the result: no copy is made either way.
     """
 
+    acts_on = "values"
+
     mean: float | Sequence[float]
     std: float | Sequence[float]
     inplace: bool = False
@@ -33,21 +39,36 @@ class Normalize(Transform):
         std = _checks.reals(self._named("std"), self.std)
         if any(abs(value) < 1e-30 for value in std):
             raise ValueError(f"{self._named('std')} must not be zero, but is {self.std!r}")
-        self._settle(mean=_checks.reals(self._named("mean"), self.mean), std=std)
+        self._set_arguments(mean=_checks.reals(self._named("mean"), self.mean), std=std)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        mean = plan.per_channel(self._named("mean"), as_tuple(self.mean))
-        std = plan.per_channel(self._named("std"), as_tuple(self.std))
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        image = plan._image
+        mean = per_channel("Normalize's mean", as_tuple(self.mean), image.channels)
+        std = per_channel("Normalize's std", as_tuple(self.std), image.channels)
         _to_unit_range(plan)
         plan.rescale([1 / s for s in std], [-m / s for m, s in zip(mean, std, strict=True)])
-        plan.shared.stage.values.shifted |= any(s != 1 for s in std)
+        image.shifted |= set(std) != {1}
+
+    def _on_array(self, name: str, values: Any) -> Any:
+        """Has a mean and a deviation for each entry of the last axis."""
+        array = _numbers(self, name, values)
+        width = array.shape[-1] if array.ndim > 1 else 1
+        for given in (as_tuple(self.mean), as_tuple(self.std)):
+            if len(given) not in (1, width):
+                raise ValueError(f"Normalize has {len(given)} values, but {name} has {width}")
+        result = (array - self.mean) / self.std
+        return result.astype(array.dtype if array.dtype.kind == "f" else np.float32)
 
 
 @dataclass(frozen=True)
 class ToTensor(Transform):
     """Makes uint8 pixels float32 from 0 to 1. The loader chooses the layout and the framework."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "values"
+
+    _changes_floats = False
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         _to_unit_range(plan)
 
 
@@ -55,7 +76,11 @@ class ToTensor(Transform):
 class ToImage(Transform):
     """Leaves the values as they are, as torchvision's does."""
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    acts_on = "values"
+
+    _changes_floats = False
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
         return
 
 
@@ -63,14 +88,16 @@ class ToImage(Transform):
 class ToDtype(Transform):
     """Sets the type: uint8, float32, float16 or bfloat16. `scale` maps 0..255 to 0..1."""
 
+    acts_on = "values"
+
     dtype: Any
     scale: bool = False
 
     def __post_init__(self) -> None:
         _checks.boolean(self._named("scale"), self.scale)
-        self._settle(dtype=str(DataType.parse(self._named("dtype"), self.dtype)))
+        self._set_arguments(dtype=str(DataType.parse(self._named("dtype"), self.dtype)))
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         dtype = DataType[self.dtype.upper()]
         if dtype == DataType.UINT8:
             if plan.dtype != DataType.UINT8:
@@ -81,6 +108,22 @@ class ToDtype(Transform):
         if self.scale:
             _to_unit_range(plan)
         plan.dtype = dtype
+
+    @property
+    def _changes_floats(self) -> bool:
+        return bool(self.dtype != "float32")
+
+    def _on_array(self, name: str, values: Any) -> Any:
+        array = _numbers(self, name, values)
+        if self.dtype in ("uint8", "bfloat16"):
+            raise ValueError(f"ToDtype makes {name} float32 or float16; else use T.Map")
+        return (array / 255 if self.scale and array.dtype == np.uint8 else array).astype(self.dtype)
+
+
+def _numbers(step: Transform, name: str, values: Any) -> NDArray[Any]:
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+        raise ValueError(f"{type(step).__name__} needs one array of numbers, which {name} is not")
+    return values
 
 
 def _to_unit_range(plan: Plan) -> None:

@@ -15,8 +15,8 @@ from feedline.transforms._fill import Fill, fills_of
 from feedline.transforms._interpolation import (
     Interpolation,
     InterpolationMode,
+    check_sampling,
     sampling_for,
-    settle_sampling,
 )
 
 Angles: TypeAlias = float | Sequence[float]
@@ -37,13 +37,13 @@ class RandomRotation(Transform):
 
     def __post_init__(self) -> None:
         _checks.boolean(self._named("expand"), self.expand)
-        self._settle(
+        self._set_arguments(
             degrees=_angles(self._named("degrees"), self.degrees),
             center=_pair(self._named("center"), self.center, -1e6, 1e6),
         )
-        settle_sampling(self)
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         degrees = draws.uniform(*as_tuple(self.degrees))
         center = None if self.center is None else tuple(self.center)
         maps, size = _maps.rotation(plan, degrees, center, self.expand)
@@ -69,21 +69,21 @@ class RandomAffine(Transform):
     center: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._set_arguments(
             degrees=_angles(self._named("degrees"), self.degrees),
             translate=_pair(self._named("translate"), self.translate, 0, 1),
             center=_pair(self._named("center"), self.center, -1e6, 1e6),
         )
         if self.scale is not None:
-            self._settle(scale=_checks.interval(self._named("scale"), self.scale, 1e-4, 1e4))
+            self._set_arguments(scale=_checks.interval(self._named("scale"), self.scale, 1e-4, 1e4))
         if self.shear is not None:
             name = self._named("shear")
             ends = _checks.reals(name, self.shear)
             along_x, along_y = (ends[:2], ends[2:]) if len(ends) == 4 else (self.shear, 0)
-            self._settle(shear=_angles(name, along_x) + _angles(name, along_y))
-        settle_sampling(self)
+            self._set_arguments(shear=_angles(name, along_x) + _angles(name, along_y))
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         heights, widths = plan.heights, plan.widths
         turn = np.radians(draws.uniform(*as_tuple(self.degrees)))
         across, down = (
@@ -114,9 +114,9 @@ class RandomPerspective(Transform):
     def __post_init__(self) -> None:
         for name in ("distortion_scale", "p"):
             _checks.real(self._named(name), getattr(self, name), 0, 1)
-        settle_sampling(self)
+        check_sampling(self)
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         chosen = draws.chance(self.p)
         plan, draws = plan.where(chosen), draws.where(chosen)
         corners = []

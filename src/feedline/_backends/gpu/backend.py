@@ -1,42 +1,68 @@
-"""What a loader with a GPU device uses in place of the CPU back end."""
+"""The back end that delivers batches on a GPU, and may render them there."""
 
 import importlib
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 import torch
 
 from feedline import _checks
+from feedline._backends.base import Handover, Request
+from feedline._backends.cpu import CpuBackend
 from feedline._backends.gpu.device import Device
 from feedline._backends.gpu.emulation import emulating
-from feedline._backends.gpu.target import DeviceTarget
-from feedline._backends.target import Target
-from feedline._codecs.images import EncodedImages, RawImages
-from feedline._containers.frameworks import Framework
-from feedline._plan.output import Format
-from feedline._plan.plan import FinishedPlan
-from feedline._plan.steps import Kernel, Op
-
-# Some images, what to make of them, and the form of the result.
-Order: TypeAlias = tuple[object, FinishedPlan, Format]
-
-_FILTER_COLUMN = 13
+from feedline._backends.gpu.output_buffer import DeviceBuffer
+from feedline._backends.output_buffer import OutputBuffer
+from feedline._codecs.images import EncodedImages, Images
+from feedline._codecs.planes import Planes
+from feedline._plan.layer import FinishedPlan
+from feedline._plan.ops import Kernel, Op, arguments_of, runs
+from feedline._runtime.workers import Workers
 
 
-class Gpu:
+class GpuBackend(CpuBackend):
+    """What the kernels cannot or may not do is rendered into pinned memory, and uploaded."""
+
+    on_device = True
+
     def __init__(self, device: Any, use_kernels: bool) -> None:
+        super().__init__("torch")
         self.device = Device(device)
-        self.framework = _Uploading(self.device)
-        self.use_kernels = use_kernels
+        self._use_kernels = use_kernels
 
-    def kernels(self) -> Any:
-        """The module with `render` and `mix`. A loader that only uploads needs no Triton."""
-        _checks.import_extra("triton", "gpu")
-        return importlib.import_module("feedline._backends.gpu.render")
+    def render(
+        self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
+    ) -> list[OutputBuffer]:
+        if not (self._use_kernels and all(_has_kernels(pictures, each.plan) for each in requests)):
+            pinned = [request._replace(buffers=self.device.pinned) for request in requests]
+            return super().render(pictures, pinned, workers)
+        # Only now, since a back end that merely uploads needs no Triton.
+        kernels = importlib.import_module("feedline._backends.gpu.render")
+        outputs: list[OutputBuffer] = [DeviceBuffer(*each[:2], self.device) for each in requests]
+        kernels.render(pictures, outputs, workers)
+        for output in outputs:
+            kernels.mix(output, workers)
+        return outputs
 
-    def check_kernels(self) -> None:
-        """Raises now if Triton could not launch a kernel later."""
+    def adopt(self, value: Any, bfloat16: bool = False) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+            tensor = self.device.upload(value)
+            return tensor.view(torch.bfloat16) if bfloat16 else tensor
+        return self.device.adopt(value) if isinstance(value, torch.Tensor) else value
+
+    def start_pass(self, aside: bool) -> None:
+        self.device.choose_card()
+        if aside:
+            self.device.catch_up()  # the source may hold tensors that the consumer has just written
+
+    def queuing(self, aside: bool) -> AbstractContextManager[Handover | None]:
+        return self.device.queuing(aside)
+
+    def check(self) -> None:
+        if not self._use_kernels:
+            return
         triton = _checks.import_extra("triton", "gpu")
         if emulating():
             return
@@ -48,32 +74,14 @@ class Gpu:
                 'compiler and the Python headers, or pass backend="cpu"'
             ) from error
 
-    def prepare(self, orders: Sequence[Order]) -> tuple[list[Target], Any]:
-        """Targets in device memory, and `kernels()`; or in pinned memory for the CPU, and None."""
-        if all(self._can_run(images, plan) for images, plan, _ in orders):
-            return [DeviceTarget(*order[1:], self.device) for order in orders], self.kernels()
-        return [Target(*order[1:], self.device.pinned) for order in orders], None
 
-    def _can_run(self, images: object, plan: FinishedPlan) -> bool:
-        """The recipe decides this. The files and their marks have no say."""
-        if not self.use_kernels or not isinstance(images, EncodedImages | RawImages):
+def _has_kernels(pictures: Images | Planes, plan: FinishedPlan) -> bool:
+    if isinstance(pictures, Planes) or (plan.blends and plan.samples != len(plan.heights)):
+        return False
+    if isinstance(pictures, EncodedImages):
+        options, others = pictures.options, pictures.others.values()
+        if options.fast or options._as_opencv or any(image.deep for image in others):
             return False
-        if isinstance(images, EncodedImages) and (images.options.fast or images.options._as_opencv):
-            return False
-        # The later filters are OpenCV's, which do not round between their passes.
-        ops, filters = plan.programs[:, :, 0], plan.programs[:, :, _FILTER_COLUMN]
-        foreign = (ops == Op.RESAMPLE) & (filters > Kernel.OVERLAP)
-        # What follows a row's store step means nothing.
-        return not (foreign.any() and (foreign & ((ops == Op.STORE).cumsum(axis=1) == 0)).any())
-
-
-class _Uploading(Framework):
-    def __init__(self, device: Device) -> None:
-        super().__init__("torch")
-        self._device = device
-
-    def adopt(self, value: Any, bfloat16: bool = False) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-            tensor = self._device.upload(value)
-            return tensor.view(torch.bfloat16) if bfloat16 else tensor
-        return self._device.adopt(value) if isinstance(value, torch.Tensor) else value
+    resamples = plan.programs[(plan.programs[:, :, 0] == Op.RESAMPLE) & runs(plan.programs)]
+    # The later filters are OpenCV's, which do not round between their passes.
+    return not (arguments_of(Op.RESAMPLE, resamples, "kernel")[0] > Kernel.OVERLAP).any()

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from feedline._containers.tensors import as_torch
+from feedline._data.tensors import as_torch
 from feedline._plan.output import DataType
 from feedline._types import Floats
 

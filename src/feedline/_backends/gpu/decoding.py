@@ -9,7 +9,7 @@ from feedline._backends.gpu.kernels import jpeg
 from feedline._backends.gpu.kernels.language import JOB_WIDTH, VIEW_WIDTH
 from feedline._backends.gpu.views import Views
 from feedline._backends.gpu.work import ARGUMENTS, Work, programs_for
-from feedline._backends.target import Target
+from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import EncodedImages, Images, RawImages
 from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS
@@ -82,9 +82,9 @@ def _decode_on_cpu(images: EncodedImages, rows: Ints, windows: Ints, workers: Wo
         widths=images.widths[rows],
         others={i: images.others[row] for i, row in enumerate(chosen) if row in images.others},
     )
-    plan = Plan(subset.heights, subset.widths, subset.channels)
+    plan = Plan._of_images(subset.heights, subset.widths, subset.channels)
     plan.crop(*windows.T)
-    target = Target(plan.finish(), PIXELS, BufferPool())
+    target = OutputBuffer(plan._finish(), PIXELS, BufferPool())
     try:
         cpu.render(subset, [target], workers)
     except BadSamples as bad:

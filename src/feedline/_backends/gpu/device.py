@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from feedline import _forks
 from feedline._backends.gpu.emulation import emulating
-from feedline._containers.frameworks import torch_dtype
+from feedline._data.frameworks import torch_dtype
 from feedline._runtime.buffers import BufferPool, memory_owner
 from feedline._types import Bytes
 

@@ -9,13 +9,13 @@ from feedline import _native
 from feedline._backends.gpu import weights
 from feedline._backends.gpu.decoding import load_windows
 from feedline._backends.gpu.kernels import output
-from feedline._backends.gpu.steps import Canvas
-from feedline._backends.gpu.target import DeviceTarget
+from feedline._backends.gpu.ops import Canvas
+from feedline._backends.gpu.output_buffer import DeviceBuffer
 from feedline._backends.gpu.views import Views, require_addressable
 from feedline._backends.gpu.work import Work
 from feedline._codecs.images import Images
 from feedline._errors import BadSamples
-from feedline._plan.steps import Op
+from feedline._plan.ops import Op, arguments_of
 from feedline._runtime.workers import Workers
 from feedline._types import Floats, Ints
 
@@ -23,7 +23,7 @@ from feedline._types import Floats, Ints
 PIXELS_AT_ONCE = 64 << 20
 
 
-def render(images: Images, targets: Sequence[DeviceTarget], workers: Workers) -> None:
+def render(images: Images, targets: Sequence[DeviceBuffer], workers: Workers) -> None:
     """Fills every target from one decode of each image, on the current stream, without waiting."""
     windows = _windows(images, targets)
     causes: dict[int, str] = {}
@@ -43,9 +43,9 @@ def render(images: Images, targets: Sequence[DeviceTarget], workers: Workers) ->
         raise BadSamples(causes)
 
 
-def mix(target: DeviceTarget, workers: Workers) -> None:
+def mix(target: DeviceBuffer, workers: Workers) -> None:
     """Runs the Plan's steps for the whole batch."""
-    for weight, box in target.plan.mixes:
+    for weight, box in target.plan.blends:
         unmixed, views = target.stored, target.views
         target.memory = target.device.result(len(target.memory))
         top, left, bottom, right = box or (0, 0, 0, 0)
@@ -56,7 +56,7 @@ def mix(target: DeviceTarget, workers: Workers) -> None:
         work.run()
 
 
-def _windows(images: Images, targets: Sequence[DeviceTarget]) -> Ints:
+def _windows(images: Images, targets: Sequence[DeviceBuffer]) -> Ints:
     """For each row, the top, left, height and width of what any target reads."""
     footprints = np.empty((len(targets), len(images.heights), 4), np.int64)
     for target, table in zip(targets, footprints, strict=True):
@@ -77,7 +77,7 @@ def _parts(pixels: Ints) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([*starts, len(pixels)])))
 
 
-def _run_programs(canvas: Canvas, target: DeviceTarget, rows: slice, work: Work) -> None:
+def _run_programs(canvas: Canvas, target: DeviceBuffer, rows: slice, work: Work) -> None:
     """Rows that have the same step at the same place in their programs share its launches."""
     programs, out = target.plan.programs[rows], target.views[rows]
     stores = np.empty_like(programs[:, 0])
@@ -106,11 +106,12 @@ def _all_end(steps: Floats) -> bool:
     return set(steps[:, 0].tolist()) <= {Op.ERASE, Op.STORE}
 
 
-def _erase(out: Views, steps: Floats, stores: Floats, target: DeviceTarget, work: Work) -> None:
-    area = out.cropped(*steps.T[1:5].astype(np.int64))
-    scale, bias = stores.T[1:9].astype(np.float32).reshape(2, 4, -1)
-    scaled, deviation = steps.T[5:13].astype(np.float32).reshape(2, 4, -1) * scale
+def _erase(out: Views, steps: Floats, stores: Floats, target: DeviceBuffer, work: Work) -> None:
+    area = out.cropped(*np.array(arguments_of(Op.ERASE, steps, "top left height width"), np.int64))
+    scale, bias = np.array(arguments_of(Op.STORE, stores, "scale bias"), np.float32)
+    *noise, seeds = arguments_of(Op.ERASE, steps, "mean deviation seed")
+    scaled, deviation = np.array(noise, np.float32) * scale
     # Rounding errors must not keep a value of zero from being zero.
     mean = np.where(np.abs(scaled + bias) < 1e-6 * np.abs(scaled), 0, scaled + bias)
-    integers = [work.stage(weights.normal_quantiles()), steps[:, 13]]
+    integers = [work.stage(weights.normal_quantiles()), seeds]
     work.run_on(output.erase, area, area, integers, [*mean, *deviation], [target.stored])

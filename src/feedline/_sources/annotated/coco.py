@@ -10,22 +10,28 @@ import numpy as np
 
 from feedline import _checks
 from feedline._codecs.options import MAX_PIXELS, Undecodable
-from feedline._containers.ragged import grouped, spans
-from feedline._containers.tensor_batch import TensorBatch
-from feedline._errors import BadSamples, DataError, MissingFileError
-from feedline._plan.annotations import ANNOTATED_SIZE, MIRRORED_KEYPOINTS, OBJECT_FIELDS
+from feedline._data.ragged import grouped, spans
+from feedline._data.tensor_batch import TensorBatch
+from feedline._errors import BadSamples, DataError, Location, MissingFileError
+from feedline._fields.image import Image
+from feedline._fields.inference import infer_schema
+from feedline._fields.kind import Kind
+from feedline._fields.objects import Keypoints, StoredBoxes
+from feedline._fields.values import Stored
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import cached_index, from_json
-from feedline._runtime.ranges import Fetched, FileNames, Ranges
+from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.annotated import coco_categories, coco_index, coco_masks, sides
 from feedline._sources.annotated.coco_boxes import BoxFormat, Rotation
-from feedline._sources.base import Samples, Source
+from feedline._sources.base import Source
 from feedline._sources.class_names import in_label_order
 from feedline._sources.image_folder import images_by_class
 from feedline._sources.spelling import as_on_disk
-from feedline._types import Bytes, Ints, PathLike
+from feedline._types import Ints, PathLike
+
+_OBJECT_COLUMNS = ("labels", "iscrowd", "annotation_ids", "keypoints")
 
 
 class Coco(Source):
@@ -55,7 +61,6 @@ class Coco(Source):
         category_ids: each label's id in the file.
     """
 
-    _unpacked: tuple[str, ...] = ("image", "boxes", "labels")
     # For drop-in modules: boxes and categories are neither corrected nor doubted.
     _as_written = False
 
@@ -87,6 +92,7 @@ class Coco(Source):
         self.categories: dict[int, str] = {}
         self.category_ids: dict[int, int] = {}
         self._index: dict[str, Any] = {}
+        declared: dict[str, Kind] = {"image": Image()}
         if annotations is not None:
             path = files.locate("annotations", annotations)
             reading = coco_index.Reading(
@@ -97,7 +103,8 @@ class Coco(Source):
             if classes is None and not self._as_written:
                 coco_categories.compare_with_training(self.categories, path, root, remap, cache_dir)
             if keypoints:
-                self._sides = sides.find(from_json(self._index["keypoint_names"]), flip_pairs)
+                found = sides.find(from_json(self._index["keypoint_names"]), flip_pairs)
+                declared["keypoints"] = Keypoints(flip_pairs=found.pairs, _doubt=found.doubt)
             if masks:
                 coco_masks.import_ahead()
         elif segmentation is None or any(of_objects) or classes is not None:
@@ -106,7 +113,6 @@ class Coco(Source):
             )
         else:
             names = [name for found in images_by_class(root).values() for name in found]
-            self._unpacked = ("image", "segmentation")
         self._names = FileNames(posixpath.join(root, name) for name in names)
         self._class_maps = None
         if segmentation is not None:
@@ -114,6 +120,13 @@ class Coco(Source):
             self._class_maps = FileNames(
                 (f"{s}.png" for s in stems), _folder("segmentation", segmentation)
             )
+        fields = ["image", *(name for name in ("boxes", *_OBJECT_COLUMNS) if name in self._index)]
+        fields += ["image_id"] * bool(self._index) + ["masks"] * masks
+        fields += ["segmentation"] * (segmentation is not None)
+        unpacked = fields[:3] if self._index else fields
+        self.schema = infer_schema(
+            dict.fromkeys(fields), declared, unpacked, {"image_id": Stored()}
+        )
 
     def _read(
         self, path: str, reading: coco_index.Reading, empty: bool, cache_dir: CacheDir
@@ -170,23 +183,20 @@ class Coco(Source):
             return grouped(np.empty(0, np.int64), np.zeros(len(self), np.int64))
         return grouped(self._index["labels"].copy(), self._index["counts"])
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        index, fields = self._index, dict[str, Any]()
-        if index:
-            counts = index["counts"][indices]
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        fields: dict[str, Any] = {"image": Ranges.of_files(self._names, indices)}
+        if index := self._index:
+            counts, ids = index["counts"][indices], index["image_ids"][indices]
             objects = spans(index["starts"][indices], counts)
-            fields = {n: grouped(index[n][objects], counts) for n in OBJECT_FIELDS if n in index}
-            ids = index["image_ids"][indices]
+            boxes, sizes = index["boxes"][objects], index["sizes"][indices]
+            fields["boxes"] = StoredBoxes.of(boxes, counts, drawn_on=sizes)
+            fields |= {n: grouped(index[n][objects], counts) for n in _OBJECT_COLUMNS if n in index}
             fields["image_id"] = ids if ids.dtype == np.int64 else ids.tolist()
-            fields[ANNOTATED_SIZE] = index["sizes"][indices]
-        if "keypoints" in index:
-            fields[MIRRORED_KEYPOINTS] = np.tile(self._sides.mirrored, (len(indices), 1))
-            fields[sides.UNCLEAR_SIDES] = [self._sides.doubt] * len(indices)
         if "outlines" in index:
             fields["masks"] = self._masks(indices, workers)
         if self._class_maps is not None:
-            fields["segmentation"] = _segmentation(self._class_maps, indices, workers)
-        return Samples(Ranges.of_files(self._names, indices), fields)
+            fields["segmentation"] = Ranges.of_files(self._class_maps, indices)
+        return fields
 
     def _masks(self, indices: Ints, workers: Workers) -> TensorBatch:
         index = self._index
@@ -206,29 +216,12 @@ class Coco(Source):
         _for_each_row(draw_all, len(indices), workers)
         return masks
 
-    def _error(self, index: int, cause: str) -> DataError:
-        return DataError(cause, self._names[index], index=index)
+    def locate(self, index: int) -> Location:
+        return Location(self._names[index])
 
     def __repr__(self) -> str:
         objects = f" with {len(self._index['labels']):,} objects" if self._index else ""
         return f"<Coco: {len(self):,} images{objects}>"
-
-
-def _segmentation(names: FileNames, indices: Ints, workers: Workers) -> TensorBatch:
-    fetched = Fetched(Ranges.of_files(names, indices), workers)
-    failures = fetched.failures()
-
-    def read(row: int) -> Bytes:
-        try:
-            if row in failures:
-                raise Undecodable(failures[row])
-            return coco_masks.read_classes(fetched.blobs[row])
-        except Undecodable as error:
-            raise Undecodable(f"its mask {names[indices[row]]} {error}") from None
-
-    planes = _for_each_row(read, len(indices), workers)
-    values = np.concatenate([plane.ravel() for plane in planes])
-    return TensorBatch._from_packed(values, np.array([plane.shape for plane in planes]))
 
 
 def _for_each_row(work: Callable[[int], Any], count: int, workers: Workers) -> list[Any]:

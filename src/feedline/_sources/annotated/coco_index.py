@@ -11,7 +11,7 @@ from feedline._runtime import files
 from feedline._runtime.index_cache import Index, to_json
 from feedline._sources.annotated import coco_boxes
 from feedline._sources.annotated.coco_sections import Fault, Section, as_id
-from feedline._sources.impostors import refuse_impostor
+from feedline._sources.known_bad_files import refuse_known_bad_file
 
 VERSION = "coco-2"
 
@@ -32,7 +32,7 @@ def read_annotations(path: str, reading: Reading) -> Index:
     """Objects are grouped by image, and otherwise everything keeps the file's order."""
     with files.reading(path) as file:
         data = file.read()
-    refuse_impostor(data, path)
+    refuse_known_bad_file(data, path)
     try:
         return _index(json.loads(data), reading)
     except json.JSONDecodeError as error:

@@ -1,15 +1,13 @@
-"""Turns COCO's polygons and run lengths, and PNG files of classes, into masks."""
+"""Turns COCO's polygons and run lengths into masks."""
 
 import contextlib
 import importlib
-import io
 from typing import Any
 
 import numpy as np
 
 from feedline import _checks
-from feedline._codecs.options import MAX_PIXELS, Undecodable
-from feedline._codecs.private_pillow import pillow
+from feedline._codecs.options import Undecodable
 from feedline._types import Bytes, Floats, Ints
 
 # How many image sizes a polygon may reach outside. Drawing takes memory for all of its length.
@@ -83,21 +81,3 @@ def _decompress(text: str | bytes) -> Ints:
     runs -= (codes[ends - 1] & 0x10) << (shifts[ends - 1] + 1)
     runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
     return runs
-
-
-def read_classes(data: bytes) -> Bytes:
-    """A PNG's numbers: its grey levels, or the indices into its palette."""
-    try:
-        with pillow(MAX_PIXELS) as module, module.open(io.BytesIO(data), formats=["PNG"]) as image:
-            classes = np.asarray(image)
-    except MemoryError:
-        raise
-    except Exception as error:  # Pillow fails in many ways on damaged bytes
-        raise Undecodable(f"is no readable PNG: {error}") from None
-    if classes.ndim == 3:
-        if classes.shape[2] > 2 and (classes[..., 1:3] != classes[..., :1]).any():
-            raise Undecodable("holds colours; save class numbers, as grey levels or with a palette")
-        classes = classes[..., 0]
-    if classes.max() > 255:
-        raise Undecodable(f"holds the class {classes.max()}, but masks reach only to 255")
-    return classes.astype(np.uint8)

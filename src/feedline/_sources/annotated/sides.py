@@ -4,19 +4,12 @@ import collections
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import DataError
-from feedline._plan.annotations import Annotations
-from feedline._plan.columns import Rows
-from feedline._types import Floats, Ints
-
-# For each sample, why its keypoints cannot be mirrored, or "".
-UNCLEAR_SIDES = "_unclear_sides"
+from feedline._types import Ints
 
 _SIDES = (
     *(("left", "right"), ("lft", "rgt"), ("link", "recht"), ("gauche", "droite")),
@@ -37,18 +30,9 @@ class Sides(NamedTuple):
     mirrored: Ints
     doubt: str = ""
 
-
-@dataclass
-class SidedAnnotations(Annotations):
-    """Annotations with keypoints of unclear sides, which may be moved but not mirrored."""
-
-    doubts: Sequence[str] = ()
-
-    def move(self, rows: Rows, maps: Floats, heights: Ints, widths: Ints) -> None:
-        for row in np.arange(self.count)[rows][np.linalg.det(maps) < 0].tolist():
-            if self.doubts[row]:
-                raise DataError(self.doubts[row])
-        super().move(rows, maps, heights, widths)
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return [(at, other) for at, other in enumerate(self.mirrored.tolist()) if at < other]
 
 
 def find(names: list[str], flip_pairs: Iterable[Sequence[str | int]] | None) -> Sides:

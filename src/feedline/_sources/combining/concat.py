@@ -5,19 +5,24 @@ import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, Location
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source
+from feedline._sources.base import Source
 from feedline._sources.class_names import in_label_order
-from feedline._sources.combining.fields import common_dtype, common_fields, rounded_rows
+from feedline._sources.combining.fields import (
+    common_dtype,
+    common_dtypes,
+    common_schema,
+    rounded_rows,
+)
 from feedline._sources.combining.interleaving import Interleaved
-from feedline._sources.combining.joining import join_field, join_images, join_optional_fields
+from feedline._sources.combining.joining import join_field
 from feedline._sources.combining.matching import match, reordered
 from feedline._sources.combining.subset import as_part
 from feedline._sources.custom.items import Dataset
@@ -51,25 +56,16 @@ class Concat(Source):
         self._meaning, self._orders = match(parts, by_name)
         self.classes = in_label_order(self._meaning.classes)
 
-    def _adopt(self, parts: list[Source]) -> None:
-        if any(part._has_images for part in parts):
-            parts = [part._for_images() for part in parts]
-        first = parts[0]
-        for part in parts:
-            if (part._unpacked, part._has_images) != (first._unpacked, first._has_images):
-                raise DataError(
-                    f"sources must have the same kind of sample, but {first!r} has "
-                    f"{first._unpacked} and {part!r} has {part._unpacked}"
-                )
-        self._parts = parts
-        self._unpacked, self._has_images = first._unpacked, first._has_images
-        self._channels = first._channels if len({p._channels for p in parts}) == 1 else None
-        self._is_instant = all(part._is_instant for part in parts)
+    def _adopt(self, parts: list[Source], ragged: bool = False) -> None:
+        if any(part.schema.pictures for part in parts):
+            parts = [part._adapted(images=True) for part in parts]
+        self._parts, self._ragged, self.schema = parts, ragged, common_schema(parts)
+        self._in_memory = all(part._in_memory for part in parts)
         vars(self).pop("_dtypes", None)
 
     @functools.cached_property
     def _dtypes(self) -> dict[str, Any]:
-        return common_fields(self._parts)
+        return common_dtypes(self._parts, self.schema, self._ragged)
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -91,7 +87,7 @@ class Concat(Source):
                 raise self._error(int(self._starts[owner]) + row, cause)
         return join_field("label", labels, np.arange(len(self)), dtype)
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         owners = self._owners(indices)
         selected, taken, origin = [], [], None
         causes: dict[int, str] = {}
@@ -100,7 +96,7 @@ class Concat(Source):
             taken.append(rows)
             try:
                 own = indices[rows] - self._starts[owner]
-                selected.append(self._select_from(owner, own, workers))
+                selected.append(self._read_part(owner, own, workers))
             except BadSamples as bad:
                 causes |= {int(rows[row]): cause for row, cause in bad.causes.items()}
                 origin = bad.__cause__ if min(causes) in rows else origin
@@ -108,35 +104,28 @@ class Concat(Source):
             raise BadSamples(causes) from origin
 
         order = np.concatenate(taken).argsort()
-        fields = {
-            name: join_field(name, [samples.fields[name] for samples in selected], order, dtype)
-            for name, dtype in self._dtypes.items()
+        return {
+            name: join_field(name, [part[name] for part in selected], order, self._dtypes.get(name))
+            for name in self.schema
         }
-        fields |= join_optional_fields([samples.fields for samples in selected], taken, order)
-        if not self._has_images:
-            return Samples(None, fields)
-        images = [samples.images for samples in selected]
-        return Samples(join_images(images, order, raw=self._channels is not None), fields)
 
-    def _select_from(self, owner: int, indices: Ints, workers: Workers) -> Samples:
-        """One part's samples, ready to be joined."""
-        samples = self._parts[owner]._select(indices, workers)
-        fields = dict(samples.fields)
+    def _read_part(self, owner: int, indices: Ints, workers: Workers) -> dict[str, Any]:
+        """One part's columns, ready to be joined."""
+        kinds, stored = self._parts[owner].schema, self._parts[owner].read(indices, workers)
+        fields = {n: kinds[n]._prepared(n, stored[n], self._ragged) for n in self.schema}
         for name, order in self._orders[owner].items():
             fields[name] = reordered(fields[name], order)
         for name, dtype in self._dtypes.items():
             if causes := rounded_rows(name, fields[name], dtype):
                 raise BadSamples(causes)
-        return Samples(samples.images, fields)
+        return fields
 
     def _owners(self, indices: Any) -> Any:
         return self._starts.searchsorted(indices, side="right") - 1
 
-    def _error(self, index: int, cause: str) -> DataError:
+    def locate(self, index: int) -> Location:
         owner = int(self._owners(index))
-        error = self._parts[owner]._error(index - int(self._starts[owner]), cause)
-        error.index = index
-        return error
+        return self._parts[owner].locate(index - int(self._starts[owner]))
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
         if all(isinstance(part._shuffled(seed, epoch), Permutation) for part in self._parts):
@@ -164,17 +153,12 @@ class Concat(Source):
         for part in self._parts:
             yield from part._identity()
 
-    def _for_images(self) -> Self:
-        return self._of([part._for_images() for part in self._parts])
-
-    def _for_ragged(self) -> Self:
-        return self._of([part._for_ragged() for part in self._parts])
-
-    def _of(self, parts: list[Source]) -> Self:
-        if parts == self._parts:
+    def _adapted(self, images: bool = False, ragged: bool = False) -> Source:
+        parts = [part._adapted(images, ragged) for part in self._parts]
+        if parts == self._parts and ragged <= self._ragged:
             return self
         joined = copy.copy(self)
-        joined._adopt(parts)
+        joined._adopt(parts, ragged or self._ragged)
         return joined
 
     def __repr__(self) -> str:

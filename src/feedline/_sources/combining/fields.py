@@ -1,31 +1,78 @@
 """Which fields joined sources share, and the type that each gets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from feedline._errors import BadSamples, DataError
-from feedline._plan.annotations import MIRRORED_KEYPOINTS
-from feedline._runtime.workers import Workers
+from feedline._fields.image import Image
+from feedline._fields.kind import Kind
+from feedline._fields.objects import Boxes
+from feedline._fields.placement import spelled
+from feedline._fields.schema import Schema
+from feedline._fields.values import Label, Stored, Undeclared
 from feedline._sources.base import Source
 
-_PROBED = 32
+
+def common_schema(parts: Sequence[Source]) -> Schema:
+    """The fields that all parts have, for columns that each part's own kinds have prepared."""
+    first = parts[0].schema
+    for part in parts:
+        own = part.schema
+        if (own.unpacked, own._nested, bool(own.pictures)) != (
+            first.unpacked,
+            first._nested,
+            bool(first.pictures),
+        ):
+            raise DataError(
+                f"sources must have the same kind of sample, but {parts[0]!r} has "
+                f"{first.unpacked} and {part!r} has {own.unpacked}"
+            )
+    names = [name for name in first if all(name in part.schema for part in parts)]
+    kinds = {name: _common_kind(name, parts) for name in names}
+    return Schema(kinds, first.unpacked, _nested=first._nested)
 
 
-def common_fields(parts: Sequence[Source]) -> dict[str, Any]:
-    """The fields that all parts have, with the one type that each is to have in any batch."""
+def common_dtypes(parts: Sequence[Source], schema: Schema, ragged: bool) -> dict[str, Any]:
+    """For each field that is passed through, the one type that it is to have in any batch."""
     parts = [part for part in parts if len(part)]
-    examples = [_example(part) for part in parts]
-    names = [name for name in examples[0] if all(name in example for example in examples)]
-    if "keypoints" in names and len({MIRRORED_KEYPOINTS in e for e in examples}) > 1:
-        raise DataError("only some of the sources say which keypoints are left and right")
-    for name in names:
-        forms = [_form(example[name]) for example in examples]
+    examples, dtypes = [part._example() for part in parts], {}
+    for name in (name for name, kind in schema.items() if not kind._follows):
+        try:
+            columns = [
+                part.schema[name]._prepared(name, example[name], ragged)
+                for part, example in zip(parts, examples, strict=True)
+            ]
+        except BadSamples:
+            continue
+        forms = list(map(_form, columns))
         for part, form in zip(parts, forms, strict=True):
             if form != forms[0]:
                 raise DataError(f"{name} is {forms[0]} in {parts[0]!r}, but {form} in {part!r}")
-    return {name: common_dtype([example[name] for example in examples]) for name in names}
+        dtypes[name] = common_dtype(columns)
+    return dtypes
+
+
+def _common_kind(name: str, parts: Sequence[Source]) -> Kind:
+    kinds = [replace(part.schema[name], origin=None) for part in parts]
+    if not any(kind._follows for kind in kinds):
+        if all(isinstance(kind, Label) for kind in kinds):
+            return Label()
+        is_open = any(isinstance(kind, Undeclared) for kind in kinds)
+        return Undeclared(collates=False) if is_open else Stored()
+    if all(isinstance(kind, Boxes) for kind in kinds):
+        return Boxes()
+    if len({getattr(kind, "mode", None) for kind in kinds}) > 1:
+        kinds = [replace(kind, mode="RGB") if isinstance(kind, Image) else kind for kind in kinds]
+    for part, kind in zip(parts, kinds, strict=True):
+        if kind != kinds[0]:
+            raise DataError(
+                f"{name} is {spelled(kinds[0])} in {parts[0]!r}, but {spelled(kind)} in {part!r}; "
+                "declare it alike in both, with fl.Typed"
+            )
+    return max(kinds, key=lambda kind: getattr(kind, "_doubt", ""))
 
 
 def common_dtype(fields: Sequence[Any]) -> Any:
@@ -54,13 +101,3 @@ def _form(field: Any) -> str:
     return (
         f"a sparse row of width {field.width}" if hasattr(field, "width") else type(field).__name__
     )
-
-
-def _example(part: Source) -> Mapping[str, Any]:
-    """The fields of the first good sample."""
-    for index in range(min(len(part), _PROBED)):
-        try:
-            return part._select(np.array([index]), Workers()).fields
-        except BadSamples as bad:
-            error = part._error(index, bad.causes[0])
-    raise error

@@ -1,28 +1,27 @@
 """Parts of a source."""
 
-import copy
 import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from feedline import _checks
-from feedline._containers.tensor_batch import TensorBatch, as_tensors
-from feedline._errors import DataError
+from feedline._data.tensor_batch import TensorBatch, as_tensors
+from feedline._errors import Location
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source, read_only
-from feedline._sources.combining.matching import Meaning, meaning_of
+from feedline._sources.base import Source, read_only
 from feedline._sources.custom.items import Dataset, as_source
 from feedline._sources.order import Order, Permutation, Purpose, checked_indices
+from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints
 
 
-class Subset(Source):
+class Subset(Wrapper):
     """Some of a source's samples, read as fast as the source's own.
 
     `indices` is a list of positions, which may repeat, a slice, or a boolean for each sample.
@@ -32,8 +31,8 @@ class Subset(Source):
     """
 
     def __init__(self, source: Dataset, indices: Any) -> None:
-        self._adopt(as_part("source", source))
-        count = len(self._whole)
+        super().__init__(as_part("source", source))
+        count = len(self._inner)
         if isinstance(indices, slice):
             indices = np.arange(*indices.indices(count))
         elif (mask := np.asarray(indices)).dtype == bool:
@@ -42,22 +41,17 @@ class Subset(Source):
             indices = mask.nonzero()[0]
         self.indices: Ints = read_only(checked_indices("indices", indices, count))
 
-    def _adopt(self, whole: Source) -> None:
-        self._whole = whole
-        self._unpacked, self._has_images = whole._unpacked, whole._has_images
-        self._channels, self._is_instant = whole._channels, whole._is_instant
-
     def __len__(self) -> int:
         return len(self.indices)
 
     @functools.cached_property
     def keys(self) -> Sequence[Any]:
-        keys = self._whole.keys
+        keys = self._inner.keys
         return [keys[index] for index in self.indices.tolist()]
 
     @functools.cached_property
     def labels(self) -> Any:
-        labels = self._whole.labels
+        labels = self._inner.labels
         if isinstance(labels, list | TensorBatch):
             chosen = [labels[index] for index in self.indices.tolist()]
             return chosen if isinstance(labels, list) else as_tensors(chosen)
@@ -65,53 +59,34 @@ class Subset(Source):
             return read_only(labels[self.indices])
         return None if labels is None else labels[self.indices.tolist()]
 
-    @property
-    def classes(self) -> Any:
-        """The whole source's names of labels, or an empty list."""
-        return getattr(self._whole, "classes", [])
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        return self._inner.read(self.indices[indices], workers)
 
-    @property
-    def _meaning(self) -> Meaning:
-        return meaning_of(self._whole)
+    def locate(self, index: int) -> Location:
+        return self._inner.locate(int(self.indices[index]))
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        return self._whole._select(self.indices[indices], workers)
-
-    def _error(self, index: int, cause: str) -> DataError:
-        error = self._whole._error(int(self.indices[index]), cause)
-        error.index = index
-        return error
+    def _origins(self) -> dict[str, tuple[str | int, ...]]:
+        return self._inner._origins()
 
     def _digest(self, index: int) -> str:
-        return self._whole._digest(int(self.indices[index]))
+        return self._inner._digest(int(self.indices[index]))
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
-        order = self._whole._shuffled(seed, epoch)
+        order = self._inner._shuffled(seed, epoch)
         if isinstance(order, Permutation):
-            return super()._shuffled(seed, epoch)
+            return Permutation(len(self), seed, epoch)
         # A source that shuffles by blocks is fast only in its own order.
-        positions = np.arange(len(self._whole))
+        positions = np.arange(len(self._inner))
         places = np.empty_like(positions)
         places[order[positions]] = positions
         return places[self.indices].argsort(kind="stable")
 
     def _identity(self) -> Iterator[Any]:
         yield self.indices
-        yield from self._whole._identity()
-
-    def _for_images(self) -> Self:
-        return self._of(self._whole._for_images())
-
-    def _for_ragged(self) -> Self:
-        return self._of(self._whole._for_ragged())
-
-    def _of(self, whole: Source) -> Self:
-        subset = copy.copy(self)
-        subset._adopt(whole)
-        return subset
+        yield from self._inner._identity()
 
     def __repr__(self) -> str:
-        return f"<Subset: {len(self):,} of {self._whole!r}>"
+        return f"<Subset: {len(self):,} of {self._inner!r}>"
 
 
 def split(source: Dataset, sizes: Sequence[float], seed: int = 0) -> list[Subset]:

@@ -5,14 +5,15 @@ import contextlib
 import itertools
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from feedline._codecs.stored import is_pillow
+from feedline._data.frameworks import map_nested
+from feedline._fields.collation import detached
 from feedline._runtime.workers import Workers
-from feedline._sources.custom.collation import detached, named
-from feedline._sources.pictures import as_picture
 
-Sample = dict[str, Any]
+Sample = Any
 
 
 class Backlog(ABC):
@@ -25,6 +26,8 @@ class Backlog(ABC):
         self.samples: collections.deque[Sample] = collections.deque()
         self.first = 0
         self.ended = False
+        # The first sample that was read, which shows what kind of stream it is.
+        self.examples: list[Sample] = []
         self._changed = changed
 
     @property
@@ -41,6 +44,7 @@ class Backlog(ABC):
         with self._changed:
             if start < self.first:
                 raise RuntimeError("another pass has taken these samples; a stream has one reader")
+            self.examples = self.examples or list(itertools.islice(self.samples, 1))
             return list(itertools.islice(self.samples, start - self.first, stop - self.first))
 
     def release(self, stop: int) -> None:
@@ -96,13 +100,19 @@ class PulledBacklog(Backlog):
 
     def _pull(self) -> None:
         try:
-            sample = named(next(self._items), images=True)
+            sample = next(self._items)
         except Exception as error:
             self._failure = None if isinstance(error, StopIteration) else error
             self.ended = True
             return
-        # Copied now, since a generator may reuse its buffers. A wrong image fails with its batch.
-        with contextlib.suppress(KeyError, OSError, TypeError, ValueError):
-            sample["image"] = as_picture(sample["image"])
+        # Copied now, since a generator may reuse its buffers.
+        sample = map_nested(_copied, dict(sample) if isinstance(sample, Mapping) else sample)
         with self._changed:
-            self.samples.append(detached(sample))
+            self.samples.append(sample)
+
+
+def _copied(value: Any) -> Any:
+    if is_pillow(value):
+        with contextlib.suppress(OSError, ValueError):  # a damaged one fails with its batch
+            return value.copy()
+    return detached(value)

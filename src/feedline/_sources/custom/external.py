@@ -1,4 +1,4 @@
-"""A stream of images that the user's code supplies."""
+"""A stream of samples that the user's code supplies."""
 
 import collections
 import functools
@@ -12,22 +12,30 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
+from feedline._codecs.stored import Picture, is_pillow
+from feedline._fields.collation import detached
+from feedline._fields.image import Image
+from feedline._fields.kind import Kind
+from feedline._fields.schema import Schema
 from feedline._sources.base import WithoutTransforms
 from feedline._sources.custom.backlog import Backlog, FedBacklog, PulledBacklog, Sample
-from feedline._sources.custom.collation import detached
-from feedline._sources.pictures import Picture, as_picture, is_pillow
 
 _DEFAULT_CAPACITY = 1024
 
 
 class External(WithoutTransforms):
-    """Images as file names, encoded bytes or pixels, delivered in the order of their arrival.
+    """Samples that the program supplies, delivered in the order of their arrival.
 
     Args:
-        samples: an iterable of images, of `(image, label)`, or of dictionaries with an "image"; or
+        samples: an iterable of images, of tuples such as `(image, label)`, or of dictionaries; or
             a function from the epoch to such an iterable. Without it, call `feed` and `end`.
         capacity: `feed` waits while this many samples are undelivered, 1,024 by default.
+
+    Attributes:
+        schema: the fields that `fl.Typed` has declared, or None if the samples are to show them.
     """
+
+    schema: Schema | None = None
 
     def __init__(
         self,
@@ -72,7 +80,9 @@ class External(WithoutTransforms):
             fields: further values for each image.
         """
         columns = {**({} if labels is None else {"label": labels}), **fields}
-        self._queue(_rows(images, regions, columns), _checks.boolean("end", end), timeout)
+        kinds = (self.schema or {}).items()
+        kind = next((kind for name, kind in kinds if (kind.origin or name) == "image"), Image())
+        self._queue(_rows(images, kind, regions, columns), _checks.boolean("end", end), timeout)
 
     def end(self) -> None:
         """Ends the epoch after the samples fed so far. Later ones belong to the next."""
@@ -92,7 +102,17 @@ class External(WithoutTransforms):
         if self._only_epoch or any(backlog.samples for backlog in self._epochs):
             raise TypeError("an External that holds samples cannot be pickled")
         capacity = self._capacity if self._samples is None else None
-        return functools.partial(External, capacity=capacity), (self._samples,)
+        return (
+            functools.partial(External, capacity=capacity),
+            (self._samples,),
+            {"schema": self.schema},
+        )
+
+    def _with_schema(self, schema: Schema) -> "External":
+        """The same stream. What is fed to either is fed to both."""
+        typed = object.__new__(External)
+        vars(typed).update(vars(self), schema=schema)
+        return typed
 
     def _open(self, epoch: int, position: int) -> Backlog:
         """The samples from `position` on. Whoever feeds a resumed stream leaves out the others."""
@@ -152,11 +172,11 @@ class External(WithoutTransforms):
             raise RuntimeError("this External was made before a fork; make one in this process")
 
 
-def _rows(images: Any, regions: Any, columns: dict[str, Any]) -> list[Sample]:
+def _rows(images: Any, kind: Kind, regions: Any, columns: dict[str, Any]) -> list[Sample]:
     one_array = getattr(images, "ndim", 0) == 3 and images.shape[2] <= 4
     if one_array or is_pillow(images) or isinstance(images, str | bytes | os.PathLike):
         raise TypeError("images must be a list of images; write [image] for one")
-    pictures = [as_picture(image) for image in images]
+    pictures = [kind._value(image) for image in images]
     for name, column in {**columns, **({} if regions is None else {"regions": regions})}.items():
         if (
             isinstance(column, str)

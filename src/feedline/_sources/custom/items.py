@@ -1,20 +1,21 @@
 """Any object with `__len__` and `__getitem__`, as a source."""
 
-import copy
+import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError
+from feedline._codecs.stored import is_pillow
+from feedline._errors import BadSamples, Location
+from feedline._fields.collation import collate, detached
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source
-from feedline._sources.custom.collation import collate, detached, named
+from feedline._sources.base import Source
+from feedline._sources.custom.shapes import Declared, Inferred, has_image
+from feedline._sources.custom.subclasses import Guarded, is_users
 from feedline._sources.custom.turns import is_thread_safe, turn_at
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.pictures import Pictures, as_picture, is_pillow
 from feedline._types import Ints
 
 # Enough to keep the threads evenly busy. A task for each sample would cost more than a cheap one.
@@ -30,16 +31,12 @@ class Dataset(Protocol):
 
 
 class Items(Source):
-    """Samples that are Python objects, all with the fields `names`."""
+    """Samples that are Python objects, in which `shape` finds the fields."""
 
-    def __init__(self, items: Dataset, names: Sequence[str], images: bool, first: int = 0) -> None:
+    def __init__(self, items: Dataset, shape: Inferred | Declared, first: int = 0) -> None:
         """`first` is the index of `items[0]`."""
-        self._items = items
-        self._count = len(items)
-        self._first = first
-        self._names = self._unpacked = tuple(names)
-        self._has_images = images
-        self._ragged = False
+        self._items, self._count, self._first = items, len(items), first
+        self._shape, self.schema = shape, shape.schema
 
     def __len__(self) -> int:
         return self._count
@@ -61,58 +58,64 @@ class Items(Source):
             labels = getattr(self._items, name, None)
             if isinstance(labels, Sized) and len(labels) == len(self):
                 return np.asarray(labels)
-        if "label" not in self._names:
+        if "label" not in self.schema:
             return None
-        labels = [self._named(_item(self._items, index))["label"] for index in range(len(self))]
+        labels = [self._shape.fields(_item(self._items, at))["label"] for at in range(len(self))]
         return collate("label", labels, ragged=False)
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         wanted = indices.tolist()
         if is_thread_safe(self._items):
-            samples = _in_parallel(lambda index: self._checked(self._get(index)), wanted, workers)
+            samples = _in_parallel(self._get, wanted, workers)
         else:
             # The loader's turn too, since two data sets may share state, such as a global seed.
             with turn_at(workers.shared), turn_at(self._items), workers.shared.timing("serial"):
                 samples = _each(self._copied, wanted, workers)
-            if self._has_images and any(is_pillow(_image_of(sample)) for sample in samples):
-                samples = _in_parallel(_decoded, samples, workers)
+            if any(map(self._has_lazy_pictures, samples)):
+                samples = _in_parallel(self._plain, samples, workers)
         if failed := {row: e for row, e in enumerate(samples) if isinstance(e, Exception)}:
             causes = {row: f"{type(error).__name__}: {error}" for row, error in failed.items()}
             raise BadSamples(causes) from failed[min(failed)]
-        columns = {name: [sample[name] for sample in samples] for name in self._names}
-        images = Pictures(columns.pop("image")) if self._has_images else None
-        fields = {name: collate(name, values, self._ragged) for name, values in columns.items()}
-        return Samples(images, fields)
+        return {
+            name: kind._gathered([sample[name] for sample in samples])
+            for name, kind in self.schema.items()
+        }
 
-    def _get(self, index: int) -> dict[str, Any]:
-        sample = self._named(self._items[index - self._first])
-        if sample.keys() != set(self._names):
-            raise ValueError(f"it has the fields {list(sample)}, not {list(self._names)}")
-        return sample
+    def _get(self, index: int) -> Any:
+        sample = self._shape.fields(self._items[index - self._first])
+        # What is not in a list or an array may be a buffer that the data set uses again.
+        return self._plain(sample if type(self._items) in (list, tuple) else detached(sample))
 
-    def _checked(self, sample: dict[str, Any]) -> dict[str, Any]:
-        if self._has_images:
-            sample["image"] = as_picture(sample["image"])
-        return sample
-
-    def _copied(self, index: int) -> dict[str, Any]:
+    def _copied(self, index: int) -> Any:
         """A sample that shares nothing with the data set, which may go on to the next."""
-        sample = detached(self._get(index))
-        image = sample.get("image")
-        # Pillow has only opened such an image, from a file of its own, so any thread may decode it.
-        is_lazy = is_pillow(image) and all(getattr(image, name, "") for name in ("filename", "fp"))
-        return sample if is_lazy else self._checked(sample)
+        sample = detached(self._shape.fields(self._items[index - self._first]))
+        return sample if self._has_lazy_pictures(sample) else self._plain(sample)
 
-    def _named(self, item: Any) -> dict[str, Any]:
-        return named(item, self._has_images)
+    def _plain(self, sample: Any) -> Any:
+        """With its pictures as file names, bytes or arrays."""
+        for name in () if isinstance(sample, Exception) else self.schema.pictures:
+            try:
+                sample[name] = self.schema[name]._value(sample[name])
+            except (TypeError, ValueError) as error:
+                if len(self.schema.pictures) == 1:
+                    raise
+                raise ValueError(f"its field {name!r} is wrong: {error}") from error
+        return sample
 
-    def _error(self, index: int, cause: str) -> DataError:
+    def _has_lazy_pictures(self, sample: Any) -> bool:
+        """Whether its Pillow images are only opened, so that any thread may load them."""
+        pictures = [] if isinstance(sample, Exception) else map(sample.get, self.schema.pictures)
+        images = list(filter(is_pillow, pictures))
+        return bool(images) and all(getattr(i, n, "") for i in images for n in ("filename", "fp"))
+
+    def locate(self, index: int) -> Location:
         # Asking a user's object again could be slow, or fail. A list is safe.
-        item = self._items[index - self._first] if isinstance(self._items, list) else ()
-        path = self._named(item).get("image") if self._has_images else None
-        if isinstance(path, str | os.PathLike):
-            return DataError(cause, path, index=index)
-        return DataError(cause, record=index, index=index)
+        if isinstance(self._items, list) and self.schema.pictures:
+            with contextlib.suppress(LookupError, ValueError):
+                path = self._shape.fields(self._items[index - self._first])[self.schema.pictures[0]]
+                if isinstance(path, str | os.PathLike):
+                    return Location(path)
+        return Location(record=index)
 
     def _identity(self) -> Iterator[Any]:
         # Not the samples: the user's code may augment them at random.
@@ -121,20 +124,13 @@ class Items(Source):
     def _digest(self, index: int) -> str:
         return ""
 
-    def _for_images(self) -> Source:
-        if self._has_images or not len(self):
+    def _adapted(self, images: bool = False, ragged: bool = False) -> Source:
+        if not images or self.schema.pictures or isinstance(self._shape, Declared):
             return self
-        sample = named(_first_item(self._items), images=True)
-        if "image" not in sample:
-            raise ValueError(
-                f'transforms need a field "image", and the samples have {list(sample)}'
-            )
-        return Items(self._items, list(sample), images=True)
+        return Items(self._items, Inferred.of(first_item(self._items), images=True))
 
-    def _for_ragged(self) -> Self:
-        ragged = copy.copy(self)
-        ragged._ragged = True
-        return ragged
+    def _origins(self) -> dict[str, tuple[str | int, ...]]:
+        return dict(self._shape.origins)
 
     def __repr__(self) -> str:
         return f"<{type(self._items).__name__}: {len(self):,} samples>"
@@ -162,16 +158,6 @@ def _each(function: Callable[[Any], Any], values: list[Any], workers: Workers) -
     return results
 
 
-def _image_of(sample: Any) -> Any:
-    return None if isinstance(sample, Exception) else sample["image"]
-
-
-def _decoded(sample: Any) -> Any:
-    return (
-        sample | {"image": as_picture(image)} if is_pillow(image := _image_of(sample)) else sample
-    )
-
-
 def _item(items: Dataset, index: int) -> Any:
     with turn_at(items):
         return items[index]
@@ -179,7 +165,13 @@ def _item(items: Dataset, index: int) -> Any:
 
 def as_source(name: str, given: Any) -> Source:
     if isinstance(given, Source):
-        return given
+        return Guarded(given) if is_users(given) else given
+    require_dataset(name, given)
+    first = first_item(given)
+    return Items(given, Inferred.of(first, has_image(first)))
+
+
+def require_dataset(name: str, given: Any) -> None:
     indexed = hasattr(type(given), "__len__") and hasattr(type(given), "__getitem__")
     if not indexed or isinstance(given, str | bytes):
         raise TypeError(
@@ -188,12 +180,9 @@ def as_source(name: str, given: Any) -> Source:
         )
     if not len(given):
         raise ValueError(f"{name} has no samples")
-    first = _first_item(given)
-    images = _is_image(named(first, images=True).get("image"))
-    return Items(given, list(named(first, images)), images)
 
 
-def _first_item(items: Dataset) -> Any:
+def first_item(items: Dataset) -> Any:
     """The first that can be read. If none can, the fault is in the user's code."""
     errors = []
     for index in range(min(len(items), _PROBED)):
@@ -206,10 +195,3 @@ def _first_item(items: Dataset) -> Any:
         f"fails for all of the first {len(errors)}; for columns of arrays use fl.TensorDataset"
     )
     raise errors[0]
-
-
-def _is_image(value: Any) -> bool:
-    """Arrays count only when there are transforms."""
-    if isinstance(value, str | os.PathLike):
-        return os.fsdecode(value).lower().endswith(IMAGE_EXTENSIONS)
-    return isinstance(value, bytes | bytearray | memoryview) or is_pillow(value)

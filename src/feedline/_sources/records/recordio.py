@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._containers.ragged import grouped, spans
-from feedline._errors import BadSamples, DataError
+from feedline._data.ragged import grouped, spans
+from feedline._errors import BadSamples, DataError, Location
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, read_only
+from feedline._sources.base import read_only
+from feedline._sources.image_files import LABELLED_IMAGES
 from feedline._sources.indexing import all_cores, stamped_names
 from feedline._sources.labels import typed_labels
 from feedline._sources.pages import PagedSource, Pages
@@ -56,6 +57,8 @@ class RecordIO(PagedSource):
     Attributes:
         classes: the name of each label, from a classes.txt beside the files, or an empty list.
     """
+
+    schema = LABELLED_IMAGES
 
     def __init__(
         self,
@@ -101,7 +104,7 @@ class RecordIO(PagedSource):
                 raise self._error(int(fits.argmin()), NOT_A_DETECTION_LABEL)
             if detection or (fits.all() and (counts > values[starts]).any()):
                 self._objects = DetectionLabels(values, starts, counts)
-                self._unpacked = ("image", "boxes", "labels")
+                self.schema = self._objects.schema
         self._set_classes(numbering.checked(classes))
 
     def _set_labels(self, values: Any, starts: Ints, counts: Ints, faces: bool) -> None:
@@ -144,13 +147,7 @@ class RecordIO(PagedSource):
             return self._objects.fields(np.arange(len(self)))["labels"]
         return self._labels if self._label_starts is None else self._labels_of(np.arange(len(self)))
 
-    def __getitem__(self, index: int) -> tuple[Any, ...]:
-        image, *fields = super().__getitem__(index)
-        if self._objects is not None:
-            fields[0] *= image.shape[1::-1] * 2
-        return image, *fields
-
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]
         where = self._file_of(indices), self._offsets[indices] + skipped, self._lengths[indices]
         in_memory = dict(enumerate(self._pages.read(*where, workers))) if self._pages else {}
@@ -158,8 +155,8 @@ class RecordIO(PagedSource):
             in_memory[row] = self._join(row, int(indices[row]))
         ranges = Ranges(self._names, *where, in_memory)
         if self._objects is not None:
-            return Samples(ranges, self._objects.fields(indices))
-        return Samples(ranges, {"label": self._labels_of(indices)})
+            return {"image": ranges, **self._objects.fields(indices)}
+        return {"image": ranges, "label": self._labels_of(indices)}
 
     def _labels_of(self, indices: Ints) -> Any:
         if self._label_starts is None:
@@ -182,9 +179,9 @@ class RecordIO(PagedSource):
             return indices * 0  # searchsorted would give up the GIL
         return self._file_ends.searchsorted(indices, side="right")
 
-    def _error(self, index: int, cause: str) -> DataError:
+    def locate(self, index: int) -> Location:
         key = self._keys[index : index + 1].tolist()[0]
-        return DataError(cause, self._names[self._file_of(index)], key, index=index)
+        return Location(self._names[self._file_of(index)], key)
 
     def __repr__(self) -> str:
         return f"<RecordIO: {len(self):,} images in {len(self._names)} files>"

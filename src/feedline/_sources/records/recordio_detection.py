@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._containers.ragged import grouped, spans
-from feedline._plan.annotations import RELATIVE_BOXES
+from feedline._data.ragged import grouped, spans
+from feedline._fields.image import Image
+from feedline._fields.inference import infer_schema
+from feedline._fields.objects import StoredBoxes
 from feedline._sources.labels import typed_labels
 from feedline._types import Bools, Ints
 
@@ -45,9 +47,11 @@ class DetectionLabels:
         self._columns = {"boxes": objects[:, 1:5], "labels": typed_labels(objects[:, 0])}
         if width > _LEAST_OBJECT_WIDTH:
             self._columns["extras"] = objects[:, _LEAST_OBJECT_WIDTH:]
+        names = dict.fromkeys(["image", *self._columns])
+        self.schema = infer_schema(names, {"image": Image()}, ("image", "boxes", "labels"))
 
     def fields(self, indices: Ints) -> dict[str, Any]:
         counts = self._counts[indices]
         objects = spans(self._starts[indices], counts)
         fields = {name: grouped(column[objects], counts) for name, column in self._columns.items()}
-        return {**fields, RELATIVE_BOXES: np.full(len(indices), True)}
+        return fields | {"boxes": StoredBoxes.of(self._columns["boxes"][objects], counts, True)}

@@ -15,7 +15,7 @@ from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
-from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
 from feedline._sources.records.recordio_format import (
     IMAGE_HEADER,
     LENGTH_BITS,
@@ -106,11 +106,11 @@ class _Scanner:
         return RecordTable(keys, ids, offsets, ~plain, flags, image_lengths, labels)
 
     def _check_start(self) -> None:
-        start = read_at(self._file, 0, IMPOSTOR_BYTES)
+        start = read_at(self._file, 0, SIGNATURE_BYTES)
         if not start:
             raise DataError("it is empty (0 bytes)", self._path)
         if int.from_bytes(start[:4], "little") != MAGIC:
-            refuse_impostor(start, self._path)
+            refuse_known_bad_file(start, self._path)
             raise DataError(
                 f"it is not a RecordIO file: it starts with {start[:16]!r}, not the magic number",
                 self._path,

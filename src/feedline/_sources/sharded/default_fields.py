@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, warn
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.sharded.fields import field_name
 from feedline._types import Bools
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.ragged import grouped, spans
+from feedline._data.ragged import grouped, spans
 from feedline._errors import DataError
 from feedline._sources.base import read_only
 from feedline._sources.class_names import doubt_about, in_order, is_numeral

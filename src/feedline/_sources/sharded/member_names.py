@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
-from feedline._sources.image_files import IMAGE_EXTENSIONS
 from feedline._sources.sharded.label_search import fields_line
 
 KeyEnd: TypeAlias = Literal["first_dot", "last_dot"]

@@ -3,11 +3,11 @@
 import contextlib
 import io
 import json
-import math
 from typing import Any
 
 import numpy as np
 
+from feedline._codecs import npy
 from feedline._runtime.inflate import Inflater
 from feedline._sources.text import as_text
 
@@ -29,7 +29,7 @@ def decode_member(stored: str, data: bytes) -> Any:
         return as_text(data)
     if last == "json":
         return _json(data, key)
-    return _array(data) if last == "npy" else data
+    return npy.view(data).copy() if last == "npy" else data
 
 
 def holds_label(extension: str) -> bool:
@@ -68,19 +68,6 @@ def _json(data: bytes, key: str) -> Any:
     if key and not (isinstance(value, dict) and key in value):
         raise ValueError(f"its JSON has no key {key!r}")
     return value[key] if key else value
-
-
-def _array(data: bytes) -> Any:
-    file, npy = io.BytesIO(data), np.lib.format
-    try:
-        old = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
-    except Exception as error:  # NumPy's parser fails in many ways on damaged bytes
-        raise ValueError(f"it is not a .npy file ({error})") from None
-    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > len(data):
-        raise ValueError(f"it is too short for the shape {shape}")
-    array = np.load(io.BytesIO(data), allow_pickle=False)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def _unpack(data: bytes) -> bytes:

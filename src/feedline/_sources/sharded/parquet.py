@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, DataError, Location
+from feedline._fields.kind import Kind
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source
+from feedline._sources.base import Source
 from feedline._sources.blocks import Blocks
 from feedline._sources.order import Order
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded import parquet_columns as columns
-from feedline._sources.sharded.fields import unpacking
+from feedline._sources.sharded.fields import Declarations, unpacking
 from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
 from feedline._sources.sharded.numbering import Classes, StoredNames
 from feedline._sources.sharded.parquet_fields import class_names
@@ -38,8 +39,9 @@ class Parquet(Source):
     Args:
         paths: a file, a folder, a pattern such as "data/train-*.parquet", or a list of these.
         fields: the column of each field, as in {"image": "img", "label": "fine_label"}. Several
-            numeric columns, as in {"data": "x,y,z"}, make one matrix. By default the image with
-            its label and text, or without an image all columns.
+            numeric columns, as in {"data": "x,y,z"}, make one matrix, and a kind such as
+            `fl.Mask("annotation")` says what a field is. By default the image with its label and
+            text, or without an image all columns.
         classes: the class names in label order, such as the training set's `classes`; or "text"
             or "numeric" for the names that the files have, sorted in that way.
         dtype: that of matrices, "float32" or "float64". By default float32, and whole numbers that
@@ -54,17 +56,18 @@ class Parquet(Source):
         self,
         paths: PathLike | Iterable[PathLike],
         *,
-        fields: Mapping[str, str] | None = None,
+        fields: Mapping[str, str | Kind] | None = None,
         classes: Classes = None,
         dtype: Any = None,
         cache_dir: CacheDir = None,
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
-        numbers = numbering.checked(classes)
+        self._declared = Declarations(fields, classes)
+        plain, numbers = self._declared.plain, numbering.checked(self._declared.classes)
         self._dtype = _checks.number_type("dtype", "float32" if dtype is None else dtype, _TYPES)
         self._files = find_shards(paths, is_parquet_name, ".parquet", partitioned_names)
         stored, cache = (
-            ParquetFiles(self._files, fields, dtype is not None),
+            ParquetFiles(self._files, plain, dtype is not None),
             cache_folder(cache_dir),
         )
         self._set_fields(stored)
@@ -82,7 +85,7 @@ class Parquet(Source):
         self._ends, self._sizes = counts.cumsum(), sizes
 
         def classes_of(others: list[tuple[str, Status]]) -> list[str]:
-            training = ParquetFiles(others, fields, dtype is not None)
+            training = ParquetFiles(others, plain, dtype is not None)
             names = class_names(training.schema, training.fields.get("label", [""])[0])
             return names or classes_among(_labels_in(training.indexes(cache)))
 
@@ -98,14 +101,14 @@ class Parquet(Source):
             refuse_classes(numbers, self._files[0][0])
             if fields is None and list(self._fields) == ["image"]:
                 self._labels = Labels([0] * len(self), None, self._error)
-                self._unpacked = ("image", "label")
         self.classes = self._labels.classes if self._labels else []
+        names = [*self._fields, *["label"] * (bool(self._labels) and "label" not in self._fields)]
+        self.schema = self._declared.schema(names, unpacking(names))
 
     def _set_fields(self, stored: ParquetFiles) -> None:
         self._fields, self._partitions = stored.fields, stored.partitions
         self._matrices, self._read_columns = stored.matrices, stored.read_columns
         self._has_images = "image" in self._fields
-        self._unpacked = unpacking(self._fields)
         self._plain_fields = [name for name in self._fields if name not in ("image", "label")]
         self._plain_columns = sorted({c for name in self._plain_fields for c in self._fields[name]})
         # Concat and Mix match the columns of these fields by name.
@@ -145,7 +148,7 @@ class Parquet(Source):
         yield from super()._identity()
         yield from self._blocks.identity()
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         causes = self._labels.causes(indices) if self._labels else {}
         with workers.shared.timing("reading"):
             images, arrays = self._rows(indices, workers, causes)
@@ -161,7 +164,9 @@ class Parquet(Source):
             parts = [columns.to_field(arrays[column]) for column in self._fields[name]]
             is_matrix = name in self._matrices
             fields[name] = np.stack(parts, axis=1).astype(self._dtype) if is_matrix else parts[0]
-        return Samples(Ranges.of_bytes(images) if self._has_images else None, fields)
+        if self._has_images:
+            fields["image"] = Ranges.of_bytes(images)
+        return self._declared.renamed(fields)
 
     def _rows(
         self, indices: Ints, workers: Workers, causes: dict[int, str]
@@ -211,9 +216,9 @@ class Parquet(Source):
         numbers = self._file_of_group[self._ends.searchsorted(indices, side="right")]
         return numbers, indices - self._blocks.starts[self._first_group[numbers]]
 
-    def _error(self, index: int, cause: str) -> DataError:
+    def locate(self, index: int) -> Location:
         number, row = self._place(index)
-        return DataError(cause, self._files[number][0], int(row), index=index)
+        return Location(self._files[number][0], int(row))
 
     def __repr__(self) -> str:
         return f"<Parquet: {len(self):,} rows in {len(self._files):,} files>"

@@ -10,7 +10,7 @@ from feedline import _checks
 from feedline._errors import DataError, UnreadableFileError
 from feedline._runtime import files
 from feedline._runtime.stamps import CHANGED
-from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
 
 # Enough for every lane of a shuffle.
 _FOOTERS_KEPT = 64
@@ -38,7 +38,7 @@ def opened(location: str, status: files.Status, footer: Any = None) -> Iterator[
             if error.args == (CHANGED,):
                 raise UnreadableFileError(f"cannot be read: {CHANGED}", location) from None
             if footer is None:
-                refuse_impostor(files.read_start(location, IMPOSTOR_BYTES), location)
+                refuse_known_bad_file(files.read_start(location, SIGNATURE_BYTES), location)
             raise Damaged(f"it is cut, damaged or not Parquet: {error}", location) from error
         _require_unchanged(location, status)
 

@@ -7,18 +7,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, DataError, Location
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
 from feedline._sources.indexing import scan_all, stamped_names
 from feedline._sources.pages import PagedSource, Pages
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded.default_fields import every_field, without_strays
-from feedline._sources.sharded.fields import parse_fields, unpacking
+from feedline._sources.sharded.fields import Declarations, parse_fields, unpacking
 from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
 from feedline._sources.sharded.numbering import Classes, Numbering, StoredNames
 from feedline._sources.sharded.training_split import require_training_numbers
@@ -47,6 +46,8 @@ class Shards(PagedSource):
     ) -> None:
         self._files, self._cache = shards, cache_folder(cache_dir)
         self._names = stamped_names(shards)
+        self._declared = Declarations(fields, classes)
+        fields, classes = self._declared.plain, self._declared.classes
         self._fields = parse_fields(self._usual_fields if fields is None else fields)
         numbers = numbering.checked(classes)
         indexes = self._index(shards)
@@ -95,6 +96,10 @@ class Shards(PagedSource):
     @abstractmethod
     def _require_no_label(self, indexes: list[Index]) -> None:
         """Refuses images that come with something which could be their label."""
+
+    def _holds_files(self, field: str) -> bool:
+        """Whether each of the field's values is the bytes of one file, as they are stored."""
+        return field == "image"
 
     def _stored_names(self, labels: Any) -> StoredNames:
         return StoredNames([(self._names[0], [])], np.zeros(len(self), np.int64))
@@ -192,12 +197,19 @@ class Shards(PagedSource):
         self.classes = self._labels.classes if self._labels else []
 
     def _set_fields(self, indexes: list[Index], chosen: bool) -> None:
-        self._has_images = "image" in self._entries
-        optional = set() if chosen or self._has_images else self._optional_names(indexes)
+        has_images = "image" in self._entries
+        optional = set() if chosen or has_images else self._optional_names(indexes)
         names = [name for name in self._entries if self._fields[name][0] not in optional]
         names += ["label"] if self._labels and "label" not in names else []
-        self._unpacked = unpacking(names[:2] if self._has_images and not chosen else names)
-        self._required = set(names if chosen else self._unpacked)
+        unpacked = unpacking(names[:2] if has_images and not chosen else names)
+        self._required = set(names if chosen else unpacked)
+        every = dict.fromkeys(["image"] * has_images + ["label"] * bool(self._labels))
+        self.schema = self._declared.schema([*every | dict.fromkeys(self._entries)], unpacked)
+        self._file_fields = {
+            name
+            for name in self._entries
+            if self._declared.holds_pictures(name) and self._holds_files(name)
+        }
         self._same_count = {
             name: bool(np.ptp(entry[entry[:, KIND] > 0, COUNT]) == 0)
             for name, entry in self._entries.items()
@@ -220,25 +232,24 @@ class Shards(PagedSource):
         """None without a field "label". A label that is missing shows as -1."""
         return self._labels.all() if self._labels else None
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         causes = self._known_causes(indices)
-        images = None
+        fields = {"label": self._labels[indices]} if self._labels else {}
         values: dict[str, list[Any]] = {}
         for name, entry in self._entries.items():
             try:
-                if name == "image":
-                    images = self._ranges(indices, entry[indices], workers)
+                if name in self._file_fields:
+                    fields[name] = self._ranges(indices, entry[indices], workers)
                 elif name != "label":
                     values[name] = self._values(name, indices, workers)
             except BadSamples as bad:
                 causes = bad.causes | causes
         if causes:
             raise BadSamples(causes)
-        fields = {"label": self._labels[indices]} if self._labels else {}
         for name, column in values.items():
             whole = self._entries[name][indices, KIND].all()
             fields[name] = self._column(name, column) if whole else column
-        return Samples(images, fields)
+        return self._declared.renamed(fields)
 
     def _known_causes(self, indices: Ints) -> dict[int, str]:
         causes = self._labels.causes(indices) if self._labels else {}
@@ -273,8 +284,8 @@ class Shards(PagedSource):
             raise BadSamples(causes)
         return values
 
-    def _error(self, index: int, cause: str) -> DataError:
-        return DataError(cause, self._names[self._shards[index]], self._keys[index], index=index)
+    def locate(self, index: int) -> Location:
+        return Location(self._names[self._shards[index]], self._keys[index])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} samples in {len(self._names):,} files>"

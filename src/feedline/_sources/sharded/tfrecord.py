@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._errors import DataError
+from feedline._fields.kind import Kind
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index, from_json, to_json
@@ -48,8 +49,9 @@ class TFRecord(Shards):
 
     Args:
         paths: a file, a folder, a pattern such as "train-*-of-01024", or a list of these.
-        fields: the feature of each field, as in {"image": "image/encoded", "label": "class"}.
-            By default the usual names of image, label and text, or without an image all features.
+        fields: the feature of each field, as in {"image": "image/encoded", "label": "class"}, or a
+            kind such as `fl.Mask("image/segmentation/class/encoded")`. By default the usual names
+            of image, label and text, or without an image all features.
         classes: the class names in label order, such as the training set's `classes`; or "text"
             or "numeric" for the names that the files have, sorted in that way.
         cache_dir: where the files' indexes are kept; False for nowhere.
@@ -69,7 +71,7 @@ class TFRecord(Shards):
         self,
         paths: PathLike | Iterable[PathLike],
         *,
-        fields: Mapping[str, str] | None = None,
+        fields: Mapping[str, str | Kind] | None = None,
         classes: Classes = None,
         cache_dir: CacheDir = None,
     ) -> None:
@@ -85,6 +87,9 @@ class TFRecord(Shards):
 
     def _is_shard(self, name: str) -> bool:
         return bool(TFRECORD_NAME.search(name))
+
+    def _holds_files(self, field: str) -> bool:
+        return bool(np.isin(self._entries[field][:, KIND], (0, ONE_STRING)).all())
 
     def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
         wanted = {name for alternatives in self._fields.values() for name in alternatives}

@@ -9,7 +9,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._errors import DataError
-from feedline._sources.impostors import refuse_impostor
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.sharded.label_search import (
     EXAMPLES,
 )
@@ -78,7 +78,7 @@ def chunks(stream: Any, wanted: list[str], location: str) -> Iterator[tuple[int,
             yield base, data, table
             base, count, data = base + consumed, count + len(table), data[consumed:]
         if lost and not base:
-            refuse_impostor(data, location)
+            refuse_known_bad_file(data, location)
             raise error(f"it is not a TFRecord file: it starts with {data[:16]!r}")
         if lost:
             raise error(f"the length at byte {base:,} is damaged; copy or write the file again")

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from feedline import _checks
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
+from feedline._fields.kind import Kind
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import member_names, tar
 from feedline._sources.sharded.fields import array_column
@@ -44,8 +45,9 @@ class WebDataset(Shards):
     Args:
         paths: a file, a folder, a pattern such as "train-{000..146}.tar", or a list of these.
         fields: the extensions of each field, as in {"image": "jpg;png", "text": "txt"};
-            "json:key" takes one value of a JSON object. By default whichever of image, label
-            (cls), text (txt) and json the shards have.
+            "json:key" takes one value of a JSON object, and a kind such as `fl.Mask("seg.png")`
+            says what a field is. By default whichever of image, label (cls), text (txt) and json
+            the shards have.
         classes: the class names in label order, such as the training set's `classes`; or "text"
             or "numeric" for the names that the files have, sorted in that way.
         key_end: "first_dot" makes `a.jpg` and `a.2.jpg` one sample, and "last_dot" two. By default
@@ -69,7 +71,7 @@ class WebDataset(Shards):
         self,
         paths: PathLike | Iterable[PathLike],
         *,
-        fields: Mapping[str, str] | None = None,
+        fields: Mapping[str, str | Kind] | None = None,
         classes: Classes = None,
         key_end: KeyEnd | None = None,
         cache_dir: CacheDir = None,
@@ -102,8 +104,13 @@ class WebDataset(Shards):
     def _holding_chosen(self, indexes: list[Index], table: Ints) -> Bools:
         """Beside images, a file such as labels.csv is no sample unless a field takes it."""
         pictured = np.concatenate([index["pictured"] for index in indexes])
-        kept: Bools = pictured | table[..., KIND].any(axis=1) | ("image" not in self._fields)
+        has_pictures = any(map(self._declared.holds_pictures, self._fields))
+        kept: Bools = pictured | table[..., KIND].any(axis=1) | (not has_pictures)
         return kept
+
+    def _holds_files(self, field: str) -> bool:
+        is_encoded = any(re.search(r"(?i):|(gz|json|txt)$", name) for name in self._fields[field])
+        return field == "image" or not is_encoded
 
     def _layouts(self, indexes: list[Index]) -> list[Layout]:
         layouts = (
@@ -173,7 +180,7 @@ class WebDataset(Shards):
                     samples.add(member, stream)
             except tar.BadArchive as error:
                 if not samples.keys:
-                    refuse_impostor(files.read_start(location, IMPOSTOR_BYTES), location)
+                    refuse_known_bad_file(files.read_start(location, SIGNATURE_BYTES), location)
                 after = f", after the start of {samples.keys[-1]!r}" if samples.keys else ""
                 raise DataError(f"{error}{after}; copy or pack it again", location) from None
             extent = {"size": np.array(stream.tell()), "compressed": np.array(compressed)}

@@ -10,14 +10,20 @@ from feedline import _checks
 from feedline._errors import BadSamples
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, read_only
+from feedline._sources.base import read_only
 from feedline._sources.class_names import ORDERS
 from feedline._sources.image_files import ClassNumbers
 from feedline._sources.tables.csv_columns import Choice, Columns
 from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.csv_options import Options
-from feedline._sources.tables.csv_sheet import LabelRule, Sheet
-from feedline._sources.tables.text_source import Paths, TextSource, in_label_file, open_files
+from feedline._sources.tables.csv_table import CsvTable, LabelRule
+from feedline._sources.tables.text_source import (
+    Paths,
+    TextSource,
+    in_label_file,
+    open_files,
+    table_schema,
+)
 from feedline._types import Ints
 
 _TYPES = ("float32", "float64", "uint8", "int32", "int64")
@@ -102,14 +108,14 @@ class CSV(TextSource):
         dtype = None if dtype is None else _checks.number_type("dtype", dtype, _TYPES)
         choice = Choice(label, columns, exclude, dtype)
         own_rule = LabelRule() if label is None else rule
-        self._sheet = labelled = Sheet(
+        self._csv = labelled = CsvTable(
             open_files(path, encoding, cache), options, choice, own_rule, cache
         )
-        self._table, layout = self._sheet.table, self._sheet.layout
-        self._label_sheet: Sheet | None = None
+        self._table, layout = self._csv.table, self._csv.layout
+        self._label_csv: CsvTable | None = None
         if label_file is not None:
             files = open_files(label_file, encoding, cache)
-            self._label_sheet = labelled = self._sheet.open_labels(files, options, rule, cache)
+            self._label_csv = labelled = self._csv.open_labels(files, options, rule, cache)
             self._require_same_length(labelled.table)
 
         label_count = len(labelled.layout.label)
@@ -118,10 +124,10 @@ class CSV(TextSource):
             labelled.require_plain_classes(encoding)
         self.columns = [layout.names[at] if layout.names else at for at in layout.data]
         self._column_names = _column_names(layout, labelled.layout)
-        self._shape = self._sheet.fit("shape", shape, (len(layout.data),))
+        self._shape = self._csv.fit("shape", shape, (len(layout.data),))
         usual = () if label_count == 1 else (label_count,)
         self._label_shape = labelled.fit("label_shape", label_shape, usual)
-        self._unpacked = ("data", "label") if label_count else ("data",)
+        self.schema = table_schema(label_count > 0)
 
     @property
     def class_to_idx(self) -> dict[str, int]:
@@ -131,26 +137,26 @@ class CSV(TextSource):
     @functools.cached_property
     def labels(self) -> NDArray[Any] | None:
         """Every row's label, or None if there are none. The first use reads the whole file."""
-        if "label" not in self._unpacked:
+        if "label" not in self.schema:
             return None
-        labels = (self._label_sheet or self._sheet).all_labels()
+        labels = (self._label_csv or self._csv).all_labels()
         return read_only(labels.reshape(len(self), *self._label_shape))
 
     def __repr__(self) -> str:
         classes = f" in {len(self.classes)} classes" if self.classes else ""
         return f"<CSV: {len(self):,} rows of {len(self.columns):,} columns{classes}>"
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        data, labels, causes = self._sheet.read(indices, workers)
-        if other := self._label_sheet:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        data, labels, causes = self._csv.read(indices, workers)
+        if other := self._label_csv:
             _, labels, label_causes = other.read(indices, workers)
             causes = in_label_file(other.table, indices, label_causes) | causes
         if causes:
             raise BadSamples(causes)
         fields = {"data": data.reshape(len(indices), *self._shape)}
-        if "label" in self._unpacked:
+        if "label" in self.schema:
             fields["label"] = labels.reshape(len(indices), *self._label_shape)
-        return Samples(None, fields)
+        return fields
 
 
 def _column_names(data: Layout, labels: Layout) -> dict[str, list[str]]:

@@ -12,11 +12,11 @@ from feedline._runtime.workers import Workers
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.csv_head import Head
 from feedline._sources.tables.csv_layout import Layout
-from feedline._sources.tables.csv_surveys import ClassNames, LabelType, RoundedNumbers
+from feedline._sources.tables.csv_visitors import ClassNames, LabelType, RoundedNumbers
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.rounding import refuse_rounded
 from feedline._sources.tables.row_table import RowTable, mark_shares
-from feedline._sources.tables.scan import Survey, index_of
+from feedline._sources.tables.scan import ScanVisitor, index_of
 
 
 class Unknown(NamedTuple):
@@ -46,8 +46,8 @@ def scan(
     return RowTable(files, syntax, indexes), layout
 
 
-def _surveys(layout: Layout, unknown: Unknown, workers: Workers, origin: str) -> list[Survey]:
-    surveys: list[Survey] = []
+def _surveys(layout: Layout, unknown: Unknown, workers: Workers, origin: str) -> list[ScanVisitor]:
+    surveys: list[ScanVisitor] = []
     if unknown.classes:
         surveys.append(ClassNames(layout, workers, origin))
     if unknown.label_dtype and len(layout.label) == 1:

@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._containers.tensor_batch import TensorBatch
+from feedline._data.tensor_batch import TensorBatch
 from feedline._errors import BadSamples, DataError
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, read_only
+from feedline._sources.base import read_only
 from feedline._sources.combining.matching import Numbering
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.libsvm_rows import LARGEST_INDEX, FactFinder, Facts, Parsed, Rules
@@ -25,6 +25,7 @@ from feedline._sources.tables.text_source import (
     in_label_file,
     in_parts,
     open_files,
+    table_schema,
 )
 from feedline._types import Ints
 
@@ -138,18 +139,19 @@ class LibSVM(TextSource):
             self._require_same_length(label_file._table)
             self._numbering["label"] = label_file._numbering["data"]
         labelled = facts.has_labels or self._multilabel or label_file is not None
-        self._unpacked = ("data", "label") if labelled else ("data",)
+        others = ["qid"] * bool(facts.has_qids) + ["weight"] * bool(facts.has_weights)
+        self.schema = table_schema(bool(labelled), *others)
 
     @functools.cached_property
     def labels(self) -> Any:
         """Every row's label, or None if there are none. The first use reads the whole file."""
-        if "label" not in self._unpacked:
+        if "label" not in self.schema:
             return None
         parts = []
         with all_cores() as workers:
             for indices in in_parts(self._table):
                 try:
-                    parts.append(self._select(indices, workers).fields["label"])
+                    parts.append(self.read(indices, workers)["label"])
                 except BadSamples as bad:
                     raise self._first_error(indices, bad) from None
         if isinstance(parts[0], SparseRows):
@@ -161,7 +163,7 @@ class LibSVM(TextSource):
     def __repr__(self) -> str:
         return f"<LibSVM: {len(self):,} rows of {self.width:,} columns>"
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         parsed, causes = self._read(indices, workers)
         if other := self._label_file:
             labels, label_causes = other._read(indices, workers)
@@ -176,13 +178,13 @@ class LibSVM(TextSource):
             raise BadSamples(causes)
 
         fields = {"data": self._matrix(parsed)}
-        if "label" in self._unpacked:
+        if "label" in self.schema:
             fields["label"] = other._matrix(labels) if other else self._own_labels(parsed)
         if self._facts.has_qids:
             fields["qid"] = parsed.qids
         if self._facts.has_weights:
             fields["weight"] = np.where(np.isnan(parsed.weights), np.float32(1), parsed.weights)
-        return Samples(None, fields)
+        return fields
 
     def _read(self, indices: Ints, workers: Workers) -> tuple[Parsed, dict[int, str]]:
         rows, unread = self._table.fetch(indices, workers)

@@ -1,6 +1,5 @@
 """Arrays in the idx format, in which MNIST and its relatives are published."""
 
-import functools
 import math
 import struct
 from typing import Any
@@ -8,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import BadSamples, DataError
+from feedline._errors import BadSamples, DataError, Location
+from feedline._fields.schema import Schema
+from feedline._fields.values import Label, Value
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source, read_only
+from feedline._sources.base import Source, read_only
 from feedline._sources.labels import typed_labels
-from feedline._sources.tables.pixel_arrays import AsImages, PixelLayout
+from feedline._sources.tables.as_images import AsImages
 from feedline._sources.tables.plain_file import MEMORY_LIMIT, PlainFile
 from feedline._sources.tables.unpacked import Copies
 from feedline._types import Ints, PathLike
@@ -95,17 +96,17 @@ class MNIST(Source):
         cache_dir: where large compressed files are unpacked. False keeps none.
     """
 
-    _has_images = False
+    schema = Schema({"image": Value(), "label": Label()})
 
     def __init__(
         self, images: PathLike, labels: PathLike | None = None, *, cache_dir: CacheDir = None
     ) -> None:
         copies = Copies(cache_folder(cache_dir))
         self._images = IdxFile(PlainFile(files.locate("images", images), copies))
-        self._is_instant = self._images.array is not None
+        self._in_memory = self._images.array is not None
         self._labels = None
         if labels is None:
-            self._unpacked = ("image",)
+            self.schema = Schema({"image": Value()})
             return
         found = IdxFile(PlainFile(files.locate("labels", labels), copies))
         if len(found.shape) > len(self._images.shape):
@@ -130,26 +131,17 @@ class MNIST(Source):
         )
 
     @property
-    def keys(self) -> range:
-        """Each sample's position."""
-        return range(len(self))
-
-    @property
     def labels(self) -> NDArray[Any] | None:
         return self._labels
 
-    @functools.cached_property
-    def sizes(self) -> Ints:
-        return self._for_images().sizes
-
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         fields = {"image": self._images.take(indices, workers)}
         if self._labels is not None:
             fields["label"] = self._labels[indices]
-        return Samples(None, fields)
+        return fields
 
-    def _error(self, index: int, cause: str) -> DataError:
-        return DataError(cause, self._images.file.origin, record=index, index=index)
+    def locate(self, index: int) -> Location:
+        return Location(self._images.file.origin, index)
 
-    def _for_images(self) -> Source:
-        return AsImages(self, PixelLayout.of(self._images.shape[1:], self._images.dtype, self))
+    def _adapted(self, images: bool = False, ragged: bool = False) -> Source:
+        return AsImages(self, self._images.shape[1:], self._images.dtype) if images else self

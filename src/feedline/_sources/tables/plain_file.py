@@ -17,7 +17,7 @@ from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.stamps import CHANGED, Stamp
 from feedline._secrets import without_secrets
-from feedline._sources.impostors import IMPOSTOR_BYTES, refuse_impostor
+from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
 from feedline._sources.tables.unpacked import Copies
 from feedline._sources.text import wide_encoding
 
@@ -64,7 +64,7 @@ class PlainFile:
         )
         if decompress or _foreign_encoding(start, encoding):
             self._unpack(self._plain_pieces(decompress, encoding), copies, encoding, memory_limit)
-        refuse_impostor(start := self.read(0, IMPOSTOR_BYTES), origin)
+        refuse_known_bad_file(start := self.read(0, SIGNATURE_BYTES), origin)
         for pattern, kind in _OTHER_FORMATS.items():
             if re.match(pattern, start):
                 raise DataError(f"it is {kind}", origin)

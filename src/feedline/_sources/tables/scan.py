@@ -53,7 +53,7 @@ class Chunk(NamedTuple):
         return Place(self.start.offset + position, self.start.line + lines)
 
 
-class Survey(Protocol):
+class ScanVisitor(Protocol):
     """Learns about a whole file as it is scanned. Its repr is part of the key in the cache."""
 
     def visit(self, chunk: Chunk) -> None: ...
@@ -108,7 +108,7 @@ def index_of(
     syntax: Syntax,
     start: Place,
     most_marks: int,
-    surveys: Sequence[Survey],
+    surveys: Sequence[ScanVisitor],
     cache: Path | None,
 ) -> Index:
     """The surveys' findings, and these.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks, _forks
-from feedline._containers.frameworks import Framework
-from feedline._containers.ragged import spans
+from feedline._data.frameworks import Framework
+from feedline._data.ragged import spans
 from feedline._types import Ints
 
 _first_use = _forks.Lock()

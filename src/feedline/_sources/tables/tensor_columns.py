@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.frameworks import Framework, is_torch
+from feedline._data.frameworks import Framework, is_torch
 from feedline._errors import DataError
 from feedline._runtime.stamps import CHANGED, LocalStamp
 from feedline._types import Ints

@@ -8,10 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import DataError
+from feedline._data.frameworks import is_torch
+from feedline._fields.schema import Schema
+from feedline._fields.values import Undeclared
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source, read_only
-from feedline._sources.tables.pixel_arrays import AsImages, PixelLayout
+from feedline._sources.base import Source, read_only
+from feedline._sources.tables.as_images import AsImages
 from feedline._sources.tables.tensor_columns import Column
 from feedline._types import Ints
 
@@ -46,14 +48,8 @@ class TensorExample:
 
 
 class _InMemory(Source):
-    _has_images = False
     # False, because a sampler supplies the indices: there is no end to signal and nothing to reset.
     is_stateful: ClassVar[bool] = False
-
-    @property
-    def keys(self) -> range:
-        """Each sample's position."""
-        return range(len(self))
 
     def size(self) -> int:
         """The number of examples."""
@@ -67,9 +63,6 @@ class _InMemory(Source):
         if not callable(transform):
             raise TypeError(f"transform must be a function, not {transform!r}")
         return MappedDataset(self, transform)
-
-    def _error(self, index: int, cause: str) -> DataError:
-        return DataError(cause, record=index, index=index)
 
 
 class TensorDataset(_InMemory):
@@ -99,10 +92,11 @@ class TensorDataset(_InMemory):
                 f"names must be {len(tensors)} different names other than 'indices' and 'pad', "
                 f"not {names!r}"
             )
-        self._unpacked = tuple(names)
+        kinds = [Undeclared(collates=False, from_torch=is_torch(c.tensor)) for c in self._columns]
+        self.schema = Schema(dict(zip(names, kinds, strict=True)))
 
     @property
-    def _is_instant(self) -> bool:  # type: ignore[override]
+    def _in_memory(self) -> bool:  # type: ignore[override]
         # A mapped file may have to wait for its disk.
         return not any(isinstance(column.tensor, np.memmap) for column in self._columns)
 
@@ -125,14 +119,10 @@ class TensorDataset(_InMemory):
     @property
     def labels(self) -> Any:
         """The column named "label", or None."""
-        if "label" not in self._unpacked:
+        if "label" not in self.schema:
             return None
-        view = self._columns[self._unpacked.index("label")].view
+        view = self._columns[self.schema.unpacked.index("label")].view
         return read_only(view.view()) if isinstance(view, np.ndarray) else view
-
-    @property
-    def sizes(self) -> Ints:
-        return self._for_images().sizes
 
     def __len__(self) -> int:
         return len(self._columns[0])
@@ -156,13 +146,13 @@ class TensorDataset(_InMemory):
         """The examples in the order asked for, not stacked."""
         return [self.get(index) for index in indices]
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
-        named = zip(self._unpacked, self._columns, strict=True)
-        return Samples(None, {name: column.gather(indices) for name, column in named})
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        named = zip(self.schema.unpacked, self._columns, strict=True)
+        return {name: column.gather(indices) for name, column in named}
 
-    def _for_images(self) -> Source:
+    def _adapted(self, images: bool = False, ragged: bool = False) -> Source:
         first = self._columns[0].view
-        return AsImages(self, PixelLayout.of(first.shape[1:], first.dtype, self))
+        return AsImages(self, tuple(first.shape[1:]), first.dtype) if images else self
 
     def _require_one_tensor(self) -> None:
         if len(self._columns) > 1:
@@ -179,7 +169,7 @@ class MappedDataset(_InMemory):
     def __init__(self, dataset: _InMemory, transform: Callable[[Any], Any]) -> None:
         self._dataset = dataset
         self._transform = transform
-        self._unpacked = dataset._unpacked
+        self.schema = dataset.schema
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -187,29 +177,25 @@ class MappedDataset(_InMemory):
     def __repr__(self) -> str:
         return f"<{self._transform!r} of {self._dataset!r}>"
 
-    @property
-    def labels(self) -> None:
-        """Unknown, since the transform may change them."""
-
     def get_batch(self, indices: Iterable[int]) -> Any:
         """The transform of these examples."""
         return self._transform(self._dataset.get_batch(indices))
 
-    def _select(self, indices: Ints, workers: Workers) -> Samples:
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         result = self.get_batch(indices.tolist())
-        if isinstance(result, list) and len(self._unpacked) > 1:
+        if isinstance(result, list) and len(self.schema) > 1:
             result = tuple(map(list, zip(*result, strict=True)))
         columns = [
             Column(_unwrapped(part)) for part in (result if isinstance(result, tuple) else [result])
         ]
-        if [len(column) for column in columns] != [len(indices)] * len(self._unpacked):
+        if [len(column) for column in columns] != [len(indices)] * len(self.schema):
             raise ValueError(
-                f"{self._transform!r} must return {len(self._unpacked)} arrays of {len(indices)} "
+                f"{self._transform!r} must return {len(self.schema)} arrays of {len(indices)} "
                 f"rows, not of {[len(column) for column in columns]}"
             )
         rows = np.arange(len(indices))
-        named = zip(self._unpacked, columns, strict=True)
-        return Samples(None, {name: column.gather(rows) for name, column in named})
+        named = zip(self.schema, columns, strict=True)
+        return {name: column.gather(rows) for name, column in named}
 
 
 def _unwrapped(part: Any) -> Any:

@@ -7,7 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from feedline._errors import DataError
+from feedline._errors import DataError, Location
+from feedline._fields.kind import Kind
+from feedline._fields.schema import Schema
+from feedline._fields.values import Label, Value
 from feedline._runtime import files
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
@@ -24,19 +27,14 @@ _IDENTIFYING_ROWS = 64
 
 
 class TextSource(Source):
-    _has_images = False
     _table: RowTable
 
     def __len__(self) -> int:
         return len(self._table)
 
-    @property
-    def keys(self) -> range:
-        """Each sample's row number."""
-        return range(len(self))
-
-    def _error(self, index: int, cause: str) -> DataError:
-        return self._table.error(index, cause)
+    def locate(self, index: int) -> Location:
+        place = self._table.error(index, "")
+        return Location(place.path, line=place.line)
 
     def _identity(self) -> Iterator[Any]:
         count = min(len(self), _IDENTIFYING_ROWS)
@@ -50,6 +48,14 @@ class TextSource(Source):
                 f"{len(self):,} rows of data",
                 labels.files[0].origin,
             )
+
+
+def table_schema(has_labels: bool, *others: str) -> Schema:
+    """`others` are fields that do not unpack."""
+    kinds: dict[str, Kind] = (
+        {"data": Value(), "label": Label()} if has_labels else {"data": Value()}
+    )
+    return Schema(kinds | dict.fromkeys(others, Value()), list(kinds))
 
 
 def in_parts(table: RowTable) -> Iterator[Ints]:

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar, dataclass_transform
 
 import numpy as np
 
-from feedline import _checks
+from feedline._interface.support import _checks
 from feedline.compat.mxnet._failures import as_mxnet_errors, log
 
 _Class = TypeVar("_Class", bound=type)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline._plan.steps import HueSpace, Quality
-from feedline._types import Floats
+from feedline._interface.engine import Enhancement, HueSpace
+from feedline._interface.support import Floats
 from feedline.compat.mxnet._arguments import options
+from feedline.transforms import Draws, Plan
 
 # ImageNet's principal components: eigenvectors as columns, times their eigenvalues.
 _COMPONENTS = np.array(
@@ -41,9 +40,9 @@ class Colours(ColourOptions):
 
     def _jitter(self, plan: Plan, draws: Draws) -> None:
         limits = {
-            Quality.BRIGHTNESS: self.brightness,
-            Quality.CONTRAST: self.contrast,
-            Quality.SATURATION: self.saturation if plan.channels > 1 else 0,
+            Enhancement.BRIGHTNESS: self.brightness,
+            Enhancement.CONTRAST: self.contrast,
+            Enhancement.SATURATION: self.saturation if plan.channels > 1 else 0,
         }
         if qualities := [quality for quality, limit in limits.items() if limit > 0]:
             spreads = np.array([limits[quality] for quality in qualities])

@@ -5,17 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from feedline import _checks
-from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline._plan.steps import Quality
-from feedline._types import Bools, Ints
+from feedline._interface.engine import Enhancement
+from feedline._interface.support import Bools, Ints, _checks
 from feedline.compat.mxnet import _resizing
 from feedline.compat.mxnet._arguments import extract, options
 from feedline.compat.mxnet._colours import shift_hls
 from feedline.compat.mxnet._geometry import border_colour
 from feedline.compat.mxnet._objects import Objects
 from feedline.compat.mxnet._samplers import SamplerOptions, Samplers
+from feedline.transforms import Draws, Plan
 
 _LEAST_EXPANSION = 1.05
 
@@ -112,7 +110,9 @@ class Detection(DetectionOptions):
             shift_hls(plan.where(shifted), *shifts[:, shifted])
         change = draws.uniform(-1, 1) * self.max_random_contrast
         if (changed := draws.chance(self.random_contrast_prob) & (change != 0)).any():
-            plan.where(changed).enhance(Quality.BRIGHTNESS, 1 + change[changed], truncates=False)
+            plan.where(changed).enhance(
+                Enhancement.BRIGHTNESS, 1 + change[changed], truncates=False
+            )
 
     def _add_borders(self, plan: Plan, sides: Ints, beside: Bools) -> None:
         colour = border_colour(plan, self.fill_value)

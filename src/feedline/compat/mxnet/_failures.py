@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import Iterator
 
-from feedline._errors import DataError
+from feedline import DataError
 from feedline.compat.mxnet.base import MXNetError
 
 log = logging.getLogger("feedline.compat.mxnet")

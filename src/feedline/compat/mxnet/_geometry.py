@@ -5,14 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from feedline import _checks
-from feedline._plan import matrices
-from feedline._plan.draws import Draws, Proposal
-from feedline._plan.plan import Plan
-from feedline._plan.steps import Sampling, WarpKernel
-from feedline._types import Floats, Ints
+from feedline._interface.engine import Proposal, Sampling, WarpKernel, matrices
+from feedline._interface.support import Floats, Ints, _checks
 from feedline.compat.mxnet import _resizing
 from feedline.compat.mxnet._arguments import options
+from feedline.transforms import Draws, Plan
 
 _CROP_TRIES = 10
 _NO_LIMIT = 1e10

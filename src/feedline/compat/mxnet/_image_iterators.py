@@ -6,10 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._containers.batch import Batch
-from feedline._runtime import files
-from feedline._types import PathLike
+from feedline import Batch
+from feedline._interface.support import PathLike, _checks, files
 from feedline.compat.mxnet._arguments import extract, iterator, options
 from feedline.compat.mxnet._colours import ColourOptions, Colours
 from feedline.compat.mxnet._detection import Detection, DetectionOptions
@@ -18,7 +16,7 @@ from feedline.compat.mxnet._objects import MALFORMED, well_formed
 from feedline.compat.mxnet._recipes import Augment, AugmentObjects, Mirror, Normalize
 from feedline.compat.mxnet._record_iterator import LabelFields, RecordIter
 from feedline.compat.mxnet._records import Records
-from feedline.transforms._base import Transform
+from feedline.transforms import Transform
 
 _NO_MEANS = (0.0,) * 4
 

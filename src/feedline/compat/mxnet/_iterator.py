@@ -4,17 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from feedline import _checks
-from feedline._containers.batch import Batch
-from feedline._errors import DataError
-from feedline._loader.loader import Loader
-from feedline._types import Ints
+from feedline import Batch, DataError, Loader
+from feedline._interface.engine import Step
+from feedline._interface.support import Ints, _checks
 from feedline.compat.mxnet._arguments import options
 from feedline.compat.mxnet._failures import MXNetDataError
+from feedline.compat.mxnet._part import Part
 from feedline.compat.mxnet._protocol import DataBatch, DataDesc, DataIter
-from feedline.compat.mxnet._stream import Stream
 from feedline.compat.mxnet.base import MXNetError
-from feedline.transforms._base import Step
 
 MOST_AHEAD = 16
 
@@ -25,7 +22,7 @@ class Rows(NamedTuple):
     data: Any
     label: Any
     index: Any
-    # If samples were skipped: where in the stream the others stand.
+    # If samples were skipped: where in the endless order the others stand.
     good_positions: Ints | None = None
 
 
@@ -71,7 +68,7 @@ class LoaderIter(DataIter, ABC):
         # Whether an epoch starts behind the rows that filled up the one before.
         self._carries_over = False
         self._current: DataBatch | None = None
-        # Places in the stream: of the next batch, and of the end of this epoch's pass.
+        # Positions in the endless order: of the next batch, and of the end of this epoch's pass.
         self._position = self._end = 0
         self._open()
         self._seek(0)
@@ -89,18 +86,16 @@ class LoaderIter(DataIter, ABC):
         """The loader's batch as one or more of MXNet's."""
 
     def _use(
-        self, stream: Stream, steps: Sequence[Step] = (), batches_at_once: int = 1, **settings: Any
+        self, part: Part, steps: Sequence[Step] = (), batches_at_once: int = 1, **settings: Any
     ) -> None:
-        self._pass_size = stream.pass_size
+        self._pass_size = len(part)
         self._batches_at_once = batches_at_once
-        self._loader = self._loader_of(stream, steps, self.batch_size * batches_at_once, **settings)
+        self._loader = self._loader_of(part, steps, self.batch_size * batches_at_once, **settings)
 
-    def _loader_of(
-        self, stream: Stream, steps: Sequence[Step], rows: int, **settings: Any
-    ) -> Loader:
+    def _loader_of(self, part: Part, steps: Sequence[Step], rows: int, **settings: Any) -> Loader:
         prefetch = min(max(self.prefetch_buffer - 1, 0), MOST_AHEAD)
         return Loader(
-            stream, steps, batch_size=rows, rank=0, world_size=1, prefetch=prefetch, **settings
+            part, steps, batch_size=rows, endless=True, world_size=1, prefetch=prefetch, **settings
         )
 
     def reset(self) -> None:
@@ -157,7 +152,7 @@ class LoaderIter(DataIter, ABC):
         return DataBatch([data], [label], max(self.batch_size - self._end, 0), index)
 
     def _seek(self, position: int) -> None:
-        self._loader.load_state_dict(self._loader.state_dict() | {"position": position})
+        self._loader.seek(position)
         self._batches = iter(self._loader)
         self._ready: Iterator[Rows] = iter(())
         self._position, self._end = position, position + self._pass_size

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from feedline._errors import DataError
-from feedline._sources.list_file import is_number
-from feedline._sources.text import read_lines
+from feedline import DataError
+from feedline._interface.formats import is_number, read_lines
 
 
 class Entry(NamedTuple):

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import DataError
-from feedline._runtime import files
-from feedline._runtime.partial_files import write_whole
+from feedline import DataError
+from feedline._interface.support import files, write_whole
 
 _LIST = struct.pack("<QQQ", 0x112, 0, 1)
 _OLD_MARK, _MARK, _NUMPY_MARK = 0xF993FAC8, 0xF993FAC9, 0xF993FACA

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._types import Bools, Floats, Ints
+from feedline._interface.support import Bools, Floats, Ints
 from feedline.compat.mxnet._records import Labels
 
 MALFORMED = (

@@ -9,16 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from feedline._errors import DataError
-from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline._runtime import files
-from feedline._runtime.partial_files import flush, partial
-from feedline._sources.records.recordio_writer import image_record, write_indexed
+from feedline import DataError
+from feedline._interface.formats import image_record, write_indexed
+from feedline._interface.support import files, flush, partial
 from feedline.compat.mxnet import _pictures
 from feedline.compat.mxnet._lists import Entry, read_entries
 from feedline.compat.mxnet._resizing import Method, resize_shorter_side
-from feedline.transforms._base import Transform
+from feedline.transforms import Draws, Plan, Transform
 
 _AHEAD_PER_THREAD = 4
 
@@ -28,7 +25,7 @@ class _Reshape(Transform):
     center_crop: bool
     shorter_side: int
 
-    def _edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, draws: Draws) -> None:
         if self.center_crop:
             side = np.minimum(plan.heights, plan.widths)
             plan.crop((plan.heights - side) // 2, (plan.widths - side) // 2, side, side)

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from feedline._errors import DataError
-from feedline._runtime import files
+from feedline import DataError
+from feedline._interface.support import files
 from feedline.compat.mxnet._failures import log
 
 _COMPANIONS = (".idx", ".lst")

@@ -6,18 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from feedline._backends.cpu import decode_one
-from feedline._codecs.images import HeaderReader
-from feedline._codecs.options import MAX_PIXELS, Mode, Undecodable
-from feedline._codecs.pillow import PillowImage
-from feedline._codecs.private_pillow import pillow
-from feedline._errors import BadSamples, DataError
-from feedline._loader.single import apply
-from feedline._runtime.ranges import Ranges
-from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
-from feedline._types import Bytes
-from feedline.transforms._base import Decode, Transform
+from feedline import DataError, apply
+from feedline._interface.engine import decode_with
+from feedline._interface.formats import MAX_PIXELS, Mode, PillowImage, Undecodable, pillow
+from feedline._interface.support import Bytes
+from feedline.transforms import Decode, Transform
 
 MODES: dict[int, Mode] = {1: "L", 3: "RGB", 4: "RGBA"}
 
@@ -44,11 +37,7 @@ def decode(data: bytes, flag: int, *steps: Transform, exif: bool = True) -> Byte
         pixels: Bytes = apply([options, *steps], data, layout="NHWC")
         return pixels
     # A third quicker for a small image, since there is no recipe to plan.
-    try:
-        samples = Samples(Ranges.of_bytes([data]), {})
-        return decode_one(samples.open_images(HeaderReader(options), Workers()))
-    except BadSamples as bad:
-        raise _unusable(bad.causes[0]) from None
+    return decode_with(options, data)
 
 
 def _unusable(cause: object) -> DataError:

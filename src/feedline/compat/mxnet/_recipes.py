@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import Draws
-from feedline._plan.output import DataType
-from feedline._plan.plan import Plan
+from feedline._interface.engine import DataType, derive_each
 from feedline.compat.mxnet._colours import Colours
 from feedline.compat.mxnet._detection import Detection
 from feedline.compat.mxnet._geometry import Geometry
 from feedline.compat.mxnet._objects import Objects
-from feedline.transforms._base import Transform
+from feedline.transforms import Draws, Plan, Transform
 
 # The columns before the label: channels, height, width and the label's length.
 _SIZE_COLUMNS = 4
@@ -26,10 +24,25 @@ _SIZE_COLUMNS = 4
 _NORMALIZE_BRANCH = 1 << 32
 
 
+@dataclass(frozen=True)
+class Keyed(Transform):
+    """Adds the fields "position", in the endless order, and "random_key"."""
+
+    acts_on = "fields"
+
+    seed: int
+    part: range
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        passes, records = plan.positions // len(self.part), plan.indices + self.part.start
+        keys = derive_each(derive_each(self.seed, passes), records)
+        plan.fields |= {"position": plan.positions, "random_key": keys}
+
+
 class _RecordTransform(Transform):
-    def _edit(self, plan: Plan, draws: Draws) -> None:
-        if len(plan) and (fields := plan.shared.fields) is not None:
-            self._edit_records(plan, fields, Draws(fields["random_key"]))
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        if len(plan):
+            self._edit_records(plan, plan.fields, Draws(plan.fields["random_key"]))
 
     @abstractmethod
     def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None: ...

@@ -10,28 +10,20 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._containers.batch import Batch
-from feedline._errors import DataError, amended
-from feedline._loader.skipping import default_limit
-from feedline._plan.draws import derive, derive_each
-from feedline._runtime import files
-from feedline._runtime.buffers import BufferPool
-from feedline._runtime.cores import usable_cores
-from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
-from feedline._sources.order import Order, Permutation
-from feedline._types import Ints, PathLike
+from feedline import Batch, DataError, Image, Schema, Value
+from feedline._interface.engine import BufferPool, Order, Permutation, Step, Workers, derive
+from feedline._interface.support import Ints, PathLike, _checks, files, usable_cores
 from feedline.compat.mxnet import _paths
 from feedline.compat.mxnet._arguments import options
 from feedline.compat.mxnet._failures import log
 from feedline.compat.mxnet._iterator import LoaderIter, PartOptions, Rows
 from feedline.compat.mxnet._mean_image import load_mean, save_mean
+from feedline.compat.mxnet._part import Part
 from feedline.compat.mxnet._pictures import MODES, OpenCVDecode
+from feedline.compat.mxnet._recipes import Keyed
 from feedline.compat.mxnet._records import Labels, Records, shuffled_chunks
-from feedline.compat.mxnet._stream import Stream
 from feedline.compat.mxnet.ndarray import NDArray as Array
-from feedline.transforms._base import Step, Transform
+from feedline.transforms import Transform
 
 LabelFields: TypeAlias = Callable[[Ints], dict[str, Any]]
 
@@ -88,17 +80,22 @@ class RecordIter(LoaderIter, PartOptions):
             bounds = records.bytes_part(self.num_parts, self.part_index)
         part = self._part(*bounds, len(records))
 
-        seed = derive(0, self._augmentation_seed())
-        select = functools.partial(_select, records, self._label_fields(records, part), seed)
-        self._stream = Stream(records, part, select, self._order(records, part, bool(indexes)))
-        self._steps: list[Step] = [OpenCVDecode(MODES[self.data_shape[0]]), self._augmenter()]
+        read = functools.partial(_read, records, labels := self._label_fields(records, part))
+        others = [*labels(np.array(part[:1])), "id"]
+        schema = Schema({"image": Image(), **dict.fromkeys(others, Value())})
+        self._records = Part(records, part, schema, read, self._order(records, part, bool(indexes)))
+        self._steps: list[Step] = [
+            OpenCVDecode(MODES[self.data_shape[0]]),
+            Keyed(derive(0, self._augmentation_seed()), part),
+            self._augmenter(),
+        ]
         self._settings: dict[str, Any] = {
             "threads": min(self.preprocess_threads, usable_cores()),
             "on_error": self.on_error,
         }
         self._mean: NDArray[np.float32] | None = None
         self._copies = BufferPool(keep=2)
-        self._use(self._stream, [*self._steps, *self._last_steps()], **self._settings)
+        self._use(self._records, [*self._steps, *self._last_steps()], **self._settings)
         if self.verbose:
             threads = self._settings["threads"]
             log.info("%s: %d records, decoded by %d threads", paths, len(part), threads)
@@ -153,13 +150,13 @@ class RecordIter(LoaderIter, PartOptions):
         return mean
 
     def _average(self) -> NDArray[np.float32]:
-        size = self._stream.pass_size
+        size = len(self._records)
         total, count = np.zeros(self.data_shape, np.int64), 0
         with self._loader_of(
-            self._stream, self._steps, self.batch_size, **self._settings
+            self._records, self._steps, self.batch_size, **self._settings
         ) as loader:
             for batch in itertools.islice(loader, -(-size // self.batch_size)):
-                real = int((batch.indices[: self.batch_size - batch.pad] < size).sum())
+                real = int((batch.position[: self.batch_size - batch.pad] < size).sum())
                 total += batch.image[:real].sum(axis=0, dtype=np.int64)
                 count += real
         return (total / max(count, 1)).astype(np.float32)
@@ -179,24 +176,10 @@ class RecordIter(LoaderIter, PartOptions):
         return images
 
     def _split(self, loaded: Batch) -> Sequence[Rows]:
-        good = None
-        if loaded.pad:
-            good = loaded.indices[: -loaded.pad]
-            self._limit_skipping()
+        good = loaded.position[: -loaded.pad] if loaded.pad else None
         label = loaded.label[:, 0] if loaded.label.shape[1] == 1 else loaded.label
         return [Rows(Array(self._finished(loaded), self._copies), Array(label), loaded.id, good)]
 
-    def _limit_skipping(self) -> None:
-        """The loader's own limit is a share of its epoch, which is endless."""
-        errors, limit = self.errors, default_limit(self._pass_size)
-        if len(errors) > limit:
-            remark = f"that makes {len(errors):,} bad records, over the limit of {limit:,}"
-            raise amended(errors[-1], remark)
 
-
-def _select(
-    records: Records, labels: LabelFields, seed: int, rows: Ints, passes: Ints, workers: Workers
-) -> Samples:
-    keys = derive_each(derive_each(seed, passes), rows)
-    fields = {**labels(rows), "id": records._ids[rows], "random_key": keys}
-    return Samples(records._select(rows, workers).images, fields)
+def _read(records: Records, labels: LabelFields, rows: Ints, workers: Workers) -> dict[str, Any]:
+    return {"image": records.read(rows, workers)["image"], **labels(rows), "id": records._ids[rows]}

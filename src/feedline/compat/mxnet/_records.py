@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._containers.ragged import spans
-from feedline._errors import DataError
-from feedline._plan.draws import derive, derive_each
-from feedline._runtime import files
-from feedline._sources.order import Permutation, Purpose
-from feedline._sources.records.recordio import RecordIO
-from feedline._types import Ints
+from feedline import DataError, RecordIO
+from feedline._interface.engine import Permutation, Purpose, derive, derive_each
+from feedline._interface.support import Ints, files, spans
 from feedline.compat.mxnet._lists import read_entries
 
 _CHUNK_SLACK = 1.1

@@ -4,10 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from feedline._plan.draws import Draws
-from feedline._plan.plan import Plan
-from feedline._plan.steps import Edge, Filter, Kernel
-from feedline._types import Ints
+from feedline._interface.engine import Edge, Filter, Kernel
+from feedline._interface.support import Ints
+from feedline.transforms import Draws, Plan
 
 
 class Method(IntEnum):
@@ -37,11 +36,7 @@ def choose_methods(
 
 
 def resize_with(plan: Plan, height: Ints | int, width: Ints | int, methods: Ints) -> None:
-    kernels = _KERNELS[methods]
-    if (area := methods == Method.AREA).any():
-        grows = (height > plan.heights) | (width > plan.widths)
-        kernels[area & grows] = Kernel.OPENCV_GROWING_AREA
-    plan.resize(height, width, Filter(kernels, False, Edge.REPEAT))
+    plan.resize(height, width, Filter(_KERNELS[methods], False, Edge.REPEAT))
 
 
 def resize(plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int) -> None:

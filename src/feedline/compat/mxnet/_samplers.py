@@ -7,10 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._plan.draws import Draws
-from feedline._types import Bools, Floats, Ints
+from feedline._interface.support import Bools, Floats, Ints, _checks
 from feedline.compat.mxnet._arguments import options
+from feedline.transforms import Draws
 
 _BOUNDED = ("scales", "aspect_ratios", "overlaps", "sample_coverages", "object_coverages")
 

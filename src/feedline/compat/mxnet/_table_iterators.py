@@ -9,38 +9,30 @@ from typing import Any, Literal
 
 import numpy as np
 
-from feedline import _native
-from feedline._containers.batch import Batch
-from feedline._errors import BadSamples, DataError
-from feedline._runtime.buffers import BufferPool
-from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source
-from feedline._sources.order import Permutation
-from feedline._sources.tables.csv import CSV
-from feedline._sources.tables.libsvm import LibSVM
-from feedline._sources.tables.mnist import MNIST, IdxFile
-from feedline._sources.tables.row_table import RowTable
-from feedline._sources.tables.sparse_rows import SparseRows
-from feedline._types import Ints, PathLike
+from feedline import CSV, MNIST, BadSamples, Batch, DataError, LibSVM, Schema, Source, Value
+from feedline._interface.engine import BufferPool, Permutation, Workers, _native
+from feedline._interface.formats import IdxFile, RowTable, SparseRows
+from feedline._interface.support import Ints, PathLike
 from feedline.compat.mxnet import _paths
 from feedline.compat.mxnet._arguments import iterator, options
 from feedline.compat.mxnet._failures import log
 from feedline.compat.mxnet._iterator import MOST_AHEAD, LoaderIter, PartOptions, Rows
-from feedline.compat.mxnet._stream import Stream
+from feedline.compat.mxnet._part import Part
 from feedline.compat.mxnet.ndarray import CSRNDArray, NDArray
 
 _NO_FILE = ("NULL", "")
 # Small batches are loaded several at a time, which spreads the cost of each call.
 _BYTES_AT_ONCE = 4 << 20
 _MOST_BATCHES_AT_ONCE = 64
+_SCHEMA = Schema(dict.fromkeys(["data", "label", "index"], Value()))
 
 
 @options
 class _TableIter(LoaderIter):
-    def _use_rows(self, stream: Stream, row_bytes: float) -> None:
-        rows = min(stream.pass_size, _BYTES_AT_ONCE / row_bytes)
+    def _use_rows(self, part: Part, row_bytes: float) -> None:
+        rows = min(len(part), _BYTES_AT_ONCE / row_bytes)
         batches = min(max(int(rows // self.batch_size), 1), _MOST_BATCHES_AT_ONCE)
-        self._use(stream, batches_at_once=batches)
+        self._use(part, batches_at_once=batches)
 
     def _split(self, loaded: Batch) -> Sequence[Rows]:
         data, label, index, size = loaded.data, loaded.label, loaded.index, self.batch_size
@@ -66,8 +58,8 @@ class CSVIter(_TableIter):
         if self.label_csv not in _NO_FILE:
             labels = self._read("label_csv", "label_shape")
             data._require_same_length(labels._table)
-        select = functools.partial(_select_csv, data, labels)
-        self._use_rows(Stream(data, range(len(data)), select), _row_bytes(data._table))
+        read = functools.partial(_read_csv, data, labels)
+        self._use_rows(Part(data, range(len(data)), _SCHEMA, read), _row_bytes(data._table))
 
     def _read(self, path: str, shape: str) -> CSV:
         paths, settings = _paths.split_options(path, getattr(self, path), ["delimiter"])
@@ -107,13 +99,13 @@ class LibSVMIter(_TableIter, PartOptions):
             )
         labels = self._read("label_libsvm", "label_shape") if separate else None
         source = self._read("data_libsvm", "data_shape", labels)
-        if "label" not in source._unpacked:
+        if "label" not in source.schema:
             raise source._error(0, "it has no label before its pairs")
         table = source._table
         start, stop = (_first_row(table, self.num_parts, self.part_index + n) for n in (0, 1))
         part = self._part(start, stop, len(source))
-        select = functools.partial(_select_libsvm, source, part.start)
-        self._use_rows(Stream(source, part, select), _row_bytes(table))
+        read = functools.partial(_read_libsvm, source, part.start)
+        self._use_rows(Part(source, part, _SCHEMA, read), _row_bytes(table))
 
     def _read(self, path: str, shape: str, labels: LibSVM | None = None) -> LibSVM:
         paths, settings = _paths.split_options(path, getattr(self, path), ["indexing_mode"])
@@ -170,8 +162,8 @@ class MNISTIter(_TableIter, PartOptions):
         shape = (pixels,) if self.flat else (1, *images.shape[1:])
         buffers = BufferPool(keep=min(self.prefetch_buffer, MOST_AHEAD) + 2)
         whole_batches = part[: len(part) - len(part) % self.batch_size]
-        select = functools.partial(_select_mnist, images, labels.astype(np.float32), shape, buffers)
-        self._use_rows(Stream(source, whole_batches, select, lambda _: order), 4 * pixels)
+        read = functools.partial(_read_mnist, images, labels.astype(np.float32), shape, buffers)
+        self._use_rows(Part(source, whole_batches, _SCHEMA, read, lambda _: order), 4 * pixels)
         if not self.silent:
             log.info("%s: %d images of shape %s", self.image, len(part), shape)
 
@@ -198,40 +190,39 @@ def _first_row(table: RowTable, parts: int, index: int) -> int:
     return bisect.bisect_left(range(len(table)), True, key=is_behind_cut)
 
 
-def _samples(data: Any, label: Any, index: Ints) -> Samples:
+def _samples(data: Any, label: Any, index: Ints) -> dict[str, Any]:
     data, label = (
         CSRNDArray(field) if isinstance(field, SparseRows) else NDArray(field)
         for field in (data, label)
     )
-    return Samples(None, {"data": data, "label": label, "index": index.astype(np.uint64)})
+    return {"data": data, "label": label, "index": index.astype(np.uint64)}
 
 
-def _select_csv(data: CSV, labels: CSV | None, rows: Ints, _: Ints, workers: Workers) -> Samples:
-    values = data._select(rows, workers).fields["data"]
+def _read_csv(data: CSV, labels: CSV | None, rows: Ints, workers: Workers) -> dict[str, Any]:
+    values = data.read(rows, workers)["data"]
     if labels is None:
         return _samples(values, np.zeros(len(rows), values.dtype), rows)
     try:
-        return _samples(values, labels._select(rows, workers).fields["data"], rows)
+        return _samples(values, labels.read(rows, workers)["data"], rows)
     except BadSamples as bad:
         raise labels._first_error(rows, bad) from None
 
 
-def _select_libsvm(source: Source, first: int, rows: Ints, _: Ints, workers: Workers) -> Samples:
-    fields = source._select(rows, workers).fields
+def _read_libsvm(source: Source, first: int, rows: Ints, workers: Workers) -> dict[str, Any]:
+    fields = source.read(rows, workers)
     label = fields["label"]
     label = label if isinstance(label, SparseRows) else label.astype(np.float32)
     return _samples(fields["data"], label, rows - first)
 
 
-def _select_mnist(
+def _read_mnist(
     images: IdxFile,
     labels: Any,
     shape: tuple[int, ...],
     buffers: BufferPool,
     rows: Ints,
-    _: Ints,
     workers: Workers,
-) -> Samples:
+) -> dict[str, Any]:
     if images.array is None:
         table, picks = images.take(rows, workers), np.arange(len(rows))
     else:

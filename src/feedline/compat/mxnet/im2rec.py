@@ -12,9 +12,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from feedline._errors import DataError
-from feedline._plain_text import plain
-from feedline._runtime.partial_files import write_whole
+from feedline import DataError
+from feedline._interface.support import plain, write_whole
 from feedline.compat.mxnet._lists import Entry, can_be_listed
 from feedline.compat.mxnet._packing import Packer
 

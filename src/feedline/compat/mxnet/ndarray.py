@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray as NumPyArray
 
-from feedline._runtime.buffers import BufferPool
-from feedline._sources.tables.sparse_rows import SparseRows
+from feedline._interface.engine import BufferPool
+from feedline._interface.formats import SparseRows
 from feedline.compat.mxnet._comparisons import Comparable, Comparison, compare
 
 __all__ = ["CSRNDArray", "NDArray", "array"]

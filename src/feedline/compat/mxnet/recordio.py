@@ -9,12 +9,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from feedline import _checks, _native
-from feedline._errors import DataError, unreadable
-from feedline._sources.records.recordio_format import Malformed, parts_of, read_record
-from feedline._sources.records.recordio_writer import HEADER, image_record, index_line
-from feedline._sources.text import read_lines
-from feedline._types import Bytes, PathLike
+from feedline import DataError
+from feedline._interface.engine import _native
+from feedline._interface.formats import (
+    HEADER,
+    Malformed,
+    image_record,
+    index_line,
+    parts_of,
+    read_lines,
+    read_record,
+)
+from feedline._interface.support import Bytes, PathLike, _checks, unreadable
 from feedline.compat.mxnet import _pictures
 from feedline.compat.mxnet._failures import MXNetDataError, as_mxnet_errors
 from feedline.compat.mxnet.base import MXNetError

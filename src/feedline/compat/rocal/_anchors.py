@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._types import Floats
+from feedline._interface.support import Floats
 from feedline.compat.rocal._flow import areas
 
 _BELOW, _BETWEEN = -1, -2

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from feedline import _checks
+from feedline._interface.support import _checks
 from feedline.compat.rocal._constants import DataType, Layout
 
 DTYPES: dict[DataType, np.dtype[Any]] = {

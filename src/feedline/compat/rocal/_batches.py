@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._codecs.images import Images
-from feedline._types import Floats, Ints
+from feedline._interface.engine import Images
+from feedline._interface.support import Floats, Ints
 from feedline.compat.rocal._devices import Handover
 from feedline.compat.rocal._flow import Objects
 from feedline.compat.rocal._graph import Arrays

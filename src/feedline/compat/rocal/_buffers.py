@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._containers.frameworks import is_torch
-from feedline._containers.outputs import bytes_at, inspect_output
-from feedline._containers.tensors import TensorInfo, as_torch
+from feedline._interface.support import TensorInfo, as_torch, bytes_at, inspect_output, is_torch
 from feedline.compat.rocal._constants import MemoryType
 from feedline.compat.rocal._devices import Devices, has_gpu
 from feedline.compat.rocal._memory import assign, dtype_of

@@ -1,13 +1,12 @@
 """A pipeline's life: its graph, its threads and its current batch."""
 
 import weakref
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
-from feedline import _checks
-from feedline._loader.ranks import default_threads
-from feedline._runtime.cache import cache_folder
-from feedline._runtime.shared import Shared
-from feedline._runtime.workers import Workers
+from feedline import DataError
+from feedline._interface.engine import OnError, Shared, Workers, default_threads
+from feedline._interface.support import _checks, cache_folder
 from feedline.compat.rocal._batches import Result
 from feedline.compat.rocal._constants import Status
 from feedline.compat.rocal._data.supply import Engine, Supply
@@ -21,12 +20,18 @@ _MOST_THREADS = 1024
 
 class Context:
     def __init__(
-        self, batch_size: int, threads: int, seed: int, depth: int, devices: Devices
+        self,
+        batch_size: int,
+        threads: int,
+        seed: int,
+        depth: int,
+        devices: Devices,
+        on_error: OnError,
     ) -> None:
         self._batch_size = _checks.integer("batch_size", batch_size, 1)
         self._num_threads = _checks.integer("num_threads", threads, 0, _MOST_THREADS)
         self._prefetch_queue_depth = _checks.integer("prefetch_queue_depth", depth, 1, 1024)
-        self._graph = Graph(self._batch_size)
+        self._graph = Graph(self._batch_size, on_error)
         self._devices = devices
         self._output_memory_type = devices.memory_type
         self._shared = Shared(cache_folder(None))
@@ -133,6 +138,22 @@ class Context:
                 self._graph.supply.discard_work()
         self._engine = self._result = None
         return Status.OK
+
+    @property
+    def errors(self) -> list[DataError]:
+        """The samples that `on_error="skip"` has left out so far, each once."""
+        return list(self._graph.on_error.errors.values())
+
+    def state_dict(self) -> dict[str, Any]:
+        """A few JSON values that count the batches taken so far."""
+        return self._supply.state(self._running())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next run give the batch after the saved one. It builds the pipeline."""
+        engine = self.build()._running()
+        self._supply.restore(state, engine)
+        self._seed, self._result = engine.seed, None
+        self._supply.work_ahead(engine)
 
     def get_handle(self) -> Self:
         """The context that the transfer functions take, which is the pipeline itself."""

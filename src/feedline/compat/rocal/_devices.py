@@ -4,24 +4,13 @@ import contextlib
 import importlib
 import importlib.util
 import warnings
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from feedline import _checks
-from feedline._backends import cpu
-from feedline._backends.gpu.emulation import emulating
-from feedline._backends.target import Target
-from feedline._codecs.images import Images
-from feedline._loader.on_device import Backend, open_gpu
-from feedline._plan.output import Format
-from feedline._plan.plan import FinishedPlan
-from feedline._runtime.buffers import BufferPool
-from feedline._runtime.workers import Workers
+from feedline._interface.engine import Backend, BackendName, emulating, open_backend
+from feedline._interface.support import _checks
 from feedline.compat.rocal._constants import MemoryType
 from feedline.compat.rocal._memory import as_numpy, as_pinned
-
-if TYPE_CHECKING:
-    from feedline._backends.gpu.backend import Gpu
 
 # Makes the caller's stream wait for a batch.
 Handover = Callable[[], None]
@@ -37,7 +26,7 @@ class Devices:
     """Without a GPU, all that asks for one gets the CPU and host memory, and one warning."""
 
     def __init__(
-        self, on_cpu: bool, device_id: int, memory_type: MemoryType | None, backend: Backend
+        self, on_cpu: bool, device_id: int, memory_type: MemoryType | None, backend: BackendName
     ) -> None:
         use_kernels = _checks.choice("backend", backend, ("auto", "cpu", "gpu")) == "gpu"
         if use_kernels and on_cpu:
@@ -46,25 +35,25 @@ class Devices:
             memory_type = MemoryType.HOST_MEMORY if on_cpu else MemoryType.DEVICE_MEMORY
         self.memory_type = MemoryType.parse("output_memory_type", memory_type)
         self._fell_back = False
-        self._gpu: Gpu | None = None
+        self._gpu: Any = None
         if not on_cpu or self.memory_type == MemoryType.DEVICE_MEMORY:
             self._gpu = self.open(device_id, use_kernels)
             if self._gpu is None:
                 self.memory_type = MemoryType.HOST_MEMORY
         elif self.memory_type == MemoryType.PINNED_MEMORY and has_gpu():
             self._gpu = self.open(device_id)
+        self.backend: Backend = self._gpu or open_backend("cpu", "cpu", None)
 
     @property
     def device_is_host(self) -> bool:
         """Whether what the script takes for device memory is the host's."""
         return self._fell_back or emulating()
 
-    def open(self, device_id: int, use_kernels: bool = False) -> "Gpu | None":
+    def open(self, device_id: int, use_kernels: bool = False) -> Backend | None:
         if has_gpu():
             name = f"cuda:{_checks.integer('device_id', device_id, 0)}"
-            gpu = open_gpu(name, "gpu" if use_kernels else "cpu", "torch")
-            if gpu and use_kernels:
-                gpu.check_kernels()
+            gpu = open_backend(name, "gpu" if use_kernels else "cpu", "torch")
+            gpu.check()
             return gpu
         if not self._fell_back:
             self._fell_back = True
@@ -78,25 +67,7 @@ class Devices:
 
     def queuing(self) -> contextlib.AbstractContextManager[Handover]:
         """The GPU's part of the work within goes to a side stream."""
-        if self._gpu is None:
-            return contextlib.nullcontext(lambda: None)
-        return self._gpu.device.queuing(aside=True)
-
-    def render(
-        self,
-        images: Images,
-        orders: Sequence[tuple[FinishedPlan, Format]],
-        for_numpy: bool,
-        buffers: BufferPool,
-        workers: Workers,
-    ) -> list[Target]:
-        """One decode serves all. Pixels that a NumPy function will read are made on the CPU."""
-        if self._gpu is None or for_numpy:
-            targets, kernels = [Target(*order, buffers) for order in orders], None
-        else:
-            targets, kernels = self._gpu.prepare([(images, *order) for order in orders])
-        (kernels or cpu).render(images, targets, workers)
-        return targets
+        return self._gpu.queuing(aside=True) if self._gpu else contextlib.nullcontext(lambda: None)
 
     def place(self, values: Any) -> Any:
         """NumPy's array in host memory, and PyTorch's tensor in device or pinned memory."""
@@ -104,4 +75,4 @@ class Devices:
             return as_numpy(values)
         if self.memory_type == MemoryType.PINNED_MEMORY:
             return as_pinned(values, self._gpu.device.pinned)
-        return self._gpu.framework.adopt(values)
+        return self._gpu.adopt(values)

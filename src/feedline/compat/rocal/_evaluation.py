@@ -1,4 +1,4 @@
-"""Runs a graph on one batch.
+"""Turns a graph into plans for one batch, which the executor renders.
 
 A run of edits is one Plan. All Plans that start from the same images are rendered together, so each
 image is decoded once. A NumPy function ends the Plans that lead to it, and starts new ones.
@@ -10,23 +10,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._backends.target import Target
-from feedline._codecs.images import Images, RawImages
-from feedline._containers.frameworks import is_torch
-from feedline._containers.members import Packed
-from feedline._errors import BadSamples
-from feedline._plan.draws import Draws
-from feedline._plan.output import PIXELS, DataType, Format
-from feedline._plan.plan import Plan
-from feedline._runtime.buffers import BufferPool
-from feedline._runtime.workers import Workers
-from feedline._types import Ints
+from feedline import BadSamples, Image, Schema
+from feedline._interface.engine import (
+    PIXELS,
+    DataType,
+    Executor,
+    Format,
+    Images,
+    OutputBuffer,
+    RawImages,
+    Workers,
+)
+from feedline._interface.support import Ints, Packed, is_torch
 from feedline.compat.rocal._anchors import are_fractions
 from feedline.compat.rocal._batches import Inputs, Result, Slots
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._flow import Flow, Objects
 from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
+from feedline.transforms import Draws, Plan
 
 
 class _Need(NamedTuple):
@@ -37,7 +39,7 @@ class _Need(NamedTuple):
 
 
 class _Made(NamedTuple):
-    samples: Target | Arrays
+    samples: OutputBuffer | Arrays
     objects: Objects | None
     sizes: Ints | None
 
@@ -60,7 +62,8 @@ class Evaluator:
         self._for_numpy: set[Node] = set()
         for node in graph.outputs:
             self._require(_Need(node, False))
-        self._buffers = BufferPool(batches_alive * sum(map(len, self._needs.values())))
+        recycled = batches_alive * len(self._needs)
+        self._executor = Executor(Schema({"image": Image()}), None, None, devices.backend, recycled)
 
     def _require(self, need: _Need) -> None:
         start = _chain(need.node)[0]
@@ -95,11 +98,11 @@ class Evaluator:
                 continue
             images = RawImages.pack(data) if isinstance(data, list) else data
             flows = [_plan(need, images, objects, draws) for need in needs]
-            orders = list(zip(map(Flow.finish, flows), map(_format, needs), strict=True))
-            for_numpy = start in self._for_numpy
-            targets = self._devices.render(images, orders, for_numpy, self._buffers, workers)
-            for need, flow, target in zip(needs, flows, targets, strict=True):
-                made[need] = _Made(target, flow.objects, _sizes(target.plan))
+            plans, formats = list(map(Flow.finish, flows)), list(map(_format, needs))
+            # Pixels that a NumPy function will read are made on the CPU.
+            buffers = self._executor.render(plans, formats, workers, start in self._for_numpy)
+            for need, flow, buffer in zip(needs, flows, buffers, strict=True):
+                made[need] = _Made(buffer, flow.objects, _sizes(buffer.plan))
         return [made[_Need(node, False)] for node in self._graph.outputs]
 
     def _match_anchors(self, result: Result) -> None:
@@ -118,7 +121,11 @@ def _chain(node: Node) -> list[Node]:
 
 
 def _plan(need: _Need, images: Images, objects: Objects | None, draws: Draws) -> Flow:
-    flow = Flow(Plan(images.heights, images.widths, images.channels), copy.deepcopy(objects), draws)
+    flow = Flow(
+        Plan._of_images(images.heights, images.widths, images.channels, images),
+        copy.deepcopy(objects),
+        draws,
+    )
     for node in _chain(need.node)[1:]:
         assert node.edit is not None
         flow.begin(node.place)
@@ -151,7 +158,7 @@ def _sizes(images: Any) -> Ints | None:
 
 def _in_slots(made: _Made, slot: tuple[int, ...]) -> tuple[Any, Ints]:
     """The batch, in the memory where it was made, and each sample's shape."""
-    if isinstance(made.samples, Target) and ((shapes := made.samples.shapes) == slot).all():
+    if isinstance(made.samples, OutputBuffer) and ((shapes := made.samples.shapes) == slot).all():
         return made.samples.values.reshape(-1, *slot), shapes
     arrays = made.arrays()
     shapes = np.array([array.shape for array in arrays], np.int64)

@@ -6,35 +6,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._plan.annotations import Annotations
-from feedline._plan.columns import Rows
-from feedline._plan.draws import Draws
-from feedline._plan.plan import FinishedPlan, Plan
-from feedline._types import Bools, Floats, Ints
+from feedline._interface.engine import Objects as ObjectTable
+from feedline._interface.engine import Rows
+from feedline._interface.support import Bools, Floats, Ints
 from feedline.compat.rocal._parameters import Parameter
+from feedline.transforms import Draws, Plan
 
 _LEAST_AREA_KEPT = 0.25
 
 
-class Objects(Annotations):
+class Objects(ObjectTable):
     """Boxes and their labels. `maps` lead from each original image to where it is now."""
 
     def __init__(self, boxes: Sequence[NDArray[Any]], **columns: NDArray[Any]) -> None:
         count = len(boxes)
         owners = np.repeat(np.arange(count), [len(own) for own in boxes])
         joined = np.concatenate(boxes, dtype=np.float64).reshape(-1, 4)
-        super().__init__(count, owners, {"boxes": joined, **columns}, None, None)
+        super().__init__(count, owners, {"boxes": joined, **columns}, "boxes")
         self.maps = np.tile(np.eye(3), (count, 1, 1))
-
-    @property
-    def boxes(self) -> Floats:
-        return self.columns["boxes"]
 
     def by_sample(self, column: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(column, self.owners.searchsorted(np.arange(1, self.count)))
 
-    def move(self, rows: Rows, maps: Floats, heights: Ints, widths: Ints) -> None:
-        super().move(rows, maps, heights, widths)
+    def move(
+        self,
+        rows: Rows,
+        maps: Floats,
+        heights: Ints,
+        widths: Ints,
+        only: tuple[str, ...] | None = None,
+    ) -> None:
+        super().move(rows, maps, heights, widths, only)
         self.maps[rows] = maps @ self.maps[rows]
 
 
@@ -52,7 +54,9 @@ def centres_within(boxes: Floats, windows: Floats) -> Bools:
 class Flow:
     def __init__(self, plan: Plan, objects: Objects | None, draws: Draws) -> None:
         self.plan = plan
-        self.objects = plan.shared.annotations = objects
+        self.objects = objects
+        if objects is not None:
+            plan._tables.append(objects)
         self._batch_draws = draws
         # Those of the operator that is at work.
         self.draws = draws
@@ -95,7 +99,7 @@ class Flow:
                 rows[channel][channel], rows[channel][3] = scale[channel], bias[channel] + 0.5
             self.plan.color_matrix(rows)
 
-    def finish(self) -> FinishedPlan:
+    def finish(self) -> Plan:
         if self._scaling is not None:
             self.plan.rescale(*map(list, self._scaling))
-        return self.plan.finish()
+        return self.plan

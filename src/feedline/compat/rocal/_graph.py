@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._plan.draws import Draws
-from feedline._types import Floats, Ints
+from feedline._interface.engine import OnError
+from feedline._interface.support import Floats, Ints, _checks
 from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._parameters import Fixed, Parameter, Uniform
+from feedline.transforms import Draws
 
 if TYPE_CHECKING:
     from feedline.compat.rocal._data.datasets import Reader
@@ -119,8 +119,8 @@ class Node:
 
 
 class Graph:
-    def __init__(self, batch_size: int) -> None:
-        self.batch_size = batch_size
+    def __init__(self, batch_size: int, on_error: OnError) -> None:
+        self.batch_size, self.on_error = batch_size, on_error
         self.outputs: list[Node] = []
         self.reader: Reader | None = None
         self.supply: Supply | None = None

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._containers.frameworks import Framework, is_torch, torch_dtype
-from feedline._containers.tensors import inspect
-from feedline._runtime.buffers import BufferPool, memory_owner
+from feedline._interface.engine import BufferPool
+from feedline._interface.support import Framework, inspect, is_torch, memory_owner, torch_dtype
 
 
 def dtype_of(values: Any) -> np.dtype[Any]:

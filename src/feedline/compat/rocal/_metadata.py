@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._plan import matrices
+from feedline._interface.engine import matrices
 from feedline.compat.rocal._buffers import fill, filling
 from feedline.compat.rocal._context import Context
 from feedline.compat.rocal._flow import Objects

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedline._plan.draws import Draws
-from feedline._types import Floats
+from feedline._interface.support import Floats
+from feedline.transforms import Draws
 
 
 class Parameter(ABC):

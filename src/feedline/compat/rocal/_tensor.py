@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._containers.frameworks import is_torch
+from feedline._interface.support import _checks, is_torch
 from feedline.compat.rocal._batches import Slots
 from feedline.compat.rocal._buffers import fill, is_address
 from feedline.compat.rocal._constants import Layout

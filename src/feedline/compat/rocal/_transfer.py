@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _checks
-from feedline._backends.to_tensor import to_tensor
+from feedline import to_tensor
+from feedline._interface.support import _checks
 from feedline.compat.rocal._arguments import DTYPES, LAYOUT_NAMES, flag, parse_layout
 from feedline.compat.rocal._buffers import fill, filling, is_address
 from feedline.compat.rocal._constants import DataType, ExternalMode, Layout, MemoryType, Status

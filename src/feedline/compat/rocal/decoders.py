@@ -5,8 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline import _checks
-from feedline._types import PathLike
+from feedline._interface.support import PathLike, _checks
 from feedline.compat.rocal import readers
 from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._arguments import length
@@ -118,7 +117,7 @@ def _decode(arguments: _Decoding, window: Edit | None = None, raw: bool = False)
         if not isinstance(dataset, Records):
             raise ValueError("image_raw needs readers.tfrecord")
         dataset.raw_size = height, width
-    graph.set_supply(Reading(dataset, sharding, graph.batch_size))
+    graph.set_supply(Reading(dataset, sharding, graph))
 
     is_given = policy in (DecodeSize.USER_GIVEN_SIZE, DecodeSize.USER_GIVEN_SIZE_ORIG)
     node = decoded(graph, color, lambda: _extent(dataset, _USUAL_SLOT if is_given else 1), window)

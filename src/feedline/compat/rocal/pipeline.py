@@ -3,12 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 
-from feedline import _checks
-from feedline._loader.on_device import Backend
+from feedline._interface.engine import BackendName, OnError
+from feedline._interface.support import _checks
 from feedline.compat.rocal import _transfer, types
 from feedline.compat.rocal._arguments import flag, three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, MemoryType, Status
@@ -42,6 +42,8 @@ class Pipeline(Metadata):
             warns, and uses host memory.
         output_memory_type: where the outputs lie, in place of what `rocal_cpu` says.
         backend: "gpu" also decodes and augments there, as it does for `fl.Loader`.
+        on_error, max_skipped: as for `fl.Loader`. Other samples of its batch stand in for a
+            skipped one, at the batch's end.
     """
 
     def __init__(
@@ -66,7 +68,9 @@ class Pipeline(Metadata):
         multiplier: Sequence[float] | None = None,
         offset: Sequence[float] | None = None,
         *,
-        backend: Backend = "auto",
+        backend: BackendName = "auto",
+        on_error: Literal["raise", "skip"] = "raise",
+        max_skipped: float | None = None,
     ) -> None:
         self._rocal_cpu = flag("rocal_cpu", rocal_cpu)
         self._device_id = device_id
@@ -80,7 +84,8 @@ class Pipeline(Metadata):
         self._multiplier = scale.tolist() if multiplier is None else list(multiplier)
         self._offset = shift.tolist() if offset is None else list(offset)
         devices = Devices(self._rocal_cpu, device_id, output_memory_type, backend)
-        super().__init__(batch_size, num_threads, seed, prefetch_queue_depth, devices)
+        skipping = OnError(on_error, max_skipped)
+        super().__init__(batch_size, num_threads, seed, prefetch_queue_depth, devices, skipping)
 
     rocalCopyToOutput = _transfer.rocalCopyToOutput
     rocalToTensor = _transfer.rocalToTensor

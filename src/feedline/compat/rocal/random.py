@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from feedline import _checks
+from feedline._interface.support import _checks
 from feedline.compat.rocal._graph import current_graph
 from feedline.compat.rocal._parameters import Coin, Normal, Parameter, Uniform
 

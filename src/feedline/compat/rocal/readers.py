@@ -9,11 +9,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline import _checks
-from feedline._errors import DataError
-from feedline._sources.image_folder import unchecked_folder
-from feedline._sources.image_list import unchecked_list
-from feedline._types import PathLike
+from feedline import DataError
+from feedline._interface.formats import unchecked_folder, unchecked_list
+from feedline._interface.support import PathLike, _checks
 from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._arguments import flag
 from feedline.compat.rocal._constants import Color, Layout, MissingComponent
@@ -88,7 +86,7 @@ def mxnet(path: PathLike, device: Any = None, **sharding: Unpack[ShardArguments]
 
     def open_(folder: PathLike, channels: int) -> Dataset:
         source = NumberedRecordIO(folder)
-        if "label" not in source._unpacked:
+        if "label" not in source.schema:
             raise DataError("it holds boxes, which rocAL does not read; use fl.RecordIO", folder)
         return Dataset(source, channels)
 
@@ -152,7 +150,7 @@ def numpy(
         sizes = dataset.shapes[:, 1:] if layout == Layout.NCHW else dataset.shapes[:, :2]
         extent = Extent(tuple(sizes.max(axis=0).tolist()), sizes)
     graph = current_graph()
-    graph.set_supply(Reading(dataset, Sharding.parse(sharding), graph.batch_size))
+    graph.set_supply(Reading(dataset, Sharding.parse(sharding), graph))
     dtype = np.dtype(dataset.dtype)
     return Node(graph, "readers.numpy", (), layout, dtype, dataset.channels, lambda: extent)
 
@@ -167,7 +165,7 @@ def cifar10(
     """CIFAR-10's binary files. No decoder follows."""
     color = Color.parse("image_type", image_type, Color.RGB_PLANAR, Color.RGB, Color.BGR)
     graph, dataset = current_graph(), arrays.cifar10(file_root, filename_prefix)
-    graph.set_supply(Reading(dataset, Sharding.parse(sharding), graph.batch_size))
+    graph.set_supply(Reading(dataset, Sharding.parse(sharding), graph))
     return decoded(graph, color, fixed(arrays.CIFAR_SIDE, arrays.CIFAR_SIDE))
 
 

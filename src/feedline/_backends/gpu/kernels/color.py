@@ -33,12 +33,12 @@ from feedline._backends.gpu.kernels.language import (
     width_of,
     write,
 )
-from feedline._plan.steps import Levels, Quality
+from feedline._plan.ops import Enhancement, Levels
 
 _STRETCH = tl.constexpr(Levels.STRETCH.value)
-_CONTRAST = tl.constexpr(Quality.CONTRAST.value)
-_SATURATION = tl.constexpr(Quality.SATURATION.value)
-_SHARPNESS = tl.constexpr(Quality.SHARPNESS.value)
+_CONTRAST = tl.constexpr(Enhancement.CONTRAST.value)
+_SATURATION = tl.constexpr(Enhancement.SATURATION.value)
+_SHARPNESS = tl.constexpr(Enhancement.SHARPNESS.value)
 
 
 @inline
@@ -149,7 +149,7 @@ def _smoothed(image, y, x, pixels):
 
 @kernel
 def enhance(jobs, staged, memory):
-    """Arguments: the offset of the mean grey, the Quality, whether to truncate, and the factor."""
+    """Arguments: the mean grey's offset, the Enhancement, whether to truncate, and the factor."""
     job = own_job(jobs)
     out, image = views(job, memory)
     quality, rounding = argument(job, 1), tl.where(argument(job, 2) == 1, 0.0, 0.5)

@@ -29,7 +29,7 @@ from feedline._backends.gpu.kernels.language import (
     width_of,
     write,
 )
-from feedline._plan.steps import Border, WarpKernel
+from feedline._plan.ops import Border, WarpKernel
 
 _CONSTANT, _EDGE = tl.constexpr(Border.CONSTANT.value), tl.constexpr(Border.EDGE.value)
 _SYMMETRIC = tl.constexpr(Border.SYMMETRIC.value)

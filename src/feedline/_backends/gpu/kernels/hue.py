@@ -22,7 +22,7 @@ from feedline._backends.gpu.kernels.language import (
     to_pixel,
     views,
 )
-from feedline._plan.steps import HueSpace
+from feedline._plan.ops import HueSpace
 
 _BYTE_HSV, _BYTE_HLS = tl.constexpr(HueSpace.BYTE_HSV.value), tl.constexpr(HueSpace.BYTE_HLS.value)
 

@@ -6,21 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _checks
-from feedline._codecs.images import RawImages
-from feedline._errors import BadSamples, DataError, unreadable
-from feedline._runtime.ranges import Fetched, FileNames, Ranges
-from feedline._runtime.workers import Workers
-from feedline._sources.image_files import ImageFiles
-from feedline._sources.sharded.members import decode_member
-from feedline._sources.tables.tensors import TensorDataset
-from feedline._types import Ints, PathLike
+from feedline import CIFAR, BadSamples, DataError
+from feedline._interface.engine import FileNames, RawImages, Workers
+from feedline._interface.formats import NumpyFiles as Arrays
+from feedline._interface.support import Ints, PathLike, _checks, unreadable
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._data.datasets import Dataset
 
 CIFAR_SIDE = 32
-_CIFAR_RECORD = np.dtype([("label", "u1"), ("pixels", "u1", (3, CIFAR_SIDE, CIFAR_SIDE))])
 
 
 class NumpyFiles(Dataset):
@@ -44,21 +38,16 @@ class NumpyFiles(Dataset):
         if self.dtype == np.uint8 and rank == 3 and layout in (Layout.NHWC, Layout.NCHW):
             counts = set(self.shapes[:, 0 if self._is_planar else 2].tolist())
             channels = counts.pop() if counts in ({1}, {3}) and self.shapes.all() else 0
-        source = ImageFiles(FileNames(map(str, paths)), np.zeros(len(paths), np.int64), [])
+        source = Arrays(FileNames(map(str, paths)), np.zeros(len(paths), np.int64), [])
         super().__init__(source, channels)
 
     def read(self, indices: Ints, workers: Workers) -> Inputs:
-        ranges = self.source._select(indices, workers).images
-        assert isinstance(ranges, Ranges)
-        fetched = Fetched(ranges, workers)
-        causes, arrays = fetched.failures(), []
-        for row, index in enumerate(indices.tolist()):
-            try:
-                arrays.append(array := decode_member("npy", fetched.blobs[row]))
-                if (array.dtype, array.shape) != (self.dtype, tuple(self.shapes[index])):
-                    raise ValueError("its type or shape has changed since the pipeline was made")
-            except ValueError as error:
-                causes.setdefault(row, str(error))
+        arrays = self.source.read(indices, workers)["data"]
+        causes = {
+            row: "its type or shape has changed since the pipeline was made"
+            for row, (array, shape) in enumerate(zip(arrays, self.shapes[indices], strict=True))
+            if (array.dtype, array.shape) != (self.dtype, tuple(shape))
+        }
         if causes:
             raise BadSamples(causes)
         inputs = Inputs(arrays, lambda: self._names(indices))
@@ -69,17 +58,7 @@ class NumpyFiles(Dataset):
 
 
 def cifar10(root: PathLike, prefix: str) -> Dataset:
-    parts = []
-    for path in _files(_checks.path("file_root", root), f"{prefix}*"):
-        if (size := path.stat().st_size) % _CIFAR_RECORD.itemsize:
-            raise DataError(
-                f"its {size:,} bytes are not whole records of {_CIFAR_RECORD.itemsize:,}; "
-                "use the binary version of CIFAR-10",
-                path,
-            )
-        parts.append(np.fromfile(path, _CIFAR_RECORD))
-    records = np.concatenate(parts)
-    return Dataset(TensorDataset(records["pixels"], records["label"])._for_images(), 3)
+    return Dataset(CIFAR(_files(_checks.path("file_root", root), f"{prefix}*")), 3)
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from feedline._codecs.images import Images
-from feedline._errors import BadSamples
-from feedline._runtime.index_cache import from_json
-from feedline._runtime.workers import Workers
-from feedline._sources.annotated.coco import Coco
-from feedline._types import Bools, Floats, Ints, PathLike
+from feedline import BadSamples, Coco
+from feedline._interface.engine import Images, Workers
+from feedline._interface.formats import from_json
+from feedline._interface.support import Bools, Floats, Ints, PathLike
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._flow import Objects
@@ -72,7 +70,10 @@ class Annotated(Dataset):
         columns = {"labels": labels if self._numbers is None else self._numbers[labels]}
         if "masks" in fields:
             columns["polygons"] = fields["masks"]
-        inputs.objects = objects = Objects(list(fields["boxes"]), **columns)
+        boxes = fields["boxes"]
+        inputs.objects = objects = Objects(
+            np.split(boxes.corners, boxes.counts.cumsum()[:-1]), **columns
+        )
         if "masks" in fields:
             # With masks, rocAL's right and bottom are the last pixel, not the one after it.
             objects.boxes[:, 2:] = np.maximum(objects.boxes[:, 2:] - 1, objects.boxes[:, :2])

@@ -8,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from feedline._codecs.images import Images
-from feedline._errors import BadSamples
-from feedline._runtime.cores import usable_cores
-from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples, Source
-from feedline._sources.order import Order, Permutation
-from feedline._types import Bools, Ints, PathLike
+from feedline import Source
+from feedline._interface.engine import BatchRows, Images, Order, Permutation, Trial, Workers
+from feedline._interface.formats import all_cores
+from feedline._interface.support import Bools, Ints, PathLike
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._data.sharding import ShardArguments
-from feedline.compat.rocal._data.supply import header_reader
+from feedline.compat.rocal._data.supply import open_images
 
 _SIZES_AT_ONCE = 128
 
@@ -27,13 +24,14 @@ class Dataset:
 
     has_boxes = False
     groups_by_shape = False
+    # Whether bad samples are skipped, and so have no say in the sizes of the outputs.
+    skips = False
 
     def __init__(self, source: Source, channels: int, kept: Ints | None = None) -> None:
         """`kept` are the source's indices that count, if not all do."""
         self.source = source
         self.channels = channels
         self._kept = kept
-        self._headers = header_reader(channels)
 
     def __len__(self) -> int:
         return len(self.source if self._kept is None else self._kept)
@@ -47,33 +45,38 @@ class Dataset:
         return Permutation(len(self), seed, epoch)
 
     def read(self, indices: Ints, workers: Workers) -> Inputs:
-        samples = self.source._select(indices, workers)
-        images = self._open(samples, workers)
-        inputs = Inputs(images, lambda: self._names(indices), samples.fields.get("label"))
-        self._describe(inputs, images, samples.fields)
+        fields = self.source.read(indices, workers)
+        images = self._open(fields, len(indices), workers)
+        inputs = Inputs(images, lambda: self._names(indices), fields.get("label"))
+        self._describe(inputs, images, fields)
         return inputs
 
     @functools.cached_property
     def sizes(self) -> Ints:
-        """Each image's (height, width), whatever its orientation tag says."""
-        workers, parts = Workers(usable_cores()), []
-        try:
+        """Each image's (height, width) as it is stored. A skipped one has another's."""
+        sizes, errors = np.zeros((len(self), 2), np.int64), []
+
+        def measure(rows: BatchRows) -> None:
+            images = self._open(self.source.read(rows.indices, workers), len(rows.indices), workers)
+            sizes[rows.positions] = np.stack([images.heights, images.widths], axis=1)
+
+        with all_cores() as workers:
             for start in range(0, len(self), _SIZES_AT_ONCE):
-                indices = self.indices_of(np.arange(start, min(start + _SIZES_AT_ONCE, len(self))))
-                images = self._open(self.source._select(indices, workers), workers)
-                parts.append(np.stack([images.heights, images.widths], axis=1))
-        except BadSamples as bad:
-            raise self.source._first_error(indices, bad) from None
-        finally:
-            workers.close()
-        return np.concatenate(parts)
+                samples = np.arange(start, min(start + _SIZES_AT_ONCE, len(self)))
+                trial = Trial(measure, self.source, BatchRows(samples, self.indices_of(samples)))
+                trial.run()
+                errors += trial.errors()
+                if errors and (not self.skips or len(errors) == len(self)):
+                    raise errors[0]
+        sizes[~sizes.any(axis=1)] = sizes[sizes.any(axis=1).argmax()]
+        return sizes
 
     @functools.cached_property
     def is_upright(self) -> Bools:
         return self.sizes[:, 0] > self.sizes[:, 1]
 
-    def _open(self, samples: Samples, workers: Workers) -> Images:
-        return samples.open_images(self._headers, workers)
+    def _open(self, fields: Mapping[str, Any], count: int, workers: Workers) -> Images:
+        return open_images(fields["image"], count, self.channels, workers)
 
     def _describe(self, inputs: Inputs, images: Images, fields: Mapping[str, Any]) -> None:
         """Adds what the samples' other fields say."""

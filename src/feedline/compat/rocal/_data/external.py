@@ -3,22 +3,21 @@
 import collections
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from feedline import _checks
-from feedline._codecs.images import RawImages
-from feedline._errors import BadSamples, DataError
-from feedline._sources.base import Samples
-from feedline._sources.pictures import Picture, Pictures, as_picture
-from feedline._types import Bytes
+from feedline import Image, Location, Schema, Source
+from feedline._interface.engine import BatchRows, Picture, Pictures, Workers, make_batch
+from feedline._interface.formats import as_file
+from feedline._interface.support import Bytes, Ints, _checks
 from feedline.compat.rocal._batches import Inputs, Result
 from feedline.compat.rocal._constants import ExternalMode, Layout
-from feedline.compat.rocal._data.supply import Engine, Supply, header_reader
+from feedline.compat.rocal._data.supply import Engine, Supply, open_images
+from feedline.compat.rocal._graph import Graph
 
 _LOOK_SECONDS = 0.5
 
@@ -38,6 +37,26 @@ class _Sample(NamedTuple):
     label: int
 
 
+class _Fed(Source):
+    """The samples of one batch. `first` is the number of the first in its epoch."""
+
+    schema = Schema({"image": Image()})
+
+    def __init__(self, samples: list[_Sample], first: int) -> None:
+        self._samples, self._first = samples, first
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        pictures, labels = zip(*(self._samples[at - self._first] for at in indices), strict=True)
+        return {"image": Pictures.of(pictures), "label": labels}
+
+    def locate(self, index: int) -> Location:
+        picture = self._samples[index - self._first].picture
+        return Location(picture) if isinstance(picture, str) else Location(record=index)
+
+
 class Feed(Supply):
     """A queue of samples, in which None ends an epoch. Any thread may add to it."""
 
@@ -46,7 +65,7 @@ class Feed(Supply):
         source: Iterable[Any] | None,
         mode: ExternalMode,
         block: tuple[int, int, int],
-        batch_size: int,
+        graph: Graph,
     ) -> None:
         """`block` is the largest height and width, and the channels."""
         self.mode = mode
@@ -54,8 +73,8 @@ class Feed(Supply):
         # Whether the samples of the epoch's last batch have been fed.
         self.eos = False
         self._source = source
-        self._batch_size = batch_size
-        self._headers = header_reader(block[2])
+        self._batch_size, self._on_error = graph.batch_size, graph.on_error
+        self._skipped = 0
         self._queue: collections.deque[_Sample | None] = collections.deque()
         self._changed = threading.Condition()
         self._epoch = 0
@@ -94,7 +113,7 @@ class Feed(Supply):
                 f"labels must be {len(items)} integers, not {labels.dtype} of shape {labels.shape}"
             )
         if self.mode == ExternalMode.EXTSOURCE_FNAME:
-            pictures = [as_picture(os.fsdecode(item)) for item in items]
+            pictures: list[Any] = [as_file(os.fsdecode(item)) for item in items]
         elif len(regions) in (0, len(items)):
             rois = list(map(_as_roi, regions)) or [ROIxywh()] * len(items)
             pictures = [self._picture(*pair, layout) for pair in zip(items, rois, strict=True)]
@@ -172,24 +191,37 @@ class Feed(Supply):
         return [sample for sample in samples if sample is not None]
 
     def take(self, engine: Engine) -> Result | None:
-        samples = [] if self._ended else self._next_samples(engine)
-        if not samples:
-            self._ended = True
-            return None
+        # A batch that has no good sample is left out.
+        while samples := [] if self._ended else self._next_samples(engine):
+            if result := self._run(samples, engine):
+                return result
+        self._ended = True
+        return None
+
+    def _run(self, samples: list[_Sample], engine: Engine) -> Result | None:
         real, size, first = len(samples), self._batch_size, self.taken * self._batch_size
         self.taken += 1
-        pictures, labels = zip(*samples, *samples[-1:] * (size - real), strict=True)
-        paths = [picture if isinstance(picture, str) else None for picture in pictures]
-        raw = self.mode == ExternalMode.EXTSOURCE_RAW_UNCOMPRESSED
-        try:
-            given = Samples(RawImages.pack(pictures) if raw else Pictures(pictures), {})
-            images = given.open_images(self._headers, engine.workers)
-            inputs = Inputs(images, lambda: [PurePath(p or "").name for p in paths], labels)
-            return engine.run(inputs, self._epoch, np.arange(first, first + size), real)
-        except BadSamples as bad:
-            row = min(bad.causes)
-            record = None if paths[row] else first + row
-            raise DataError(bad.causes[row], paths[row], record, index=first + row) from None
+        source, positions = _Fed(samples, first), np.arange(first, first + size)
+
+        def attempt(rows: BatchRows) -> Result:
+            fields = source.read(rows.indices, engine.workers)
+            images = open_images(fields["image"], len(rows.indices), self.block[2], engine.workers)
+            paths = [source.locate(index).path or "" for index in rows.indices.tolist()]
+            inputs = Inputs(images, lambda: [PurePath(at).name for at in paths], fields["label"])
+            return engine.run(inputs, self._epoch, rows)
+
+        rows = BatchRows(positions, positions.clip(max=first + real - 1), size - real)
+        result, skipped = make_batch(attempt, source, rows, self._on_error, None)
+        if skipped:
+            self._skipped += len(skipped)
+            self._on_error.record(skipped, self._skipped, self._count or first + real)
+        return result
+
+    def state(self, engine: Engine) -> NoReturn:
+        raise TypeError("the script decides the order of an external source, so it has no state")
+
+    def restore(self, state: Mapping[str, Any], engine: Engine) -> None:
+        self.state(engine)
 
     def next_epoch(self) -> None:
         if not self.taken and not self._ended:
@@ -199,6 +231,7 @@ class Feed(Supply):
                 pass
             self.eos = None in self._queue
         self._epoch, self.taken, self._ended = self._epoch + 1, 0, False
+        self._skipped = 0
         self._restart()
 
     # A script's iterator may depend on what it has been given, so nothing is made ahead.

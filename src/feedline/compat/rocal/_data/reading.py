@@ -1,22 +1,32 @@
 """Batches of a data set, made ahead."""
 
-import collections
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from feedline._errors import BadSamples
-from feedline._runtime.workers import Task
-from feedline._types import Ints
+from feedline import DataError
+from feedline._interface.engine import BatchRows, OnError, Prefetcher, Workers, make_batch, spread
+from feedline._interface.formats import fingerprint
+from feedline._interface.support import Ints, _checks
 from feedline.compat.rocal._batches import Result
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._data.sharding import Schedule, Sharding, grouped
 from feedline.compat.rocal._data.supply import Engine, Supply
+from feedline.compat.rocal._graph import Graph
+
+_STATE_VERSION = 1
+_COUNTERS = ("epoch", "taken", "carry", "shard_id", "seed", "order_seed")
+
+# A batch, and the samples that were skipped for it.
+_Loaded: TypeAlias = tuple[Result | None, Sequence[DataError]]
 
 
 class Reading(Supply):
     """Unlike a loader's pass, it starts before it is asked, and can show or redo what is ahead."""
 
-    def __init__(self, dataset: Dataset, sharding: Sharding, batch_size: int) -> None:
+    def __init__(self, dataset: Dataset, sharding: Sharding, graph: Graph) -> None:
         if len(dataset) < sharding.shards:
             raise ValueError(
                 f"num_shards is {sharding.shards}, but there are only {len(dataset)} samples"
@@ -25,11 +35,13 @@ class Reading(Supply):
         self.has_boxes = dataset.has_boxes
         self._dataset = dataset
         self._sharding = sharding
-        self._batch_size = batch_size
-        self._epoch = self._carry = 0
+        self._batch_size = batch_size = graph.batch_size
+        self._on_error, dataset.skips = graph.on_error, graph.on_error.skips
+        self._epoch = self._carry = self._skipped = 0
         self._schedule = Schedule(np.empty((0, batch_size), np.int64), 0, 0, 0)
-        self._is_scheduled = False
-        self._ahead: collections.deque[Task[Result]] = collections.deque()
+        # The seed of this epoch's order, once it has one.
+        self._order_seed: int | None = None
+        self._ahead: Prefetcher[_Loaded] | None = None
 
     @property
     def steps(self) -> int:
@@ -44,54 +56,96 @@ class Reading(Supply):
         return self._schedule.padding
 
     def take(self, engine: Engine) -> Result | None:
-        self.work_ahead(engine)
-        if not self._ahead:
+        ahead = self._prefetcher(engine)
+        if self.taken == self.steps:
             return None
-        # Waits first, so that Ctrl-C loses no batch. After an error, the next batch follows.
-        self._ahead[0].exception()
+        task = ahead.wait()
+        # After an error, the next batch follows.
+        ahead.advance()
         self.taken += 1
-        result = self._ahead.popleft().result()
-        self.work_ahead(engine)
+        ahead.fill()
+        result, skipped = task.result()
+        if skipped:
+            self._skipped += len(skipped)
+            self._on_error.record(skipped, self._skipped, self._schedule.real)
         return result
 
     def peek(self, engine: Engine) -> Result | None:
-        self.work_ahead(engine)
-        return self._ahead[0].result() if self._ahead else None
+        ahead = self._prefetcher(engine)
+        return ahead.wait().result()[0] if self.taken < self.steps else None
 
     def next_epoch(self) -> None:
         if self.taken:
             self._carry = 0 if self.remaining else self._schedule.carry
-            self._epoch, self.taken = self._epoch + 1, 0
+            self._epoch, self.taken, self._skipped = self._epoch + 1, 0, 0
             self.discard_work()
 
     def discard_work(self) -> None:
-        self._ahead.clear()
+        self._ahead = None
         # An epoch that is under way keeps its order, or samples would be lost.
-        self._is_scheduled &= self.taken > 0
+        if not self.taken:
+            self._order_seed = None
 
     def work_ahead(self, engine: Engine) -> None:
-        if not self._is_scheduled:
-            self._schedule = self._sharding.schedule(
-                len(self._dataset),
-                self._batch_size,
-                lambda later: self._members(engine.seed, self._epoch + later),
-                self._carry,
-            )
-            self._is_scheduled = True
-        size, sharding = self._batch_size, self._sharding
-        end = min(self.taken + engine.depth, self.steps)
-        for step in range(self.taken + len(self._ahead), end):
-            rows = np.arange(step * size, (step + 1) * size)
-            task = engine.workers.batches.submit(
-                _load,
-                engine,
-                self._dataset,
-                self._schedule.batches[step],
-                self._epoch,
-                rows * sharding.shards + sharding.shard,
-                int(np.sum(rows < self._schedule.real)),
-            )
-            self._ahead.append(task)
+        self._prefetcher(engine).fill()
+
+    def state(self, engine: Engine) -> dict[str, Any]:
+        self._prefetcher(engine)
+        shard, seeds = self._sharding.shard, (engine.seed, self._order_seed)
+        counters = zip(
+            _COUNTERS, (self._epoch, self.taken, self._carry, shard, *seeds), strict=True
+        )
+        return {"version": _STATE_VERSION, **dict(counters), **self._settings}
+
+    def restore(self, state: Mapping[str, Any], engine: Engine) -> None:
+        if missing := [key for key in ("version", *_COUNTERS, *self._settings) if key not in state]:
+            raise ValueError(f"this is not a pipeline's state: it lacks {', '.join(missing)}")
+        for key, own in {"version": _STATE_VERSION, **self._settings}.items():
+            if state[key] != own:
+                raise (DataError if key in ("samples", "source") else ValueError)(
+                    f"the state has {key}={state[key]!r}, and this pipeline has {own!r}; "
+                    "make the pipeline as it was"
+                )
+        epoch, taken, carry, shard, seed, order_seed = (
+            _checks.integer(f"the state's {key}", state[key], 0, 2**64 - 1) for key in _COUNTERS
+        )
+        if shard != self._sharding.shard:
+            if not self._sharding.repeats_last:
+                raise ValueError("without pad_last_batch, each shard needs the state that it saved")
+            seed = order_seed = engine.seed  # scripts give each rank a seed of its own
+        self._epoch, self._carry, self._skipped, self._ahead = epoch, carry, 0, None
+        self._plan_epoch(order_seed)
+        engine.seed, self.taken = seed, _checks.integer("the state's taken", taken, 0, self.steps)
+
+    @functools.cached_property
+    def _settings(self) -> dict[str, Any]:
+        """What a pipeline must share with this one to go on from its state."""
+        rules = {name: value for name, value in vars(self._sharding).items() if name != "shard"}
+        return {
+            "samples": len(self._dataset),
+            "source": fingerprint(self._dataset.source._identity()),
+            "batch_size": self._batch_size,
+            **rules,
+            "policy": int(self._sharding.policy),
+        }
+
+    def _prefetcher(self, engine: Engine) -> Prefetcher[_Loaded]:
+        if self._order_seed is None:
+            self._plan_epoch(engine.seed)
+        if self._ahead is None:
+            where = self._dataset, self._sharding, self._schedule, self._epoch
+            load = functools.partial(_load, engine, self._on_error, *where)
+            self._ahead = Prefetcher(load, engine.workers, engine.depth, self.steps, self.taken)
+        return self._ahead
+
+    def _plan_epoch(self, seed: int) -> None:
+        self._schedule = self._sharding.schedule(
+            len(self._dataset),
+            self._batch_size,
+            lambda later: self._members(seed, self._epoch + later),
+            self._carry,
+        )
+        self._order_seed = seed
 
     def _members(self, seed: int, epoch: int) -> Ints:
         dataset, sharding = self._dataset, self._sharding
@@ -102,10 +156,25 @@ class Reading(Supply):
 
 
 def _load(
-    engine: Engine, dataset: Dataset, samples: Ints, epoch: int, positions: Ints, real: int
-) -> Result:
-    indices = dataset.indices_of(samples)
-    try:
-        return engine.run(dataset.read(indices, engine.workers), epoch, positions, real)
-    except BadSamples as bad:
-        raise dataset.source._first_error(indices, bad) from bad.__cause__
+    engine: Engine,
+    on_error: OnError,
+    dataset: Dataset,
+    sharding: Sharding,
+    schedule: Schedule,
+    epoch: int,
+    step: int,
+    workers: Workers,
+) -> _Loaded:
+    def rows_at(places: Ints) -> BatchRows:
+        indices = dataset.indices_of(schedule.batches.ravel()[places])
+        pad = int(np.sum(places >= schedule.real))
+        return BatchRows(places * sharding.shards + sharding.shard, indices, pad)
+
+    size = schedule.batches.shape[1]
+    return make_batch(
+        lambda rows: engine.run(dataset.read(rows.indices, workers), epoch, rows),
+        dataset.source,
+        rows_at(np.arange(step * size, (step + 1) * size)),
+        on_error,
+        lambda: rows_at(spread(schedule.batches.size)),
+    )

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from feedline._codecs.images import Images, RawImages
-from feedline._errors import BadSamples
-from feedline._runtime.index_cache import Index
-from feedline._runtime.ranges import Fetched, Ranges
-from feedline._runtime.workers import Workers
-from feedline._sources.base import Samples
-from feedline._sources.image_files import IMAGE_EXTENSIONS
-from feedline._sources.patterns import every_split
-from feedline._sources.records.recordio import RecordIO, is_rec_name
-from feedline._sources.sharded.shards import KIND, Shards
-from feedline._sources.sharded.tfrecord import TFRecord
-from feedline._sources.sharded.webdataset import WebDataset, is_tar_name
-from feedline._types import PathLike
+from feedline import BadSamples, RecordIO, TFRecord, WebDataset
+from feedline._interface.engine import Fetched, Images, RawImages, Workers
+from feedline._interface.formats import (
+    IMAGE_EXTENSIONS,
+    KIND,
+    Index,
+    Shards,
+    every_split,
+    is_rec_name,
+    is_tar_name,
+)
+from feedline._interface.support import PathLike
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import MissingComponent
 from feedline.compat.rocal._data.datasets import Dataset
@@ -67,15 +66,14 @@ class Records(Dataset):
         # Set where records hold pixels: the (height, width) of those that do not state their own.
         self.raw_size: tuple[int, int] | None = None
 
-    def _open(self, samples: Samples, workers: Workers) -> Images:
+    def _open(self, fields: Mapping[str, Any], count: int, workers: Workers) -> Images:
         if self.raw_size is None:
-            return super()._open(samples, workers)
-        assert isinstance(samples.images, Ranges)
-        fetched = Fetched.for_decoding(samples.images, workers)
+            return super()._open(fields, count, workers)
+        fetched = Fetched(fields["image"], workers)
         heights, widths = (
             np.array([side if own is None else own[0] for own in stated], np.int64)
             for name, side in zip(("height", "width"), self.raw_size, strict=True)
-            for stated in [samples.fields.get(name, [None] * len(fetched.lengths))]
+            for stated in [fields.get(name, [None] * count)]
         )
         lengths = fetched.lengths
         wrong = (lengths != heights * widths * self.channels) | (np.minimum(heights, widths) < 1)

@@ -6,9 +6,8 @@ from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
-from feedline import _checks
-from feedline._sources.order import Order, Permutation
-from feedline._types import Bools, Ints
+from feedline._interface.engine import Order, Permutation
+from feedline._interface.support import Bools, Ints, _checks
 from feedline.compat.rocal._arguments import flag
 from feedline.compat.rocal._constants import LastBatch
 

@@ -1,16 +1,16 @@
 """What a pipeline asks of its source of batches."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from feedline._codecs.images import HeaderReader
-from feedline._codecs.options import DropInOptions
-from feedline._plan.draws import Draws
-from feedline._runtime.workers import Workers
-from feedline._types import Ints
+from feedline import Image, Schema
+from feedline._interface.engine import BatchRows, Executor, Images, Recipe, Workers
 from feedline.compat.rocal._batches import Inputs, Result
 from feedline.compat.rocal._constants import LastBatch
 from feedline.compat.rocal._evaluation import Evaluator
+from feedline.transforms import Decode, Draws
 
 
 @dataclass
@@ -22,16 +22,33 @@ class Engine:
     depth: int
     seed: int
 
-    def run(self, inputs: Inputs, epoch: int, positions: Ints, real: int) -> Result:
-        draws = Draws.for_positions(self.seed, epoch, positions)
+    def run(self, inputs: Inputs, epoch: int, rows: BatchRows) -> Result:
+        draws = Draws.for_positions(self.seed, epoch, rows.positions)
         result = self.evaluator.run(inputs, draws, self.workers)
-        result.real = real
+        result.real = len(rows.indices) - rows.pad
         return result
 
 
-def header_reader(channels: int) -> HeaderReader:
-    # rocAL does not look at orientation tags.
-    return HeaderReader(DropInOptions("L" if channels == 1 else "RGB", exif=False))
+@dataclass(frozen=True)
+class _RocalDecode(Decode):
+    """Decodes as Pillow does, but refuses nothing that rocAL reads."""
+
+    @property
+    def _is_drop_in(self) -> bool:
+        return True
+
+
+# By channels. rocAL does not look at orientation tags.
+_OPENERS = {
+    1: Executor(Schema({"image": Image()}), Recipe([_RocalDecode("L", exif=False)])),
+    3: Executor(Schema({"image": Image()}), Recipe([_RocalDecode("RGB", exif=False)])),
+}
+
+
+def open_images(column: Any, count: int, channels: int, workers: Workers) -> Images:
+    """A source's images, with their headers read. Raises BadSamples."""
+    images: Images = _OPENERS[channels].open({"image": column}, count, workers)._image.pictures
+    return images
 
 
 class Supply(ABC):
@@ -60,6 +77,12 @@ class Supply(ABC):
     @property
     @abstractmethod
     def padding(self) -> int: ...
+
+    @abstractmethod
+    def state(self, engine: Engine) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Any], engine: Engine) -> None: ...
 
     @abstractmethod
     def work_ahead(self, engine: Engine) -> None: ...

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline._plan.steps import Border, HueSpace
+from feedline._interface.engine import Border, HueSpace
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._graph import Amount, Node
 from feedline.compat.rocal._operators.nodes import Output, edited, images_of, pixels_of

@@ -5,8 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.random import Generator
 
-from feedline import _checks
-from feedline._types import Bytes
+from feedline._interface.support import Bytes, _checks
 from feedline.compat.rocal._graph import Amount, Node
 from feedline.compat.rocal._operators.nodes import Output, computed, pixels_of
 

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline import _checks
+from feedline._interface.support import _checks
 from feedline.compat.rocal._arguments import length, three_values
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._graph import Amount, Edit, Extent, Node

@@ -5,8 +5,7 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
-from feedline import _checks
-from feedline._types import Floats
+from feedline._interface.support import Floats, _checks
 from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
 from feedline.compat.rocal._arguments import flag, length
 from feedline.compat.rocal._graph import Amount, Node, current_graph

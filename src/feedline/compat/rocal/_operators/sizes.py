@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from feedline._plan.steps import Edge, Filter, Kernel
-from feedline._types import Ints
+from feedline._interface.engine import Edge, Filter, Kernel
+from feedline._interface.support import Ints
 from feedline.compat.rocal._arguments import length
 from feedline.compat.rocal._constants import Interpolation, Scaling
 from feedline.compat.rocal._flow import Flow

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _checks
-from feedline._backends.to_tensor import reverse_colors
+from feedline._interface.engine import reverse_colors
+from feedline._interface.support import _checks
 from feedline.compat.rocal._constants import Color, ExternalMode, LastBatch, Layout
 from feedline.compat.rocal._data.external import Feed
 from feedline.compat.rocal._flow import Flow
@@ -68,7 +68,7 @@ def external_source(
     graph, color = current_graph(), Color.parse("color_format", color_format)
     mode = ExternalMode.parse("mode", mode)
     size = _checks.integer("max_height", max_height, 1), _checks.integer("max_width", max_width, 1)
-    graph.set_supply(Feed(source, mode, (*size, channels_of(color)), graph.batch_size))
+    graph.set_supply(Feed(source, mode, (*size, channels_of(color)), graph))
     if mode == ExternalMode.EXTSOURCE_RAW_UNCOMPRESSED:
         # Raw pixels are taken as they come.
         return decoded(graph, Color.RGB if color == Color.BGR else color, fixed(*size)), []

@@ -5,10 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline import _checks
-from feedline._plan import matrices
-from feedline._plan.steps import Sampling, WarpKernel
-from feedline._types import Bytes, Floats
+from feedline._interface.engine import Sampling, WarpKernel, matrices
+from feedline._interface.support import Bytes, Floats, _checks
 from feedline.compat.rocal._arguments import length
 from feedline.compat.rocal._constants import Interpolation
 from feedline.compat.rocal._flow import Flow

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import Draws, Proposal
-from feedline._types import Floats, Ints
+from feedline._interface.engine import Proposal
+from feedline._interface.support import Floats, Ints
 from feedline.compat.rocal._anchors import intersections, ious
 from feedline.compat.rocal._flow import Flow, areas, centres_within
 from feedline.compat.rocal._graph import generators
 from feedline.compat.rocal._parameters import Parameter
+from feedline.transforms import Draws
 
 
 def rounded(lengths: Any) -> Ints:

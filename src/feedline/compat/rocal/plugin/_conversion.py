@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from feedline._backends.to_tensor import to_tensor
-from feedline._containers.frameworks import is_torch
+from feedline import to_tensor
+from feedline._interface.support import is_torch
 from feedline.compat.rocal._arguments import LAYOUT_NAMES
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._graph import Node

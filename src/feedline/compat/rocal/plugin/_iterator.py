@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
+from feedline._interface.support import _checks
 from feedline.compat.rocal._arguments import flag, parse_dtype, parse_layout, three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, Status
 from feedline.compat.rocal._data.external import Feed

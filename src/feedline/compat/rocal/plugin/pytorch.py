@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _checks
-from feedline._containers.frameworks import Framework
-from feedline._containers.padding import join
+from feedline._interface.support import Framework, _checks, join
 from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._memory import on_host
 from feedline.compat.rocal.plugin._iterator import Arrays, Classification, Iterator
@@ -36,7 +34,7 @@ class ROCALGenericIterator(Iterator):
 
     def _adopter(self) -> Callable[[Any], Any]:
         if str(self.device) != "cpu" and (gpu := self.loader._devices.open(self.device_id)):
-            return gpu.framework.adopt
+            return gpu.adopt
         host = Framework("torch")
         return lambda values: host.adopt(on_host(values))
 

@@ -1,0 +1,1 @@
+"""The one way from stored samples to a batch, with its prefetching and its skipping."""

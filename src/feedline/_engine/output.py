@@ -1,0 +1,115 @@
+"""The form in which the user gets pictures and other fields."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from feedline import _checks
+from feedline._backends.base import Backend
+from feedline._backends.output_buffer import OutputBuffer
+from feedline._data.frameworks import map_nested
+from feedline._data.ragged import grouped
+from feedline._data.tensor_batch import TensorBatch
+from feedline._plan.layer import FinishedPlan, Layer, Role
+from feedline._plan.objects import Objects
+from feedline._plan.output import DataType, Format
+from feedline._types import Ints
+
+Layout: TypeAlias = Literal["NCHW", "NHWC"]
+
+
+class OutputFormat(NamedTuple):
+    """The loader's `layout`, `dtype` and `ragged`."""
+
+    channels_last: bool = False
+    dtype: DataType | None = None
+    ragged: bool = False
+
+    @classmethod
+    def parse(cls, layout: Layout, dtype: Any, ragged: bool = False) -> "OutputFormat":
+        return cls(
+            _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC",
+            None if dtype is None else DataType.parse("dtype", dtype),
+            _checks.boolean("ragged", ragged),
+        )
+
+
+def format_for(layer: Layer, output: OutputFormat, backend: Backend) -> Format:
+    """How a layer's results are stored. The loader's `dtype` is for images alone."""
+    dtype = layer.dtype if output.dtype is None or layer.role != Role.IMAGE else output.dtype
+    if dtype == DataType.UINT8 and layer.dtype != DataType.UINT8:
+        raise ValueError(
+            "dtype is uint8, but the transforms make floats; "
+            "remove dtype, or Normalize, ToTensor and ToDtype"
+        )
+    if dtype == DataType.BFLOAT16 and backend.name == "numpy":
+        raise ValueError('NumPy has no bfloat16; pass framework="torch", or use float16')
+    return Format(dtype, output.channels_last)
+
+
+def require_stackable(layer: Layer, plan: FinishedPlan, place: Callable[[int], str]) -> None:
+    """Refuses a batch whose samples differ in size or in their number of frames."""
+    if plan.size is None:
+        heights, widths = plan.heights, plan.widths
+        row = int(((heights != heights[0]) | (widths != widths[0])).argmax())
+        raise ValueError(
+            f"the images of a batch differ in size: {place(0)} is {heights[0]} high and "
+            f"{widths[0]} wide, {place(row)} is {heights[row]} high and {widths[row]} wide; add "
+            "Resize((height, width)), CenterCrop or RandomResizedCrop, or pass ragged=True"
+        )
+    if (frames := layer.frames) is not None and (row := int((frames != frames[0]).argmax())):
+        raise ValueError(
+            f"the clips of a batch differ in length: {place(0)} has {frames[0]} pictures in "
+            f"{layer.name}, and {place(row)} has {frames[row]}; give all as many, or pass "
+            "ragged=True"
+        )
+
+
+def pictures_of(
+    layer: Layer,
+    buffer: OutputBuffer,
+    sizes: FinishedPlan,
+    counts: Ints | None,
+    ragged: bool,
+    backend: Backend,
+) -> Any:
+    """A layer's results as one array, or as a TensorBatch.
+
+    Args:
+        sizes: the plan with one program for each sample.
+        counts: each sample's number of pictures, unless it has one.
+    """
+    bfloat16, is_mask = buffer.format.dtype == DataType.BFLOAT16, layer.role == Role.MASK
+    if not ragged and layer.table is None:
+        array = buffer.stacked()
+        if is_mask or counts is not None:
+            shape = sizes.size if is_mask else array.shape[1:]
+            array = array.reshape(sizes.samples, *([] if counts is None else [-1]), *shape)  # type: ignore[misc]
+        return backend.adopt(array, bfloat16)
+    sides = {"H": sizes.heights, "W": sizes.widths, "C": np.full(sizes.samples, sizes.channels)}
+    layout = "HW" if is_mask else buffer.format.layout
+    shapes = np.column_stack(
+        [*([] if counts is None else [counts]), *(sides[axis] for axis in layout)]
+    )
+    named = None if is_mask else layout if counts is None else f"F{layout}"
+    return TensorBatch._from_packed(backend.adopt(buffer.values, bfloat16), shapes, named)
+
+
+def column_of(table: Objects, name: str) -> Any:
+    """A column of a table, with an entry for each sample."""
+    column, counts = table.delivered(name), table.counts
+    if name in table.points and table.points[name].single:
+        column = column[:, 0]
+    if column.dtype.kind in "biuf":
+        return grouped(column, counts)
+    return [part.tolist() for part in np.split(column, counts.cumsum()[:-1])]
+
+
+def handed_over(value: Any, backend: Backend) -> Any:
+    """A field in the user's framework. Containers such as TensorBatch convert themselves."""
+    if isinstance(value, np.ndarray):
+        return backend.adopt(value)
+    if convert := getattr(value, "_for_framework", None):
+        return convert(backend)
+    return map_nested(backend.adopt, value) if backend.on_device else value

@@ -1,0 +1,145 @@
+"""Has a back end run the programs of layers."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._backends.base import Backend, Request
+from feedline._backends.cpu import place_of
+from feedline._backends.output_buffer import OutputBuffer
+from feedline._codecs.images import EncodedImages, RawImages
+from feedline._codecs.planes import Planes
+from feedline._errors import BadSamples
+from feedline._fields.pictures import blamed, owners_of
+from feedline._plan.layer import FinishedPlan, Layer, Role
+from feedline._plan.output import PIXELS, DataType, Format
+from feedline._plan.plan import Plan
+from feedline._runtime.buffers import BufferPool
+from feedline._runtime.memory import OutOfMemoryError
+from feedline._runtime.workers import Workers
+from feedline._types import Ints
+
+
+class Order(NamedTuple):
+    """A finished layer, with the form and the memory for its results."""
+
+    layer: Layer
+    # With one program for each sample.
+    plan: FinishedPlan
+    format: Format
+    buffers: BufferPool
+    # For a mask of each object: each one's row, and which of the pictures it has.
+    objects: tuple[Ints, Ints] | None
+
+
+def finish(plan: Plan, layer: Layer, format_: Format, buffers: BufferPool) -> Order:
+    objects = None
+    if layer.table is not None:
+        table = plan._all_tables[layer.table]
+        objects = table.owners, table.columns[layer.name]
+    return Order(layer, layer.finish(), format_, buffers, objects)
+
+
+def counts_of(order: Order) -> Ints | None:
+    """Each sample's number of pictures, unless it has one."""
+    if order.objects is None:
+        return order.layer.frames
+    return np.bincount(order.objects[0], minlength=order.plan.samples)
+
+
+def render(orders: Sequence[Order], backend: Backend, workers: Workers) -> list[OutputBuffer]:
+    """Orders with the same pictures share one decode. Raises BadSamples, by sample."""
+    groups: dict[int, list[int]] = {}
+    for number, order in enumerate(orders):
+        key = id(order.layer.pictures if order.objects is None else order)
+        groups.setdefault(key, []).append(number)
+    results: dict[int, OutputBuffer] = {}
+    for numbers in groups.values():
+        first = orders[numbers[0]]
+        pictures, owners, layer = first.layer.pictures, None, first.layer
+        if first.objects is not None:
+            owners, pictures = first.objects[0], _chosen(pictures, first.objects[1])
+        elif layer.frames is not None:
+            owners = owners_of(layer.frames, first.plan.samples)
+        requests = []
+        for number in numbers:
+            _, plan, format_, buffers, _ = orders[number]
+            requests.append(
+                Request(plan if owners is None else plan.repeated(owners), format_, buffers)
+            )
+        try:
+            results.update(zip(numbers, backend.render(pictures, requests, workers), strict=True))
+        except BadSamples as bad:
+            place = functools.partial(place_of, pictures)
+            raise blamed(bad, layer.name, layer.is_main, owners, place) from None
+        except OutOfMemoryError as error:
+            error.row = error.row if owners is None or error.row is None else int(owners[error.row])
+            raise
+    return [results[number] for number in range(len(orders))]
+
+
+def working_format(layer: Layer) -> Format:
+    """The form in which a layer's pictures can go through further ops, or to a function."""
+    if layer.role == Role.MASK:
+        return Format(layer.dtype, channels_last=True)
+    return PIXELS if layer.dtype == DataType.UINT8 else Format(DataType.FLOAT32, channels_last=True)
+
+
+def arrays_of(buffer: OutputBuffer) -> list[NDArray[Any]]:
+    return [buffer.image(row) for row in range(len(buffer.plan.heights))]
+
+
+def restart(layer: Layer, arrays: Sequence[NDArray[Any]], heights: Ints, widths: Ints) -> None:
+    """Lets a layer go on from these HWC arrays. The sizes are those of each sample."""
+    dtype, pictures = layer.dtype, Planes.of(arrays)
+    if layer.role == Role.IMAGE and arrays[0].dtype == np.uint8:
+        return layer.restart(
+            RawImages.pack(arrays), heights, widths, pictures.channels, DataType.UINT8
+        )
+    if layer.role == Role.IMAGE and dtype == DataType.UINT8:
+        dtype = DataType.FLOAT32
+    return layer.restart(pictures, heights, widths, pictures.channels, dtype)
+
+
+def flush(
+    plan: Plan, layers: Sequence[Layer], backend: Backend, buffers: BufferPool, workers: Workers
+) -> None:
+    """Runs the layers' ops so far, and lets them go on from the results."""
+    orders = [finish(plan, layer, working_format(layer), buffers) for layer in layers]
+    for order, buffer in zip(orders, render(orders, backend, workers), strict=True):
+        layer, sizes = order.layer, (order.plan.heights, order.plan.widths)
+        if order.format == PIXELS:
+            layer.restart(_as_images(buffer), *sizes, layer.channels, layer.dtype)
+        else:
+            restart(layer, arrays_of(buffer), *sizes)
+
+
+def decode(plan: Plan, backend: Backend, buffers: BufferPool, workers: Workers) -> None:
+    """Decodes the images now, with their ops so far where that loses nothing."""
+    for layer in plan._layers:
+        images = layer.pictures
+        if not isinstance(images, EncodedImages) or any(i.deep for i in images.others.values()):
+            continue
+        if layer.dtype == DataType.UINT8:
+            flush(plan, [layer], backend, buffers, workers)
+            continue
+        whole = layer.fork()
+        firsts = slice(None) if layer.frames is None else layer.frames.cumsum() - layer.frames
+        sizes = images.heights[firsts], images.widths[firsts]
+        whole.restart(images, *sizes, images.channels, DataType.UINT8)
+        flush(plan, [whole], backend, buffers, workers)
+        layer.pictures = whole.pictures
+
+
+def _as_images(buffer: OutputBuffer) -> RawImages:
+    plan = buffer.plan
+    return RawImages(buffer.memory, buffer.offsets[:-1], plan.heights, plan.widths, plan.channels)
+
+
+def _chosen(planes: Planes, rows: Ints) -> Planes:
+    chosen = Planes.of([planes.items[row] for row in rows.tolist()])
+    return replace(chosen, place=lambda row: planes.place(int(rows[row])))

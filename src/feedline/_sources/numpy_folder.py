@@ -1,0 +1,61 @@
+"""A folder of .npy files with a subfolder for each class."""
+
+from typing import Any
+
+from feedline._codecs import npy
+from feedline._errors import DataError
+from feedline._fields.kind import each_row
+from feedline._fields.schema import Schema
+from feedline._fields.values import Label, Value
+from feedline._runtime.ranges import Ranges
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Source
+from feedline._sources.folder_listing import Files, Listing, list_folder
+from feedline._sources.image_files import ImageFiles
+from feedline._sources.image_folder import ImageFolder
+from feedline._sources.stored_values import stored_pictures
+from feedline._sources.tables.as_images import AsImages
+from feedline._types import Ints
+
+
+class NumpyFiles(ImageFiles):
+    """Labelled .npy files."""
+
+    schema = Schema({"data": Value(), "label": Label()})
+
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        stored = stored_pictures(Ranges.of_files(self._names, indices), workers)
+        return {"data": each_row("data", npy.view, stored), "label": self._labels[indices]}
+
+    def _adapted(self, images: bool = False, ragged: bool = False) -> Source:
+        if not images:
+            return self
+        (first,) = self._example()["data"]
+        return AsImages(self, first.shape, first.dtype)
+
+
+class NumpyFolder(NumpyFiles, ImageFolder):
+    """The arrays in `root/<class>/*.npy`, labelled as by ImageFolder. It unpacks as `data, label`.
+
+    Arrays of uint8 can take the image transforms. Declare others with `fl.Typed`, as a Raster or a
+    Mask. Pickled objects are never loaded.
+    """
+
+    def _list(self, root: str) -> Listing:
+        found = list_folder(root)
+        listing = Listing(_arrays(found.top), {n: _arrays(of) for n, of in found.folders.items()})
+        if not (listing.filled or listing.top.images):
+            raise DataError("it holds no .npy files", root)
+        return listing
+
+    def __repr__(self) -> str:
+        return f"<NumpyFolder: {len(self):,} arrays in {len(self.classes)} classes>"
+
+
+def is_npy_name(name: str) -> bool:
+    return name.lower().endswith(".npy")
+
+
+def _arrays(files: Files) -> Files:
+    names = sorted(files.others, key=lambda name: name.rpartition("/")[::2])
+    return Files(list(filter(is_npy_name, names)), [n for n in names if not is_npy_name(n)])

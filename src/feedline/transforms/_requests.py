@@ -1,0 +1,89 @@
+"""What planning asks of the executor when it cannot go on without real pixels.
+
+A recipe is planned by a generator, which yields these. So no pixel is made behind the back of
+whoever runs it.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from feedline._plan.draws import Draws, Keys
+from feedline._plan.layer import Layer, Role
+from feedline._plan.plan import MissingField, Plan
+from feedline.transforms._base import Node, Transform
+
+if TYPE_CHECKING:
+    from feedline.transforms._function import Function
+
+
+class Flush(NamedTuple):
+    """Render the layers that need it, and restart them from the result."""
+
+    plan: Plan
+
+
+class Call(NamedTuple):
+    """Apply a user's function to the plan's rows, each with its seed."""
+
+    plan: Plan
+    function: "Function"
+    seeds: Keys
+
+
+Planning: TypeAlias = Generator[Flush | Call, None, None]
+
+
+class Composite(Node, ABC):
+    """A step that holds others, or that needs real pixels."""
+
+    @abstractmethod
+    def run(self, plan: Plan, draws: Draws) -> Planning: ...
+
+
+def run_step(step: Node, plan: Plan, draws: Draws) -> Planning:
+    """Plans one step, for the fields that it acts on."""
+    if isinstance(step, Composite):
+        yield from step.run(plan, draws)
+        return
+    assert isinstance(step, Transform)
+    layers = plan._layers
+    for layer in layers:
+        if layer.needs_flush and step._needs_flush(layer):
+            yield Flush(plan)
+            break
+    is_one_image = len(layers) == 1 and layers[0].role == Role.IMAGE and plan._chosen is None
+    if is_one_image or step.acts_on == "fields" or (layers and step.acts_on == "geometry"):
+        step.edit(plan, draws)
+    elif step.acts_on in ("colors", "values"):
+        for layer in _subjects(step, plan):
+            step.edit(plan._view(_layers=[layer]), copy.copy(draws))
+    else:
+        _subjects(step, plan)
+        step.edit(plan, draws)
+
+
+def _subjects(step: Transform, plan: Plan) -> list[Layer]:
+    """The layers that take a step's colours or values. Named arrays take its values at once."""
+    takes_values = step.acts_on == "values" and plan._chosen is not None
+    roles = (Role.IMAGE, Role.RASTER) if takes_values else (Role.IMAGE,)
+    layers = [layer for layer in plan._layers if layer.role in roles]
+    arrays = [name for name in plan._chosen or () if takes_values and name in plan.fields]
+    for name in arrays if len(plan) else ():
+        if len(plan) != plan._count:
+            raise ValueError(f"{type(step).__name__} on {name} cannot be chosen at random")
+        plan.fields[name] = step._on_array(name, plan.fields[name])
+    if layers or arrays or not step._changes_floats:
+        return layers
+    name, rasters = type(step).__name__, [each for each in plan._layers if each.role == Role.RASTER]
+    if not rasters:
+        fields = ", ".join(plan._chosen or [*(each.name for each in plan._layers), *plan.fields])
+        raise MissingField(f"{name} needs an image, and there is none among {fields}")
+    remedy = f'write T.On("{rasters[0].name}", [T.{name}(...)])'
+    if step.acts_on != "values":
+        remedy = "declare it as fl.Image if it is a picture, or use a function of your own in T.On"
+    raise ValueError(
+        f"{name} applies to images, and {rasters[0].name} is a Raster, which keeps its values; "
+        + remedy
+    )
