@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from feedline._sources.annotated.coco import Coco
     from feedline._sources.base import Source
     from feedline._sources.combining.concat import Concat, Mix
-    from feedline._sources.combining.subset import Subset, split
+    from feedline._sources.combining.splitting import split
+    from feedline._sources.combining.subset import Subset
     from feedline._sources.custom.external import External
     from feedline._sources.custom.typed import Typed
     from feedline._sources.image_folder import ImageFolder
@@ -130,7 +131,8 @@ _NAMES_BY_MODULE = {
     "_sources.opening": ["open"],
     "_sources.sharded.parquet": ["Parquet"],
     "_sources.records.recordio": ["RecordIO"],
-    "_sources.combining.subset": ["Subset", "split"],
+    "_sources.combining.subset": ["Subset"],
+    "_sources.combining.splitting": ["split"],
     "_sources.tables.csv": ["CSV"],
     "_sources.tables.libsvm": ["LibSVM"],
     "_sources.tables.mnist": ["MNIST"],

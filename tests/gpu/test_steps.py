@@ -124,7 +124,9 @@ def test_filling():
     check(edit)
 
 
-@pytest.mark.parametrize(("dtype", "channels_last"), [*itertools.product(list(DataType)[:-1], [False, True])])
+@pytest.mark.parametrize(
+    ("dtype", "channels_last"), [*itertools.product(list(DataType)[:-1], [False, True])]
+)
 def test_storing_and_erasing(dtype, channels_last):
     def edit(plan):
         if dtype != DataType.UINT8:

@@ -4,6 +4,7 @@ from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
+from feedline.transforms._cache import Cache
 from feedline.transforms._color import (
     RGB,
     GaussianBlur,
@@ -54,6 +55,7 @@ __all__ = [
     "AutoAugment",
     "AutoAugmentPolicy",
     "ByEpoch",
+    "Cache",
     "CenterCrop",
     "ColorJitter",
     "Compose",

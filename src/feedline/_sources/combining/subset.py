@@ -1,22 +1,17 @@
 """Parts of a source."""
 
 import functools
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from feedline import _checks
 from feedline._data.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import Location
-from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source, read_only
 from feedline._sources.custom.items import Dataset, as_source
-from feedline._sources.order import Order, Permutation, Purpose, checked_indices
+from feedline._sources.order import Order, Permutation, checked_indices
 from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints
 
@@ -87,31 +82,6 @@ class Subset(Wrapper):
 
     def __repr__(self) -> str:
         return f"<Subset: {len(self):,} of {self._inner!r}>"
-
-
-def split(source: Dataset, sizes: Sequence[float], seed: int = 0) -> list[Subset]:
-    """Deals a source's samples at random into subsets, each of which keeps the source's order.
-
-    `sizes` are counts that add up to the source's length, or shares that add up to 1.
-    """
-    whole = as_part("source", source)
-    count = len(whole)
-    if not isinstance(sizes, Iterable):
-        raise TypeError(f"sizes must have a number for each subset, like [0.8, 0.2], not {sizes!r}")
-    sizes = list(sizes)
-    if all(isinstance(size, Integral) for size in sizes):
-        ends = list(itertools.accumulate(_checks.integer("sizes", size, 0) for size in sizes))
-        complete = ends[-1:] == [count]
-    else:
-        shares = _checks.reals("sizes", sizes, 0, 1)
-        ends = [round(share * count) for share in itertools.accumulate(shares[:-1])] + [count]
-        complete = math.isclose(sum(shares), 1, rel_tol=1e-6)
-    if not complete:
-        raise ValueError(f"sizes must add up to {count:,}, or as shares to 1, not {sizes!r}")
-    # Unrelated to the shuffle of a loader that has the same seed.
-    key = derive(Purpose.SPLIT, _checks.integer("seed", seed, 0, 2**64 - 1))
-    order = Permutation(count, key, 0)[np.arange(count)]
-    return [Subset(whole, np.sort(part)) for part in np.split(order, ends[:-1])]
 
 
 def as_part(name: str, given: Dataset) -> Source:
