@@ -14,6 +14,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+# Or these libraries would ask servers for versions and credentials, and report their use.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", NO_ALBUMENTATIONS_UPDATE="1")
+
+
 def pytest_make_parametrize_id(val, argname):
     """Bytes may hold a time, as gzip's do, and parallel workers must agree on the tests' names."""
     return argname if isinstance(val, bytes) else None
