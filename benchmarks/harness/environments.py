@@ -15,6 +15,8 @@ _REQUIREMENTS = {
     "pandas": ("tables", ["pandas", "pyarrow"]),
     "pyarrow": ("tables", ["pandas", "pyarrow"]),
     "torch": ("torch", _TORCH),
+    "pillow": ("torch", _TORCH),
+    "opencv": ("torch", [*_TORCH, "opencv-python-headless"]),
     "albumentations": ("torch", [*_TORCH, "albumentations==2.0.8"]),
     # It loads the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),

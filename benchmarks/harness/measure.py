@@ -54,11 +54,15 @@ def timed(epoch: Callable[[], int]) -> tuple[float, float]:
 
 
 def measure(epoch: Callable[[], int]) -> dict[str, float]:
+    def later_epochs() -> int:
+        counts, start = [], time.perf_counter()
+        while len(counts) < FEWEST_EPOCHS or time.perf_counter() - start < FEWEST_SECONDS:
+            counts.append(epoch())
+        return sum(counts)
+
     first, _ = timed(epoch)
-    later, start = [], time.perf_counter()
-    while len(later) < FEWEST_EPOCHS or time.perf_counter() - start < FEWEST_SECONDS:
-        later.append(timed(epoch))
-    rate, cpu = sorted(later)[len(later) // 2]
+    # In one stretch, which thus pays for as much prefetching at its end as it gains at its start.
+    rate, cpu = timed(later_epochs)
     return {"first": first, "later": rate, "cpu": cpu, "memory": peak_megabytes()}
 
 
