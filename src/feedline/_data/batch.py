@@ -1,11 +1,14 @@
 """One step's worth of samples."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from feedline._data.frameworks import move
 
 
+# A dataclass, because that is how Lightning finds the tensors that it must cast.
+@dataclass(init=False, repr=False, eq=False)
 class Batch:
     """Unpacks and indexes as `image, label`. Every field is also an attribute and a key.
 
@@ -20,6 +23,9 @@ class Batch:
     """
 
     __slots__ = ("_fields", "_unpacked", "pad")
+    _fields: dict[str, Any]
+    _unpacked: tuple[str, ...]
+    pad: int
 
     def __init__(self, fields: Mapping[str, Any], unpacked: Iterable[str], pad: int = 0) -> None:
         self._fields = dict(fields)

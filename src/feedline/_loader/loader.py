@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from feedline import _checks
@@ -16,10 +16,12 @@ from feedline._engine.output import Layout, OutputFormat
 from feedline._engine.prefetch import Prefetcher
 from feedline._engine.skipping import OnError
 from feedline._errors import DataError
+from feedline._loader.accelerate import EpochEnd, gradient_state
 from feedline._loader.agreement import require_same_order
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
+from feedline._loader.next_epoch import NextEpoch, Watched, can_start_early
 from feedline._loader.ordering import ENDLESS, Ordering
-from feedline._loader.passes import Loaded, Pass, load_step
+from feedline._loader.passes import Begun, Loaded, Pass, load_step, load_unless_made
 from feedline._loader.progress import Claim, Cursor, Progress
 from feedline._loader.ranks import Ranks, Share, default_threads
 from feedline._loader.samplers import Sampler
@@ -152,6 +154,8 @@ class Loader:
             # One block for each batch in the making, and one for the batch that was let go.
             recycled=self._prefetch + 2,
         )
+        self._starts_early = False
+        self._next: NextEpoch[Loaded | None] | None = None
         self._order: Ordering | External
         self._reader: tuple[Source, Executor] | StreamReader | None
         if isinstance(source, External):
@@ -166,6 +170,7 @@ class Loader:
             self._reader = readable, executor_for(readable.schema)
             self._reader[1].check()
             require_all_placed(readable, recipe)
+            self._starts_early = not callable(sampler) and can_start_early(readable, recipe)
             if readable._in_memory and not (readable.schema.pictures or recipe.is_random):
                 self._threads = 0
         self._depth = self._prefetch + 1 if self._threads else 0
@@ -208,7 +213,7 @@ class Loader:
         """A pass over the next epoch. One that is dropped after a single batch uses up none."""
         self._open_reader()
         workers = Workers(self._threads, self._depth, self._shared)
-        batches = Pass(self._begin, self._confirm, self._on_skipped, self._progress, workers)
+        batches = Pass(self, self._progress, workers, self._depth)
         self._passes.add(batches)
         return batches
 
@@ -236,7 +241,8 @@ class Loader:
         """The first batch of the next pass, which still delivers it."""
         epoch = self._epoch(self._progress.upcoming, self._ranks.so_far())
         with contextlib.closing(Workers(self._threads, 1, self._shared)) as workers:
-            for loaded in self._prefetcher(epoch, workers, 1):
+            self._backend.start_pass(aside=True)
+            for loaded in Prefetcher(self._loading(epoch, 1), workers, 1, epoch.steps):
                 if loaded is None:
                     break
                 batch, _, handover = loaded
@@ -277,6 +283,9 @@ class Loader:
     def close(self) -> None:
         """Stops all passes and frees the loader's memory. Batches already delivered stay valid."""
         self._reader = None
+        if early := self._next:
+            early.workers.close()
+        self._next = None
         for batches in list(self._passes):
             batches.close()
         self._shared.close()
@@ -318,17 +327,21 @@ class Loader:
         return self._order.outline((self._progress.running or self._progress.upcoming).epoch)
 
     def _sharding(self, share: Share) -> Sharding:
-        return Sharding(self._batch_size, *share, self._last_batch)
+        return Sharding(self._batch_size, *share, self._last_batch, gradient_state() is not None)
 
-    def _begin(
-        self, batches: object, workers: Workers
-    ) -> tuple[Epoch, Claim, Prefetcher[Loaded | None]]:
+    def _begin(self, batches: object, workers: Workers) -> Begun:
         self._ranks.check_worker(self._epochs_differ and self._positioned_in != os.getpid())
         share = self._ranks.find()
         claim = self._progress.start_epoch(batches, share.world_size > 1)
         try:
             epoch = self._epoch(claim.cursor, share)
-            return epoch, claim, self._prefetcher(epoch, workers, self._depth)
+            end = self._tell_accelerate(claim.cursor, share)
+            self._backend.start_pass(aside=self._depth > 0)
+            load, early = self._loading(epoch, self._depth), self._next
+            if early and early.key == self._key(claim.cursor, share):
+                load = functools.partial(load_unless_made, early, load)
+            self._next = None
+            return Begun(epoch, claim, Prefetcher(load, workers, self._depth, epoch.steps), end)
         except BaseException:
             claim.ended = True
             raise
@@ -347,18 +360,46 @@ class Loader:
         else:
             self._on_error.record(skipped, so_far, epoch.rows())
 
-    def _epoch(self, at: Cursor, share: Share) -> Epoch:
+    def _start_next(self, epoch: Epoch, workers: Workers) -> NextEpoch[Loaded | None] | None:
+        if not self._starts_early or not isinstance(self._reader, tuple):
+            return None
+        at, share, source = Cursor(epoch.number + 1), self._ranks.find(), Watched(self._reader[0])
+        following = self._epoch(at, share, source)
+        load = self._loading(following, self._depth)
+        self._next = NextEpoch(self._key(at, share), source, load, workers, following.steps or 0)
+        return self._next
+
+    def _key(self, at: Cursor, share: Share) -> tuple[object, ...]:
+        card = getattr(getattr(self._backend, "device", None), "torch_device", None)
+        return at.epoch, at.position, self._sharding(share), card, os.getpid()
+
+    def _tell_accelerate(self, at: Cursor, share: Share) -> EpochEnd | None:
+        if (state := gradient_state()) is None or self._endless:
+            return None
+        if share.world_size == 1 or self._last_batch == "drop":
+            return EpochEnd(state, -1)
+        size, bounds = (
+            (None, None) if isinstance(self._order, External) else self._order.outline(at.epoch)
+        )
+        if size is None or bounds is not None:
+            raise ValueError(
+                "Accelerate cannot tell the filler of a stream or of ready-made batches from "
+                'real rows; use feedline.torch.DataLoader, or pass last_batch="drop"'
+            )
+        return EpochEnd(state, (size - at.position) % (self._batch_size * share.world_size) or -1)
+
+    def _epoch(self, at: Cursor, share: Share, source: Source | None = None) -> Epoch:
         reader, sharding = self._open_reader(), self._sharding(share)
         if isinstance(reader, StreamReader):
             return StreamEpoch(reader, at.epoch, sharding, at.position)
         assert isinstance(self._order, Ordering)
         order = self._order.epoch(at.epoch)
-        return IndexedEpoch(*reader, self._seed, at.epoch, order, sharding, at.position)
+        return IndexedEpoch(
+            source or reader[0], reader[1], self._seed, at.epoch, order, sharding, at.position
+        )
 
-    def _prefetcher(self, epoch: Epoch, workers: Workers, depth: int) -> Prefetcher[Loaded | None]:
-        self._backend.start_pass(aside=depth > 0)
-        load = functools.partial(load_step, epoch, self._seed, self._on_error, depth > 0)
-        return Prefetcher(load, workers, depth, epoch.steps)
+    def _loading(self, epoch: Epoch, depth: int) -> Callable[[int, Workers], Loaded | None]:
+        return functools.partial(load_step, epoch, self._seed, self._on_error, depth > 0)
 
     def _open_reader(self) -> tuple[Source, Executor] | StreamReader:
         if self._reader is None:

@@ -5,14 +5,16 @@ import os
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from feedline._backends.base import Handover
 from feedline._data.batch import Batch
 from feedline._engine.prefetch import Prefetcher
 from feedline._engine.skipping import OnError, make_batch
 from feedline._errors import DataError
+from feedline._loader.accelerate import EpochEnd
 from feedline._loader.epochs import Epoch
+from feedline._loader.next_epoch import NextEpoch
 from feedline._loader.progress import Claim, Progress
 from feedline._runtime.workers import Workers
 
@@ -37,33 +39,57 @@ def load_step(
         return *make_batch(attempt, source, rows, on_error, spare), handover
 
 
+def load_unless_made(
+    early: NextEpoch[Loaded | None],
+    load: Callable[[int, Workers], Loaded | None],
+    step: int,
+    workers: Workers,
+) -> Loaded | None:
+    """A step that skipped a sample is made again, since the sample may have been mended."""
+    loaded = early.take(step)
+    return loaded if loaded and not loaded[1] else load(step, workers)
+
+
+class Host(Protocol):
+    """What a pass asks of its loader."""
+
+    def _begin(self, batches: object, workers: Workers) -> "Begun":
+        """Gives the pass its epoch."""
+
+    def _confirm(self, claim: Claim) -> None:
+        """The pass is more than a look at one batch."""
+
+    def _on_skipped(self, skipped: Sequence[DataError], so_far: int, epoch: Epoch) -> None:
+        """Takes a step's skipped samples, and the pass's number of them."""
+
+    def _start_next(self, epoch: Epoch, workers: Workers) -> NextEpoch[Loaded | None] | None:
+        """The epoch that follows, if it may be begun early."""
+
+
+class Begun(NamedTuple):
+    epoch: Epoch
+    claim: Claim
+    ahead: Prefetcher[Loaded | None]
+    # Under Accelerate.
+    end: EpochEnd | None
+
+
 class Pass:
     """The iterator of a Loader. It owns its threads, so passes cannot disturb each other.
 
     After an error, the next call gives the next batch.
-
-    Args:
-        begin: takes this pass and its workers, and gives it an epoch.
-        confirm: is told that the pass is more than a look at one batch.
-        on_skipped: takes a step's skipped samples, the pass's number of them, and the epoch.
     """
 
-    def __init__(
-        self,
-        begin: Callable[[object, Workers], tuple[Epoch, Claim, Prefetcher[Loaded | None]]],
-        confirm: Callable[[Claim], None],
-        on_skipped: Callable[[Sequence[DataError], int, Epoch], None],
-        progress: Progress,
-        workers: Workers,
-    ) -> None:
-        self._begin, self._confirm, self._on_skipped = begin, confirm, on_skipped
-        self._progress, self._workers, self._process = progress, workers, os.getpid()
-        self._begun: tuple[Epoch, Claim, Prefetcher[Loaded | None]] | None = None
+    def __init__(self, host: Host, progress: Progress, workers: Workers, depth: int) -> None:
+        self._host, self._progress, self._workers, self._depth = host, progress, workers, depth
+        self._process = os.getpid()
+        self._begun: Begun | None = None
+        self._next: NextEpoch[Loaded | None] | None = None
         self._skipped = 0
         self._closed = self._ended = False
         self._delivered_at: float | None = None
         # For a loop that is left early. No task refers to this object, or it would never be freed.
-        weakref.finalize(self, workers.stop)
+        self._stopping = weakref.finalize(self, workers.stop)
 
     def __iter__(self) -> "Pass":
         return self
@@ -76,27 +102,33 @@ class Pass:
         if self._ended:
             raise StopIteration
         if self._begun is None:
-            self._begun = self._begin(self, self._workers)
-        elif not self._begun[1].confirmed:
-            self._confirm(self._begun[1])
-        epoch, claim, ahead = self._begun
+            self._begun = self._host._begin(self, self._workers)
+            if self._begun.end:
+                weakref.finalize(self, self._begun.end.leave)
+        elif not self._begun.claim.confirmed:
+            self._host._confirm(self._begun.claim)
+        epoch, claim, ahead, end = self._begun
 
         while ahead.step != ahead.stop:
-            loaded, position = self._take(epoch, ahead)
+            loaded, position = self._take(epoch, ahead, claim)
             if loaded is None:
                 break
             batch, skipped, handover = loaded
             if skipped:
                 self._skipped += len(skipped)
-                self._on_skipped(skipped, self._skipped, epoch)
+                self._host._on_skipped(skipped, self._skipped, epoch)
             if batch is not None:
                 if handover:
                     handover()
+                if end:
+                    end.end_of_dataloader = ahead.step == ahead.stop
                 claim.cursor.position, claim.delivered = position, next(self._progress.clock)
                 return batch
         if not claim.confirmed:
-            self._confirm(claim)
+            self._host._confirm(claim)
         self._ended = True
+        if end:
+            end.leave()
         self._release()
         self._progress.finish(claim)
         raise StopIteration
@@ -105,7 +137,9 @@ class Pass:
         self._closed = True
         self._release()
 
-    def _take(self, epoch: Epoch, ahead: Prefetcher[Loaded | None]) -> tuple[Loaded | None, int]:
+    def _take(
+        self, epoch: Epoch, ahead: Prefetcher[Loaded | None], claim: Claim
+    ) -> tuple[Loaded | None, int]:
         """The next step's outcome, and the position after it."""
         totals, asked = self._workers.shared.totals, time.perf_counter()
         if self._delivered_at is not None:
@@ -121,6 +155,8 @@ class Pass:
             raise RuntimeError(_CLOSED)
         position = epoch.mark_delivered(ahead.step)
         ahead.advance()
+        if ahead.stop is not None and ahead.stop - ahead.step < self._depth and claim.confirmed:
+            self._near_end(epoch, ahead, ahead.stop - ahead.step)
         if ahead.step == ahead.stop:
             self._release()
         try:
@@ -130,7 +166,18 @@ class Pass:
         finally:
             del task  # an error's traceback holds this frame, and a cycle would keep the threads
 
+    def _near_end(self, epoch: Epoch, ahead: Prefetcher[Loaded | None], left: int) -> None:
+        """Gives the next epoch the room that this one no longer needs."""
+        self._next = self._next or self._host._start_next(epoch, self._workers)
+        if self._next:
+            ahead.fill()
+            self._next.extend(self._depth - left)
+            if not left:
+                self._stopping.detach()
+                self._next.finish()
+
     def _release(self) -> None:
-        self._workers.close()
+        if self._closed or self._stopping.alive:
+            self._workers.close()
         if self._begun:
-            self._begun[2].discard()
+            self._begun.ahead.discard()

@@ -19,6 +19,8 @@ class Sharding:
     rank: int
     world_size: int
     last_batch: LastBatch
+    # Whether a last step's filler must come behind all real rows, when the ranks' are joined.
+    filler_last: bool = False
 
 
 class SampleSchedule:
@@ -49,6 +51,9 @@ class SampleSchedule:
             return self._lanes + start, 0
         rows = -(-left // sharding.world_size) if sharding.last_batch == "partial" else None
         positions = self._lanes[:rows] + start
+        if sharding.filler_last:
+            first, size = sharding.rank * len(positions), len(positions)
+            return start + first + np.arange(size), min(max(first + size - left, 0), size)
         return positions, len(positions) - len(range(sharding.rank, left, sharding.world_size))
 
 
