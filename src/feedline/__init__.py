@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from feedline._fields.mask import Mask
     from feedline._fields.objects import Boxes, Keypoints, PerObject
     from feedline._fields.raster import Raster
+    from feedline._fields.run_lengths import RunLengths
     from feedline._fields.schema import Schema
     from feedline._fields.values import Label, Text, Value
     from feedline._loader.batch_transform import BatchTransform
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
     from feedline._sources.custom.typed import Typed
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.image_list import ImageList
+    from feedline._sources.layouts.matched_files import Files
+    from feedline._sources.layouts.voc import Voc
+    from feedline._sources.layouts.yolo import Yolo
     from feedline._sources.numpy_folder import NumpyFolder
     from feedline._sources.opening import open
     from feedline._sources.records.recordio import RecordIO
@@ -61,6 +65,7 @@ __all__ = [
     "Concat",
     "DataError",
     "External",
+    "Files",
     "Image",
     "ImageFolder",
     "ImageList",
@@ -78,6 +83,7 @@ __all__ = [
     "RecordIO",
     "Repeated",
     "Requirements",
+    "RunLengths",
     "Schema",
     "Source",
     "Stats",
@@ -90,8 +96,10 @@ __all__ = [
     "Text",
     "Typed",
     "Value",
+    "Voc",
     "WebDataset",
     "Weighted",
+    "Yolo",
     "apply",
     "as_tensors",
     "decode",
@@ -112,6 +120,7 @@ _NAMES_BY_MODULE = {
     "_fields.mask": ["Mask"],
     "_fields.objects": ["Boxes", "Keypoints", "PerObject"],
     "_fields.raster": ["Raster"],
+    "_fields.run_lengths": ["RunLengths"],
     "_fields.schema": ["Schema"],
     "_fields.values": ["Label", "Text", "Value"],
     "_sources.base": ["Source"],
@@ -128,6 +137,9 @@ _NAMES_BY_MODULE = {
     "_sources.custom.external": ["External"],
     "_sources.image_folder": ["ImageFolder"],
     "_sources.image_list": ["ImageList"],
+    "_sources.layouts.matched_files": ["Files"],
+    "_sources.layouts.voc": ["Voc"],
+    "_sources.layouts.yolo": ["Yolo"],
     "_sources.opening": ["open"],
     "_sources.sharded.parquet": ["Parquet"],
     "_sources.records.recordio": ["RecordIO"],

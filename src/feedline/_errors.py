@@ -83,6 +83,8 @@ class Location(NamedTuple):
 
     def error(self, cause: str, index: int | None = None) -> DataError:
         """The error for the sample here, whose position in its source is `index`."""
+        if isinstance(cause, PlacedCause):
+            return cause.place.error(str(cause), index)
         path = self.path or getattr(cause, "file", None)
         return DataError(str(cause), path, self.record, self.line, index)
 
@@ -98,6 +100,18 @@ class FileCause(str):
     def __new__(cls, text: str, file: str | None = None) -> "FileCause":
         cause = super().__new__(cls, text)
         cause.file = file or None
+        return cause
+
+
+class PlacedCause(str):
+    """Why a sample is bad, if the fault lies in another file, such as that of its labels."""
+
+    place: Location
+
+    @classmethod
+    def of(cls, error: DataError) -> "PlacedCause":
+        cause = cls(error.cause)
+        cause.place = Location(error.path, error.record, error.line)
         return cause
 
 

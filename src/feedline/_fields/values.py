@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
+from feedline._codecs.options import DecodeOptions
 from feedline._data.ragged import grouped
 from feedline._fields.collation import as_array, collate
 from feedline._fields.kind import Kind, each_row
+from feedline._plan.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ class Label(Kind):
     """A number, or the name of a class, which arrives as its number.
 
     Args:
-        classes: the names in label order, or their number. Names in the data need it.
+        classes: the names in label order, or their number. Names in the data need it, and so does
+            `multi`; but `fl.Table` and `fl.Files` find it themselves.
         multi: a sample has any number of classes, as a list or as text with commas, semicolons or
             spaces between them. They arrive as a float32 row of 0 and 1.
     """
@@ -89,13 +92,21 @@ class Label(Kind):
             numbers, count = {_composed(name): at for at, name in enumerate(classes)}, len(classes)
             if len(numbers) != count:
                 raise ValueError("classes names a class twice")
-        elif _checks.boolean("multi", self.multi):
-            raise ValueError("a Label with multi=True needs classes=, as their names or number")
         else:
             count = None
-        vars(self).update(_numbers=numbers, _count=count, _takes_arrays=count is None)
+        is_plain = not _checks.boolean("multi", self.multi) and count is None
+        vars(self).update(_numbers=numbers, _count=count, _takes_arrays=is_plain)
+
+    def _add_example(self, plan: Plan, name: str, decode: DecodeOptions) -> None:
+        self._require_classes()
+        super()._add_example(plan, name, decode)
+
+    def _require_classes(self) -> None:
+        if self.multi and self.classes is None:
+            raise ValueError("a Label with multi=True needs classes=, as their names or number")
 
     def _prepared(self, name: str, column: Any, ragged: bool = False) -> Any:
+        self._require_classes()
         if not isinstance(column, list) and self._takes_arrays:
             return column
         if self.multi:
@@ -142,8 +153,17 @@ class Label(Kind):
         return row
 
 
+def listed_in(text: str) -> list[str]:
+    """What stands between commas, semicolons or bars. A list may be written as Python prints it."""
+    if (text := text.strip()).startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+        if quoted := re.findall(r"""'([^']*)'|"([^"]*)\"""", text):
+            return ["".join(pair) for pair in quoted]
+    return [part.strip() for part in re.split(r"[,;|]", text) if part.strip()]
+
+
 def _parts(text: str, names: dict[str, int]) -> list[str]:
-    parts = [part.strip() for part in re.split(r"[,;|]", text)]
+    parts = listed_in(text)
     return [
         word for part in parts for word in ([part] if _composed(part) in names else part.split())
     ]

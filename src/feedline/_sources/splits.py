@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from feedline._errors import DataError
 from feedline._runtime import files
@@ -19,6 +19,48 @@ _SPLITS = {
 _FILLER = "(?:data|set|image|img|pic|photo|file|split|folder|dir|list|label|public|private|final)s?"
 _SPLIT_WORD = re.compile(rf"(?:{_FILLER})*({'|'.join(_SPLITS)})s?(?:{_FILLER})*")
 _EMPTY_WORD = re.compile(rf"(?:{_FILLER})+|\d+|[a-z]")
+
+
+class SplitNeeded(DataError):
+    """A data set with several splits, of which none was chosen."""
+
+    splits: tuple[str, ...] = ()
+
+
+def chosen_split(splits: Collection[str], wanted: str | None, path: str, call: str) -> str:
+    """The one of `splits` that `wanted` means: "val" finds "valid". Data without splits has "".
+
+    Args:
+        call: the function that the user has called, for the line to paste.
+    """
+    if wanted is not None and not isinstance(wanted, str):
+        raise TypeError(f'split must be a name such as "train", not {wanted!r}')
+    if wanted is None and len(splits) == 1:
+        return next(iter(splits))
+    if wanted is not None:
+        meant = splits_in(wanted)
+        for fits in (wanted.__eq__, lambda name: bool(meant) and splits_in(name) == meant):
+            if len(found := list(filter(fits, splits))) == 1:
+                return found[0]
+    if not any(splits):
+        raise DataError("it has no splits; leave split out, and divide it with fl.split", path)
+    ordered = sorted(splits, key=lambda name: splits_in(name) != {"train"})
+    has = f"the splits {literal(ordered)}"
+    fault = f"it has {has}" if wanted is None else f"it has no split {wanted!r}, only {has}"
+    line = f"fl.{call}({literal(path)}, split={literal(ordered[0])})"
+    error = SplitNeeded(f"{fault}; open one, as in {line}", path)
+    error.splits = tuple(ordered) if wanted is None else ()
+    raise error
+
+
+def split_of(folder: str) -> str:
+    """The first part of a relative path that is named like a split, or ""."""
+    return next((part for part in folder.split("/") if is_split(part)), "")
+
+
+def is_split(name: str) -> bool:
+    """True of `val`, `train2017` and `obj_train_data`, but not of `test_tube`."""
+    return bool(splits_in(name)) and _subject(name) in ([], ["obj"], ["seg"])
 
 
 def splits_in(name: str) -> frozenset[str]:

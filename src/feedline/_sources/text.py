@@ -28,7 +28,11 @@ def read_lines(path: PathLike) -> list[str]:
     Other bytes are kept as the file system spells them, since they may be part of a file name.
     """
     with files.reading(str(path)) as file:
-        data = file.read()
+        return lines_of(file.read(), path)
+
+
+def lines_of(data: bytes, path: PathLike) -> list[str]:
+    """`read_lines`, for a file that has been read."""
     text = as_text(data, "replace" if wide_encoding(data) else "surrogateescape")
     if "\0" in text:
         raise DataError("it is not text in UTF-8, or in UTF-16 with a byte-order mark", path)

@@ -1,0 +1,93 @@
+"""The files below a folder, listed once for all who look for a layout in it."""
+
+import functools
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
+from feedline._errors import DataError
+from feedline._runtime import files
+from feedline._sources.folder_listing import SYSTEM_NAMES
+from feedline._sources.splits import split_of
+
+_Item = TypeVar("_Item")
+
+# A limit lets the listing follow links, even those that loop.
+DEEPEST = 8
+
+
+class Tree:
+    """Attributes: names: the sorted paths of the files, relative to `root`."""
+
+    def __init__(self, root: str, names: list[str] | None = None, depth: int = DEEPEST) -> None:
+        self.root = root.rstrip("/") or "/"
+        if names is None:
+            if not files.is_web(root) and not files.status(root).is_folder:
+                raise DataError("it is a file, not a folder", root)
+            listed = files.names_in(root, depth)
+            names = [name for name in listed if SYSTEM_NAMES.isdisjoint(name.split("/"))]
+        self.names = names
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._set
+
+    @functools.cached_property
+    def _set(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @functools.cached_property
+    def images(self) -> list[str]:
+        return self.ending(*IMAGE_EXTENSIONS)
+
+    @functools.cached_property
+    def top(self) -> list[str]:
+        return [name for name in self.names if "/" not in name]
+
+    @functools.cached_property
+    def folders(self) -> list[str]:
+        """Those at the top that hold any file."""
+        return sorted({name.partition("/")[0] for name in self.names if "/" in name})
+
+    def ending(self, *extensions: str) -> list[str]:
+        return [name for name in self.names if name.lower().endswith(extensions)]
+
+    def at(self, name: str) -> str:
+        return files.join(self.root, name) if name else self.root
+
+    def below(self, folder: str) -> "Tree":
+        start = f"{folder}/"
+        inside = [name.removeprefix(start) for name in self.names if name.startswith(start)]
+        return Tree(self.at(folder), inside) if folder else self
+
+
+def by_split(names: Iterable[str]) -> dict[str, list[str]]:
+    """Relative paths by the split that their folders name. Those outside all splits have ""."""
+    splits: dict[str, list[str]] = {}
+    for folder, inside in by_folder(names).items():
+        splits.setdefault(split_of(folder), []).extend(inside)
+    return {split: sorted(inside) for split, inside in splits.items()}
+
+
+def by_folder(names: Iterable[str]) -> dict[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    for name in names:
+        folders.setdefault(name.rpartition("/")[0], []).append(name)
+    return folders
+
+
+def without_extension(name: str) -> str:
+    return posixpath.splitext(name)[0]
+
+
+def stem_of(name: str) -> str:
+    return without_extension(name.rpartition("/")[2])
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_EXTENSIONS)
+
+
+def spread(items: Sequence[_Item], most: int = 16) -> Sequence[_Item]:
+    """A few, from all over."""
+    return items[:: len(items) // most + 1]

@@ -1,0 +1,201 @@
+"""Images with boxes and masks in Pascal VOC's format."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from feedline import _checks
+from feedline._codecs.options import MAX_PIXELS, Undecodable
+from feedline._codecs.planes import Deferred, open_planes
+from feedline._data.tensor_batch import as_tensors
+from feedline._errors import BadSamples, DataError, PlacedCause
+from feedline._fields.image import Image
+from feedline._fields.inference import infer_schema
+from feedline._fields.kind import Kind
+from feedline._fields.mask import Mask
+from feedline._fields.objects import PerObject, StoredBoxes
+from feedline._runtime import files
+from feedline._runtime.ranges import FileNames, Ranges
+from feedline._runtime.workers import Workers
+from feedline._sources.image_files import ClassNumbers, composed
+from feedline._sources.layouts.palettes import Color, palette_in, voc_colors
+from feedline._sources.layouts.sidecars import Annotation, Sidecars, contents, per_object
+from feedline._sources.layouts.tree import Tree
+from feedline._sources.layouts.voc_file import VocFile, parse_voc
+from feedline._sources.layouts.voc_layout import (
+    CLASS_MAPS,
+    OBJECT_MAPS,
+    stray_annotations,
+    voc_root,
+    voc_splits,
+)
+from feedline._sources.splits import chosen_split, splits_in
+from feedline._types import Bytes, Ints, PathLike
+
+_VOC_CLASSES = (
+    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
+    *("cow", "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
+    *("train", "tvmonitor"),
+)
+_VOID = 255
+_AT_ONCE = 1024
+
+
+class Voc(Sidecars):
+    """One split of a data set in Pascal VOC's format. Batches unpack as `image, boxes, labels`.
+
+    The field `difficult` has each object's flag. Boxes have the numbers of the files.
+
+    Args:
+        path: a folder such as VOC2012, or any folder of images with an XML file for each.
+        split: a list in ImageSets, or a folder. It may be left out if there is only one.
+        segmentation: adds `segmentation` from SegmentationClass, with 255 for pixels to ignore.
+            Batches then unpack as `image, segmentation`.
+        masks: adds `masks` from SegmentationObject, a uint8 plane of 0 and 1 for each object.
+        difficult: False leaves out the objects that are marked so.
+        classes: the name of each label. By default those of labelmap.txt; or in VOC itself its 20
+            classes after "background"; or else the sorted names of all splits.
+
+    Attributes:
+        classes: the name of each label.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        split: str | None = None,
+        *,
+        segmentation: bool = False,
+        masks: bool = False,
+        difficult: bool = True,
+        classes: Iterable[str] | None = None,
+    ) -> None:
+        given = {"segmentation": segmentation, "masks": masks, "difficult": difficult}
+        segmentation, masks, self._difficult = (_checks.boolean(*item) for item in given.items())
+        location = files.locate("path", path)
+        tree = voc_root(Tree(location))
+        if not (splits := voc_splits(tree, segmentation or masks)):
+            raise DataError("it holds no images", location)
+        if not (samples := splits[split := chosen_split(splits, split, location, "Voc")]):
+            raise DataError(f"its split {split!r} lists no images", location)
+        has_objects = any(each.annotation for each in samples)
+        if not (has_objects or segmentation or splits_in(split) == {"test"}):
+            remedy = "; for its masks, pass segmentation=True" * (CLASS_MAPS in tree.folders)
+            raise DataError(f"none of the images has an XML file of its name{remedy}", location)
+        palette = palette_in(tree)
+        own = (palette.names if palette else _found_classes(tree)) if classes is None else classes
+        self._numbers = ClassNumbers(own)
+        super().__init__(
+            [tree.at(each.image) for each in samples],
+            [each.annotation and tree.at(each.annotation) for each in samples],
+            self._numbers.names,
+        )
+        self._strays = stray_annotations(tree)
+        self._maps = {
+            folder: FileNames(tree.at(f"{folder}/{each.name}.png") for each in samples)
+            for folder in [CLASS_MAPS] * segmentation + [OBJECT_MAPS] * masks
+        }
+        for folder in self._maps.keys() - tree.folders:
+            raise DataError(f"it has no folder {folder}", tree.root)
+        declared: dict[str, Kind] = {"image": Image(), "difficult": PerObject()}
+        if segmentation:
+            colors = palette.colors if palette and palette.colors else voc_colors()
+            if classes is not None:
+                colors = self._renumbered(
+                    colors, palette.names if palette else _found_classes(tree)
+                )
+            is_painted = palette or classes is not None or _is_painted(tree)
+            declared["segmentation"] = Mask(fill=_VOID, colors=colors if is_painted else None)
+        fields = ["image", "boxes", "labels", "difficult", *["masks"] * masks]
+        fields += ["segmentation"] * segmentation
+        unpacked = ["image", "segmentation"] if segmentation else fields[:3]
+        self.schema = infer_schema(dict.fromkeys(fields), declared, unpacked)
+
+    def _renumbered(self, colors: dict[Color, int], names: list[str]) -> dict[Color, int]:
+        """Masks follow `classes` by name. A class that it leaves out is ignored."""
+        labels = dict(enumerate(map(self._numbers.get, names)))
+        found = {color: labels.get(number) for color, number in colors.items()}
+        return {color: _VOID if label is None else label for color, label in found.items()}
+
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        found = self._annotations(indices, workers)
+        counts = np.array([len(each["labels"]) for each in found])
+        sizes = np.array([each["size"] for each in found], np.int64)
+        corners = [box for each in found for box in each["boxes"]]
+        fields = {
+            "image": Ranges.of_files(self._images, indices),
+            "boxes": StoredBoxes.of(corners, counts, drawn_on=sizes),
+            **{
+                name: per_object([each[name] for each in found]) for name in ("labels", "difficult")
+            },
+        }
+        if CLASS_MAPS in self._maps:
+            fields["segmentation"] = Ranges.of_files(self._maps[CLASS_MAPS], indices)
+        if OBJECT_MAPS in self._maps:
+            fields["masks"] = self._masks(indices, found, workers)
+        return fields
+
+    def _masks(self, indices: Ints, found: list[Annotation], workers: Workers) -> Any:
+        names, masks, causes = self._maps[OBJECT_MAPS], [], dict[int, str]()
+        for row, data in enumerate(contents(names, indices, workers)):
+            try:
+                if isinstance(data, DataError):
+                    raise Undecodable(data.cause)
+                masks.append(_object_masks(data, found[row]["places"]))
+            except Undecodable as error:
+                causes[row] = PlacedCause.of(DataError(str(error), names[indices[row]]))
+        if causes:
+            raise BadSamples(causes)
+        return as_tensors(masks)
+
+    def _parse(self, data: bytes | None, file: str) -> Annotation:
+        size, objects = VocFile((0, 0), []) if data is None else parse_voc(data, file)
+        kept = {n: one for n, one in enumerate(objects, 1) if self._difficult or not one.difficult}
+        labels = []
+        for one in kept.values():
+            if (label := self._numbers.get(one.name)) is None:
+                raise DataError(f"the class {one.name!r} is not in `classes`", file, line=one.line)
+            labels.append(label)
+        return {
+            "size": size,
+            "places": np.array(list(kept), np.int64),
+            "boxes": [one.box for one in kept.values()],
+            "labels": np.array(labels, np.int64),
+            "difficult": np.array([one.difficult for one in kept.values()], bool),
+        }
+
+    def _unpaired(self) -> Iterator[DataError]:
+        return (DataError("this annotation has no image", file) for file in self._strays)
+
+
+def _found_classes(tree: Tree) -> list[str]:
+    """Of all splits. A faulty file is named when its sample is read."""
+    documents, names, workers = FileNames(map(tree.at, tree.ending(".xml"))), set(), Workers()
+    for part in np.array_split(np.arange(len(documents)), len(documents) // _AT_ONCE + 1):
+        for data in contents(documents, part, workers):
+            with contextlib.suppress(DataError):
+                objects = [] if isinstance(data, DataError) else parse_voc(data, "").objects
+                names |= {composed(one.name) for one in objects}
+    is_voc = "ImageSets" in tree.folders and names <= set(_VOC_CLASSES)
+    return list(_VOC_CLASSES) if is_voc else sorted(names)
+
+
+def _is_painted(tree: Tree) -> bool:
+    """Whether the class maps hold colours, and not the indices of a palette or grey levels."""
+    maps = tree.below(CLASS_MAPS)
+    for name in maps.images:
+        with contextlib.suppress(Undecodable), files.reading(maps.at(name)) as file:
+            return open_planes(file.read(), MAX_PIXELS).shape[-1] > 2
+    return False
+
+
+def _object_masks(data: bytes, places: Ints) -> Bytes:
+    """A pixel holds the place of its object in the XML file, counted from 1."""
+    opened = open_planes(data, MAX_PIXELS)
+    numbers = np.atleast_3d(opened.load() if isinstance(opened, Deferred) else opened)
+    if numbers.shape[2] > 2:
+        numbers = Mask(colors=voc_colors())._classes(numbers)
+    masks: Bytes = (numbers[..., 0] == places[:, None, None]).view(np.uint8)
+    return masks
