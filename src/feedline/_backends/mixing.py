@@ -1,10 +1,22 @@
 """Runs a plan's blends, which mix the whole batch, on the stored images."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._backends.output_buffer import OutputBuffer
+from feedline._plan.output import STORAGE
 from feedline._runtime.workers import Workers
+
+
+def blend_into(own: NDArray[Any], other: NDArray[Any], weight: float, workers: Workers) -> None:
+    """Makes `own` the sum of `weight` of itself and the rest of `other`."""
+    pair = np.stack([own, other])
+    rows = pair.reshape(2, -1).view(np.uint8)
+    _native.mix_images(workers.native, rows, STORAGE.index(own.dtype), weight)
+    own[...] = pair[0]
 
 
 def mix(output: OutputBuffer, workers: Workers) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+from feedline._engine.partners import Partners
 from feedline._errors import DataError, Location
 from feedline._plan.draws import Keys
 from feedline._runtime.workers import Workers
@@ -17,9 +18,11 @@ class BatchRows(NamedTuple):
     pad: int = 0
     # The `position_keys`, if they are known already.
     keys: Keys | None = None
+    # For a recipe that combines samples.
+    partners: Partners | None = None
 
     def take(self, rows: Any, pad: int = 0) -> "BatchRows":
-        return BatchRows(self.positions[rows], self.indices[rows], pad)
+        return BatchRows(self.positions[rows], self.indices[rows], pad, None, self.partners)
 
 
 class BatchContext(NamedTuple):
@@ -31,6 +34,8 @@ class BatchContext(NamedTuple):
     workers: Workers
     # Where the sample with an index is stored.
     locate: Callable[[int], Location] = lambda index: Location(record=index)
+    # Where partners are read.
+    source: "Readable | None" = None
 
     def place(self, row: int) -> str:
         """Where a row of the batch came from, in words."""

@@ -15,7 +15,7 @@ from feedline._backends.output_buffer import OutputBuffer
 from feedline._data.batch import Batch
 from feedline._data.pytrees import register_pytrees
 from feedline._data.views import as_views
-from feedline._engine import functions, rendering
+from feedline._engine import combining, functions, rendering
 from feedline._engine.batches import BatchContext, BatchRows, Readable
 from feedline._engine.output import (
     OutputFormat,
@@ -38,8 +38,9 @@ from feedline._runtime.workers import Workers
 from feedline._types import Bytes
 from feedline.transforms._chain import Chain, OnFields
 from feedline.transforms._function import Function
+from feedline.transforms._linking import combines, completed
 from feedline.transforms._recipe import Recipe
-from feedline.transforms._requests import Call
+from feedline.transforms._requests import Call, Combine
 
 # Views draw from places that no list of transforms reaches.
 _FIRST_VIEW = 1 << 32
@@ -70,7 +71,7 @@ class Executor:
         self._output = output or OutputFormat()
         self._kinds = sorted(schema.items(), key=lambda item: item[1]._turn)
         self._following = [name for name, kind in self._kinds if kind._follows]
-        self._phases = [phase.hoisted(self._following) for phase in self.recipe.phases]
+        self._phases = [completed(each.hoisted(self._following)) for each in self.recipe.phases]
         self._buffers: dict[Any, BufferPool] = collections.defaultdict(lambda: BufferPool(recycled))
         register_pytrees()
 
@@ -87,11 +88,15 @@ class Executor:
                 for view in phase.views:
                     self._check(view, trunk._fork(), is_last=True)
 
+    def combines(self, epoch: int) -> bool:
+        """Whether the rows of this epoch need `partners`."""
+        return combines(self.recipe.phase_of(epoch))
+
     def load(
         self, source: Readable, seed: int, epoch: int, workers: Workers, rows: BatchRows
     ) -> Batch:
         """Reads some rows of a source, and makes their batch."""
-        context = BatchContext(rows, seed, epoch, workers, source.locate)
+        context = BatchContext(rows, seed, epoch, workers, source.locate, source)
         try:
             fields = self.run(source.read(rows.indices, workers), context)
         except MemoryError as error:
@@ -180,9 +185,21 @@ class Executor:
         for request in chain.run(plan, draws):
             if isinstance(request, Call):
                 functions.serve(request, context, _HOST, self._buffers[None], self._output.ragged)
+            elif isinstance(request, Combine):
+                combining.require_no_label(request, self.schema)
+                combining.serve(request, context, self._prepare, _HOST, self._buffers)
             else:
                 pending = [layer for layer in request.plan._layers if layer.needs_flush]
                 rendering.flush(plan, pending, _HOST, self._buffers[None], context.workers)
+
+    def _prepare(self, chain: Chain, draws: Draws, context: BatchContext) -> Plan:
+        """Reads a batch's partners, and plans the steps that they go through on their own."""
+        assert context.source is not None
+        rows, workers = context.rows, context.workers
+        plan = self.open(context.source.read(rows.indices, workers), len(rows.indices), workers)
+        plan.indices, plan.positions = rows.indices, rows.positions
+        self._plan(chain, plan, draws, context)
+        return plan
 
     def _check(self, chain: Chain, plan: Plan, is_last: bool) -> bool:
         """False where the rest cannot be foreseen, as after a function."""
@@ -192,7 +209,9 @@ class Executor:
                     if request.plan._layers:
                         return False
                     continue
-                for layer in (each for each in request.plan._layers if each.needs_flush):
+                if renders_all := isinstance(request, Combine):
+                    combining.require_no_label(request, self.schema)
+                for layer in (x for x in request.plan._layers if x.needs_flush or renders_all):
                     layer.restart(None, plan.positions, plan.positions, layer.channels, layer.dtype)
             for layer in plan._layers if is_last else ():
                 format_for(layer, self._output, self.backend)
@@ -222,6 +241,8 @@ class Executor:
                     layer, buffer, order.plan, counts, output.ragged, backend
                 )
             for table in plan._tables:
+                if table.box_format:
+                    table.convert_boxes((plan.heights, plan.widths) if plan._layers else None)
                 own = (name for name in table.columns if name not in fields)
                 fields |= {name: handed_over(column_of(table, name), backend) for name in own}
             for name, (outer, path) in self.schema._nested.items():

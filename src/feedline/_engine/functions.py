@@ -18,6 +18,7 @@ from feedline._plan.layer import Layer, Role
 from feedline._plan.ops import MAX_CHANNELS
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.trace import FIELD, has_trace
 from feedline._runtime.buffers import BufferPool
 from feedline._types import Ints
 from feedline.transforms._function import Function
@@ -38,6 +39,8 @@ def serve(
     layers = plan._layers if function.takes_target else subjects
     values = _samples_of(plan, layers, context, backend, buffers)
     tables = {n: t for t in plan._tables for n in t.columns if n not in _names(plan._layers)}
+    if is_traced := has_trace(plan._tables):
+        del tables[FIELD]
     others = {name: column_of(table, name) for name, table in tables.items()} | plan.fields
     if function.takes_target:
         names = [name for name, field in others.items() if _has_rows(field)]
@@ -45,7 +48,7 @@ def serve(
         names = [name for name in plan._chosen or () if name in others]
     values |= {name: [detached(others[name][row]) for row in range(plan._count)] for name in names}
     by_name = {layer.name: layer for layer in layers}
-    keeps_size = not is_confined and (len(subjects) < len(plan._layers) or bool(plan._tables))
+    keeps_size = not is_confined and (len(subjects) < len(plan._layers) or bool(tables))
 
     def with_target(row: int, seed: int) -> None:
         first = subjects[0].name if subjects else (plan._chosen or ())[0]
@@ -66,8 +69,11 @@ def serve(
             else:
                 column[row] = _on_pictures(function, column[row], layer, seed, keeps_size)
 
+    sizes = [plan.heights, plan.widths] if is_traced else []
     _for_rows(with_target if function.takes_target else on_each, call, context)
     _take_back(plan, layers, values, function)
+    if is_traced and not np.array_equal(sizes, [plan.heights, plan.widths]):
+        raise ValueError(f"TrackGeometry cannot follow {function.function!r}, which resizes")
     for name in values.keys() & plan.fields.keys():
         plan.fields[name] = _like(plan.fields[name], name, values[name], ragged)
 

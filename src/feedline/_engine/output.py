@@ -14,6 +14,7 @@ from feedline._data.tensor_batch import TensorBatch
 from feedline._plan.layer import FinishedPlan, Layer, Role
 from feedline._plan.objects import Objects
 from feedline._plan.output import DataType, Format
+from feedline._plan.trace import Trace
 from feedline._types import Ints
 
 Layout: TypeAlias = Literal["NCHW", "NHWC"]
@@ -99,6 +100,8 @@ def pictures_of(
 def column_of(table: Objects, name: str) -> Any:
     """A column of a table, with an entry for each sample."""
     column, counts = table.delivered(name), table.counts
+    if isinstance(table, Trace):
+        return column
     if name in table.points and table.points[name].single:
         column = column[:, 0]
     if column.dtype.kind in "biuf":

@@ -72,9 +72,11 @@ def render(orders: Sequence[Order], backend: Backend, workers: Workers) -> list[
                 Request(plan if owners is None else plan.repeated(owners), format_, buffers)
             )
         try:
-            results.update(zip(numbers, backend.render(pictures, requests, workers), strict=True))
+            resolve = getattr(pictures, "resolved", None)  # T.Cache reads only what the programs do
+            real = resolve(requests, workers) if resolve else pictures
+            results.update(zip(numbers, backend.render(real, requests, workers), strict=True))
         except BadSamples as bad:
-            place = functools.partial(place_of, pictures)
+            place = functools.partial(place_of, getattr(pictures, "original", pictures))
             raise blamed(bad, layer.name, layer.is_main, owners, place) from None
         except OutOfMemoryError as error:
             error.row = error.row if owners is None or error.row is None else int(owners[error.row])
@@ -111,11 +113,18 @@ def flush(
     """Runs the layers' ops so far, and lets them go on from the results."""
     orders = [finish(plan, layer, working_format(layer), buffers) for layer in layers]
     for order, buffer in zip(orders, render(orders, backend, workers), strict=True):
-        layer, sizes = order.layer, (order.plan.heights, order.plan.widths)
-        if order.format == PIXELS:
-            layer.restart(_as_images(buffer), *sizes, layer.channels, layer.dtype)
-        else:
-            restart(layer, arrays_of(buffer), *sizes)
+        layer = order.layer
+        go_on_from(layer, buffer, order.plan.heights, order.plan.widths)
+        if layer.table is not None:
+            plan._all_tables[layer.table].columns[layer.name] = np.arange(len(buffer.plan.heights))
+
+
+def go_on_from(layer: Layer, buffer: OutputBuffer, heights: Ints, widths: Ints) -> None:
+    """Lets a layer go on from a buffer in its working format, without a copy."""
+    if layer.role == Role.IMAGE and buffer.format == PIXELS:
+        layer.restart(_as_images(buffer), heights, widths, layer.channels, layer.dtype)
+    else:
+        restart(layer, arrays_of(buffer), heights, widths)
 
 
 def decode(plan: Plan, backend: Backend, buffers: BufferPool, workers: Workers) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline import _checks
 from feedline._engine.batches import BatchRows, Readable
+from feedline._engine.partners import BadPartners
 from feedline._errors import BadSamples, DataError, amended
 
 _Result = TypeVar("_Result")
@@ -54,6 +55,9 @@ class Trial(Generic[_Result]):
                 return self._attempt(self._rows if is_whole else self._rows.take(rows, pad))
             except BadSamples as bad:
                 self._causes |= {rows[row]: cause for row, cause in bad.causes.items()}
+            except BadPartners as bad:  # each is reported where it has a row of its own
+                assert self._rows.partners is not None
+                self._rows = self._rows._replace(partners=self._rows.partners.replacing(bad.causes))
         return None
 
     def errors(self, filler_too: bool = False) -> list[DataError]:
@@ -116,6 +120,8 @@ def make_batch(
             return attempt(rows), ()
         except BadSamples as bad:
             raise first_error(source, rows, bad) from bad.__cause__
+        except BadPartners as bad:
+            raise source._error(*next(iter(bad.causes.values()))) from bad.__cause__
     trial, size = Trial(attempt, source, rows), len(rows.indices)
     # Damage within a scan shows only as the batch is decoded, which must then be done again.
     # Samples that failed before are tried on their own, so that this happens once for each.

@@ -10,17 +10,21 @@ from numpy.typing import NDArray
 from feedline._arrays import LONGEST_WITH_GIL
 from feedline._engine.batches import BatchRows
 from feedline._engine.executor import Executor
+from feedline._engine.partners import Partners, Windows
 from feedline._engine.skipping import spread
 from feedline._loader.ordering import EpochOrder
 from feedline._loader.schedule import BatchSchedule, SampleSchedule, Schedule, Sharding
 from feedline._plan.draws import position_keys
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.order import Endless, Permutation
 from feedline._types import Ints
 
 # The order is computed for many steps at once, which costs little more than for one.
 _TABLE_ROWS_AT_ONCE = 1 << 14
 _IMAGE_ROWS_AT_ONCE = 1 << 12
+# How many samples of the order a partner is drawn from, if the source reads whole blocks.
+_NEAR_PARTNERS = 32
 
 # A step's rows, with their source, its executor, and other rows to fill a batch of bad ones.
 Work: TypeAlias = tuple[BatchRows, Source, Executor, Callable[[], BatchRows] | None]
@@ -70,6 +74,7 @@ class IndexedEpoch:
         self._block_steps = max(at_once // sharding.batch_size, 1)
         self._planned: dict[int, BatchRows] = {}
         self._lock = threading.Lock()
+        self._partners = Partners(self._windows()) if executor.combines(number) else None
 
     def work(self, step: int, workers: Workers) -> Work:
         with self._lock:
@@ -96,7 +101,7 @@ class IndexedEpoch:
         for step, (positions, pad) in zip(steps, dealt, strict=True):
             own = slice(end, end := end + len(positions))
             self._planned[step] = BatchRows(
-                positions, indices[own], pad, None if keys is None else keys[own]
+                positions, indices[own], pad, None if keys is None else keys[own], self._partners
             )
 
     def _indices(self, positions: Ints) -> Ints:
@@ -104,7 +109,17 @@ class IndexedEpoch:
 
     def _spare(self) -> BatchRows:
         positions = spread(self._size)
-        return BatchRows(positions, self._indices(positions))
+        return BatchRows(positions, self._indices(positions), partners=self._partners)
+
+    def _windows(self) -> Windows:
+        """Where partners come from: as far around as it costs nothing to read."""
+        shuffled = self._source._shuffled(self._seed, self.number)
+        if not isinstance(shuffled, Permutation):
+            # A lane's blocks are those that its rank reads anyway.
+            return Windows(self._indices, self._size, _NEAR_PARTNERS, getattr(shuffled, "lanes", 1))
+        # Each further round of an endless order would have to be made.
+        round_size = self._order._size if isinstance(self._order, Endless) else self._size
+        return Windows(self._indices, self._size, round_size)
 
 
 def _in_pieces(function: Callable[[Ints], NDArray[Any]], positions: Ints) -> NDArray[Any]:

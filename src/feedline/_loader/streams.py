@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._engine.batches import BatchRows
 from feedline._engine.executor import Executor
+from feedline._engine.partners import Partners, Successors
 from feedline._fields.schema import Schema
 from feedline._loader.epochs import Work
 from feedline._loader.schedule import SampleSchedule, Sharding
@@ -19,7 +20,11 @@ from feedline._sources.custom.items import Items
 from feedline._sources.custom.shapes import Declared, Inferred, has_streamed_image, named
 from feedline._sources.image_files import LABELLED_IMAGES
 from feedline._sources.probing import require_all_placed
+from feedline.transforms._linking import combines
 from feedline.transforms._recipe import Recipe
+
+# How many of the following samples a partner is drawn from.
+_SUCCESSORS = 32
 
 
 class StreamReader:
@@ -36,6 +41,10 @@ class StreamReader:
         elif recipe.needs_images:
             with contextlib.suppress(MissingField):
                 executor_for(LABELLED_IMAGES).check()
+
+    def lookahead(self, epoch: int) -> int:
+        """How many samples past a batch its rows may draw as partners."""
+        return _SUCCESSORS if combines(self._recipe.phase_of(epoch)) else 0
 
     def open(self, samples: list[Any], first: int, earlier: list[Any]) -> tuple[Items, Executor]:
         """`first` is the index of the first of `samples`."""
@@ -59,6 +68,7 @@ class StreamEpoch:
     def __init__(self, reader: StreamReader, number: int, sharding: Sharding, start: int) -> None:
         self._reader, self.number, self._sharding = reader, number, sharding
         self._stride = sharding.batch_size * sharding.world_size
+        self._lookahead = reader.lookahead(number)
         self._backlog = reader.stream._open(number, start)
         self._start = self._reached = start
         # After a pass that was left early, the backlog's numbers are ahead of the positions.
@@ -66,15 +76,22 @@ class StreamEpoch:
 
     def work(self, step: int, workers: Workers) -> Work | None:
         start = self._start + step * self._stride
-        samples = self._backlog.read(start + self._shift, self._stop(step), workers)
-        schedule = SampleSchedule(len(samples), self._sharding, 0)
+        samples = self._backlog.read(
+            start + self._shift, self._stop(step) + self._lookahead, workers
+        )
+        count = min(len(samples), self._stride)
+        schedule = SampleSchedule(count, self._sharding, 0)
         if not len(schedule):
             return None
         positions, pad = schedule.positions(0)
-        rows = BatchRows(start + positions, start + positions % len(samples), pad)
+        partners = None
+        if self._lookahead:
+            partners = Partners(Successors(self._lookahead, start + len(samples)))
+        rows = BatchRows(start + positions, start + positions % count, pad, None, partners)
         # A single rank has no other to keep step with, so it can leave out a batch that is all bad.
-        everyone = start + np.arange(len(samples))
-        spare = (lambda: BatchRows(everyone, everyone)) if self._sharding.world_size > 1 else None
+        everyone = start + np.arange(count)
+        others = BatchRows(everyone, everyone, partners=partners)
+        spare = (lambda: others) if self._sharding.world_size > 1 else None
         return rows, *self._reader.open(samples, start, self._backlog.examples), spare
 
     def mark_delivered(self, step: int) -> int:

@@ -1,5 +1,6 @@
 """Boxes, keypoints and whatever else each object has, which follow the geometry of the images."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,6 +25,13 @@ class Points(NamedTuple):
     single: bool = False
 
 
+class BoxFormat(NamedTuple):
+    """How boxes are delivered: "xyxy", "xywh" or "cxcywh", in pixels or as fractions."""
+
+    name: str
+    relative: bool
+
+
 @dataclass
 class Objects:
     """A table with the objects of all samples of a batch, in the order of their rows.
@@ -33,6 +41,7 @@ class Objects:
         columns: by field, an entry for each object.
         boxes_name: the column that has boxes, if one does.
         points: the columns that have keypoints.
+        box_format: what the boxes become as they are delivered, if they do not stay as they are.
     """
 
     count: int
@@ -40,6 +49,7 @@ class Objects:
     columns: dict[str, NDArray[Any]]
     boxes_name: str | None = None
     points: dict[str, Points] = field(default_factory=dict)
+    box_format: BoxFormat | None = None
 
     @property
     def boxes(self) -> Floats:
@@ -57,6 +67,41 @@ class Objects:
         column = self.columns[name]
         is_position = name == self.boxes_name or name in self.points
         return column.astype(np.float32) if is_position and column.dtype == np.float64 else column
+
+    def is_among(self, names: Collection[str]) -> bool:
+        """Whether steps on these fields concern it."""
+        return not self.columns.keys().isdisjoint(names)
+
+    def convert_boxes(self, sizes: tuple[Ints, Ints] | None) -> None:
+        """Puts the boxes into their `box_format`. The sizes are the heights and the widths."""
+        assert self.box_format is not None
+        boxes, (name, relative) = self.boxes, self.box_format
+        if name != "xyxy":
+            boxes[:, 2:] -= boxes[:, :2]
+        if name == "cxcywh":
+            boxes[:, :2] += boxes[:, 2:] / 2
+        if relative:
+            if sizes is None:
+                raise ValueError(f"{self.boxes_name} can be relative only to a picture")
+            boxes /= np.stack(sizes[::-1] * 2, axis=1)[self.owners]
+
+    def require_unconverted(self, reader: str) -> None:
+        """Refuses a user's function that would expect the boxes in their final format."""
+        if self.box_format is not None:
+            raise ValueError(
+                f"{reader} would get {self.boxes_name} as corners in pixels, since they are "
+                "converted only as they are delivered; put it before ConvertBoundingBoxFormat"
+            )
+
+    def extend(self, others: "Objects", rows: Ints) -> None:
+        """Gives row `rows[i]` the objects of the other table's row i, after its own."""
+        owners = np.concatenate([self.owners, rows[others.owners]])
+        order = owners.argsort(kind="stable")
+        for name, own in self.columns.items():
+            # An empty column has lost its type and its other axes.
+            parts = [part for part in (own, others.columns[name]) if len(part)]
+            self.columns[name] = np.concatenate(parts or [own])[order]
+        self.owners = owners[order]
 
     def objects_of(self, rows: Rows) -> tuple[Ints, Ints]:
         """The objects in some rows, and for each its row's position among them."""
@@ -88,7 +133,7 @@ class Objects:
             return
         own, limits = maps[owners], np.stack([widths, heights], axis=1)[owners, None]
         if self.boxes_name and (only is None or self.boxes_name in only):
-            self.boxes[objects] = _moved_boxes(self.boxes[objects], own, limits)
+            self.boxes[objects] = moved_boxes(self.boxes[objects], own, limits)
         for name, points in self.points.items():
             if only is None or name in only:
                 column = self.columns[name]
@@ -116,7 +161,8 @@ def _moved_points(points: Floats, maps: Floats, limits: Ints) -> Floats:
     return points
 
 
-def _moved_boxes(boxes: Floats, maps: Floats, limits: Ints) -> Floats:
+def moved_boxes(boxes: Floats, maps: Floats, limits: Ints) -> Floats:
+    """The upright boxes around the mapped corners, within the limits of x and y."""
     corners = np.clip(matrices.send(maps, boxes[:, _CORNERS]), 0, limits)
     moved: Floats = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
     # A crop flattens a box that it misses, and a rotation must not bring that back to life.

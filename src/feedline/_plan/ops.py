@@ -161,7 +161,7 @@ class HueSpace(IntEnum):
     BYTE_HSV = 0
     # OpenCV's. All three are added and clamped: hue to 0..180, the others to 0..255.
     BYTE_HLS = 1
-    # Hue is added, in degrees. Saturation is multiplied, up to 1. Lightness must be 0.
+    # Hue is added, in degrees. Saturation is multiplied, and the value by 1 + lightness, up to 1.
     FLOAT_HSV = 2
 
 

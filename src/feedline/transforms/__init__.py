@@ -18,9 +18,15 @@ from feedline.transforms._color import (
     RandomSolarize,
 )
 from feedline.transforms._crop import CenterCrop, RandomCrop, RandomResizedCrop, RandomSizeCrop
-from feedline.transforms._detection import RandomIoUCrop, SanitizeBoundingBoxes
+from feedline.transforms._detection import (
+    ClampBoundingBoxes,
+    ConvertBoundingBoxFormat,
+    RandomIoUCrop,
+    SanitizeBoundingBoxes,
+)
 from feedline.transforms._erase import RandomErasing
 from feedline.transforms._flip import RandomHorizontalFlip, RandomVerticalFlip
+from feedline.transforms._groups import ResizeToGroup
 from feedline.transforms._interpolation import InterpolationMode
 from feedline.transforms._jitter import (
     ColorJitter,
@@ -29,6 +35,8 @@ from feedline.transforms._jitter import (
     RandomPhotometricDistort,
 )
 from feedline.transforms._mixing import CutMix, MixUp
+from feedline.transforms._mosaic import Mosaic
+from feedline.transforms._overlays import CopyPaste, MixUpObjects
 from feedline.transforms._pad import Letterbox, Pad, RandomZoomOut
 from feedline.transforms._policies import (
     AutoAugment,
@@ -38,6 +46,12 @@ from feedline.transforms._policies import (
 )
 from feedline.transforms._resize import RandomResize, RandomShortestSize, Resize, ScaleJitter
 from feedline.transforms._structure import ByEpoch, Map, On, Views
+from feedline.transforms._tracking import (
+    TrackGeometry,
+    boxes_to_original,
+    masks_to_original,
+    points_to_original,
+)
 from feedline.transforms._values import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -57,8 +71,11 @@ __all__ = [
     "ByEpoch",
     "Cache",
     "CenterCrop",
+    "ClampBoundingBoxes",
     "ColorJitter",
     "Compose",
+    "ConvertBoundingBoxFormat",
+    "CopyPaste",
     "CutMix",
     "Decode",
     "Draws",
@@ -69,6 +86,8 @@ __all__ = [
     "Lighting",
     "Map",
     "MixUp",
+    "MixUpObjects",
+    "Mosaic",
     "Normalize",
     "On",
     "Pad",
@@ -100,12 +119,17 @@ __all__ = [
     "RandomVerticalFlip",
     "RandomZoomOut",
     "Resize",
+    "ResizeToGroup",
     "SanitizeBoundingBoxes",
     "ScaleJitter",
     "ToDtype",
     "ToImage",
     "ToTensor",
+    "TrackGeometry",
     "Transform",
     "TrivialAugmentWide",
     "Views",
+    "boxes_to_original",
+    "masks_to_original",
+    "points_to_original",
 ]

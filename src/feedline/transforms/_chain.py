@@ -74,7 +74,7 @@ class Branching(Composite):
             if _forms(plan) != forms:
                 raise ValueError(
                     f"{type(self.brancher).__name__} cannot hold a step that changes the type or "
-                    "the number of channels, which all images of a batch share"
+                    "the number of channels, or the format of boxes, which a whole batch shares"
                 )
 
     @property
@@ -97,9 +97,7 @@ class OnFields(Composite):
             if name not in known:
                 raise MissingField(f"On has no field {name!r}; there are: {', '.join(known)}")
         layers = [layer for layer in plan._layers if layer.name in self.names]
-        tables = [
-            table for table in plan._tables if not table.columns.keys().isdisjoint(self.names)
-        ]
+        tables = [table for table in plan._tables if table.is_among(self.names)]
         view = plan._view(_layers=layers, _tables=tables, _chosen=self.names)
         yield from self.chain.run(view, draws)
         plan._notes["resized apart"] = True
@@ -109,8 +107,8 @@ class OnFields(Composite):
         return self.chain._whole_batch
 
 
-def _forms(plan: Plan) -> list[tuple[int, DataType, bool]]:
-    return [
+def _forms(plan: Plan) -> list[object]:
+    return [table.box_format for table in plan._tables] + [
         (each.channels, each.dtype, each.dtype == DataType.UINT8 and each.holder == Holder.PILLOW)
         for each in plan._layers
     ]

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from feedline import _checks
 from feedline._plan.draws import Draws
-from feedline._plan.objects import Objects
+from feedline._plan.objects import BoxFormat, Objects
 from feedline._plan.plan import MissingField, Plan
 from feedline._types import Bools, Floats, Ints
 from feedline.transforms._base import Transform
@@ -122,6 +123,66 @@ class SanitizeBoundingBoxes(Transform):
         sides = own[:, 2:] - own[:, :2]
         kept = (sides.min(axis=1) >= self.min_size) & (sides.prod(axis=1) >= self.min_area)
         table.remove(objects[~kept])
+
+
+@dataclass(frozen=True)
+class ClampBoundingBoxes(Transform):
+    """Clips boxes to the picture. Every geometric step does that too.
+
+    `clamping_mode` is "auto", "soft" or "hard", which are the same for upright boxes.
+    """
+
+    acts_on = "fields"
+
+    clamping_mode: str = "auto"
+
+    def __post_init__(self) -> None:
+        _checks.choice(self._named("clamping_mode"), self.clamping_mode, ("auto", "soft", "hard"))
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        _with_boxes(self, plan)
+        limits = np.stack([plan.widths, plan.heights] * 2, axis=1)
+        for table in _tables_with_boxes(plan):
+            objects, owners = table.objects_of(plan.rows)
+            table.boxes[objects] = table.boxes[objects].clip(0, limits[owners])
+
+
+@dataclass(frozen=True)
+class ConvertBoundingBoxFormat(Transform):
+    """Chooses how boxes are delivered. Other steps, before or after it, work as without it.
+
+    Args:
+        format: "xyxy", "xywh" (corner and size) or "cxcywh" (centre and size), in either case, or
+            torchvision's BoundingBoxFormat.
+        relative: gives fractions of the delivered picture's width and height.
+    """
+
+    acts_on = "fields"
+
+    format: Any
+    relative: bool = False
+
+    def __post_init__(self) -> None:
+        name = str(getattr(self.format, "name", self.format)).lower()
+        self._set_arguments(
+            format=_checks.choice(self._named("format"), name, ("xyxy", "xywh", "cxcywh")),
+            relative=_checks.boolean(self._named("relative"), self.relative),
+        )
+
+    @property
+    def _takes_place(self) -> bool:
+        return False
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        if not (tables := _tables_with_boxes(plan)):
+            raise MissingField("ConvertBoundingBoxFormat needs a source with boxes")
+        is_usual = self.format == "xyxy" and not self.relative
+        for table in tables:
+            table.box_format = None if is_usual else BoxFormat(self.format, self.relative)
+
+
+def _tables_with_boxes(plan: Plan) -> list[Objects]:
+    return [t for t in plan._tables if t.boxes_name and t.boxes_name in (plan._chosen or t.columns)]
 
 
 def _with_boxes(transform: Transform, plan: Plan) -> Objects:

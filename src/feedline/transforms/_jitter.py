@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _checks
 from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer
-from feedline._plan.ops import Enhancement
+from feedline._plan.ops import Enhancement, HueSpace
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline.transforms import _tones
@@ -60,6 +60,35 @@ class ColorJitter(Transform):
             amount, is_hue = amounts[kind, np.arange(len(plan))], kind == _HUE
             plan.where(~is_hue).enhance(kind[~is_hue], amount[~is_hue])
             _tones.turn_hue(plan.where(is_hue), amount[is_hue])
+
+
+@dataclass(frozen=True)
+class RandomHSV(Transform):
+    """YOLO's colour jitter, in one pass: turns the hue, and scales the saturation and the value.
+
+    Args:
+        hue: the most that is added or taken away, in turns.
+        saturation, value: x multiplies by a factor from (1 - x, 1 + x). Results are clipped.
+    """
+
+    acts_on = "colors"
+
+    hue: float = 0.015
+    saturation: float = 0.7
+    value: float = 0.4
+
+    def __post_init__(self) -> None:
+        for name, most in (("hue", 0.5), ("saturation", 1), ("value", 1)):
+            _checks.real(self._named(name), getattr(self, name), 0, most)
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        hue, saturation, value = (
+            draws.uniform(-most, most) for most in (self.hue, self.saturation, self.value)
+        )
+        if plan.channels < 3:
+            plan.enhance(Enhancement.BRIGHTNESS, 1 + value, truncates=False)
+        else:
+            plan.shift_hue(HueSpace.FLOAT_HSV, 360 * hue, 1 + saturation, value)
 
 
 @dataclass(frozen=True)

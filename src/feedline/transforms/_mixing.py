@@ -44,7 +44,9 @@ class Mixing(Transform):
     def edit(self, plan: Plan, draws: Draws) -> None:
         own = type(self).__name__
         if plan._tables or any(layer.role != Role.IMAGE for layer in plan._layers):
-            raise ValueError(f"{own} cannot mix boxes or masks or rasters")
+            raise ValueError(
+                f"{own} cannot mix boxes or masks or rasters; MixUpObjects, Mosaic and CopyPaste do"
+            )
         earlier = plan._notes.get("label smoothing")
         if earlier not in (None, self.label_smoothing):
             raise ValueError("every MixUp and CutMix of a recipe needs the same label_smoothing")

@@ -15,6 +15,8 @@ from feedline._plan.plan import MissingField, Plan
 from feedline.transforms._base import Node, Transform
 
 if TYPE_CHECKING:
+    from feedline.transforms._chain import Chain
+    from feedline.transforms._combining import Combining
     from feedline.transforms._function import Function
 
 
@@ -32,7 +34,17 @@ class Call(NamedTuple):
     seeds: Keys
 
 
-Planning: TypeAlias = Generator[Flush | Call, None, None]
+class Combine(NamedTuple):
+    """Plan `before` on partners for the plan's rows, and let the step put them together."""
+
+    plan: Plan
+    step: "Combining"
+    before: "Chain"
+    draws: Draws
+
+
+Request: TypeAlias = Flush | Call | Combine
+Planning: TypeAlias = Generator[Request, None, None]
 
 
 class Composite(Node, ABC):

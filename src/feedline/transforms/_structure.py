@@ -82,6 +82,8 @@ class Map(Transform):
             if name not in tables and name not in plan.fields:
                 known = ", ".join([*plan.fields, *tables])
                 raise MissingField(f"Map has no field {name!r} to change; there are: {known}")
+            if name in tables and name == tables[name].boxes_name:
+                tables[name].require_unconverted(f"Map({name}=...)")
             if plan._is_check:
                 continue
             if table := tables.get(name):

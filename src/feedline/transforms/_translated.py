@@ -14,12 +14,13 @@ from feedline._plan.holders import Holder
 from feedline._plan.layer import Role
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.trace import has_trace
 from feedline.transforms import _agreement, _foreign
 from feedline.transforms._agreement import Form
 from feedline.transforms._base import Node
 from feedline.transforms._function import Function
 from feedline.transforms._mixing import Mixing
-from feedline.transforms._requests import Call, Composite, Flush, Planning, run_step
+from feedline.transforms._requests import Call, Composite, Planning, Request, run_step
 from feedline.transforms._twins import TWINS, field_chosen, is_v2, name_of
 
 CHOOSERS = {"RandomApply", "RandomChoice", "RandomOrder"}
@@ -51,7 +52,7 @@ class Translated(Composite):
 
     def run_ahead(
         self, plan: Plan, draws: Draws, following: Sequence[Node]
-    ) -> Generator[Flush | Call, None, int]:
+    ) -> Generator[Request, None, int]:
         """Plans the step, and returns how many of the following ones that has dealt with."""
         step, images = self.steps[0], [each for each in plan._layers if each.role == Role.IMAGE]
         # torchvision would get only one image, with its masks and objects.
@@ -103,7 +104,12 @@ class Translated(Composite):
         self.announce()
         alone = _has_further_pictures(plan)
         ahead = [self]
-        for entry in () if alone else following:
+        if (is_traced := has_trace(plan._tables)) and any(map(_foreign.is_geometric, self.steps)):
+            raise ValueError(
+                f"TrackGeometry cannot follow {self.steps[0]!r}, which runs in Python here; use "
+                "feedline's transforms"
+            )
+        for entry in () if alone or is_traced else following:
             if not isinstance(entry, Translated) or entry._whole_batch:
                 break
             ahead.append(entry)

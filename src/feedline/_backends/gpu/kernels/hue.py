@@ -101,11 +101,12 @@ def _in_byte_hls(hexagon, turn, saturate, lighten):
 
 
 @inline
-def _in_float_hsv(hexagon, degrees, saturate):
+def _in_float_hsv(hexagon, degrees, saturate, lighten):
     high, low = hexagon[0], hexagon[1]
     turned = _sixths(hexagon) + (_divide(degrees, 60) - 6 * tl.floor(_divide(degrees, 360)))
-    lowest = tl.maximum(high - (high - low) * tl.maximum(saturate, 0.0), 0.0)
-    return _from_sixths(tl.where(turned >= 6, turned - 6, turned), high.to(tl.float32), lowest)
+    gain = tl.minimum(1 + tl.maximum(lighten, -1.0), _divide(255, tl.maximum(high, 1)))
+    lowest = tl.maximum((high - (high - low) * tl.maximum(saturate, 0.0)) * gain, 0.0)
+    return _from_sixths(tl.where(turned >= 6, turned - 6, turned), high * gain, lowest)
 
 
 @kernel
@@ -124,6 +125,6 @@ def shift_hue(jobs, staged, memory):
         elif space == _BYTE_HLS:
             colors = _in_byte_hls(hexagon, turn, saturate, float_argument(job, 3))
         else:
-            colors = _in_float_hsv(hexagon, turn, saturate)
+            colors = _in_float_hsv(hexagon, turn, saturate, float_argument(job, 3))
         write_colors(out, image, y, x, colors)
         start = next_tile(start)

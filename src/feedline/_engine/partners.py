@@ -1,0 +1,127 @@
+"""Which other samples a step such as Mosaic combines a sample with.
+
+They are drawn from the epoch's order, so a sampler's choice holds for them too. The sample's own
+random numbers decide, so the batch size, the threads and the ranks do not.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from feedline._plan.draws import Draws, Keys, derive_each
+from feedline._types import Bools, Ints
+
+# After so many bad partners in one place, the sample itself takes it.
+_MOST_REPLACED = 16
+
+
+class Candidates(Protocol):
+    """The samples that may be partners of those at some positions."""
+
+    def counts(self, positions: Ints) -> Ints:
+        """How many each has. It may be none."""
+
+    def indices(self, positions: Ints, numbers: Ints) -> Ints:
+        """Each one's candidate with that number, as an index of the source."""
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The other samples in a window of an epoch's order.
+
+    Position p lies in lane p mod `lanes`, and each lane is cut into windows of `length`.
+    """
+
+    order: Callable[[Ints], Ints]
+    size: int
+    length: int
+    lanes: int = 1
+
+    def counts(self, positions: Ints) -> Ints:
+        return np.minimum(self._in_lane(positions % self.size), self.length) - 1
+
+    def indices(self, positions: Ints, numbers: Ints) -> Ints:
+        positions = positions % self.size
+        steps, lanes = np.divmod(positions, self.lanes)
+        lengths = self.counts(positions) + 1
+        # The last window reaches back, so that it is as long as the others.
+        starts = np.minimum(steps - steps % self.length, self._in_lane(positions) - lengths)
+        return self.order((starts + (steps - starts + 1 + numbers) % lengths) * self.lanes + lanes)
+
+    def _in_lane(self, positions: Ints) -> Ints:
+        return -((positions % self.lanes - self.size) // self.lanes)
+
+
+@dataclass(frozen=True)
+class Successors:
+    """The `length` samples that follow in a stream. Earlier ones are gone after a resume."""
+
+    length: int
+    # The position after the last sample that has been read.
+    end: int
+
+    def counts(self, positions: Ints) -> Ints:
+        return np.clip(self.end - 1 - positions, 0, self.length)
+
+    def indices(self, positions: Ints, numbers: Ints) -> Ints:
+        return positions + 1 + numbers
+
+
+class Drawn(NamedTuple):
+    """Some rows' partners: first all of the first row's, and so on."""
+
+    indices: Ints
+    # Each names a place for a partner, whichever sample takes it.
+    places: Keys
+    # What the partners' own steps draw from.
+    draws: Draws
+    # Where a row stands in for a partner that could not be found.
+    is_own: Bools
+
+
+@dataclass(frozen=True)
+class Partners:
+    """Draws partners.
+
+    Attributes:
+        replaced: for some places, how many partners have been bad there.
+    """
+
+    candidates: Candidates
+    replaced: Mapping[int, int] = field(default_factory=dict)
+
+    def draw(self, positions: Ints, own: Ints, count: int, draws: Draws) -> Drawn:
+        """`count` for each row. They differ if the row has that many candidates."""
+        counts = self.candidates.counts(positions)
+        moduli = np.maximum(counts, 1)
+        first, stride = draws.below(moduli), draws.below(moduli)
+        while (shares_a_factor := np.gcd(stride, moduli) > 1).any():
+            stride += shares_a_factor
+        numbers = (first[:, None] + stride[:, None] * np.arange(count)).ravel()
+
+        places = draws.repeated(count).bits()
+        turns = np.array([self.replaced.get(place, 0) for place in places.tolist()], np.int64)
+        keys = derive_each(places, turns)
+        numbers = np.where(turns > 0, (keys >> np.uint64(1)).astype(np.int64), numbers)
+        is_own = (counts == 0).repeat(count) | (turns >= _MOST_REPLACED)
+        found = self.candidates.indices(positions.repeat(count), numbers % moduli.repeat(count))
+        return Drawn(np.where(is_own, own.repeat(count), found), places, Draws(keys), is_own)
+
+    def replacing(self, places: Iterable[int]) -> "Partners":
+        """The same, but with other samples in these places."""
+        later = {place: self.replaced.get(place, 0) + 1 for place in places}
+        return replace(self, replaced={**self.replaced, **later})
+
+
+class BadPartners(Exception):
+    """Partners that failed. The rows that drew them are not at fault.
+
+    Attributes:
+        causes: by place, the index of the sample there and what is wrong with it.
+    """
+
+    def __init__(self, causes: dict[int, tuple[int, str]]) -> None:
+        super().__init__(causes)
+        self.causes = causes

@@ -1,0 +1,112 @@
+"""What the steps that make one sample of several have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._codecs.images import RawImages
+from feedline._plan.draws import Draws
+from feedline._plan.layer import Layer
+from feedline._plan.plan import MissingField, Plan
+from feedline._plan.trace import has_trace
+from feedline._runtime.workers import Workers
+from feedline.transforms._base import Node, Transform
+from feedline.transforms._chain import Branching, Chain
+from feedline.transforms._requests import Combine, Composite, Flush, Planning
+
+# For each row, its HWC pictures in one field: one, or the frames of a clip.
+Stacks: TypeAlias = list[list[NDArray[Any]]]
+
+
+class Layout(NamedTuple):
+    """How the samples are put together, once they have been rendered."""
+
+    # Takes, by field, the pictures to paint on. It also edits the masks of objects.
+    paint: Callable[[Mapping[str, Stacks], Workers], None]
+    # The height and width of blank pictures. Without them, it paints on the rows' own.
+    size: tuple[int, int] | None = None
+
+
+class Combining(Transform):
+    """Combines each sample with partners, which have been through the steps before this one."""
+
+    removes_objects = True
+
+    p: float
+    # How many each sample has.
+    _partners: ClassVar[int] = 1
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        raise ValueError(f"{type(self).__name__} combines whole samples, so On cannot hold it")
+
+    @abstractmethod
+    def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
+        """Plans the geometry of both. The objects that are left in them will be joined."""
+
+    def _require(self, plan: Plan) -> None:
+        """Refuses fields that it cannot combine."""
+        name = type(self).__name__
+        if not plan._layers:
+            raise MissingField(f"{name} needs a picture, and the samples have none")
+        if has_trace(plan._tables):
+            raise ValueError(f"after {name} a picture has no one original; remove TrackGeometry")
+        for table in plan._tables:
+            for field in (field for field, points in table.points.items() if points.single):
+                raise ValueError(
+                    f"{name} joins the objects of several samples, but {field} belong to a whole "
+                    "picture; give them the shape (objects, points, 2 or 3)"
+                )
+
+
+@dataclass(frozen=True)
+class Linked(Composite):
+    """A combining step, with the steps that its partners go through."""
+
+    step: Combining
+    before: Chain
+
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        self.step._require(plan)
+        if self.before._whole_batch:
+            raise ValueError(f"MixUp and CutMix cannot come before {type(self.step).__name__}")
+        if self.step.p:
+            yield from Settling().run(plan, draws)
+            chosen = draws.chance(self.step.p)
+            yield Combine(plan.where(chosen), self.step, self.before, draws.where(chosen))
+
+
+class Settling(Composite):
+    """Renders erasing that is still pending, so that geometry can follow."""
+
+    def run(self, plan: Plan, draws: Draws) -> Planning:
+        if any(layer.needs_flush for layer in plan._layers):
+            yield Flush(plan)
+
+
+def linked(chain: Chain, before: Sequence[Node] = ()) -> Chain:
+    """The chain with each combining step linked to all that comes before it."""
+    if not any(isinstance(leaf, Combining) for leaf in chain.leaves()):
+        return chain
+    steps: list[Node] = []
+    for step in chain.transforms:
+        earlier = (*before, *steps)
+        if isinstance(step, Combining):
+            steps.append(Linked(step, Chain((*earlier, Settling()))))
+        elif isinstance(step, Branching):
+            steps.append(replace(step, branches=[linked(each, earlier) for each in step.branches]))
+        else:
+            steps.append(step)
+    return Chain(steps)
+
+
+def arrays_by_row(plan: Plan, layer: Layer) -> Stacks:
+    """The pictures of a layer that has just been rendered, for the rows of a view."""
+    pictures = layer.pictures
+    arrays = pictures.arrays() if isinstance(pictures, RawImages) else list(pictures.items)
+    counts = np.ones(plan._count, int) if layer.frames is None else layer.frames
+    ends = counts.cumsum()
+    return [arrays[ends[row] - counts[row] : ends[row]] for row in plan.rows.tolist()]
