@@ -7,12 +7,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import feedline as fl
 from feedline._runtime import files, index_cache, inflate
-from feedline._sources import blocks, pages
+from feedline._sources import blocks, first_block_order, pages
 from feedline._sources.patterns import expand
 from feedline._sources.records import recordio_index
 from feedline._sources.sharded.parquet_index import ParquetFiles
@@ -65,6 +63,7 @@ def make(request, tmp_path):
 def small_blocks(monkeypatch):
     monkeypatch.setattr(pages, "PAGE_BYTES", 5000)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 24_000)
+    monkeypatch.setattr(first_block_order, "WINDOW_BYTES", 24_000)
 
 
 def test_a_shuffled_epoch_is_exact(make, small_blocks):
@@ -128,32 +127,11 @@ def test_members_far_from_their_samples(tmp_path, small_blocks):
         assert np.array_equal(batch.number, numbers % 5)
 
 
-@given(st.lists(st.integers(0, 40), min_size=1, max_size=40).filter(any), st.integers(0, 99))
-def test_any_blocks_give_a_permutation(counts, seed):
-    sizes = np.full(len(counts), blocks.WINDOW_BYTES // 4)
-    order = blocks.Blocks(np.array(counts), sizes, np.arange(len(counts)) // 3).shuffled(seed, 1)
-    positions = np.arange(sum(counts))
-    assert sorted(order[positions]) == positions.tolist()
-    assert np.array_equal(order[positions[::-3]], order[positions][::-3])
-
-
-def test_batches_mix_blocks_and_ranks_read_their_own():
-    layout = blocks.Blocks(np.full(2000, 40), np.full(2000, 4 << 20), np.arange(2000))
-    homes = layout.shuffled(0, 0)[np.arange(80_000)] // 40
-    assert all(64 <= len(set(batch)) <= 128 for batch in homes.reshape(-1, 320).tolist())
-    assert sum(len(set(homes[rank::8].tolist())) for rank in range(8)) <= 2000 + 64
-
-
-def test_the_order_of_blocks_is_pinned():
-    layout = blocks.Blocks(np.full(6, 3), np.full(6, 100 << 20), np.arange(6))
-    expected = [8, 15, 7, 17, 6, 16, 2, 14, 0, 12, 1, 13, 9, 5, 11, 3, 10, 4]
-    assert layout.shuffled(1, 2)[np.arange(18)].tolist() == expected
-
-
 @pytest.mark.parametrize("count", [400, 4000])
 def test_gzip_takes_bounded_memory_and_work(tmp_path, monkeypatch, count):
     monkeypatch.setattr(pages, "PAGE_BYTES", 128 << 10)
     monkeypatch.setattr(pages, "_MOST_BOOKMARKS", 16)
+    monkeypatch.setattr(pages, "_MOST_MILESTONES", 8)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 512 << 10)
     for shard in range(4):
         write_tar(tmp_path / f"{shard}.tgz", [(f"{i}.bin", bytes(7680)) for i in range(count // 4)])

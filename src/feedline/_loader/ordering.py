@@ -1,6 +1,7 @@
 """From a loader's `shuffle`, `sampler` and `epoch_size` to the order of each epoch."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ from feedline._loader.samplers import Repeated, Sampler, Weighted
 from feedline._runtime.files import statuses
 from feedline._sources.base import Source
 from feedline._sources.fingerprints import fingerprint
+from feedline._sources.mixing import mixing
 from feedline._sources.order import ROUNDS_KEPT, Endless, Order, Permutation, checked_indices
+from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints
 
 # The size of an epoch that has no end.
@@ -19,6 +22,8 @@ ENDLESS = 2**62
 
 _REMEMBERED_SAMPLES = 8
 _COMPARED_POSITIONS = 64
+# Of the classes that a batch would have under a full shuffle.
+_LEAST_MIXING = 0.75
 
 
 class EpochOrder(NamedTuple):
@@ -30,8 +35,17 @@ class EpochOrder(NamedTuple):
     bounds: Ints | None = None
 
 
+class _InFirstOrder(Wrapper):
+    def _shuffled(self, seed: int, epoch: int) -> Order:
+        return self._inner._first_shuffled(seed, epoch)
+
+
 class Ordering:
-    """The endless order is one round after another. Without `epoch_size`, a round is an epoch."""
+    """The endless order is one round after another. Without `epoch_size`, a round is an epoch.
+
+    Attributes:
+        keeps_first_order: whether blocks are shuffled as by release 0.1, which began this run.
+    """
 
     def __init__(
         self,
@@ -52,13 +66,19 @@ class Ordering:
         self._size = None if epoch_size is None else _checks.integer("epoch_size", epoch_size, 1)
         self._rounds: dict[int, EpochOrder] = {}
         self._round_size: int | None = None
+        self.keeps_first_order = False
 
-    def settings(self) -> dict[str, Any]:
-        """What another loader must share with this one to have the same order."""
-        if self._sampler is None:
-            order = "shuffled" if self._shuffle else "in order"
-        else:
-            order = "a function" if callable(self._sampler) else repr(self._sampler)
+    def settings(self, like: object = None) -> dict[str, Any]:
+        """What another loader must share with this one to have the same order.
+
+        Args:
+            like: a state, whose release decides the order of blocks.
+        """
+        order, is_first = self._name, self.keeps_first_order
+        if isinstance(like, Mapping):
+            is_first = like.get("order") == order
+        if not is_first:
+            order += self._block_order_name
         return {
             "samples": len(self._source),
             "source": fingerprint(self._source._identity()),
@@ -67,12 +87,37 @@ class Ordering:
             "epoch_size": "endless" if self._size == ENDLESS else self._size,
         }
 
+    def follow(self, settings: Mapping[str, Any]) -> None:
+        """Goes on in the order of blocks that a result of `settings` names."""
+        self.keeps_first_order = bool(self._block_order_name) and settings["order"] == self._name
+        self._rounds = {}
+
+    @property
+    def _name(self) -> str:
+        if self._sampler is None:
+            return "shuffled" if self._shuffle else "in order"
+        is_described = getattr(self._sampler, "_describes_order", not callable(self._sampler))
+        return repr(self._sampler) if is_described else "a function"
+
+    @functools.cached_property
+    def _block_order_name(self) -> str:
+        """Empty where the order is that of release 0.1."""
+        source = self._source
+        is_shuffled = self._shuffle or isinstance(self._sampler, Repeated)
+        if not (is_shuffled and source._has_blocks and len(source)):
+            return ""
+        spread = np.linspace(0, len(source) - 1, _COMPARED_POSITIONS, dtype=np.int64)
+        indices = source._shuffled(0, 0)[spread]
+        if np.array_equal(indices, source._first_shuffled(0, 0)[spread]):
+            return ""
+        return f" by blocks {fingerprint([indices])[:8]}"
+
     def contents(self) -> list[str]:
         """Short digests of samples from all over the source, with "" for those not known."""
         source = self._source
         count = min(len(source), _REMEMBERED_SAMPLES)
         spread = np.linspace(0, len(source) - 1, count, dtype=np.int64).tolist()
-        if isinstance(source._shuffled(0, 0), Permutation):
+        if isinstance(source._first_shuffled(0, 0), Permutation):
             return [source._digest(index)[:8] for index in spread]
         # Each of those samples would cost a whole block. Their files' sizes stand in for them.
         first = [source._digest(index)[:8] for index in range(count)]
@@ -136,12 +181,36 @@ class Ordering:
     def _make_round(self, number: int) -> EpochOrder:
         source, sampler = self._source, self._sampler
         if isinstance(sampler, Weighted | Repeated):
-            return EpochOrder(len(source), sampler._order(source, self._seed, number))
+            shuffled = self._shuffled_source() if isinstance(sampler, Repeated) else source
+            return EpochOrder(len(source), sampler._order(shuffled, self._seed, number))
         if sampler is not None:
             return _ask(sampler, number, len(source), self._batch_size)
         if self._shuffle:
-            return EpochOrder(len(source), source._shuffled(self._seed, number))
+            return EpochOrder(len(source), self._shuffled_source()._shuffled(self._seed, number))
         return EpochOrder(len(source), source._unshuffled(number))
+
+    def _shuffled_source(self) -> Source:
+        source = self._source
+        if self.keeps_first_order:
+            return _InFirstOrder(source)
+        if self._mixing < _LEAST_MIXING:
+            raise DataError(
+                f"its samples are sorted by label, and it can only be read in blocks so large that "
+                f"a shuffled batch would have {self._mixing:.0%} of the classes that it should; "
+                "write it shuffled (`feedline pack` does), uncompressed, or in smaller row groups",
+                source.locate(0).path,
+            )
+        return source
+
+    @functools.cached_property
+    def _mixing(self) -> float:
+        source = self._source
+        # A Mix draws classes in other shares than the data has.
+        if not source._has_blocks or source._is_weighted or not len(source):
+            return 1
+        if isinstance(order := source._shuffled(0, 0), Permutation):
+            return 1
+        return mixing(order, source._known_labels(), 1)
 
 
 def _size_of(path: str | None) -> str:

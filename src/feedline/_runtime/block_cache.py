@@ -1,63 +1,109 @@
-"""Keeps the blocks of a source that were read last."""
+"""Keeps the blocks that were read last, within one limit for the whole process."""
 
 import collections
+import itertools
 import os
 import threading
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from feedline._types import Ints
 
 
-class BlockCache:
-    """Threads that want the same block load it once. A copy, pickled or forked, starts empty."""
+class _Entry(NamedTuple):
+    content: Future[Any]
+    size: int
 
-    def __init__(self, sizes: Ints, capacity: int) -> None:
-        self._sizes = sizes
-        self._capacity = capacity
-        self._clear()
+
+class _Held:
+    """The blocks of all caches, the least recently used first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.entries: collections.OrderedDict[tuple[int, int], _Entry] = collections.OrderedDict()
+        self.size = 0
+        # The limit that each cache with blocks asks for. The largest holds.
+        self.limits: dict[int, int] = {}
+        # A garbage collection may end a cache while the lock is held, so it only leaves a note.
+        self.ended: list[int] = []
+
+    def remove(self, key: tuple[int, int]) -> None:
+        if entry := self.entries.pop(key, None):
+            self.size -= entry.size
+
+    def remove_ended(self) -> None:
+        while self.ended:
+            if self.limits.pop(owner := self.ended.pop(), None) is not None:
+                for key in [key for key in self.entries if key[0] == owner]:
+                    self.remove(key)
+
+
+_held = _Held()
+_owners = itertools.count()
+os.register_at_fork(after_in_child=_held.__init__)  # type: ignore[misc]
+
+
+def _end(owner: int) -> None:
+    _held.ended.append(owner)
+    if _held.lock.acquire(blocking=False):
+        try:
+            _held.remove_ended()
+        finally:
+            _held.lock.release()
+
+
+class BlockCache:
+    """Threads that want the same block load it once. A copy, pickled or forked, starts empty.
+
+    Args:
+        limit: the bytes that all caches of the process may hold together.
+    """
+
+    def __init__(self, sizes: Ints, limit: int) -> None:
+        self._sizes, self._limit = sizes, limit
+        self._owner = next(_owners)
+        weakref.finalize(self, _end, self._owner).atexit = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BlockCache, (self._sizes, self._capacity)
+        return BlockCache, (self._sizes, self._limit)
 
     def get(self, blocks: Sequence[int], load: Callable[[list[int]], Sequence[Any]]) -> list[Any]:
         """`load` gives the content of each missing block, or an exception in its place."""
-        if self._process != os.getpid():
-            self._clear()
         while True:
             futures, missing = self._claim(blocks)
             loaded: dict[int, Any] = {}
             try:
                 loaded = dict(zip(missing, load(missing), strict=True)) if missing else {}
             finally:
+                self.release(b for b in missing if isinstance(loaded.get(b), Exception | None))
                 for block in missing:
-                    if isinstance(loaded.get(block), Exception | None):
-                        self._forget(block, futures[block])
                     futures[block].set_result(loaded.get(block))
             contents = [futures[block].result() for block in blocks]
             # None means that another thread gave up, perhaps because its pass was stopped.
             if not any(content is None for content in contents):
                 return contents
 
+    def release(self, blocks: Iterable[int]) -> None:
+        """Makes room at once, where blocks will not be wanted again."""
+        with _held.lock:
+            for block in blocks:
+                _held.remove((self._owner, block))
+
     def _claim(self, blocks: Sequence[int]) -> tuple[dict[int, Future[Any]], list[int]]:
-        with self._lock:
-            missing = [block for block in blocks if block not in self._kept]
-            self._held += int(self._sizes[missing].sum())
-            futures = {block: self._kept.pop(block, Future()) for block in blocks}
-            while self._held > self._capacity and self._kept:
-                self._held -= int(self._sizes[self._kept.popitem(last=False)[0]])
-            self._kept.update(futures)
-        return futures, missing
-
-    def _forget(self, block: int, future: Future[Any]) -> None:
-        with self._lock:
-            if self._kept.get(block) is future:
-                del self._kept[block]
-                self._held -= int(self._sizes[block])
-
-    def _clear(self) -> None:
-        self._lock = threading.Lock()
-        self._kept: collections.OrderedDict[int, Future[Any]] = collections.OrderedDict()
-        self._held = 0
-        self._process = os.getpid()
+        with _held.lock:
+            _held.remove_ended()
+            _held.limits[self._owner] = self._limit
+            claimed, missing = {}, []
+            for block in blocks:
+                if not (entry := _held.entries.pop((self._owner, block), None)):
+                    entry = _Entry(Future(), int(self._sizes[block]))
+                    _held.size += entry.size
+                    missing.append(block)
+                claimed[self._owner, block] = entry
+            limit = max(_held.limits.values())
+            while _held.size > limit and _held.entries:
+                _held.remove(next(iter(_held.entries)))
+            _held.entries.update(claimed)
+        return {block: entry.content for (_, block), entry in claimed.items()}, missing

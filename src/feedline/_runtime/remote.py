@@ -1,27 +1,32 @@
 """Requests to fsspec file systems: in parallel, each with a time limit and a few attempts."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import errno
 import io
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from feedline import _forks
 from feedline._errors import DataError, printable
 from feedline._runtime import stores
 from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.stamps import CHANGED, RemoteStamp, Stamp
+from feedline._runtime.workers import Workers
 
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 0.2
 _USUAL_TIMEOUT_SECONDS = 60.0
-_AT_ONCE = 16
+_STOP_CHECK_SECONDS = 0.2
+_AT_ONCE = 32
 _LONGEST_REQUEST = 8 << 20
 # Fetching a gap this long costs less than another request would.
 _BRIDGED_GAP = 64 << 10
 _LARGEST_WITHOUT_RANGES = 64 << 20
+
+_Call: TypeAlias = tuple[str, str, tuple[Any, ...]]
 
 # The protocols that each process has used.
 _used: set[tuple[int, str]] = set()
@@ -55,25 +60,32 @@ def folders_in(url: str) -> list[str]:
     return [path.removeprefix(prefix).rstrip("/") for path in paths if path.startswith(prefix)]
 
 
-def read_spans(spans: Sequence[Span]) -> list[bytes | OSError]:
-    """A span that passes the end of its file comes back short. Neighbours share a request."""
+def read_spans(
+    spans: Sequence[Span], workers: Workers | None = None, bridged: int = _BRIDGED_GAP
+) -> list[bytes | OSError]:
+    """A span that passes the end of its file comes back short.
+
+    Args:
+        workers: the pass that wants them. Waiting ends when it is stopped.
+        bridged: spans that are at most so many bytes apart share a request.
+    """
     merged: list[Span] = []
     places = [0] * len(spans)
     for row in sorted(range(len(spans)), key=lambda row: spans[row][:2]):
-        if merged and (joined := _joined(merged[-1], spans[row])):
+        if merged and (joined := _joined(merged[-1], spans[row], bridged)):
             merged[-1] = joined
         else:
             merged.append(spans[row])
         places[row] = len(merged) - 1
-    replies = _read_checked(merged)
+    replies = _read_checked(merged, workers)
     return [
         _part(span, merged[place], replies[place])
         for span, place in zip(spans, places, strict=True)
     ]
 
 
-def _read_checked(spans: Sequence[Span]) -> list[bytes | OSError]:
-    replies = _request([(url, "read", (start, end)) for url, start, end, _ in spans])
+def _read_checked(spans: Sequence[Span], workers: Workers | None) -> list[bytes | OSError]:
+    replies = _request([(url, "read", (start, end)) for url, start, end, _ in spans], workers)
     # A store whose answers carry no version is asked for it afterwards, once for each file.
     unknown = {
         span.url
@@ -95,10 +107,10 @@ def _read_checked(spans: Sequence[Span]) -> list[bytes | OSError]:
     ]
 
 
-def _joined(first: Span, second: Span) -> Span | None:
+def _joined(first: Span, second: Span, bridged: int) -> Span | None:
     if (first.url, first.stamp) != (second.url, second.stamp) or not first.end or not second.end:
         return None
-    near = second.start - first.end <= _BRIDGED_GAP and second.end - first.start <= _LONGEST_REQUEST
+    near = second.start - first.end <= bridged and second.end - first.start <= _LONGEST_REQUEST
     return first._replace(end=max(first.end, second.end)) if near else None
 
 
@@ -168,7 +180,7 @@ def _timeout() -> float:
     raise ValueError(f"FEEDLINE_REMOTE_TIMEOUT must be seconds above 0, not {given!r}")
 
 
-def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
+def _request(calls: Sequence[_Call], workers: Workers | None = None) -> list[Any]:
     """The result of each (URL, method of Store, arguments), or the OSError that refused it.
 
     A store that stays out of reach raises DataError instead, so that an outage cannot pass for
@@ -177,12 +189,12 @@ def _request(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
     protocols = {(os.getpid(), url.partition("://")[0]) for url, _, _ in calls}
     # A client's first request imports modules and takes locks, which a child would wait for.
     with contextlib.nullcontext() if protocols <= _used else _forks.postponed():
-        results = _send(calls)
+        results = _send(calls, workers)
     _used.update(protocols)
     return results
 
 
-def _send(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
+def _send(calls: Sequence[_Call], workers: Workers | None) -> list[Any]:
     resolved = {url: stores.resolve(url) for url in {call[0] for call in calls}}
     seconds = _timeout()
     slots = asyncio.Semaphore(_AT_ONCE)
@@ -215,6 +227,8 @@ def _send(calls: Sequence[tuple[str, str, tuple[Any, ...]]]) -> list[Any]:
 
     future = asyncio.run_coroutine_threadsafe(together(), stores.event_loop())
     try:
+        while workers and not concurrent.futures.wait([future], _STOP_CHECK_SECONDS).done:
+            workers.require_running()
         return future.result()
     finally:
         future.cancel()  # after Ctrl-C

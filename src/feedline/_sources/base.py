@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from feedline._errors import BadSamples, DataError, Location
 from feedline._fields.schema import Schema
 from feedline._runtime.workers import Workers
+from feedline._sources.block_order import Shuffle, shuffle_for
+from feedline._sources.blocks import BlockMap
 from feedline._sources.fingerprints import fingerprint
 from feedline._sources.order import Computed, Order, Permutation
 from feedline._sources.stored_values import stored_pictures
@@ -61,6 +63,10 @@ class Source(WithoutTransforms, ABC):
     _in_memory = False
     # Whether its own orders hold some samples more often than others.
     _is_weighted = False
+    # Whether any of its samples are read by the block.
+    _has_blocks = False
+    # How many samples a pass should announce to `_expect` at a time, if any.
+    _reads_ahead = 0
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -122,7 +128,34 @@ class Source(WithoutTransforms, ABC):
         raise error
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
-        return Permutation(len(self), seed, epoch)
+        if not self._has_blocks:
+            return Permutation(len(self), seed, epoch)
+        return self._own_shuffle(seed, epoch)
+
+    def _first_shuffled(self, seed: int, epoch: int) -> Order:
+        """The order of release 0.1, for the runs that it began."""
+        return self._shuffled(seed, epoch)
+
+    def _block_map(self) -> BlockMap | None:
+        """None unless all samples lie in blocks of one kind."""
+        return None
+
+    def _shuffle(self, share: float) -> Shuffle:
+        """The shuffle that keeps to a share of the process's memory for blocks."""
+        if (block_map := self._block_map()) is None:
+            return self._shuffled
+        return shuffle_for(block_map, self._known_labels, share)
+
+    @functools.cached_property
+    def _own_shuffle(self) -> Shuffle:
+        return self._shuffle(1)
+
+    def _known_labels(self) -> Any:
+        """`labels`, unless finding them would take a pass over the data."""
+        return self.labels
+
+    def _expect(self, indices: Ints, share: float, workers: Workers) -> None:
+        """Learns what the pass of `workers` reads next, and what share of its samples that is."""
 
     def _unshuffled(self, epoch: int) -> Order:
         return Computed(lambda positions: positions)

@@ -1,93 +1,99 @@
-"""Shuffles samples that are cheap to read only a block at a time."""
+"""Where a source's samples lie, if they cannot be read one by one at no extra cost."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import derive, derive_each
 from feedline._runtime.block_cache import BlockCache
-from feedline._sources.order import Order, Permutation
+from feedline._sources.order import rows_by_value
 from feedline._types import Ints
 
-# The blocks that a shuffle draws from at one time. Changing it changes the order.
+# The blocks that a shuffle usually draws from at one time, and half of what a process may hold.
+# Changing it changes the order.
 WINDOW_BYTES = 256 << 20
-_MOST_LANES = 64
-_BLOCK_ORDER_KEY = 0xB10C
+_MOST_AT_ONCE = 64
 
 
-class Blocks:
-    """A source's blocks, with the cache that its shuffle is made to fit.
+@dataclass(frozen=True)
+class BlockMap:
+    """All that a shuffle knows of the files.
 
-    Args:
-        counts: how many consecutive samples each block holds.
+    Attributes:
+        counts: how many samples each block holds.
         sizes: each block's bytes in memory.
         runs: blocks with the same number here can only be read one after another.
+        divisible: whether a sample can be read without the rest of its block, as in a remote file
+            that is not compressed.
+        members: the samples of all blocks in turn, or None if that is their own order.
     """
 
-    def __init__(self, counts: Ints, sizes: Ints, runs: Ints) -> None:
-        self.counts, self.runs = counts, runs
-        self.starts = counts.cumsum() - counts
-        self._fits = sizes.sum() <= WINDOW_BYTES
-        # The size of the block that the average sample is in: a few odd ones must not decide.
-        usual = max(int(np.average(sizes, weights=counts)), 1)
-        self.lanes = 1 << min(max(WINDOW_BYTES // usual, 1), _MOST_LANES).bit_length() - 1
-        self._cache = BlockCache(sizes, 2 * max(WINDOW_BYTES, usual))
+    counts: Ints
+    sizes: Ints
+    runs: Ints
+    divisible: bool = False
+    members: Ints | None = None
 
-    def shuffled(self, seed: int, epoch: int) -> Order:
-        if self._fits:
-            return Permutation(int(self.counts.sum()), seed, epoch)
-        return _LaneOrder(self, seed, epoch)
+    @functools.cached_property
+    def ends(self) -> Ints:
+        return self.counts.cumsum()
 
-    def identity(self) -> Iterator[Any]:
-        """What the shuffle depends on, so that a state is not resumed in another order."""
-        if not self._fits:
-            yield from (self.counts, self.runs, self.lanes)
+    @functools.cached_property
+    def starts(self) -> Ints:
+        return self.ends - self.counts
+
+    @functools.cached_property
+    def usual_size(self) -> int:
+        """That of the block which the average sample is in: a few odd ones must not decide."""
+        weighted = sum(map(int.__mul__, self.sizes.tolist(), self.counts.tolist()))
+        return max(weighted // max(len(self), 1), 1)
+
+    def __len__(self) -> int:
+        return int(self.ends[-1])
+
+    def subset(self, indices: Ints) -> "BlockMap":
+        places = indices if self.members is None else self.members.argsort()[indices]
+        counts = np.bincount(self.ends.searchsorted(places, "right"), minlength=len(self.counts))
+        if self.divisible:
+            sizes = self.sizes // np.maximum(self.counts, 1) * counts
+        else:
+            sizes = self.sizes * (counts > 0)
+        members = places.argsort(kind="stable") if (np.diff(places) < 0).any() else None
+        return replace(self, counts=counts, sizes=sizes, members=members)
+
+    @staticmethod
+    def joined(maps: "Sequence[BlockMap]") -> "BlockMap":
+        """The maps must all be divisible, or none."""
+        runs, members, first_run, first_sample = [], [], 0, 0
+        for part in maps:
+            runs.append(part.runs + first_run)
+            if any(other.members is not None for other in maps):
+                own = np.arange(len(part)) if part.members is None else part.members
+                members.append(own + first_sample)
+            first_run, first_sample = int(runs[-1].max()) + 1, first_sample + len(part)
+        return BlockMap(
+            np.concatenate([part.counts for part in maps]),
+            np.concatenate([part.sizes for part in maps]),
+            np.concatenate(runs),
+            maps[0].divisible,
+            np.concatenate(members) if members else None,
+        )
+
+
+class BlockReader:
+    """Reads whole blocks through the process's cache."""
+
+    def __init__(self, sizes: Ints, usual_size: int) -> None:
+        self._at_once = min(max(WINDOW_BYTES // usual_size, 1), _MOST_AT_ONCE)
+        self._cache = BlockCache(sizes, 2 * max(WINDOW_BYTES, usual_size))
 
     def read(
         self, wanted: Ints, load: Callable[[list[int]], Sequence[Any]]
     ) -> Iterator[tuple[int, Ints, Any]]:
         """Each wanted block, its rows in `wanted`, and its content or the exception from `load`."""
-        groups = list(_groups(wanted))
-        for start in range(0, len(groups), self.lanes):
-            blocks, rows = zip(*groups[start : start + self.lanes], strict=True)
+        groups = list(rows_by_value(wanted))
+        for start in range(0, len(groups), self._at_once):
+            blocks, rows = zip(*groups[start : start + self._at_once], strict=True)
             yield from zip(blocks, rows, self._cache.get(blocks, load), strict=True)
-
-
-class _LaneOrder:
-    """Lays the blocks out in random order, each shuffled within, and cuts that line into lanes.
-
-    Position p is the next sample of lane p mod `lanes`. So only one block of each lane is in use
-    at a time, and if the number of ranks divides that of lanes, each rank has lanes of its own.
-    """
-
-    def __init__(self, blocks: Blocks, seed: int, epoch: int) -> None:
-        key = derive(_BLOCK_ORDER_KEY, seed, epoch)
-        self._blocks = blocks
-        self._line = np.argsort(derive_each(key, blocks.runs), kind="stable")
-        self._ends = blocks.counts[self._line].cumsum()
-        self._count = int(self._ends[-1])
-        # Without it, a source that is one run would start at the same places in every epoch.
-        self._turn = key % self._count
-        self._within = functools.lru_cache(4 * _MOST_LANES)(
-            lambda block: Permutation(int(blocks.counts[block]), key, block)
-        )
-
-    def __getitem__(self, positions: Ints) -> Ints:
-        steps, lanes = np.divmod(positions, self._blocks.lanes)
-        length, longer = divmod(self._count, self._blocks.lanes)
-        places = (lanes * length + np.minimum(lanes, longer) + steps + self._turn) % self._count
-        indices: Ints = np.empty_like(places)
-        for slot, rows in _groups(self._ends.searchsorted(places, side="right")):
-            block = int(self._line[slot])
-            within = places[rows] - self._ends[slot] + self._blocks.counts[block]
-            indices[rows] = self._blocks.starts[block] + self._within(block)[within]
-        return indices
-
-
-def _groups(numbers: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each distinct number, in rising order, with the rows that have it."""
-    rows = np.argsort(numbers, kind="stable")
-    distinct, starts = np.unique(numbers[rows], return_index=True)
-    return zip(distinct.tolist(), np.split(rows, starts)[1:], strict=True)

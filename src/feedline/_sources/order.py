@@ -3,14 +3,14 @@
 import enum
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from feedline._arrays import LONGEST_WITH_GIL
-from feedline._plan.draws import derive, derive_each
+from feedline._plan.draws import Keys, derive, derive_each
 from feedline._types import Floats, Ints
 
 # Neighbouring steps seldom span more.
@@ -27,6 +27,7 @@ class Purpose(enum.IntEnum):
     WEIGHTS = 2
     SPLIT = 3
     MIX = 4
+    BLOCKS = 5
 
 
 class Order(Protocol):
@@ -103,12 +104,33 @@ class Permutation:
         return shuffled
 
 
+def permuted_each(numbers: Ints, counts: Ints, keys: Keys) -> Ints:
+    """For each row, where its number goes in the shuffle of range(count) that its key picks."""
+    sides = np.ceil(np.sqrt(counts)).astype(np.int64)
+    results, rows = numbers.copy(), np.arange(len(numbers))
+    while len(rows):
+        side, key = sides[rows], keys[rows]
+        left, right = np.divmod(results[rows], side)
+        for round_ in range(4):
+            left, right = right, (left + _noise(key, 4 * right + round_)) % side
+        results[rows] = left * side + right
+        rows = rows[results[rows] >= counts[rows]]
+    return results
+
+
+def rows_by_value(numbers: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct number, in rising order, with the rows that have it."""
+    rows = np.argsort(numbers, kind="stable")
+    distinct, starts = np.unique(numbers[rows], return_index=True)
+    return zip(distinct.tolist(), np.split(rows, starts)[1:], strict=True)
+
+
 def _look_up(table: Ints, places: Ints) -> Ints:
     # `take` is the faster, but gives up the GIL however few the places.
     return table.take(places) if len(places) > LONGEST_WITH_GIL else table[places]
 
 
-def _noise(key: int, halves: Ints) -> Ints:
+def _noise(key: int | Keys, halves: Ints) -> Ints:
     return (derive_each(key, halves) >> np.uint64(2)).view(np.int64)
 
 

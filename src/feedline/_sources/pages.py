@@ -1,10 +1,10 @@
-"""Byte ranges of compressed and remote files, read a few megabytes at a time."""
+"""Byte ranges of compressed files, read a megabyte at a time."""
 
 import collections
 import contextlib
+import io
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,46 +14,62 @@ from feedline._runtime.inflate import Bookmark, Inflater
 from feedline._runtime.ranges import CUT, FileNames
 from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Source
-from feedline._sources.blocks import Blocks
-from feedline._sources.order import Order
+from feedline._sources.blocks import BlockMap, BlockReader
 from feedline._types import Bools, Ints
 
-PAGE_BYTES = 4 << 20
-_MOST_BOOKMARKS = 512
+PAGE_BYTES = 1 << 20
+# Enough for every lane of a shuffle.
+_MOST_BOOKMARKS = 1024
+# Bookmarks at regular steps, which spare the lanes of later epochs the way from a file's start.
+_MOST_MILESTONES = 512
+_SHORTEST_REQUEST = 64 << 10
 
 
-class Pages:
-    """Treats the unpacked files as one line of bytes, cut into pages that start with a sample.
+class Extents(NamedTuple):
+    """Where the samples lie in the unpacked files.
 
-    Args:
+    Attributes:
         sizes: each file's unpacked size.
         shards, starts: each sample's file, and the offset of its first byte.
         anchors: the offset of each sample's largest field, whose page is its block in a shuffle.
     """
 
-    def __init__(
-        self,
-        names: FileNames,
-        compressed: Bools,
-        sizes: Ints,
-        shards: Ints,
-        starts: Ints,
-        anchors: Ints,
-    ) -> None:
-        self._names, self._compressed = names, compressed
-        self._bases = sizes.cumsum() - sizes
-        self._cuts = _cuts(self._bases, sizes, np.sort(self._bases[shards] + starts))
-        self._shards = self._bases.searchsorted(self._cuts[:-1], side="right") - 1
+    compressed: Bools
+    sizes: Ints
+    shards: Ints
+    starts: Ints
+    anchors: Ints
+
+    def paged(self, page_bytes: int) -> tuple[Ints, Ints, BlockMap]:
+        """Treats the files as one line of bytes, and cuts it into pages that start with a sample.
+
+        Returns the cuts, each page's file, and the pages as blocks.
+        """
+        bases = self.sizes.cumsum() - self.sizes
+        cuts = _cuts(bases, self.sizes, np.sort(bases[self.shards] + self.starts), page_bytes)
+        shards = bases.searchsorted(cuts[:-1], side="right") - 1
+        homes = cuts[:-1].searchsorted(bases[self.shards] + self.anchors, side="right") - 1
         # A block's samples are consecutive, even if an archive's members are not.
-        homes = np.maximum.accumulate(self._page_of(self._bases[shards] + anchors))
-        pages = np.arange(len(self._shards))
-        runs = np.where(compressed[self._shards], len(pages) + self._shards, pages)
-        self.blocks = Blocks(np.bincount(homes, minlength=len(pages)), np.diff(self._cuts), runs)
+        counts = np.bincount(np.maximum.accumulate(homes), minlength=len(shards))
+        pages = np.arange(len(shards))
+        runs = np.where(self.compressed[shards], len(pages) + shards, pages)
+        return cuts, shards, BlockMap(counts, np.diff(cuts), runs)
+
+
+class Pages:
+    """Reads whole pages, and keeps the places at which unpacking can go on."""
+
+    def __init__(self, names: FileNames, extents: Extents) -> None:
+        self._names, self._compressed, self._sizes = names, extents.compressed, extents.sizes
+        self._bases = extents.sizes.cumsum() - extents.sizes
+        self._cuts, self._shards, self.block_map = extents.paged(PAGE_BYTES)
+        self._reader = BlockReader(self.block_map.sizes, self.block_map.usual_size)
         self._bookmarks: collections.OrderedDict[int, Bookmark] = collections.OrderedDict()
+        self._milestones: dict[int, Bookmark] = {}
+        self._milestone_step = -(-len(self._shards) // _MOST_MILESTONES)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bookmarks": collections.OrderedDict()}
+        return vars(self) | {"_bookmarks": collections.OrderedDict(), "_milestones": {}}
 
     def read(self, shards: Ints, offsets: Ints, lengths: Ints, workers: Workers) -> list[bytes]:
         """Raises BadSamples."""
@@ -66,7 +82,7 @@ class Pages:
         pieces: list[list[bytes]] = [[] for _ in starts]
         causes = {}
         with workers.shared.timing("reading"):
-            for page, at, data in self.blocks.read(pages, lambda new: self._load(new, workers)):
+            for page, at, data in self._reader.read(pages, lambda new: self._load(new, workers)):
                 for row in owners[at].tolist():
                     if isinstance(data, OSError):
                         causes[row] = f"cannot be read: {data.strerror or data}"
@@ -96,7 +112,7 @@ class Pages:
         loaded: dict[int, bytes | OSError] = {}
         if plain:
             spans = [files.remote().Span(*self._span(page)) for page in plain]
-            loaded.update(zip(plain, files.remote().read_spans(spans), strict=True))
+            loaded.update(zip(plain, files.remote().read_spans(spans, workers), strict=True))
         for task in tasks:
             loaded |= task.result()
         return [self._if_whole(page, loaded[page]) for page in pages]
@@ -111,12 +127,21 @@ class Pages:
         location, _, _, stamp = self._span(pages[0])
         try:
             with files.open_file(location, stamp=stamp) as file:
+                stream = self._buffered(file, pages[0])
                 for page in pages:
-                    loaded[page] = self._load_one(file, page)
+                    loaded[page] = self._load_one(stream, page)
         except OSError as error:
             cause = OSError(error.cause) if isinstance(error, DataError) else error
             return dict.fromkeys(pages, cause) | loaded
         return loaded
+
+    def _buffered(self, file: Any, page: int) -> Any:
+        """Downloads about one page at a time, since the next may not be wanted for long."""
+        location, start, end, stamp = self._span(page)
+        if stamp is None or not files.is_remote(location):
+            return file
+        packed = (end - start) * stamp.size // int(self._sizes[self._shards[page]])
+        return io.BufferedReader(file.raw, packed + packed // 32 + _SHORTEST_REQUEST)
 
     def _load_one(self, file: Any, page: int) -> bytes:
         _, start, end, _ = self._span(page)
@@ -124,45 +149,36 @@ class Pages:
             file.seek(start)
             return bytes(file.read(end - start))
         first = page
-        while not (bookmark := self._bookmarks.get(first)) and self._span(first)[1] > 0:
+        while not (bookmark := self._bookmark_at(first)) and self._span(first)[1] > 0:
             first -= 1
-        # The pages passed over get no bookmarks, which would push out those of the other lanes.
         stream = Inflater(file, bookmark)
+        # The pages passed over get no bookmarks, which would push out those of the other lanes.
+        for passed in range(first, page + 1):
+            if passed % self._milestone_step == 0 and passed not in self._milestones:
+                stream.seek(self._span(passed)[1])
+                self._milestones[passed] = stream.bookmark()
         stream.seek(start)
         data = stream.read(end - start)
-        self._remember(page + 1, stream)
+        self._remember(page, stream)
         return data
 
+    def _bookmark_at(self, page: int) -> Bookmark | None:
+        return self._bookmarks.get(page) or self._milestones.get(page)
+
     def _remember(self, page: int, stream: Inflater) -> None:
-        if page < len(self._shards) and self._shards[page] == self._shards[page - 1]:
-            self._bookmarks.pop(page, None)
-            self._bookmarks[page] = stream.bookmark()
+        if page + 1 < len(self._shards) and self._shards[page + 1] == self._shards[page]:
+            self._bookmarks.pop(page + 1, None)
+            self._bookmarks[page + 1] = stream.bookmark()
         with contextlib.suppress(KeyError):
             while len(self._bookmarks) > _MOST_BOOKMARKS:
                 self._bookmarks.popitem(last=False)
 
 
-def _cuts(bases: Ints, sizes: Ints, starts: Ints) -> Ints:
+def _cuts(bases: Ints, sizes: Ints, starts: Ints, page_bytes: int) -> Ints:
     """The ends of files, and regular steps that go back to the start of a sample if one is near."""
     steps = np.concatenate(
-        [np.arange(base, base + size, PAGE_BYTES) for base, size in zip(bases, sizes, strict=True)]
+        [np.arange(base, base + size, page_bytes) for base, size in zip(bases, sizes, strict=True)]
     )
     before = starts[np.maximum(starts.searchsorted(steps, side="right") - 1, 0)]
-    near = (before <= steps) & (steps - before < PAGE_BYTES) & ~np.isin(steps, bases)
+    near = (before <= steps) & (steps - before < page_bytes) & ~np.isin(steps, bases)
     return np.unique(np.concatenate([bases + sizes, np.where(near, before, steps)]))
-
-
-class PagedSource(Source):
-    """A source that shuffles by blocks when its files have to be read through pages."""
-
-    _pages: Pages | None
-
-    def _shuffled(self, seed: int, epoch: int) -> Order:
-        if self._pages is None:
-            return super()._shuffled(seed, epoch)
-        return self._pages.blocks.shuffled(seed, epoch)
-
-    def _identity(self) -> Iterator[Any]:
-        yield from super()._identity()
-        if self._pages is not None:
-            yield from self._pages.blocks.identity()

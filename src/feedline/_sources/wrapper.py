@@ -7,6 +7,8 @@ from typing import Any
 from feedline._errors import Location
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.block_order import Shuffle
+from feedline._sources.blocks import BlockMap
 from feedline._sources.combining.matching import Meaning, meaning_of
 from feedline._sources.order import Order
 from feedline._types import Ints
@@ -21,6 +23,7 @@ class Wrapper(Source):
     def _wrap(self, inner: Source) -> None:
         self._inner, self.schema = inner, inner.schema
         self._in_memory, self._is_weighted = inner._in_memory, inner._is_weighted
+        self._has_blocks, self._reads_ahead = inner._has_blocks, inner._reads_ahead
 
     def __len__(self) -> int:
         return len(self._inner)
@@ -53,6 +56,21 @@ class Wrapper(Source):
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
         return self._inner._shuffled(seed, epoch)
+
+    def _first_shuffled(self, seed: int, epoch: int) -> Order:
+        return self._inner._first_shuffled(seed, epoch)
+
+    def _block_map(self) -> BlockMap | None:
+        return self._inner._block_map()
+
+    def _shuffle(self, share: float) -> Shuffle:
+        return self._inner._shuffle(share)
+
+    def _known_labels(self) -> Any:
+        return None if self._inner._known_labels() is None else self.labels
+
+    def _expect(self, indices: Ints, share: float, workers: Workers) -> None:
+        self._inner._expect(indices, share, workers)
 
     def _unshuffled(self, epoch: int) -> Order:
         return self._inner._unshuffled(epoch)

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import BadSamples, Location
+from feedline._errors import BadSamples, DataError, Location
 from feedline._plan.draws import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.block_order import Shuffle, shuffle_for
+from feedline._sources.blocks import BlockMap
 from feedline._sources.class_names import in_label_order
 from feedline._sources.combining.fields import (
     common_dtype,
@@ -21,12 +23,13 @@ from feedline._sources.combining.fields import (
     common_schema,
     rounded_rows,
 )
-from feedline._sources.combining.interleaving import Interleaved
+from feedline._sources.combining.interleaving import Interleaved, InterleavedByLane
 from feedline._sources.combining.joining import join_field
 from feedline._sources.combining.matching import match, reordered
 from feedline._sources.combining.subset import as_part
 from feedline._sources.custom.items import Dataset
-from feedline._sources.order import Order, Permutation, Purpose, checked_weights
+from feedline._sources.mixing import WELL_MIXED, mixing
+from feedline._sources.order import Order, Permutation, Purpose, checked_weights, rows_by_value
 from feedline._types import Ints
 
 
@@ -53,6 +56,7 @@ class Concat(Source):
         parts = [as_part(f"sources[{i}]", source) for i, source in enumerate(sources)]
         self._adopt(parts)
         self._starts = np.cumsum([0, *map(len, self._parts)])
+        self._weights = [Fraction(len(part)) for part in parts]
         self._meaning, self._orders = match(parts, by_name)
         self.classes = in_label_order(self._meaning.classes)
 
@@ -61,6 +65,8 @@ class Concat(Source):
             parts = [part._adapted(images=True) for part in parts]
         self._parts, self._ragged, self.schema = parts, ragged, common_schema(parts)
         self._in_memory = all(part._in_memory for part in parts)
+        self._has_blocks = any(part._has_blocks for part in parts)
+        self._reads_ahead = max(part._reads_ahead for part in parts)
         vars(self).pop("_dtypes", None)
 
     @functools.cached_property
@@ -128,21 +134,61 @@ class Concat(Source):
         return self._parts[owner].locate(index - int(self._starts[owner]))
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
-        if all(isinstance(part._shuffled(seed, epoch), Permutation) for part in self._parts):
-            return super()._shuffled(seed, epoch)
-        # A source that shuffles by blocks is fast only in its own order.
-        return self._interleaved([Fraction(len(part)) for part in self._parts], seed, epoch)
+        if self._has_blocks:
+            return self._own_shuffle(seed, epoch)
+        return self._in_turns([part._shuffled for part in self._parts], seed, epoch)
 
-    def _interleaved(self, weights: list[Fraction], seed: int | None, epoch: int) -> Order:
-        """Without a seed, each source is read in order."""
+    def _first_shuffled(self, seed: int, epoch: int) -> Order:
+        return self._in_turns([part._first_shuffled for part in self._parts], seed, epoch)
+
+    def _block_map(self) -> BlockMap | None:
+        found = [part._block_map() for part in self._parts]
+        maps = [block_map for block_map in found if block_map is not None]
+        if len(maps) < len(found) or len({block_map.divisible for block_map in maps}) > 1:
+            return None
+        return BlockMap.joined(maps)
+
+    def _shuffle(self, share: float) -> Shuffle:
+        if not self._has_blocks:
+            return self._shuffled
+        own = share / sum(part._has_blocks for part in self._parts)
+        by_turns = functools.partial(self._by_lane, [part._shuffle(own) for part in self._parts])
+        if (block_map := self._block_map()) is None:
+            return by_turns
+        labels = self._known_labels()
+        as_one = shuffle_for(block_map, lambda: labels, share)
+        # With few, large blocks and a class in each source, only turns bring them all to a batch.
+        mixed = mixing(as_one(0, 0), labels, 1)
+        return by_turns if mixed < min(WELL_MIXED, mixing(by_turns(0, 0), labels, 1)) else as_one
+
+    def _known_labels(self) -> Any:
+        if any(part._known_labels() is None for part in self._parts):
+            return None
+        try:
+            return self.labels
+        except DataError:  # a label that cannot be joined is a bad sample when it is read
+            return None
+
+    def _expect(self, indices: Ints, share: float, workers: Workers) -> None:
+        for owner, rows in rows_by_value(self._owners(indices)):
+            own = indices[rows] - self._starts[owner]
+            self._parts[owner]._expect(own, share * len(rows) / len(indices), workers)
+
+    def _by_lane(self, shuffles: list[Shuffle], seed: int, epoch: int) -> Order:
+        order = self._in_turns(shuffles, seed, epoch)
+        if isinstance(order, Interleaved) and not _are_full(shuffles):
+            return InterleavedByLane(order, seed, epoch)
+        return order
+
+    def _in_turns(self, shuffles: list[Shuffle], seed: int, epoch: int) -> Order:
+        """A source that shuffles by blocks is fast only in its own order."""
+        if not self._is_weighted and _are_full(shuffles):
+            return Permutation(len(self), seed, epoch)
 
         def order_of(owner: int, round_: int) -> Order:
-            part = self._parts[owner]
-            if seed is None:
-                return part._unshuffled(round_)
-            return part._shuffled(derive(Purpose.MIX, seed, owner), round_)
+            return shuffles[owner](derive(Purpose.MIX, seed, owner), round_)
 
-        return Interleaved(self._starts.tolist(), weights, order_of, seed or 0, epoch)
+        return Interleaved(self._starts.tolist(), self._weights, order_of, seed, epoch)
 
     def _digest(self, index: int) -> str:
         owner = int(self._owners(index))
@@ -189,12 +235,19 @@ class Mix(Concat):
             if weight and not len(part):
                 raise ValueError(f"{part!r} has a weight, but no samples")
 
-    def _shuffled(self, seed: int, epoch: int) -> Order:
-        return self._interleaved(self._weights, seed, epoch)
+    def _block_map(self) -> None:
+        """An epoch does not hold each sample once."""
 
     def _unshuffled(self, epoch: int) -> Order:
-        return self._interleaved(self._weights, None, epoch)
+        def order_of(owner: int, round_: int) -> Order:
+            return self._parts[owner]._unshuffled(round_)
+
+        return Interleaved(self._starts.tolist(), self._weights, order_of, 0, epoch)
 
     def _identity(self) -> Iterator[Any]:
         yield list(map(float, self._weights))
         yield from super()._identity()
+
+
+def _are_full(shuffles: list[Shuffle]) -> bool:
+    return all(isinstance(shuffle(0, 0), Permutation) for shuffle in shuffles)

@@ -1,4 +1,4 @@
-"""An order in which several sources take turns."""
+"""Orders in which several sources take turns."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,8 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from feedline._plan.draws import derive
-from feedline._sources.order import Endless, Order, Permutation, Purpose
+from feedline._plan.draws import derive, derive_each
+from feedline._sources.block_order import MOST_OWNERS
+from feedline._sources.order import Endless, Order, Permutation, Purpose, permuted_each
 from feedline._types import Ints
 
 # Turns are shuffled within so many positions. Strict turns could give each rank a single source.
@@ -36,6 +37,7 @@ class Interleaved:
         count = starts[-1]
         if count > _LARGEST:
             raise ValueError(f"at most {_LARGEST:,} samples can be mixed, not {count:,}")
+        self._count = count
         self._last_window = count - count % _WINDOW
         key = derive(Purpose.MIX, seed)
         self._windows = [Permutation(size, key, epoch) for size in (_WINDOW, count % _WINDOW)]
@@ -60,9 +62,58 @@ class Interleaved:
             rows, turns = rows[~own], (turns - taken)[~own]
         return indices
 
+    def parts(self) -> list[tuple[int, int, Order]]:
+        """For each source: its turns in the epoch, its first index, and its order from here on."""
+        parts: list[tuple[int, int, Order]] = []
+        left = self._count
+        for share, carry, start, order in self._sources:
+            parts.append(
+                (turns := (left * share.numerator + carry) // share.denominator, start, order)
+            )
+            left -= turns
+        return parts
+
     def _turns(self, positions: Ints) -> Ints:
         within = positions % _WINDOW
         turns, last = positions - within, positions >= self._last_window
         for window, chosen in zip(self._windows, (~last, last), strict=True):
             turns[chosen] += window[within[chosen]]
         return turns
+
+
+class InterleavedByLane:
+    """The same samples as an Interleaved, dealt so that ranks keep blocks of their own.
+
+    The positions are split by their remainder modulo MOST_OWNERS, and so are those of each source.
+    The sources then take turns within each such lane.
+    """
+
+    def __init__(self, whole: Interleaved, seed: int, epoch: int) -> None:
+        self._key = derive(Purpose.MIX, seed, epoch)
+        self._parts = whole.parts()
+        bounds = np.cumsum([0, *(turns for turns, _, _ in self._parts)])
+        # For each source and lane: how many turns the sources before it have there.
+        self._before = -(-(bounds[:, None] - np.arange(MOST_OWNERS)) // MOST_OWNERS)
+        self._bounds = bounds
+
+    def __getitem__(self, positions: Ints) -> Ints:
+        steps, lanes = np.divmod(positions, MOST_OWNERS)
+        # Strict turns could give a rank a single source.
+        windows, within = np.divmod(steps, span := _WINDOW // MOST_OWNERS)
+        sizes = np.minimum(self._before[-1, lanes] - windows * span, span)
+        keys = derive_each(self._key, windows * MOST_OWNERS + lanes)
+        turns = windows * span + permuted_each(within, sizes, keys)
+
+        indices, rows = np.empty_like(positions), np.arange(len(positions))
+        for owner, (_, start, order) in enumerate(self._parts):
+            before = self._before[owner, lanes]
+            count, left = self._before[owner + 1, lanes] - before, self._before[-1, lanes] - before
+            # Each lane has a phase of its own, or all would turn to a small source at once.
+            taken, rest = np.divmod(
+                turns * count + lanes * 37 % MOST_OWNERS * left // MOST_OWNERS, left
+            )
+            own = rest + count >= left
+            places = (before + taken) * MOST_OWNERS + lanes - self._bounds[owner]
+            indices[rows[own]] = start + order[places[own]]
+            rows, turns, lanes = rows[~own], (turns - taken)[~own], lanes[~own]
+        return indices

@@ -10,6 +10,8 @@ from feedline._data.tensor_batch import TensorBatch, as_tensors
 from feedline._errors import Location
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source, read_only
+from feedline._sources.block_order import Shuffle, shuffle_for
+from feedline._sources.blocks import BlockMap
 from feedline._sources.custom.items import Dataset, as_source
 from feedline._sources.order import Order, Permutation, checked_indices
 from feedline._sources.wrapper import Wrapper
@@ -67,7 +69,29 @@ class Subset(Wrapper):
         return self._inner._digest(int(self.indices[index]))
 
     def _shuffled(self, seed: int, epoch: int) -> Order:
-        order = self._inner._shuffled(seed, epoch)
+        if self._has_blocks:
+            return self._own_shuffle(seed, epoch)
+        return self._following(self._inner._shuffled, seed, epoch)
+
+    def _first_shuffled(self, seed: int, epoch: int) -> Order:
+        return self._following(self._inner._first_shuffled, seed, epoch)
+
+    def _block_map(self) -> BlockMap | None:
+        whole = self._inner._block_map()
+        return None if whole is None else whole.subset(self.indices)
+
+    def _shuffle(self, share: float) -> Shuffle:
+        if not self._has_blocks:
+            return self._shuffled
+        if (block_map := self._block_map()) is None:
+            return functools.partial(self._following, self._inner._shuffle(share))
+        return shuffle_for(block_map, self._known_labels, share)
+
+    def _expect(self, indices: Ints, share: float, workers: Workers) -> None:
+        self._inner._expect(self.indices[indices], share, workers)
+
+    def _following(self, shuffle: Shuffle, seed: int, epoch: int) -> Order:
+        order = shuffle(seed, epoch)
         if isinstance(order, Permutation):
             return Permutation(len(self), seed, epoch)
         # A source that shuffles by blocks is fast only in its own order.

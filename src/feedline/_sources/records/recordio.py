@@ -17,11 +17,13 @@ from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import read_only
+from feedline._sources.downloads import Wanted
 from feedline._sources.image_files import LABELLED_IMAGES
 from feedline._sources.indexing import all_cores, stamped_names
 from feedline._sources.labels import typed_labels
-from feedline._sources.pages import PagedSource, Pages
+from feedline._sources.pages import Extents
 from feedline._sources.patterns import expand_all, find_shards, locate_all
+from feedline._sources.ranged import RangedSource
 from feedline._sources.records.recordio_detection import (
     NOT_A_DETECTION_LABEL,
     DetectionLabels,
@@ -39,7 +41,7 @@ from feedline._sources.sharded.numbering import Classes
 from feedline._types import Bools, Ints, PathLike
 
 
-class RecordIO(PagedSource):
+class RecordIO(RangedSource):
     """The image records of one or more .rec files, or of a folder of them, in file order.
 
     Scalar labels are int64 if all are whole numbers, else float32. Label vectors are float32, as a
@@ -89,11 +91,11 @@ class RecordIO(PagedSource):
         self._ids: NDArray[np.uint64] = joined("ids")[kept]
         self._offsets, self._split = joined("offsets")[kept], joined("split")[kept]
         self._flags, self._lengths = joined("flags")[kept], joined("image_lengths")[kept]
-        self._pages = None
         if self._names.remote is not None:
             sizes = np.array([status.size for _, status in shards])
             plain, homes = np.zeros(len(sizes), bool), self._file_of(np.arange(len(self)))
-            self._pages = Pages(self._names, plain, sizes, homes, self._offsets, self._offsets)
+            extents = Extents(plain, sizes, homes, self._offsets, self._offsets)
+            self._read_by_blocks(self._names, extents)
         values, counts = joined("labels"), np.maximum(joined("flags"), 1)
         starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
         self._set_labels(values, starts, counts, faces)
@@ -147,10 +149,14 @@ class RecordIO(PagedSource):
             return self._objects.fields(np.arange(len(self)))["labels"]
         return self._labels if self._label_starts is None else self._labels_of(np.arange(len(self)))
 
-    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+    def _wanted(self, indices: Ints) -> tuple[Wanted, Ints]:
         skipped = PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * self._flags[indices]
-        where = self._file_of(indices), self._offsets[indices] + skipped, self._lengths[indices]
-        in_memory = dict(enumerate(self._pages.read(*where, workers))) if self._pages else {}
+        offsets = self._offsets[indices] + skipped
+        return Wanted(self._file_of(indices), offsets, self._lengths[indices]), indices
+
+    def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
+        where, _ = self._wanted(indices)
+        in_memory = dict(enumerate(self._reader.read(*where, workers))) if self._reader else {}
         for row in self._split[indices].nonzero()[0].tolist():
             in_memory[row] = self._join(row, int(indices[row]))
         ranges = Ranges(self._names, *where, in_memory)

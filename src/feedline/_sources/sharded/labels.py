@@ -1,9 +1,11 @@
 """The labels of a container's samples."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from feedline._data.ragged import grouped, spans
 from feedline._errors import DataError
@@ -13,10 +15,11 @@ from feedline._sources.image_files import ClassNumbers, composed
 from feedline._sources.labels import typed_labels
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded.numbering import ErrorAt, Numbering, StoredNames
-from feedline._types import Ints
+from feedline._types import Bools, Ints
 
 _NUMBER, _VECTOR, _NAME, _SEVERAL_NAMES = 1, 2, 3, 4
 _NOT_AS_LABEL = 'in `fields`, give it another name than "label", or leave it out'
+_NO_LABELS = f"no sample's label is a number, numbers or a name; {_NOT_AS_LABEL}"
 
 
 class Labels:
@@ -33,7 +36,7 @@ class Labels:
         for sample in (kinds == _SEVERAL_NAMES).nonzero()[0][:1].tolist():
             raise error(sample, f"its label is the list {values[sample]!r}; {_NOT_AS_LABEL}")
         if not any(kind and _is_filled(value) for kind, value in zip(kinds, values, strict=True)):
-            raise error(0, f"no sample's label is a number, numbers or a name; {_NOT_AS_LABEL}")
+            raise error(0, _NO_LABELS)
         if _NUMBER in kinds and _numbers_are_names(values, kinds, classes, error):
             values = [str(value) if _kind(value) == _NUMBER else value for value in values]
             kinds[kinds == _NUMBER] = _NAME
@@ -52,6 +55,35 @@ class Labels:
                 usable, classes, lambda at, cause: error(int(samples[at]), cause)
             )
         self._store(usable, ragged=usual == _VECTOR and len(set(map(len, usable))) > 1)
+
+    @classmethod
+    def of_numbers(
+        cls, values: NDArray[Any], missing: Bools, classes: Numbering, error: ErrorAt
+    ) -> "Labels":
+        """From a number or a vector for each sample. `values` is taken over."""
+        if values.ndim == 1 and isinstance(classes, ClassNumbers):  # they may be its names
+            distinct, codes = np.unique(values, return_inverse=True)
+            codes[missing] = len(distinct)
+            used = np.bincount(codes, minlength=len(distinct) + 1) > 0
+            kept = list(itertools.compress([*distinct.tolist(), None], used))
+            return cls.of_codes(kept, (used.cumsum() - 1)[codes], classes, error)
+        if values.ndim == 1 and (missing | np.isnan(values)).all():
+            raise error(0, _NO_LABELS)
+        labels = cls.__new__(cls)
+        labels.unusable, labels.are_words, labels.classes = missing, False, []
+        labels._values = values if values.dtype == np.int64 else typed_labels(values)
+        labels._values[missing], labels._starts = -1, None
+        read_only(labels._values)
+        return labels
+
+    @classmethod
+    def of_codes(
+        cls, distinct: list[Any], codes: NDArray[Any], classes: Numbering, error: ErrorAt
+    ) -> "Labels":
+        """From labels that are all words or all numbers, and the place of each sample's."""
+        labels = cls(distinct, classes, lambda at, cause: error(int((codes == at).argmax()), cause))
+        labels.unusable, labels._values = labels.unusable[codes], read_only(labels._values[codes])
+        return labels
 
     def _store(self, usable: list[Any], ragged: bool) -> None:
         self._starts: Ints | None = None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._errors import BadSamples, DataError, Location
+from feedline._errors import BadSamples, DataError, Location, warn
 from feedline._fields.kind import Kind
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.files import Status
@@ -15,8 +15,9 @@ from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
-from feedline._sources.blocks import Blocks
-from feedline._sources.order import Order
+from feedline._sources.blocks import BlockMap, BlockReader
+from feedline._sources.first_block_order import FirstBlocks
+from feedline._sources.order import Order, rows_by_value
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded import parquet_columns as columns
@@ -26,7 +27,9 @@ from feedline._sources.sharded.numbering import Classes, StoredNames
 from feedline._sources.sharded.parquet_fields import class_names
 from feedline._sources.sharded.parquet_file import Damaged, read_group
 from feedline._sources.sharded.parquet_index import ParquetFiles
+from feedline._sources.sharded.parquet_labels import distinct_labels, joined_labels
 from feedline._sources.sharded.parquet_partitions import partitioned_names
+from feedline._sources.sharded.parquet_slices import mixing_slices
 from feedline._sources.sharded.training_split import require_training_numbers
 from feedline._types import Ints, PathLike
 
@@ -51,6 +54,8 @@ class Parquet(Source):
     Attributes:
         classes: the name of each label, or an empty list if the labels have no names.
     """
+
+    _has_blocks = True
 
     def __init__(
         self,
@@ -81,17 +86,18 @@ class Parquet(Source):
             raise DataError("it holds no rows", self._files[0][0])
         self._file_of_group = np.repeat(np.arange(len(groups)), groups)
         self._first_group = groups.cumsum() - groups
-        self._blocks = Blocks(counts, sizes, np.arange(len(counts)))
-        self._ends, self._sizes = counts.cumsum(), sizes
+        self._groups = BlockMap(counts, sizes, np.arange(len(counts)))
+        first_sizes = np.concatenate([index["first_sizes"] for index in indexes])
+        self._first_blocks = FirstBlocks(counts, first_sizes, self._groups.runs)
 
         def classes_of(others: list[tuple[str, Status]]) -> list[str]:
             training = ParquetFiles(others, plain, dtype is not None)
             names = class_names(training.schema, training.fields.get("label", [""])[0])
-            return names or classes_among(_labels_in(training.indexes(cache)))
+            return names or classes_among(distinct_labels(training.indexes(cache)))
 
         self._labels = None
         if "label" in self._fields:
-            self._labels = labels = Labels(_labels_in(indexes), numbers, self._error)
+            self._labels = labels = joined_labels(indexes, numbers, self._error)
             if not labels.are_words:
                 labels.name(self._stored_names(indexes), numbers, self._error)
             if labels.classes and numbers is None:
@@ -100,10 +106,14 @@ class Parquet(Source):
         else:
             refuse_classes(numbers, self._files[0][0])
             if fields is None and list(self._fields) == ["image"]:
-                self._labels = Labels([0] * len(self), None, self._error)
+                self._labels = Labels.of_codes([0], np.zeros(len(self), np.int8), None, self._error)
         self.classes = self._labels.classes if self._labels else []
         names = [*self._fields, *["label"] * (bool(self._labels) and "label" not in self._fields)]
         self.schema = self._declared.schema(names, unpacking(names))
+        self._slices = mixing_slices(self._groups, self.labels)
+        self._readers = [
+            BlockReader(of.sizes, of.usual_size) for of in (self._groups, self._slices)
+        ]
 
     def _set_fields(self, stored: ParquetFiles) -> None:
         self._fields, self._partitions = stored.fields, stored.partitions
@@ -125,10 +135,11 @@ class Parquet(Source):
             owners.append(places.setdefault(index["classes"].tobytes(), len(places)))
             if len(lists) < len(places):
                 lists.append((location, from_json(index["classes"])))
-        return StoredNames(lists, np.repeat(owners, [index["counts"].sum() for index in indexes]))
+        narrow = np.array(owners, np.min_scalar_type(len(lists)))
+        return StoredNames(lists, narrow.repeat([index["counts"].sum() for index in indexes]))
 
     def __len__(self) -> int:
-        return int(self._ends[-1])
+        return len(self._groups)
 
     @functools.cached_property
     def keys(self) -> list[int]:
@@ -141,12 +152,15 @@ class Parquet(Source):
         """None without a field "label". A label that is missing shows as -1."""
         return self._labels.all() if self._labels else None
 
-    def _shuffled(self, seed: int, epoch: int) -> Order:
-        return self._blocks.shuffled(seed, epoch)
+    def _block_map(self) -> BlockMap:
+        return self._slices
+
+    def _first_shuffled(self, seed: int, epoch: int) -> Order:
+        return self._first_blocks.shuffled(seed, epoch)
 
     def _identity(self) -> Iterator[Any]:
         yield from super()._identity()
-        yield from self._blocks.identity()
+        yield from self._first_blocks.identity()
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         causes = self._labels.causes(indices) if self._labels else {}
@@ -172,21 +186,31 @@ class Parquet(Source):
         self, indices: Ints, workers: Workers, causes: dict[int, str]
     ) -> tuple[list[bytes], dict[str, Any]]:
         """The image files, and an Arrow array for each other column. Adds to `causes`."""
+        # Rows that come in order use up a group before the next is wanted.
+        is_sliced = self._slices is not self._groups and bool((np.diff(indices) < 0).any())
+        blocks, reader = self._slices if is_sliced else self._groups, self._readers[is_sliced]
+        if is_sliced and workers.shared.is_first(message := self._slow_shuffle()):
+            warn(message)
 
-        def load(groups: list[int]) -> list[Any]:
-            tasks = [workers.samples.submit(self._read_group, group) for group in groups]
-            return [task.result() for task in tasks]
+        def load(numbers: list[int]) -> list[Any]:
+            wanted = np.array(numbers)
+            groups = self._groups.ends.searchsorted(blocks.starts[wanted], side="right")
+            tasks = [
+                workers.samples.submit(self._read_group, group, blocks, wanted[rows].tolist())
+                for group, rows in rows_by_value(groups)
+            ]
+            return [block for task in tasks for block in task.result()]
 
         images = [b""] * len(indices)
         pieces: dict[str, list[Any]] = {column: [] for column in self._plain_columns}
         places = []
         unread: dict[int, str] = {}
-        wanted = self._ends.searchsorted(indices, side="right")
-        for number, rows, group in self._blocks.read(wanted, load) if self._read_columns else ():
+        wanted = blocks.ends.searchsorted(indices, side="right")
+        for number, rows, group in reader.read(wanted, load) if self._read_columns else ():
             if isinstance(group, Damaged):
                 unread |= dict.fromkeys(rows.tolist(), group.cause)
                 continue
-            within = indices[rows] - self._blocks.starts[number]
+            within = indices[rows] - blocks.starts[number]
             if self._has_images:
                 # One at a time, since take() would copy each image twice more.
                 for row, at in zip(rows.tolist(), within.tolist(), strict=True):
@@ -201,20 +225,37 @@ class Parquet(Source):
         order = np.argsort(np.concatenate(places)) if pieces else None
         return images, {column: columns.joined(of).take(order) for column, of in pieces.items()}
 
-    def _read_group(self, group: int) -> columns.Group | Damaged:
+    def _slow_shuffle(self) -> str:
+        times = round(len(self._slices.counts) / len(self._groups.counts))
+        return (
+            f"{self._files[0][0]}: the rows are sorted by label, so mixing them reads each row "
+            f"group about {times} times an epoch; write them shuffled, or in smaller row groups"
+        )
+
+    def _read_group(self, group: int, blocks: BlockMap, wanted: list[int]) -> list[Any]:
+        """The `wanted` blocks of one row group, each as a Group or as Damaged."""
         number = self._file_of_group[group]
         within = int(group - self._first_group[number])
         location, status = self._files[number]
         table = read_group(location, status, within, self._read_columns)
         if isinstance(table, Damaged):
-            return table
+            return [table] * len(wanted)
         table = self._partitions.completed(table, location, self._read_columns)
         image = self._fields["image"][0] if self._has_images else None
-        return columns.Group.of(table, image, self._plain_columns, self._sizes[group])
+        parts = [table]
+        if blocks is not self._groups:
+            # A slice would keep the whole group's memory.
+            starts = (blocks.starts[wanted] - self._groups.starts[group]).tolist()
+            counts = zip(starts, blocks.counts[wanted].tolist(), strict=True)
+            parts = [table.take(np.arange(start, start + count)) for start, count in counts]
+        return [
+            columns.Group.of(part, image, self._plain_columns, size)
+            for part, size in zip(parts, blocks.sizes[wanted].tolist(), strict=True)
+        ]
 
     def _place(self, indices: Any) -> tuple[Any, Any]:
-        numbers = self._file_of_group[self._ends.searchsorted(indices, side="right")]
-        return numbers, indices - self._blocks.starts[self._first_group[numbers]]
+        numbers = self._file_of_group[self._groups.ends.searchsorted(indices, side="right")]
+        return numbers, indices - self._groups.starts[self._first_group[numbers]]
 
     def locate(self, index: int) -> Location:
         number, row = self._place(index)
@@ -222,10 +263,6 @@ class Parquet(Source):
 
     def __repr__(self) -> str:
         return f"<Parquet: {len(self):,} rows in {len(self._files):,} files>"
-
-
-def _labels_in(indexes: list[Index]) -> list[Any]:
-    return [label for index in indexes for label in from_json(index["labels"])]
 
 
 def is_parquet_name(name: str) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from feedline import _checks
@@ -12,8 +12,9 @@ from feedline._runtime import files
 from feedline._runtime.stamps import CHANGED
 from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
 
-# Enough for every lane of a shuffle.
+# Enough for the lanes of most shuffles.
 _FOOTERS_KEPT = 64
+_WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 
 
 class Damaged(DataError):
@@ -60,11 +61,12 @@ def read_group(location: str, status: files.Status, group: int, columns: list[st
         return Damaged(error.cause)
 
 
-def size_in_memory(group: Any, columns: list[str]) -> int:
-    # A dictionary-encoded number takes a few bits in the file and eight bytes in memory.
+def size_in_memory(group: Any, columns: list[str], widths: Mapping[str, int] = _WIDTHS) -> int:
+    """`widths` has the bytes of a value of each type that does not take 8."""
+    # A dictionary-encoded number takes a few bits in the file and its full width in memory.
     wanted = set(columns)
     return sum(
-        max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+        max(chunk.total_uncompressed_size, widths.get(chunk.physical_type, 8) * chunk.num_values)
         for chunk in map(group.column, range(group.num_columns))
         if wanted & {chunk.path_in_schema, chunk.path_in_schema.partition(".")[0]}
     )

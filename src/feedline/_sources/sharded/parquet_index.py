@@ -14,6 +14,7 @@ from feedline._sources.sharded import parquet_columns as columns
 from feedline._sources.sharded.label_search import EXAMPLES, fields_line
 from feedline._sources.sharded.parquet_fields import Fields, class_names, named_fields, usual_fields
 from feedline._sources.sharded.parquet_file import opened, size_in_memory
+from feedline._sources.sharded.parquet_labels import stored_labels
 from feedline._sources.sharded.parquet_partitions import Partitions
 
 LARGEST_ROW_GROUP = 4 << 30
@@ -53,7 +54,7 @@ class ParquetFiles:
         options = (self.fields, self._types(self.schema), self._given is None, self._may_round)
 
         def index(location: str, status: Status) -> Index:
-            key = ("parquet-2", location, *options)
+            key = ("parquet-3", location, *options)
             return cached_index(cache, key, status.stamp, lambda: self._scan(location, status))
 
         return scan_all(index, self.files)
@@ -93,7 +94,11 @@ class ParquetFiles:
             return {
                 "counts": np.array([group.num_rows for group in groups], np.int64),
                 "sizes": np.array(sizes, np.int64),
-                "labels": self._labels(file, stored, location) if stored else to_json([]),
+                # As release 0.1 reckoned them, which decided its order.
+                "first_sizes": np.array(
+                    [size_in_memory(group, self.read_columns, {}) for group in groups], np.int64
+                ),
+                **(self._labels(file, stored, location) if stored else {}),
                 "classes": to_json(class_names(file.schema_arrow, ",".join(stored))),
             }
 
@@ -142,11 +147,10 @@ class ParquetFiles:
                     location,
                 )
 
-    def _labels(self, file: Any, stored: list[str], location: str) -> Any:
+    def _labels(self, file: Any, stored: list[str], location: str) -> Index:
         table = self.partitions.completed(file.read(stored, use_threads=False), location, stored)
-        parts = [table[name].to_pylist() for name in stored]
         try:
-            return to_json(parts[0] if len(parts) == 1 else list(zip(*parts, strict=True)))
+            return stored_labels([table[name] for name in stored])
         except TypeError:
             raise DataError(
                 f"its labels are {table[stored[0]].type}, not numbers or names; "

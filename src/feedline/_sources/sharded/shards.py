@@ -13,8 +13,10 @@ from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
+from feedline._sources.downloads import Wanted
 from feedline._sources.indexing import scan_all, stamped_names
-from feedline._sources.pages import PagedSource, Pages
+from feedline._sources.pages import Extents
+from feedline._sources.ranged import RangedSource
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded.default_fields import every_field, without_strays
 from feedline._sources.sharded.fields import Declarations, parse_fields, unpacking
@@ -29,7 +31,7 @@ KIND, OFFSET, LENGTH, COUNT = range(4)
 LONGEST_FIELD = 2**31 - 1
 
 
-class Shards(PagedSource):
+class Shards(RangedSource):
     """A subclass scans one file and decodes one value. This reads, shuffles and names errors.
 
     Attributes:
@@ -161,13 +163,13 @@ class Shards(PagedSource):
         }
 
         compressed = np.array([index["compressed"] for index in indexes])
-        self._pages = None
         if compressed.any() or self._names.remote is not None:
             sizes = np.array([index["size"] for index in indexes])
             starts = np.concatenate([index["starts"] for index in indexes])[rows]
             largest = max(self._entries.values(), key=lambda entry: entry[:, LENGTH].sum())
             anchors = np.maximum(largest[:, OFFSET], starts)
-            self._pages = Pages(self._names, compressed, sizes, self._shards, starts, anchors)
+            extents = Extents(compressed, sizes, self._shards, starts, anchors)
+            self._read_by_blocks(self._names, extents)
         return rows
 
     def _set_labels(
@@ -251,6 +253,12 @@ class Shards(PagedSource):
             fields[name] = self._column(name, column) if whole else column
         return self._declared.renamed(fields)
 
+    def _wanted(self, indices: Ints) -> tuple[Wanted, Ints]:
+        fields = [entry[indices] for name, entry in self._entries.items() if name != "label"]
+        table = np.stack(fields, axis=1).reshape(-1, 4) if fields else np.empty((0, 4), np.int64)
+        samples = indices.repeat(len(fields))
+        return Wanted(self._shards[samples], table[:, OFFSET], table[:, LENGTH]), samples
+
     def _known_causes(self, indices: Ints) -> dict[int, str]:
         causes = self._labels.causes(indices) if self._labels else {}
         for name in self._entries:
@@ -265,9 +273,9 @@ class Shards(PagedSource):
 
     def _ranges(self, indices: Ints, entry: Ints, workers: Workers) -> Ranges:
         where = self._shards[indices], entry[:, OFFSET].copy(), entry[:, LENGTH].copy()
-        if self._pages is None:
+        if self._reader is None:
             return Ranges(self._names, *where)
-        return Ranges.of_bytes(self._pages.read(*where, workers))
+        return Ranges.of_bytes(self._reader.read(*where, workers))
 
     def _values(self, field: str, indices: Ints, workers: Workers) -> list[Any]:
         entry = self._entries[field][indices]

@@ -1,0 +1,22 @@
+"""An epoch that tells its source which samples this rank will read next."""
+
+import numpy as np
+
+from feedline._loader.epochs import IndexedEpoch, Work
+from feedline._runtime.workers import Workers
+
+
+class AnnouncingEpoch(IndexedEpoch):
+    """For a source that can then fetch neighbouring samples together."""
+
+    _announced = 0
+
+    def work(self, step: int, workers: Workers) -> Work:
+        with self._lock:
+            if step >= self._announced:
+                rows = len(self._schedule.positions(step)[0])
+                steps = range(step, len(self._schedule))[: -(-self._source._reads_ahead // rows)]
+                positions = np.concatenate([self._schedule.positions(at)[0] for at in steps])
+                self._source._expect(self._indices(positions), 1, workers)
+                self._announced = steps.stop
+        return super().work(step, workers)
