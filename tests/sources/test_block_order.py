@@ -1,6 +1,10 @@
 """Shuffles of data that is read by the block."""
 
+import itertools
+import json
+import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +18,7 @@ from feedline._runtime import block_cache
 from feedline._sources import blocks, first_block_order
 from feedline._sources.block_order import shuffle_for
 from feedline._sources.blocks import BlockMap
+from support import block_runs
 
 MIB = 1 << 20
 
@@ -184,3 +189,25 @@ def test_the_limit_is_for_the_process(monkeypatch):
     assert block_cache._held.size == 50
     del cache, caches[2]
     assert block_cache._held.size == 10
+
+
+RUNS = json.loads((Path(__file__).parents[1] / "fixtures/block_runs.json").read_text())
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_of_the_first_release_goes_on_in_its_order(name, tmp_path, monkeypatch):
+    for module in (blocks, first_block_order):
+        monkeypatch.setattr(module, "WINDOW_BYTES", block_runs.WINDOW_BYTES)
+    monkeypatch.setattr(first_block_order, "PAGE_BYTES", block_runs.PAGE_BYTES)
+    monkeypatch.setattr("feedline._sources.pages.PAGE_BYTES", block_runs.PAGE_BYTES // 4)
+    first, second, new = (block_runs.loader(name, tmp_path) for _ in range(3))
+    first.load_state_dict(RUNS[name]["state"])
+    start = block_runs.indices(itertools.islice(first, 2))
+    second.load_state_dict(first.state_dict())
+    second = pickle.loads(pickle.dumps(second))
+    assert start + block_runs.indices(second) + block_runs.indices(second) == RUNS[name]["left"]
+
+    state = new.state_dict()
+    assert " by blocks " in state["order"]
+    second.load_state_dict(state)
+    assert block_runs.indices(second) == block_runs.indices(new)

@@ -18,6 +18,7 @@ from feedline._engine.skipping import OnError
 from feedline._errors import DataError
 from feedline._loader.accelerate import EpochEnd, gradient_state
 from feedline._loader.agreement import require_same_order
+from feedline._loader.announcing import AnnouncingEpoch
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
 from feedline._loader.next_epoch import NextEpoch, Watched, can_start_early
 from feedline._loader.ordering import ENDLESS, Ordering
@@ -273,7 +274,12 @@ class Loader:
 
         Threads, batch size and world size may have changed. The data and its order may not.
         """
-        self._progress.restore(read_state(state, self._settings, lambda: self._contents))
+        order = self._order
+        settings = order.settings(state) if isinstance(order, Ordering) else self._settings
+        self._progress.restore(read_state(state, settings, lambda: self._contents))
+        if isinstance(order, Ordering):
+            order.follow(settings)
+            self._settings, self._next = settings, None
         self._positioned_in = os.getpid()
 
     def stats(self) -> Stats:
@@ -300,13 +306,16 @@ class Loader:
         steps = "" if isinstance(self._order, External) or self._endless else f"{len(self):,} "
         return f"<Loader: {steps}batches of {self.batch_size} from {self._source!r}>"
 
-    def __getstate__(self) -> tuple[dict[str, Any], Cursor]:
-        return self._arguments, self._progress.current
+    def __getstate__(self) -> tuple[dict[str, Any], Cursor, bool]:
+        keeps_first_order = isinstance(self._order, Ordering) and self._order.keeps_first_order
+        return self._arguments, self._progress.current, keeps_first_order
 
-    def __setstate__(self, state: tuple[dict[str, Any], Cursor]) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any], Cursor, bool]) -> None:
         # Made anew, so that the copy finds the rank and the cores of the process that it lands in.
         Loader.__init__(self, **state[0])
         self._progress.restore(state[1])
+        if isinstance(self._order, Ordering):
+            self._order.keeps_first_order = any(state[2:])
 
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:
@@ -394,7 +403,8 @@ class Loader:
             return StreamEpoch(reader, at.epoch, sharding, at.position)
         assert isinstance(self._order, Ordering)
         order = self._order.epoch(at.epoch)
-        return IndexedEpoch(
+        kind = AnnouncingEpoch if reader[0]._reads_ahead else IndexedEpoch
+        return kind(
             source or reader[0], reader[1], self._seed, at.epoch, order, sharding, at.position
         )
 
