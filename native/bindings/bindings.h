@@ -29,6 +29,7 @@ inline Bytes span_of(const nb::bytes& bytes) {
 void bind_runtime(nb::module_& module);
 void bind_blobs(nb::module_& module);
 void bind_render(nb::module_& module);
+void bind_png(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_text(nb::module_& module);

@@ -1,38 +1,11 @@
 #include "engine/render.h"
 
-#include <nanobind/stl/vector.h>
-
-#include "bindings/bindings.h"
+#include "bindings/target.h"
 #include "engine/render_planes.h"
 #include "runtime/require.h"
 
 namespace feedline::bindings {
 namespace {
-
-// An engine::Target that keeps its arrays alive.
-struct Target {
-  Array<const double, 3> programs;
-  Array<const uint8_t> constants;
-  Array<uint8_t> memory;
-  Array<const int64_t> offsets;
-  int type;
-  bool channels_last;
-};
-
-std::vector<engine::Target> view(const std::vector<const Target*>& targets) {
-  std::vector<engine::Target> views;
-  for (const Target* target : targets) {
-    require(target && target->programs.shape(2) == engine::kStepWidth && target->type >= 0 &&
-                target->type < static_cast<int>(pixels::DataType::kCount),
-            "a target is malformed");
-    views.push_back({span_of(target->programs),
-                     span_of(target->constants),
-                     span_of(target->memory),
-                     span_of(target->offsets),
-                     {static_cast<pixels::DataType>(target->type), target->channels_last}});
-  }
-  return views;
-}
 
 void render_jpegs(engine::Threads& threads, const engine::Blobs& blobs, int channels, bool upright,
                   bool fast, bool luma, const std::vector<const Target*>& targets,
@@ -46,11 +19,12 @@ void render_jpegs(engine::Threads& threads, const engine::Blobs& blobs, int chan
 void render_pixels(engine::Threads& threads, Array<const uint8_t> memory,
                    Array<const int64_t> offsets, Array<const int64_t> heights,
                    Array<const int64_t> widths, int channels,
-                   const std::vector<const Target*>& targets) {
+                   const std::vector<const Target*>& targets, int pixel_bytes) {
   const auto views = view(targets);
   nb::gil_scoped_release released;
   engine::render_pixels(
-      threads, {span_of(memory), span_of(offsets), span_of(heights), span_of(widths), channels},
+      threads,
+      {span_of(memory), span_of(offsets), span_of(heights), span_of(widths), channels, pixel_bytes},
       views);
 }
 
@@ -104,7 +78,7 @@ void bind_render(nb::module_& module) {
              "factors"_a);
   module.def("store_rows", &store_rows, "table"_a, "rows"_a, "scale"_a, "out"_a.noconvert());
   module.def("render_pixels", &render_pixels, "threads"_a, "memory"_a, "offsets"_a, "heights"_a,
-             "widths"_a, "channels"_a, "targets"_a);
+             "widths"_a, "channels"_a, "targets"_a, "pixel_bytes"_a);
 }
 
 }  // namespace feedline::bindings

@@ -115,9 +115,9 @@ void render_jpegs(Threads& threads, const Blobs& blobs, DecodeOptions options,
 
 void render_pixels(Threads& threads, const Pixels& images, const std::vector<Target>& all_targets) {
   const size_t rows = images.offsets.size();
-  const int channels = images.channels;
-  require(images.heights.size() == rows && images.widths.size() == rows && channels >= 1 &&
-              channels <= pixels::kMaxChannels,
+  const int channels = images.pixel_bytes;
+  require(images.heights.size() == rows && images.widths.size() == rows && images.channels >= 1 &&
+              images.channels <= channels && channels <= pixels::kMaxChannels,
           "images do not match their batch");
   const Targets targets(all_targets, rows);
   threads.pool().run(rows, ThreadPool::Priority::kNormal, [&](size_t row) {
@@ -129,10 +129,10 @@ void render_pixels(Threads& threads, const Pixels& images, const std::vector<Tar
             "an image lies outside its memory");
     const Rect window = targets.footprint(row, static_cast<int>(width), static_cast<int>(height));
     const WorkspaceGuard<Workspace> workspace(int64_t{window.width} * window.height);
-    const auto planar =
-        pixels::Image::allocate(workspace->input, window.width, window.height, channels);
+    auto planar = pixels::Image::allocate(workspace->input, window.width, window.height, channels);
     pixels::deinterleave(&images.memory[offset + (window.y * width + window.x) * channels],
                          width * channels, planar);
+    planar.channels = images.channels;
     targets.run(row, {planar, window.x, window.y}, *workspace);
     stopwatch.lap(threads.counters().transforming);
   });

@@ -45,6 +45,7 @@ struct Pixels {
   Bytes memory;
   std::span<const int64_t> offsets, heights, widths;
   int channels;
+  int pixel_bytes;  // of which the channels are the first
 };
 
 void render_pixels(Threads& threads, const Pixels& images, const std::vector<Target>& targets);

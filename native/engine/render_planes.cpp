@@ -23,8 +23,8 @@ struct PlanesWorkspace {
 template <class T>
 Planes<T> transform(Program& program, const planes::Stored& array, float gain,
                     PlanesWorkspace& workspace) {
-  Planes<T> in = planes::load<T>(array, footprint(program, array.width, array.height), gain,
-                                 workspace.pictures[0]);
+  Planes<T> in =
+      planes::load<T>(array, {0, 0, array.width, array.height}, gain, workspace.pictures[0]);
   for (; first_op(program) != Op::kStore; program = program.subspan(kStepWidth)) {
     if (first_op(program) == Op::kErase) continue;
     Scratch& memory =
@@ -55,8 +55,7 @@ Planes<T> transform(Program& program, const planes::Stored& array, float gain,
 template <class T>
 void render_row(Program program, const planes::Stored& array, float gain,
                 std::span<const float> factors, pixels::Format format, std::span<uint8_t> out) {
-  const Rect window = footprint(program, array.width, array.height);
-  const WorkspaceGuard<PlanesWorkspace> workspace(int64_t{window.width} * window.height *
+  const WorkspaceGuard<PlanesWorkspace> workspace(int64_t{array.width} * array.height *
                                                   array.channels * sizeof(T) / 3);
   const Planes<T> result = transform<T>(program, array, gain, *workspace);
   const size_t channels = result.channels;
@@ -81,21 +80,33 @@ void render_row(Program program, const planes::Stored& array, float gain,
 
 }  // namespace
 
+planes::Stored part_of(planes::Stored array, const Rect& part) {
+  const ptrdiff_t skipped = part.y * array.row_stride + part.x * array.pixel_stride;
+  array.data = static_cast<const uint8_t*>(array.data) + skipped * array.bytes;
+  array.width = part.width, array.height = part.height;
+  return array;
+}
+
+void render_footprint(const planes::Stored& footprint, float gain, const Target& target, size_t row,
+                      std::span<const float> factors, bool widens) {
+  const DataType type = target.format.type;
+  const bool classes = type == DataType::kUint8 || type == DataType::kInt64;
+  const bool bytes = footprint.bytes == 1 && !footprint.is_signed && !widens;
+  const auto render = !classes ? render_row<float>
+                      : bytes  ? render_row<uint8_t>
+                               : render_row<int64_t>;
+  render(target.program(row), footprint, gain, factors, target.format, target.result(row));
+}
+
 void render_planes(Threads& threads, const std::vector<planes::Stored>& arrays, float gain,
                    const Target& target, std::span<const float> factors) {
   target.check(arrays.size());
-  const DataType type = target.format.type;
-  const bool classes = type == DataType::kUint8 || type == DataType::kInt64;
   threads.pool().run(arrays.size(), ThreadPool::Priority::kNormal, [&](size_t row) {
     Stopwatch stopwatch;
     const planes::Stored& array = arrays[row];
     const size_t length = factors.size() / arrays.size();
-    const bool bytes = array.bytes == 1 && !array.is_signed;
-    const auto render = !classes ? render_row<float>
-                        : bytes  ? render_row<uint8_t>
-                                 : render_row<int64_t>;
-    render(target.program(row), array, gain, factors.subspan(row * length, length), target.format,
-           target.result(row));
+    render_footprint(part_of(array, footprint(target.program(row), array.width, array.height)),
+                     gain, target, row, factors.subspan(row * length, length), false);
     stopwatch.lap(threads.counters().transforming);
   });
 }

@@ -15,4 +15,12 @@ namespace feedline::engine {
 void render_planes(Threads& threads, const std::vector<planes::Stored>& arrays, float gain,
                    const Target& target, std::span<const float> factors);
 
+// A view of some of an array's pixels.
+planes::Stored part_of(planes::Stored array, const pixels::Rect& part);
+
+// One row of the above, on this thread. `footprint` is just the pixels that its program reads.
+// With `widens`, the fills need not fit an array of uint8.
+void render_footprint(const planes::Stored& footprint, float gain, const Target& target, size_t row,
+                      std::span<const float> factors, bool widens);
+
 }  // namespace feedline::engine

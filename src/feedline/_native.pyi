@@ -87,6 +87,7 @@ def render_pixels(
     widths: NDArray[np.int64],
     channels: int,
     targets: list[Target],
+    pixel_bytes: int,
 ) -> None: ...
 def render_planes(
     threads: Threads,
@@ -96,6 +97,37 @@ def render_planes(
     factors: NDArray[np.float32],
 ) -> None:
     """Runs programs on HWC arrays of any numbers. See native/engine/render_planes.h."""
+
+def describe_pngs(blobs: Blobs, table: NDArray[np.int64]) -> None:
+    """Fills the rows of PngHeaders, with zeros for files that the native decoder does not take."""
+
+def render_pngs(
+    threads: Threads,
+    blobs: Blobs,
+    channels: int,
+    upright: bool,
+    background: tuple[int, ...] | None,
+    guards_alpha: bool,
+    targets: list[Target],
+    depths: NDArray[np.uint8],
+) -> None:
+    """Renders rows with 8 or 16 bits, and sets their depths to 0. See engine/render_pngs.h."""
+
+def render_png_planes(
+    threads: Threads,
+    blobs: Blobs,
+    rows: NDArray[np.int64],
+    widens: bool,
+    targets: list[Target],
+    left: NDArray[np.bool_],
+) -> None:
+    """Runs programs on the numbers that these blobs store. `left` tells which it could not."""
+
+def png_layout(data: bytes) -> tuple[int, int, int, int] | None:
+    """Height, width, channels and bits, or None if the native decoder does not take the file."""
+
+def decode_png(data: bytes, out: NDArray[np.uint8]) -> bool:
+    """Fills `out` with the numbers that the file stores. False if it is damaged or irregular."""
 
 def store_rows(
     table: NDArray[np.uint8], rows: NDArray[np.int64], scale: float, out: NDArray[np.float32]

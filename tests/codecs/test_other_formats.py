@@ -1,15 +1,18 @@
+import io
 import json
 import struct
+import sys
 import warnings
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageFile
 
 import feedline as fl
 from feedline import transforms as T
-from support.images import encode, picture, reference
+from support.images import encode, picture, reference, to_pillow
 from support.processes import run_python
 
 
@@ -141,3 +144,55 @@ def test_the_limit_is_the_users(format):
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"gone\.jpg"):
         fl.decode(tmp_path / "gone.jpg")
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_webp_in_windows_and_with_damage(options, channels):
+    data = encode(picture(45, 70, channels=channels), "WEBP", **options)
+    (batch,) = fl.Loader(fl.Typed([(data,)], image=fl.Image(0)), [T.CenterCrop(20)], batch_size=1)
+    np.testing.assert_array_equal(
+        np.asarray(batch.image)[0].transpose(1, 2, 0), reference(data)[12:32, 25:45]
+    )
+    with pytest.raises(fl.DataError, match="70 x 45 pixels, over the limit"):
+        fl.decode(data, max_pixels=3000)
+    for damaged in (data[:-50], data[:29], data[:16] + b"\xff\xff\0\0" + data[20:]):
+        with pytest.raises(fl.DataError, match="damaged or truncated"):
+            fl.decode(damaged)
+
+
+def heic_of(pixels, **options):
+    out = io.BytesIO()
+    pillow_heif.from_pillow(to_pillow(pixels)).save(
+        out, quality=-1, chroma=444, matrix_coefficients=0, **options
+    )
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(("channels", "mode"), [(1, "L"), (3, "RGB"), (4, "RGBA")])
+def test_heic_needs_no_registering(channels, mode):
+    pixels = picture(67, 70, channels=channels)
+    np.testing.assert_array_equal(fl.decode(data := heic_of(pixels), mode=mode), pixels)
+    with pytest.raises(fl.DataError, match="70 x 67 pixels, over the limit"):
+        fl.decode(data, max_pixels=4000)
+
+
+def test_heic_comes_out_upright():
+    pixels, exif = picture(64, 80), Image.Exif()
+    exif[0x0112] = 6
+    np.testing.assert_array_equal(
+        fl.decode(heic_of(pixels, exif=exif.tobytes())), np.rot90(pixels, -1)
+    )
+
+
+def test_a_cut_heic_file_is_refused_whatever_pillow_is_told(monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    with pytest.raises(fl.DataError, match="damaged or truncated"):
+        fl.decode(heic_of(picture(64, 64))[:-2000])
+
+
+def test_heic_names_its_extra(monkeypatch):
+    data = heic_of(picture(64, 64))
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(fl.DataError, match=r"HEIF.*feedline\[heic\]"):
+        fl.decode(data)

@@ -113,8 +113,9 @@ def test_a_decoder_without_memory_names_the_file(tmp_path, monkeypatch, report, 
 
     with pillow(1):
         monkeypatch.setattr(plugin("Png").PngImageFile, "load", fail)
+    without_end = encode(picture(30, 30), "PNG", orientation)[:-12]  # so that it goes to Pillow
     (tmp_path / "a.jpg").write_bytes(encode(PIXELS))
-    (tmp_path / "b.png").write_bytes(encode(picture(30, 30), "PNG", orientation))
+    (tmp_path / "b.png").write_bytes(without_end)
     steps = fl.transforms.CenterCrop(8)
     with pytest.raises(MemoryError, match=r"b\.png"):
         fl.Loader(fl.ImageFolder(tmp_path), steps, batch_size=2, on_error="skip").peek()

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from feedline import _native
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.options import result_or_cause
-from feedline._codecs.planes import Deferred, Planes
+from feedline._codecs.planes import Deferred, Planes, PngFiles
 from feedline._errors import BadSamples
 from feedline._plan.ops import MAX_CHANNELS, Op, arguments_of, runs
 from feedline._plan.output import DataType
 from feedline._runtime.workers import Workers
-from feedline._types import Floats
+from feedline._types import Floats, Ints
 
 
 def render_planes(planes: Planes, outputs: Sequence[OutputBuffer], workers: Workers) -> None:
@@ -23,7 +23,7 @@ def render_planes(planes: Planes, outputs: Sequence[OutputBuffer], workers: Work
 
     def render_rows(arrays: list[NDArray[Any]], start: int, threads: _native.Threads) -> None:
         if widened:
-            arrays = [a.astype(np.int16) if a.dtype == np.uint8 else a for a in arrays]
+            arrays = [a.astype(np.int16) if a.itemsize == 1 else a for a in arrays]
         render_arrays(arrays, 1.0, outputs, start, threads)
 
     def decode_and_render(row: int) -> None:
@@ -32,14 +32,27 @@ def render_planes(planes: Planes, outputs: Sequence[OutputBuffer], workers: Work
             array = item.load() if isinstance(item := planes.items[row], Deferred) else item
         render_rows([array], row, _native.Threads(0, workers.shared.native))
 
-    arrays = [item for item in planes.items if not isinstance(item, Deferred)]
-    if len(arrays) == len(planes.items):
+    rows: Sequence[int] = range(len(planes.items))
+    if isinstance(planes.items, PngFiles):
+        rows = _render_pngs(planes.items, widened, outputs, workers)
+    elif len(arrays := [it for it in planes.items if not isinstance(it, Deferred)]) == len(rows):
         return render_rows(arrays, 0, workers.native) if arrays else None
-    rows = range(len(planes.items))
-    tasks = [workers.samples.submit(result_or_cause, decode_and_render, row) for row in rows]
-    if causes := {row: cause for row, task in enumerate(tasks) if (cause := task.result())}:
+    tasks = {row: workers.samples.submit(result_or_cause, decode_and_render, row) for row in rows}
+    if causes := {row: cause for row, task in tasks.items() if (cause := task.result())}:
         raise BadSamples(causes)
     return None
+
+
+def _render_pngs(
+    files: PngFiles, widened: bool, outputs: Sequence[OutputBuffer], workers: Workers
+) -> list[int]:
+    """Returns the rows that it has left to Pillow."""
+    left = np.empty(len(files), bool)
+    targets = [output.for_native(0, len(files)) for output in outputs]
+    _native.render_png_planes(workers.native, files.blobs, files.rows, widened, targets, left)
+    for output in outputs:
+        erase(output, (~left).nonzero()[0])
+    return list(map(int, left.nonzero()[0]))
 
 
 def render_arrays(
@@ -56,10 +69,14 @@ def render_arrays(
         _native.render_planes(
             threads, arrays, gain, output.for_native(start, stop), plan.factors[start:stop]
         )
-        programs = plan.programs[start:stop]
-        for row, place in np.argwhere((programs[:, :, 0] == Op.ERASE) & runs(programs)).tolist():
-            store = programs[row, runs(programs)[row].sum()]
-            _erase(output, start + row, programs[row, place], store)
+        erase(output, np.arange(start, stop))
+
+
+def erase(output: OutputBuffer, rows: Ints) -> None:
+    """Runs the erase ops of these rows, which the native code for planes leaves out."""
+    programs = output.plan.programs[rows]
+    for at, place in np.argwhere((programs[:, :, 0] == Op.ERASE) & runs(programs)).tolist():
+        _erase(output, rows[at], programs[at, place], programs[at, runs(programs)[at].sum()])
 
 
 def _loadable(array: NDArray[Any]) -> NDArray[Any]:

@@ -38,6 +38,8 @@ class ArrayImage:
             image = modes.convert(module, image, options)
         return np.asarray(image).reshape(self.height, self.width, -1)
 
+    padded_pixels = pixels
+
     def deep_pixels(self) -> NDArray[Any] | None:
         """HWC, with all its bits; or None where only `pixels` can tell what to make of alpha."""
         return depth.in_mode(self._checked(), self._options)

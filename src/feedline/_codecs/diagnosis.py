@@ -13,9 +13,6 @@ _KNOWN = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)": (
         "it is an HTML page, not an image; a download probably failed"
     ),
-    rb"(?s).{4}ftyp(hei[cx]|mif1)": (
-        "it is a HEIF image; install pillow-heif and call pillow_heif.register_heif_opener()"
-    ),
 }
 _UNSUPPORTED_FORMATS = {
     rb"(?s)\x89PNG.{8}CgBI": "a PNG file in Apple's CgBI variant",

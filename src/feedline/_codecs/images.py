@@ -1,7 +1,8 @@
 """A batch of images whose sizes are known: the input of a Plan."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +12,11 @@ from feedline._codecs import npy, opencv
 from feedline._codecs.array_image import ArrayImage
 from feedline._codecs.options import DecodeOptions, Undecodable, result_or_cause, too_large
 from feedline._codecs.pillow import PillowImage
+from feedline._codecs.png import PngHeaders, PngImage
+from feedline._codecs.webp import WebPImage
 from feedline._errors import BadSamples
 from feedline._runtime.memory import OutOfMemoryError
-from feedline._runtime.ranges import Fetched
+from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._types import Bytes, Ints
 
@@ -56,8 +59,22 @@ class EncodedImages:
     heights: Ints
     widths: Ints
     channels: int
-    # The rows that are not baseline JPEGs.
-    others: dict[int, PillowImage | ArrayImage]
+    # The rows that the native JPEG decoder does not take.
+    others: dict[int, PngImage | WebPImage | PillowImage | ArrayImage]
+
+    @property
+    def has_deep(self) -> bool:
+        """Whether any image has more than 8 bits a channel."""
+        return any(image.deep for image in self.others.values())
+
+    def take(self, rows: Ints, workers: Workers) -> "EncodedImages":
+        """Some of the rows, with a copy of their bytes."""
+        chosen = rows.tolist()
+        fetched = Fetched(Ranges.of_bytes([self.fetched.blobs[row] for row in chosen]), workers)
+        fetched.place = functools.partial(_place_of, self.fetched.place, chosen)
+        others = {new: self.others[old] for new, old in enumerate(chosen) if old in self.others}
+        heights, widths = self.heights[rows], self.widths[rows]
+        return replace(self, fetched=fetched, heights=heights, widths=widths, others=others)
 
     @property
     def orientations(self) -> Ints:
@@ -69,6 +86,10 @@ class EncodedImages:
 
 
 Images: TypeAlias = RawImages | EncodedImages
+
+
+def _place_of(place: Callable[[int], str], rows: list[int], row: int) -> str:
+    return place(rows[row])
 
 
 def open_images(
@@ -83,33 +104,44 @@ def open_images(
     """
     heights, widths = jpeg_sizes(fetched, options.exif)
     pixels = heights * widths
-    rows = ((pixels == 0) | (pixels > min(options.max_pixels, 2**62))).nonzero()[0].tolist()
+    unsettled = (pixels == 0) | (pixels > min(options.max_pixels, 2**62))
     images = EncodedImages(fetched, options, heights, widths, options.channels, {})
-    if rows or options._as_opencv:
-        _open_others(images, rows, arrays or {}, workers)
+    if unsettled.any() or options._as_opencv:
+        unsettled[_open_pngs(images)] = False
+        _open_others(images, unsettled.nonzero()[0].tolist(), arrays or {}, workers)
     return images
+
+
+def _open_pngs(images: EncodedImages) -> Ints:
+    """Fills in the sizes of the PNG files that need no Pillow, and returns their rows."""
+    headers = PngHeaders.of(images.fetched.blobs)
+    (rows,) = headers.native_images(images.options).nonzero()
+    turned = images.options.exif & (headers.orientations[rows] > _LAST_UNTURNED)
+    heights, widths = headers.heights[rows], headers.widths[rows]
+    images.heights[rows] = np.where(turned, widths, heights)
+    images.widths[rows] = np.where(turned, heights, widths)
+    images.others.update(headers.images(rows))
+    return rows
 
 
 def _open_others(
     images: EncodedImages, rows: list[int], arrays: Mapping[int, NDArray[Any]], workers: Workers
 ) -> None:
-    """Fills in the sizes of `rows`, which are unread, too large or not baseline JPEGs."""
+    """Fills in the sizes of `rows`, which are unread, too large or not for a native decoder."""
     options, heights, widths, others = images.options, images.heights, images.widths, images.others
     causes = images.fetched.failures()
     for row in rows:
         if heights[row]:
             causes[row] = too_large(heights[row], widths[row], options.max_pixels)
-    opening = {
-        row: workers.samples.submit(result_or_cause, _open, images.fetched.blobs[row], options)
-        for row in rows
-        if row not in causes and row not in arrays
-    }
-    outcomes: dict[int, Any] = {
-        row: result_or_cause(ArrayImage, array, options) for row, array in arrays.items()
-    }
-    for row, task in opening.items():
+    # On this thread: reading a header holds the GIL, and the others have decodes in their queue.
+    outcomes: dict[int, Any] = {}
+    for row in rows:
         try:
-            outcomes[row] = task.result()
+            if row in arrays:
+                outcomes[row] = result_or_cause(ArrayImage, arrays[row], options)
+            elif row not in causes:
+                workers.require_running()
+                outcomes[row] = result_or_cause(_open, images.fetched.blobs[row], options)
         except MemoryError as error:
             raise OutOfMemoryError("to open it", images.fetched.place(row), row) from error
     for row, opened in outcomes.items():
@@ -126,9 +158,9 @@ def _open_others(
         raise BadSamples(causes)
 
 
-def _open(data: bytes, options: DecodeOptions) -> PillowImage | ArrayImage:
+def _open(data: bytes, options: DecodeOptions) -> WebPImage | PillowImage | ArrayImage:
     if not data.startswith(npy.MAGIC):
-        return PillowImage(data, options)
+        return WebPImage.open(data, options) or PillowImage(data, options)
     try:
         return ArrayImage(npy.view(data), options)
     except ValueError as error:

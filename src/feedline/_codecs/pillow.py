@@ -1,4 +1,4 @@
-"""Decodes, with Pillow, every image that the native JPEG decoder does not take."""
+"""Decodes, with Pillow, every image that the native decoders do not take."""
 
 import contextlib
 import io
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._codecs import depth, modes, opencv, png_metadata, rasters, tiff
+from feedline._codecs import depth, heif, modes, opencv, png_metadata, rasters, tiff
 from feedline._codecs.depth import GreyScale, is_deep
 from feedline._codecs.diagnosis import is_arithmetic_jpeg, why_undecodable
 from feedline._codecs.options import DecodeOptions, Undecodable, too_large
@@ -68,6 +68,10 @@ class PillowImage:
 
     def pixels(self) -> Bytes:
         """HWC. It can be called once, and frees Pillow's copy."""
+        return self.padded_pixels()[..., : self._options.channels]
+
+    def padded_pixels(self) -> Bytes:
+        """The same as Pillow holds them, with an unused fourth channel after RGB."""
         if self._options.truncated:
             # A strict decode comes first, since a lenient one does not tell what it forgave.
             with contextlib.suppress(Undecodable):
@@ -112,8 +116,7 @@ class PillowImage:
                 raise Undecodable("its header gives two different sizes")
             if self._grey_scale is not None:
                 image = module.fromarray(self._grey_scale.to_8_bits(image))
-            image = modes.convert(module, image, self._options)
-            return np.asarray(image).reshape(self.height, self.width, -1)
+            return _as_array(module, modes.convert(module, image, self._options))
 
     @contextlib.contextmanager
     def _decoding(self, lenient: bool) -> Iterator[Any]:
@@ -137,12 +140,24 @@ def open_image(module: Any, data: bytes) -> Any:
         elif len(data) > image.decodermaxblock and is_arithmetic_jpeg(data):
             image.decodermaxblock = len(data)  # libjpeg cannot wait for more of such a scan
         return image
-    # Plugins that the program has registered, such as pillow-heif.
+    if heif.SIGNATURE.match(data):
+        return heif.open_image(module, data)
+    # Plugins that the program has registered.
     if public := sys.modules.get("PIL.Image"):
         for factory, accepts in list(public.OPEN.values()):
             if not factory.__module__.startswith("PIL.") and accepts and accepts(data[:16]):
                 return factory(io.BytesIO(data), "")
     raise Undecodable(why_undecodable(data))
+
+
+def _as_array(module: Any, image: Any) -> Bytes:
+    """Copies once and without the GIL, where `np.asarray` copies twice and holds it."""
+    mode = "RGBX" if image.mode == "RGB" else image.mode
+    array = np.empty((image.height, image.width, len(mode)), np.uint8)
+    module.frombuffer(mode, image.size, array, "raw", mode, 0, 1).im.paste(
+        image.im, (0, 0, *image.size)
+    )
+    return array
 
 
 def _orientation(image: Any, data: bytes) -> int:

@@ -3,14 +3,14 @@
 import contextlib
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline import _checks
-from feedline._codecs import depth, npy, tiff
+from feedline import _checks, _native
+from feedline._codecs import depth, npy, png, tiff
 from feedline._codecs.diagnosis import why_undecodable
 from feedline._codecs.options import Undecodable, too_large
 from feedline._codecs.pillow import open_image
@@ -29,6 +29,21 @@ class Deferred(NamedTuple):
 
 
 @dataclass(frozen=True)
+class PngFiles(Sequence[Any]):
+    """Files whose numbers the native threads can take as they are. Each is opened if asked for."""
+
+    blobs: _native.Blobs
+    rows: Ints
+    open_one: Callable[[bytes], Any]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.open_one(self.blobs[self.rows[index]])
+
+
+@dataclass(frozen=True)
 class Planes:
     """Pictures of any type of number, which agree in their channels."""
 
@@ -38,12 +53,28 @@ class Planes:
     channels: int
     # Each one's file, or "".
     place: Callable[[int], str] = lambda row: ""
+    # Each one's encoded bytes, or None for an array.
+    file_bytes: Callable[[int], bytes | None] = lambda row: None
 
     @classmethod
     def of(cls, items: Sequence[Any], channels: int = 1) -> "Planes":
         """`channels` count only if there are no items."""
         heights, widths, bands = np.reshape([item.shape for item in items], (-1, 3)).T.astype(int)
         return cls(items, heights.copy(), widths.copy(), int(bands[0]) if items else channels)
+
+    def take(self, rows: Ints) -> "Planes":
+        """Some of the pictures, in this order."""
+        chosen, items = rows.tolist(), self.items
+        return Planes(
+            replace(items, rows=items.rows[rows])
+            if isinstance(items, PngFiles)
+            else [items[row] for row in chosen],
+            self.heights[rows],
+            self.widths[rows],
+            self.channels,
+            lambda row: self.place(chosen[row]),
+            lambda row: self.file_bytes(chosen[row]),
+        )
 
 
 def open_planes(data: bytes, max_pixels: int, colors: bool = False) -> NDArray[Any] | Deferred:
@@ -55,7 +86,9 @@ def open_planes(data: bytes, max_pixels: int, colors: bool = False) -> NDArray[A
             raise Undecodable(str(error)) from None
     is_tiff = data.startswith(_TIFF_SIGNATURES)
     opened = _open_tiff(data) if is_tiff and not _is_for_pillow(data, max_pixels) else None
-    opened = opened or _open_with_pillow(data, max_pixels, colors)
+    opened = (
+        opened or _open_png(data, max_pixels, colors) or _open_with_pillow(data, max_pixels, colors)
+    )
     height, width, bands = opened.shape
     if height * width * max(bands / 4, 1) > max_pixels:
         raise Undecodable(too_large(height, width, max_pixels))
@@ -95,6 +128,18 @@ def _open_tiff(data: bytes) -> Deferred:
 
 def _parts(stored: tuple[int, ...], file: Any) -> int:
     return 1 if stored == file.series[0].shape else stored[0]
+
+
+def _open_png(data: bytes, max_pixels: int, colors: bool) -> Deferred | None:
+    layout = _native.png_layout(data)
+    if layout is None or (colors and layout[2] < 3):
+        return None
+
+    def load() -> NDArray[Any]:
+        values = png.decode(data, layout[:3], layout[3])
+        return _open_with_pillow(data, max_pixels, colors).load() if values is None else values
+
+    return Deferred(layout[:3], load)
 
 
 def _open_with_pillow(data: bytes, max_pixels: int, colors: bool) -> Deferred:

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._codecs.options import DecodeOptions, Undecodable
 from feedline._codecs.planes import Deferred, Planes, open_planes
+from feedline._codecs.png import PngHeaders
 from feedline._fields.kind import Opening
 from feedline._fields.objects import add_column
 from feedline._fields.pictures import NO_ROWS, PictureKind, open_each, owners_of, require_one_size
 from feedline._plan.layer import Layer, Role
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._types import Bools
 
 _LARGEST_FILL = 2**53
 
@@ -87,7 +89,12 @@ class Mask(PictureKind):
                 return stored
             return Deferred((*stored.shape[:2], 1), functools.partial(self._classes, stored))
 
-        return open_each(column, opening, open_one)
+        return open_each(column, opening, open_one, self._is_plain)
+
+    def _is_plain(self, pngs: PngHeaders) -> Bools:
+        """Which files hold nothing but classes that fit the type."""
+        fits: Bools = (pngs.channels == 1) & (pngs.bits <= 8 * np.dtype(self.dtype).itemsize)
+        return np.zeros_like(fits) if self.colors else fits
 
     def _classes(self, array: NDArray[Any]) -> NDArray[Any]:
         """The class of each pixel, with an axis of one channel."""

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._backends.cpu import place_of
 from feedline._codecs.options import DecodeOptions, result_or_cause
-from feedline._codecs.planes import Planes
+from feedline._codecs.planes import Planes, PngFiles
+from feedline._codecs.png import PngHeaders
 from feedline._codecs.stored import Pictures, as_file, is_pillow
 from feedline._data.frameworks import is_torch
 from feedline._errors import BadSamples, FileCause
@@ -21,7 +22,7 @@ from feedline._fields.kind import Kind, Opening, each_row
 from feedline._plan.layer import Layer, Role
 from feedline._plan.plan import Plan
 from feedline._runtime.ranges import Fetched, Ranges
-from feedline._types import Ints
+from feedline._types import Bools, Ints
 
 NO_ROWS = np.empty(0, np.int64)
 _FINEST_SCALE = 64
@@ -129,21 +130,37 @@ class PictureKind(Kind, ABC):
 
 
 def open_each(
-    column: Pictures | Ranges, opening: Opening, open_one: Callable[[Any], Any]
+    column: Pictures | Ranges,
+    opening: Opening,
+    open_one: Callable[[Any], Any],
+    is_plain: Callable[[PngHeaders], Bools],
 ) -> Planes:
-    """Reads the files, and calls `open_one` on each one's bytes and on each array."""
+    """Reads the files, and calls `open_one` on each one's bytes and on each array.
+
+    A batch of PNG files is spared that if `is_plain` says that their numbers need no check.
+    """
     pictures = column if isinstance(column, Pictures) else Pictures(column, {})
-    ranges, workers = pictures.ranges, opening.workers
-    outcomes = {row: result_or_cause(open_one, array) for row, array in pictures.arrays.items()}
-    if len(outcomes) < len(ranges.files):
-        fetched = Fetched(ranges, workers)
+    ranges, arrays, count = pictures.ranges, pictures.arrays, len(pictures.ranges.files)
+    outcomes = {row: result_or_cause(open_one, array) for row, array in arrays.items()}
+
+    def file_bytes(row: int) -> bytes | None:
+        return None if row in arrays else fetched.blobs[row]
+
+    if len(arrays) < count:
+        fetched = Fetched(ranges, opening.workers)
+        pngs = PngHeaders.of(fetched.blobs)
+        plain = pngs.within(opening.decode.max_pixels) & is_plain(pngs)
+        if (plain & (pngs.channels == (channels := int(pngs.channels[0])))).all():
+            files = PngFiles(fetched.blobs, np.arange(count), open_one)
+            return Planes(files, pngs.heights, pngs.widths, channels, ranges.place, file_bytes)
         outcomes |= fetched.failures()
-        for row in range(len(ranges.files)):
+        for row in range(count):
             if row not in outcomes:
                 outcomes[row] = result_or_cause(open_one, fetched.blobs[row])
     if causes := {row: cause for row, cause in outcomes.items() if isinstance(cause, str)}:
         raise BadSamples(causes)
-    return replace(Planes.of([outcomes[row] for row in sorted(outcomes)]), place=ranges.place)
+    planes = Planes.of([outcomes[row] for row in sorted(outcomes)])
+    return replace(planes, place=ranges.place, file_bytes=file_bytes)
 
 
 def owners_of(frames: Ints | None, count: int) -> Ints:

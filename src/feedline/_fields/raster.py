@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._codecs.options import DecodeOptions, Undecodable
-from feedline._codecs.planes import Deferred, Planes, open_planes
+from feedline._codecs.planes import Deferred, Planes, PngFiles, open_planes
 from feedline._errors import BadSamples
 from feedline._fields.kind import Opening
 from feedline._fields.pictures import PictureKind, open_each
@@ -47,7 +47,9 @@ class Raster(PictureKind):
             except TypeError as error:
                 raise Undecodable(str(error)) from None
 
-        planes = open_each(column, opening, open_one)
+        planes = open_each(column, opening, open_one, lambda pngs: pngs.channels > 0)
+        if isinstance(planes.items, PngFiles):  # which agree in their bands
+            return planes
         bands = [item.shape[2] for item in planes.items]
         usual = max(bands, key=bands.count) if len(set(bands)) > 1 else bands[0]
         cause = "it has {} bands, and the others of its batch have {}"

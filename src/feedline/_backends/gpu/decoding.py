@@ -1,7 +1,5 @@
 """Brings a window of each image into device memory."""
 
-import dataclasses
-
 import numpy as np
 
 from feedline._backends import cpu
@@ -15,7 +13,6 @@ from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS
 from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool
-from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
@@ -75,13 +72,7 @@ def _decode_on_gpu(images: EncodedImages, first_row: int, windows: Ints, work: W
 
 def _decode_on_cpu(images: EncodedImages, rows: Ints, windows: Ints, workers: Workers) -> RawImages:
     chosen = rows.tolist()
-    subset = dataclasses.replace(
-        images,
-        fetched=Fetched(Ranges.of_bytes([images.fetched.blobs[row] for row in chosen]), workers),
-        heights=images.heights[rows],
-        widths=images.widths[rows],
-        others={i: images.others[row] for i, row in enumerate(chosen) if row in images.others},
-    )
+    subset = images.take(rows, workers)
     plan = Plan._of_images(subset.heights, subset.widths, subset.channels)
     plan.crop(*windows.T)
     target = OutputBuffer(plan._finish(), PIXELS, BufferPool())
