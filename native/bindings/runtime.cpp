@@ -2,11 +2,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings/bindings.h"
 #include "engine/threads.h"
 #include "runtime/cpu.h"
 #include "runtime/limits.h"
 #include "runtime/per_thread.h"
+#include "runtime/require.h"
 
 namespace feedline::bindings {
 
@@ -32,6 +35,18 @@ void bind_runtime(nb::module_& module) {
   module.def("require_room_for_thread", &require_room_for_thread);
   module.def("memory_limit", &memory_limit);
   module.def("no_thread_message", [] { return std::string(NoThread().what()); });
+  module.def("paths", [] {
+    return std::vector<std::string>(kPathNames, kPathNames + static_cast<int>(fastest_path()) + 1);
+  });
+  module.def("path", [] { return kPathNames[static_cast<int>(path())]; });
+  module.def(
+      "set_path",
+      [](const std::string& name) {
+        const auto found = static_cast<Path>(std::ranges::find(kPathNames, name) - kPathNames);
+        require(found <= fastest_path(), "this processor has no such path");
+        set_path(found);
+      },
+      "name"_a);
   module.def("vector_path", &vector_path);
   module.def("set_vector_path", &set_vector_path, "enabled"_a);
 }

@@ -1,6 +1,7 @@
 // Chroma upsampling and colour conversion, with the arithmetic of libjpeg's defaults.
 //
-// All work on one row, and may read and write up to the next multiple of 32 samples.
+// All work on one row, and may write up to the next multiple of 32 samples and read up to that
+// of 64.
 #pragma once
 
 #include <cstdint>
@@ -22,19 +23,22 @@ struct RgbRow {
   uint8_t *red, *green, *blue;
 };
 
-// upsample_across doubles the width, and reads one sample beyond each end of its input. Without
-// vertical subsampling, `far` is `near`.
-namespace portable {
+// Doubles the width, and reads one sample beyond each end of its input. Without vertical
+// subsampling, `far` is `near`.
 void upsample_across(const uint8_t* near, const uint8_t* far, Rounding rounding, uint8_t* out,
                      int width);
-void to_rgb(const uint8_t* luma, const uint8_t* cb, const uint8_t* cr, RgbRow out, int width);
-}  // namespace portable
 
-namespace avx2 {
-void upsample_across(const uint8_t* near, const uint8_t* far, Rounding rounding, uint8_t* out,
-                     int width);
 void to_rgb(const uint8_t* luma, const uint8_t* cb, const uint8_t* cr, RgbRow out, int width);
-}  // namespace avx2
+
+#ifndef FEEDLINE_DEFINES_KERNELS
+// For callers that still use FEEDLINE_DISPATCH.
+namespace portable {
+using jpeg::to_rgb, jpeg::upsample_across;
+}
+namespace avx2 {
+using jpeg::to_rgb, jpeg::upsample_across;
+}
+#endif
 
 void upsample_down(const uint8_t* near, const uint8_t* far, bool odd_row, uint8_t* out, int width);
 

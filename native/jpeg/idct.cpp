@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
-namespace feedline::jpeg::portable {
+#include "simd/simd.h"
+
+namespace feedline::jpeg {
 namespace {
 
 using namespace idct;
+
+namespace portable {
+
 using Block = int16_t[8][8];
 
 // Unsigned, so that sums of absurd coefficients wrap.
@@ -49,13 +54,19 @@ void inverse_block(const int16_t* coefficients, const int16_t* quantization, uin
   }
 }
 
-}  // namespace
-
 void inverse_dct(BlockRow blocks, const int16_t* quantization, uint8_t* out, ptrdiff_t stride) {
   for (int i = 0; i < blocks.count; ++i) {
-    inverse_block(blocks.first + i / 2 * blocks.to_next_pair + i % 2 * blocks.to_partner,
-                  quantization, out + 8 * i, stride);
+    inverse_block(blocks.at(i), quantization, out + 8 * i, stride);
   }
 }
 
-}  // namespace feedline::jpeg::portable
+}  // namespace portable
+
+#define FEEDLINE_KERNELS "jpeg/idct_simd.h"
+#include "simd/each_path.h"
+
+}  // namespace
+
+InverseDct full_inverse_dct() { return FEEDLINE_SIMD(inverse_dct); }
+
+}  // namespace feedline::jpeg

@@ -1,7 +1,7 @@
 // The inverse DCT, with the arithmetic of libjpeg's default ("islow") method.
 //
 // Dequantised values wrap at 16 bits and each pass saturates. That matters only for coefficients
-// that no encoder writes; the two paths agree on those too.
+// that no encoder writes; the paths agree on those too.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +16,10 @@ struct BlockRow {
   const int16_t* first;
   ptrdiff_t to_partner, to_next_pair;
   int count;
+
+  const int16_t* at(size_t i) const {
+    return first + static_cast<ptrdiff_t>(i / 2) * to_next_pair + (i % 2 ? to_partner : 0);
+  }
 };
 
 // The factorisation of Loeffler, Ligtenberg and Moschytz, multiplied out so that every output is a
@@ -38,11 +42,8 @@ inline constexpr Pair kOdd57[4] = {{6437, 2260}, {-11362, -6436}, {2261, 9633}, 
 }  // namespace idct
 
 // Dequantises and writes 8 rows of 8 * count samples.
-namespace portable {
-void inverse_dct(BlockRow blocks, const int16_t* quantization, uint8_t* out, ptrdiff_t stride);
-}
-namespace avx2 {
-void inverse_dct(BlockRow blocks, const int16_t* quantization, uint8_t* out, ptrdiff_t stride);
-}
+using InverseDct = void (*)(BlockRow blocks, const int16_t* quantization, uint8_t* out,
+                            ptrdiff_t stride);
+InverseDct full_inverse_dct();
 
 }  // namespace feedline::jpeg

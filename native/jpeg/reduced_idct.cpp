@@ -31,7 +31,7 @@ template <int kWidth, int kHeight>
 FEEDLINE_INLINE void inverse_row(BlockRow blocks, const int16_t* quantization, uint8_t* out,
                                  ptrdiff_t stride) {
   for (int i = 0; i < blocks.count; ++i, out += kWidth) {
-    const int16_t* block = blocks.first + i / 2 * blocks.to_next_pair + i % 2 * blocks.to_partner;
+    const int16_t* block = blocks.at(i);
     int32_t rows[kHeight][kWidth] = {};
     for (int v = 0; v < kHeight; ++v) {
       for (int u = 0; u < kWidth; ++u) {
@@ -101,7 +101,7 @@ InverseDct inverse_dct_of_size(int width, int height) {
     case 4:
       return pick_shape<4>(width, height);
     default:
-      return FEEDLINE_DISPATCH(inverse_dct);
+      return full_inverse_dct();
   }
 }
 

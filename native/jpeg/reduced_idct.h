@@ -5,9 +5,6 @@
 
 namespace feedline::jpeg {
 
-using InverseDct = void (*)(BlockRow blocks, const int16_t* quantization, uint8_t* out,
-                            ptrdiff_t stride);
-
 // Each side is 1, 2, 4 or 8 samples, and at most twice the other.
 InverseDct inverse_dct_of_size(int width, int height);
 

@@ -1,13 +1,14 @@
 #include "pixels/convolve.h"
 
-namespace feedline::pixels::portable {
+#include "simd/simd.h"
+
+namespace feedline::pixels {
 namespace {
+namespace portable {
 
 uint8_t to_pixel(int32_t sum) {
   return static_cast<uint8_t>(std::clamp((sum + (1 << (Taps::kBits - 1))) >> Taps::kBits, 0, 255));
 }
-
-}  // namespace
 
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch&) {
   constexpr int kRows = 4;  // rows that share one load of the weights
@@ -27,7 +28,7 @@ void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratc
 }
 
 // Works on strips of fixed width, which compilers turn into vector code on any processor.
-void convolve_down(const Image& in, const Taps& taps, const Image& out) {
+void convolve_down(const Image in, const Taps& taps, const Image out) {
   constexpr int kStrip = Image::kRowAlignment;
   for (int channel = 0; channel < out.channels; ++channel) {
     for (int y = 0; y < out.height; ++y) {
@@ -45,4 +46,19 @@ void convolve_down(const Image& in, const Taps& taps, const Image& out) {
   }
 }
 
-}  // namespace feedline::pixels::portable
+}  // namespace portable
+
+#define FEEDLINE_KERNELS "pixels/convolve_simd.h"
+#include "simd/each_path.h"
+
+}  // namespace
+
+void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory) {
+  FEEDLINE_SIMD(convolve_across)(in, taps, out, memory);
+}
+
+void convolve_down(const Image& in, const Taps& taps, const Image& out) {
+  FEEDLINE_SIMD(convolve_down)(in, taps, out);
+}
+
+}  // namespace feedline::pixels

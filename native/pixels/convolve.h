@@ -3,7 +3,6 @@
 
 #include "pixels/image.h"
 #include "pixels/taps.h"
-#include "runtime/cpu.h"
 
 namespace feedline::pixels {
 
@@ -27,18 +26,9 @@ inline constexpr int kFractionBits = 6;
 inline constexpr int kFirstShift = Taps::kBits - Taps::kLowBits - kFractionBits;
 inline constexpr int kSecondShift = Taps::kBits - Taps::kLowBits + kFractionBits;
 
-namespace portable {
 void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
 void convolve_down(const Image& in, const Taps& taps, const Image& out);
 void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out,
                    Scratch& memory);
-}  // namespace portable
-
-namespace avx2 {
-void convolve_across(const Image& in, const Taps& taps, const Image& out, Scratch& memory);
-void convolve_down(const Image& in, const Taps& taps, const Image& out);
-void convolve_both(const Image& in, const Taps& across, const Taps& down, const Image& out,
-                   Scratch& memory);
-}  // namespace avx2
 
 }  // namespace feedline::pixels

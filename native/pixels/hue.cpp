@@ -4,6 +4,7 @@
 
 #include "pixels/colors.h"
 #include "pixels/vectorized.h"
+#include "simd/simd.h"
 
 namespace feedline::pixels {
 namespace {
@@ -89,8 +90,11 @@ FEEDLINE_INLINE Rgb in_byte_hls(Rgb color, const Hue& step) {
 
 FEEDLINE_INLINE Rgb in_float_hsv(Rgb color, const Hue& step) {
   const Hexagon at(color);
-  const float turned = at.sixths() + step.hue, high = static_cast<float>(at.high);
-  const float low = high - at.chroma * step.saturation;
+  // Floats without a sign compare as their bits do.
+  const float gain = std::bit_cast<float>(smaller(std::bit_cast<int>(1 + step.lightness),
+                                                  std::bit_cast<int>(255.0f / larger(at.high, 1))));
+  const float turned = at.sixths() + step.hue, high = at.high * gain;
+  const float low = (at.high - at.chroma * step.saturation) * gain;
   return from_sixths(turned - static_cast<int>(turned) / 6 * 6, high, (low + std::abs(low)) / 2);
 }
 
@@ -107,10 +111,26 @@ FEEDLINE_INLINE void change_row(const uint8_t* in, ptrdiff_t plane, Hue step, in
 }
 
 template <auto kChange>
-void change(const Hue& step, const Image& in, const Image& out) {
+void vectorized_row(const uint8_t* in, ptrdiff_t plane, Hue step, int width, uint8_t* red,
+                    uint8_t* green, uint8_t* blue) {
+  vectorized<change_row<kChange>>(in, plane, step, width, red, green, blue);
+}
+
+namespace portable {
+void turn_byte_hsv_row(const uint8_t* in, ptrdiff_t plane, Hue step, int width, uint8_t* red,
+                       uint8_t* green, uint8_t* blue) {
+  change_row<in_byte_hsv>(in, plane, step, width, red, green, blue);
+}
+}  // namespace portable
+
+#define FEEDLINE_KERNELS "pixels/hue_simd.h"
+#include "simd/each_path.h"
+
+template <class ChangeRow>
+void change(ChangeRow change_one, const Hue& step, const Image& in, const Image& out) {
   for (int y = 0; y < in.height; ++y) {
-    vectorized<change_row<kChange>>(in.row(0, y), in.plane_stride, step, in.width, out.row(0, y),
-                                    out.row(1, y), out.row(2, y));
+    change_one(in.row(0, y), in.plane_stride, step, in.width, out.row(0, y), out.row(1, y),
+               out.row(2, y));
   }
 }
 
@@ -120,12 +140,14 @@ Image shift_hue(const Hue& step, const Image& in, Scratch& memory) {
   if (color_channels(in) == 1) return in;
   const Image out = recolored(in, memory);
   if (step.space == HueSpace::kByteHsv) {
-    change<in_byte_hsv>(step, in, out);
+    change(FEEDLINE_SIMD(turn_byte_hsv_row), step, in, out);
   } else if (step.space == HueSpace::kByteHls) {
-    change<in_byte_hls>(step, in, out);
+    change(vectorized_row<in_byte_hls>, step, in, out);
   } else {
     const float sixths = step.hue / 60 - 6 * std::floor(step.hue / 360);
-    change<in_float_hsv>({step.space, sixths, std::max(step.saturation, 0.0f), 0}, in, out);
+    change(vectorized_row<in_float_hsv>,
+           {step.space, sixths, std::max(step.saturation, 0.0f), std::max(step.lightness, -1.0f)},
+           in, out);
   }
   return out;
 }

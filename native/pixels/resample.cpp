@@ -28,7 +28,7 @@ Image Resampler::across(const Resample& step, const Image& in, Scratch& memory) 
   const Image out = Image::allocate(memory, step.x.count, in.height, in.channels);
   if (step.x.scaled()) {
     taps_.compute(step.x, step.filter);
-    FEEDLINE_DISPATCH(convolve_across)(in, taps_, out, regrouped_taps_);
+    convolve_across(in, taps_, out, regrouped_taps_);
   } else {
     mirror(in, out);
   }
@@ -38,7 +38,7 @@ Image Resampler::across(const Resample& step, const Image& in, Scratch& memory) 
 Image Resampler::down(const Resample& step, const Image& in, Scratch& memory) {
   const Image out = Image::allocate(memory, in.width, step.y.count, in.channels);
   taps_.compute(step.y, step.filter);
-  FEEDLINE_DISPATCH(convolve_down)(in, taps_, out);
+  convolve_down(in, taps_, out);
   return out;
 }
 
@@ -46,7 +46,7 @@ Image Resampler::both_ways(const Resample& step, const Image& in, Scratch& memor
   const Image out = Image::allocate(memory, step.x.count, step.y.count, in.channels);
   taps_.compute(step.x, step.filter);
   other_taps_.compute(step.y, step.filter);
-  FEEDLINE_DISPATCH(convolve_both)(in, taps_, other_taps_, out, between_passes_);
+  convolve_both(in, taps_, other_taps_, out, between_passes_);
   return out;
 }
 

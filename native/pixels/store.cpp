@@ -1,10 +1,14 @@
+#define FEEDLINE_DEFINES_KERNELS
 #include "pixels/store.h"
 
 #include "pixels/floats.h"
 #include "pixels/rearrange.h"
+#include "simd/simd.h"
 
 namespace feedline::pixels {
 namespace {
+
+namespace portable {
 
 template <DataType kType>
 void convert_to(const uint8_t* in, size_t count, const Pattern& pattern, void* out) {
@@ -16,6 +20,23 @@ void convert_to(const uint8_t* in, size_t count, const Pattern& pattern, void* o
     }
   }
 }
+
+void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out) {
+  if (type == DataType::kFloat32) {
+    convert_to<DataType::kFloat32>(in, count, pattern, out);
+  } else if (type == DataType::kFloat16) {
+    convert_to<DataType::kFloat16>(in, count, pattern, out);
+  } else {
+    convert_to<DataType::kBfloat16>(in, count, pattern, out);
+  }
+}
+
+void end_streaming() {}
+
+}  // namespace portable
+
+#define FEEDLINE_KERNELS "pixels/store_simd.h"
+#include "simd/each_path.h"
 
 // A batch of such images is larger than the cache, and an ordinary store would first read each line
 // from memory. Streaming takes 18 microseconds for 224 x 224 pixels, against 54.
@@ -33,23 +54,8 @@ Pattern pattern_of(const Store& step, const Image& in, int first_channel, int ch
   return pattern;
 }
 
-}  // namespace
-
-void portable::convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type,
-                       void* out) {
-  if (type == DataType::kFloat32) {
-    convert_to<DataType::kFloat32>(in, count, pattern, out);
-  } else if (type == DataType::kFloat16) {
-    convert_to<DataType::kFloat16>(in, count, pattern, out);
-  } else {
-    convert_to<DataType::kBfloat16>(in, count, pattern, out);
-  }
-}
-
-namespace {
-
 void write_rows(const Store& step, const Image& in, Format format, void* out, Scratch& memory) {
-  const auto convert_run = FEEDLINE_DISPATCH(convert);
+  const auto convert_run = FEEDLINE_SIMD(convert);
   const bool unchanged = format.type == DataType::kUint8;
   auto* to = static_cast<uint8_t*>(out);
 
@@ -81,9 +87,13 @@ void write_rows(const Store& step, const Image& in, Format format, void* out, Sc
 
 }  // namespace
 
+void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out) {
+  FEEDLINE_SIMD(convert)(in, count, pattern, type, out);
+}
+
 void store(const Store& step, const Image& in, Format format, void* out, Scratch& memory) {
   write_rows(step, in, format, out, memory);
-  if (is_large(in)) FEEDLINE_DISPATCH(end_streaming)();
+  if (is_large(in)) FEEDLINE_SIMD(end_streaming)();
 }
 
 }  // namespace feedline::pixels

@@ -32,20 +32,23 @@ void store(const Store& step, const Image& in, Format format, void* out, Scratch
 // Scales and biases for a run of values. They repeat with a period that suits every channel count
 // and is a whole number of vectors.
 struct Pattern {
-  static constexpr int kPeriod = 24;
-  alignas(32) float scale[kPeriod], bias[kPeriod];
-  // Whether float32 may be written past the cache. The caller must then call end_streaming.
+  static constexpr int kPeriod = 48;
+  alignas(64) float scale[kPeriod], bias[kPeriod];
+  // Whether float32 may be written past the cache. Only `store` sets it, since that needs a fence.
   bool streaming = false;
 };
 
-// These may read, but never write, past the end of the run.
+// May read, but never writes, past the end of the run.
+void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
+
+#ifndef FEEDLINE_DEFINES_KERNELS
+// For callers that still use FEEDLINE_DISPATCH.
 namespace portable {
-void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
-inline void end_streaming() {}
-}  // namespace portable
+using pixels::convert;
+}
 namespace avx2 {
-void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
-void end_streaming();
-}  // namespace avx2
+using pixels::convert;
+}
+#endif
 
 }  // namespace feedline::pixels

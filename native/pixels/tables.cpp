@@ -5,6 +5,7 @@
 
 #include "pixels/colors.h"
 #include "pixels/vectorized.h"
+#include "simd/simd.h"
 
 namespace feedline::pixels {
 namespace {
@@ -15,26 +16,8 @@ void look_up_row(const uint8_t* table, const uint8_t* in, int width, uint8_t* __
 }
 }  // namespace portable
 
-#if FEEDLINE_X86
-namespace avx2 {
-// A shuffle looks up 16 entries, and gives zero for an index with its top bit set. The saturating
-// addition sets that bit in every pixel that belongs to another part of the table.
-FEEDLINE_AVX2 void look_up_row(const uint8_t* table, const uint8_t* in, int width, uint8_t* out) {
-  for (int x = 0; x < width; x += 32) {
-    __m256i index = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(in + x));
-    __m256i found = _mm256_setzero_si256();
-    for (int start = 0; start < kTableSize; start += 16) {
-      const __m256i part = _mm256_broadcastsi128_si256(
-          _mm_loadu_si128(reinterpret_cast<const __m128i*>(table + start)));
-      const __m256i own = _mm256_adds_epu8(index, _mm256_set1_epi8(0x70));
-      found = _mm256_or_si256(found, _mm256_shuffle_epi8(part, own));
-      index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
-    }
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + x), found);
-  }
-}
-}  // namespace avx2
-#endif
+#define FEEDLINE_KERNELS "pixels/tables_simd.h"
+#include "simd/each_path.h"
 
 FEEDLINE_INLINE void find_range(const Image& in, int channel, int* lowest, int* highest) {
   uint8_t low = 255, high = 0;
@@ -92,7 +75,7 @@ void write_equalization(const Image& in, int channel, uint8_t* table) {
 }  // namespace
 
 Image look_up(Bytes tables, const Image& in, Scratch& memory) {
-  const auto look_up_one = FEEDLINE_DISPATCH(look_up_row);
+  const auto look_up_one = FEEDLINE_SIMD(look_up_row);
   const Image out = recolored(in, memory);
   for (int channel = 0; channel < color_channels(in); ++channel) {
     const uint8_t* table = &tables[channel * kTableSize % tables.size()];
@@ -101,6 +84,14 @@ Image look_up(Bytes tables, const Image& in, Scratch& memory) {
     }
   }
   return out;
+}
+
+bool looking_up_is_fast() {
+#if FEEDLINE_X86
+  return path() == Path::kAvx512;
+#else
+  return path() == Path::kNeon;
+#endif
 }
 
 Image adjust_levels(Levels step, const Image& in, Scratch& memory) {

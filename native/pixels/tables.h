@@ -10,6 +10,9 @@ inline constexpr int kTableSize = 256;
 // `tables` holds one table for all colour channels, or one for each.
 Image look_up(Bytes tables, const Image& in, Scratch& memory);
 
+// Whether the path looks a pixel up in less time than a little arithmetic in floats takes.
+bool looking_up_is_fast();
+
 // The numbers are shared with feedline/_plan/ops.py. Both work by channel, as Pillow's do.
 enum class Levels { kStretch, kEqualize, kCount };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "pixels/vectorized.h"
 #include "runtime/bytes.h"
 
 namespace feedline::pixels {
@@ -40,14 +41,23 @@ class Sampler {
             static_cast<int>(std::floor(middle + radius_ + 0.5))};
   }
 
-  Span inside(Span span) const {
-    const int begin = std::clamp(span.begin, 0, source_ - 1);
-    return {begin, std::clamp(span.end, begin + 1, source_)};
+  // What lies in the source of the reach, and at least one pixel. Truncating is as good as
+  // flooring here, and vectorises.
+  Span inside(int output) const {
+    const double middle = center(output);
+    const int begin = clamped(static_cast<int>(middle - radius_ + 0.5), 0, source_ - 1);
+    return {begin, clamped(static_cast<int>(middle + radius_ + 0.5), begin + 1, source_)};
+  }
+
+  // Without a branch, so that loops vectorise.
+  double triangle(double offset) const {
+    const double height = 1 - std::abs(offset * inverse_stretch_);
+    return (height + std::abs(height)) / 2;
   }
 
   double weight(double offset) const {
+    if (kernel_ == Kernel::kTriangle) return triangle(offset);
     const double signed_x = offset * inverse_stretch_, x = std::abs(signed_x);
-    if (kernel_ == Kernel::kTriangle) return std::max(1 - x, 0.0);
     switch (kernel_) {
       case Kernel::kHamming:
         return x < 1 ? sinc(x) * (0.54f + 0.46f * std::cos(x * std::numbers::pi)) : 0;
@@ -89,14 +99,60 @@ class Sampler {
   double origin_, scale_, stretch_, inverse_stretch_, radius_;
 };
 
+// The outputs in the order of their taps.
+struct Outputs {
+  int start, step, count;
+
+  int operator[](int i) const { return start + step * i; }
+};
+
+int32_t to_fixed(double weight) {
+  return static_cast<int32_t>(weight * (1 << Taps::kBits) + std::copysign(0.5, weight));
+}
+
+FEEDLINE_INLINE void find_spans(const Sampler sampler, const Outputs outputs, int origin,
+                                int* __restrict first, int* __restrict used) {
+  for (int i = 0; i < outputs.count; ++i) {
+    const Span span = sampler.inside(outputs[i]);
+    first[i] = span.begin - origin;
+    used[i] = span.size();
+  }
+}
+
+// The usual filter, for many outputs at once: they have too few taps each to fill a vector.
+// An output's centre lies in the source, so its weights never add up to zero.
+template <int kWidth>
+FEEDLINE_INLINE void triangles_loop(const Sampler sampler, const Outputs outputs, int origin,
+                                    const int* first, const int* used, int16_t* __restrict high,
+                                    int16_t* __restrict low) {
+  for (int i = 0; i < outputs.count; ++i) {
+    const double center = sampler.center(outputs[i]);
+    double exact[kWidth], total = 0;
+    for (int k = 0; k < kWidth; ++k) {
+      const int is_used = static_cast<unsigned>(k - used[i]) >> 31;
+      total += exact[k] = sampler.triangle(first[i] + origin + k - center + 0.5) * is_used;
+    }
+    for (int k = 0; k < kWidth; ++k) {
+      const int32_t fixed = to_fixed(exact[k] / total);
+      high[i * kWidth + k] = static_cast<int16_t>(fixed >> Taps::kLowBits);
+      low[i * kWidth + k] = static_cast<int16_t>(fixed & ((1 << Taps::kLowBits) - 1));
+    }
+  }
+}
+
+template <int kWidth>
+void weigh_triangles(const Sampler& sampler, const Outputs& outputs, int origin, Taps& taps) {
+  vectorized<triangles_loop<kWidth>>(sampler, outputs, origin, taps.first.data(), taps.used.data(),
+                                     taps.high.data(), taps.low.data());
+}
+
 }  // namespace
 
 Span footprint(const Axis& axis, const Filter& filter) {
   if (!axis.scaled()) return {axis.start, axis.start + axis.count};
   if (is_opencv(filter.kernel)) return opencv_footprint(axis, filter.kernel);
   const Sampler sampler(axis, filter);
-  return {sampler.inside(sampler.reach(axis.start)).begin,
-          sampler.inside(sampler.reach(axis.start + axis.count - 1)).end};
+  return {sampler.inside(axis.start).begin, sampler.inside(axis.start + axis.count - 1).end};
 }
 
 void Taps::compute(const Axis& axis, const Filter& filter) {
@@ -108,22 +164,25 @@ void Taps::compute(const Axis& axis, const Filter& filter) {
   if (is_opencv(filter.kernel)) return compute_opencv(axis, filter.kernel, origin);
 
   const Sampler sampler(axis, filter);
-  const auto output_of = [&](int i) { return axis.start + (axis.reversed ? count - 1 - i : i); };
-  for (int i = 0; i < count; ++i) {
-    const Span span = sampler.inside(sampler.reach(output_of(i)));
-    first[i] = span.begin - origin;
-    used[i] = span.size();
-  }
+  const Outputs outputs{axis.start + (axis.reversed ? count - 1 : 0), axis.reversed ? -1 : 1,
+                        count};
+  vectorized<find_spans>(sampler, outputs, origin, first.data(), used.data());
   clear_weights(*std::max_element(used.begin(), used.end()));
-  exact_.resize(width);
+  if (filter.kernel == Kernel::kTriangle && filter.edge == Edge::kRenormalize && width <= 6) {
+    const auto weigh = width == 2   ? weigh_triangles<2>
+                       : width == 4 ? weigh_triangles<4>
+                                    : weigh_triangles<6>;
+    return weigh(sampler, outputs, origin, *this);
+  }
 
+  exact_.resize(width);
   for (int i = 0; i < count; ++i) {
-    const double center = sampler.center(output_of(i));
+    const double center = sampler.center(outputs[i]);
     const int begin = first[i] + origin, last = used[i] - 1;
     double total = 0;
     for (int k = 0; k <= last; ++k) total += exact_[k] = sampler.weight(begin + k - center + 0.5);
     if (filter.edge == Edge::kRepeat) {
-      const Span reach = sampler.reach(output_of(i));
+      const Span reach = sampler.reach(outputs[i]);
       for (int at = reach.begin; at < reach.end; ++at) {
         if (at >= begin && at <= begin + last) continue;
         const double outside = sampler.weight(at - center + 0.5);
@@ -144,7 +203,7 @@ void Taps::clear_weights(int longest) {
 }
 
 void Taps::set_weight(size_t at, double weight) {
-  const int32_t fixed = static_cast<int32_t>(weight * (1 << kBits) + std::copysign(0.5, weight));
+  const int32_t fixed = to_fixed(weight);
   high[at] = static_cast<int16_t>(fixed >> kLowBits);
   low[at] = static_cast<int16_t>(fixed & ((1 << kLowBits) - 1));
 }

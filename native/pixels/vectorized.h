@@ -1,4 +1,4 @@
-// Compiles one plain loop for both paths, which therefore give the same bytes.
+// Compiles one plain loop for the paths, which therefore give the same bytes.
 #pragma once
 
 #include "pixels/image.h"
@@ -11,14 +11,21 @@ template <auto kLoop, class... Arguments>
 FEEDLINE_AVX2 void with_avx2(const Arguments&... arguments) {
   kLoop(arguments...);
 }
+
+template <auto kLoop, class... Arguments>
+FEEDLINE_AVX512 void with_avx512(const Arguments&... arguments) {
+  kLoop(arguments...);
+}
 #endif
 
 // `kLoop` is FEEDLINE_INLINE. It must choose between integers only: compilers do not vectorise a
-// choice between floats.
+// choice between floats. The plain build has the vectors that every processor of its kind has:
+// SSE2 or NEON.
 template <auto kLoop, class... Arguments>
 void vectorized(const Arguments&... arguments) {
 #if FEEDLINE_X86
-  if (vector_path()) return with_avx2<kLoop>(arguments...);
+  if (path() == Path::kAvx512) return with_avx512<kLoop>(arguments...);
+  if (path() == Path::kAvx2) return with_avx2<kLoop>(arguments...);
 #endif
   kLoop(arguments...);
 }

@@ -13,6 +13,8 @@ using pixels::Rect;
 template <class T>
 struct Planes {
   static constexpr int kRowAlignment = pixels::Image::kRowAlignment;
+  // Bytes after the last row, which may be read and written.
+  static constexpr int kSlack = 64;
 
   T* data = nullptr;
   int width = 0, height = 0, channels = 0;
@@ -22,7 +24,7 @@ struct Planes {
     const ptrdiff_t row = round_up<ptrdiff_t>(width, kRowAlignment), plane = row * height;
     // Computed in floats, which cannot wrap around.
     if (static_cast<double>(plane) * channels * sizeof(T) > 0x1p46) throw std::bad_alloc();
-    auto* data = reinterpret_cast<T*>(memory.reserve(plane * channels * sizeof(T)));
+    auto* data = reinterpret_cast<T*>(memory.reserve(plane * channels * sizeof(T) + kSlack));
     return {data, width, height, channels, row, plane};
   }
 

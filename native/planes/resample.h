@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "pixels/resample.h"
+#include "planes/pick.h"
 #include "planes/planes.h"
 #include "runtime/require.h"
 
@@ -32,7 +33,7 @@ class Resampler {
     down_.compute(step.y, step.filter);
     const auto out = Planes<T>::allocate(memory, step.x.count, step.y.count, in.channels);
     if (across_.width == 1 && down_.width == 1) {
-      pick(in, out);
+      pick(in, across_.first.data(), down_.first.data(), out, work_);
     } else if constexpr (std::is_same_v<T, float>) {
       convolve(in, out);
     } else {
@@ -42,23 +43,6 @@ class Resampler {
   }
 
  private:
-  template <class T>
-  void pick(const Planes<T>& in, const Planes<T>& out) const {
-    const int* __restrict columns = across_.first.data();
-    const int width = out.width;
-    for (int channel = 0; channel < in.channels; ++channel) {
-      for (int y = 0; y < out.height; ++y) {
-        T* __restrict to = out.row(channel, y);
-        if (y > 0 && down_.first[y] == down_.first[y - 1]) {
-          std::copy_n(out.row(channel, y - 1), width, to);
-          continue;
-        }
-        const T* __restrict from = in.row(channel, down_.first[y]);
-        for (int x = 0; x < width; ++x) to[x] = from[columns[x]];
-      }
-    }
-  }
-
   void convolve(const Planes<float>& in, const Planes<float>& out);
 
   Weights across_, down_;

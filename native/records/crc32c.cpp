@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/cpu.h"
+#include "simd/simd.h"
 
 namespace feedline::records {
 namespace {
@@ -33,23 +33,14 @@ uint32_t add_words(uint32_t crc, Bytes words) {
 }
 }  // namespace portable
 
-#if FEEDLINE_X86
-namespace avx2 {
-FEEDLINE_AVX2 uint32_t add_words(uint32_t crc, Bytes words) {
-  uint64_t wide = crc;
-  for (size_t at = 0; at < words.size(); at += 8) {
-    wide = _mm_crc32_u64(wide, load<uint64_t>(&words[at]));
-  }
-  return static_cast<uint32_t>(wide);
-}
-}  // namespace avx2
-#endif
+#define FEEDLINE_KERNELS "records/crc32c_simd.h"
+#include "simd/each_path.h"
 
 }  // namespace
 
 uint32_t crc32c(Bytes bytes) {
   const size_t whole = bytes.size() / 8 * 8;
-  uint32_t crc = FEEDLINE_DISPATCH(add_words)(~0u, bytes.first(whole));
+  uint32_t crc = FEEDLINE_SIMD(add_words)(~0u, bytes.first(whole));
   for (const uint8_t byte : bytes.subspan(whole)) crc = crc >> 8 ^ kTables[0][(crc ^ byte) & 0xFF];
   return ~crc;
 }
