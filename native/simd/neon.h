@@ -65,9 +65,12 @@ FEEDLINE_INLINE I32 products(Pairs pairs, Factors factors) {
                     pairs, factors);
 }
 
-inline constexpr int kMaskBitsPerByte = 4;
-FEEDLINE_INLINE uint64_t equal_mask(U8 a, U8 b) {
-  return vget_lane_u64(uint64x1_t(vshrn_n_u16(U16(a == b), 4)), 0);
+FEEDLINE_INLINE uint64_t places_of(uint8_t value, const U8 (&bytes)[4]) {
+  const U8 weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  U8 bits[4];
+  for (int i = 0; i < 4; ++i) bits[i] = U8(bytes[i] == value) & weights;
+  const U8 sums = vpaddq_u8(vpaddq_u8(bits[0], bits[1]), vpaddq_u8(bits[2], bits[3]));
+  return U64(vpaddq_u8(sums, sums))[0];
 }
 
 FEEDLINE_INLINE I16 load_words(const uint8_t* from) { return I16(vmovl_u8(vld1_u8(from))); }

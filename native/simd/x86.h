@@ -84,13 +84,17 @@ FEEDLINE_INLINE I32 products(Pairs pairs, Factors factors) {
   return I32(X86(madd_epi16)(Native(pairs.zipped), Native(factors.zipped)));
 }
 
-// Bit i is set if byte i of `a` equals that of `b`. With NEON, a byte has more bits than one.
-inline constexpr int kMaskBitsPerByte = 1;
-FEEDLINE_INLINE uint64_t equal_mask(U8 a, U8 b) {
+// Bit i is set if byte i of the 64 is `value`.
+FEEDLINE_INLINE uint64_t places_of(uint8_t value, const U8 (&bytes)[64 / kBytes]) {
 #if FEEDLINE_VECTOR_BYTES == 64
-  return _mm512_cmpeq_epi8_mask(Native(a), Native(b));
+  return _mm512_cmpeq_epi8_mask(Native(bytes[0]), Native(splat<U8>(value)));
 #else
-  return static_cast<uint32_t>(X86(movemask_epi8)(Native(a == b)));
+  uint64_t places = 0;
+  for (int i = 0; i < 64 / kBytes; ++i) {
+    const uint32_t found = X86(movemask_epi8)(Native(bytes[i] == value));
+    places |= uint64_t{found} << (i * kBytes);
+  }
+  return places;
 #endif
 }
 
