@@ -161,6 +161,20 @@ def test_webp_in_windows_and_with_damage(options, channels):
             fl.decode(damaged)
 
 
+@pytest.mark.parametrize("options", [{}, {"lossless": True}])
+def test_changed_webp_files_fare_as_with_pillow(options):
+    data = encode(picture(9, 14), "WEBP", **options)
+    for at in range(min(len(data), 200)):
+        changed = data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :]
+        try:
+            expected = reference(changed)
+        except OSError:
+            with pytest.raises(fl.DataError):
+                fl.decode(changed)
+        else:
+            np.testing.assert_array_equal(fl.decode(changed), expected)
+
+
 def heic_of(pixels, **options):
     out = io.BytesIO()
     pillow_heif.from_pillow(to_pillow(pixels)).save(
