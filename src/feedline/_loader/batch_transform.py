@@ -18,6 +18,7 @@ from feedline._engine.skipping import Trial
 from feedline._errors import DataError
 from feedline._fields.image import Image
 from feedline._fields.schema import Schema
+from feedline._loader.caching import without_cache
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
@@ -67,7 +68,7 @@ class BatchTransform:
         self._threads = _checks.integer("threads", threads, 1, 1024)
         self._seed = _checks.integer("seed", seed, 0, 2**64 - 1)
         output = OutputFormat.parse(layout, dtype)
-        self._executor = Executor(_IMAGES, Recipe(transforms), output, recycled=2)
+        self._executor = Executor(_IMAGES, Recipe(without_cache(transforms)), output, recycled=2)
         self._executor.check()
         self._shared = Shared(cache_folder(cache_dir))
 

@@ -19,6 +19,7 @@ from feedline._errors import DataError
 from feedline._loader.accelerate import EpochEnd, gradient_state
 from feedline._loader.agreement import require_same_order
 from feedline._loader.announcing import AnnouncingEpoch
+from feedline._loader.caching import with_store
 from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
 from feedline._loader.next_epoch import NextEpoch, Watched, can_start_early
 from feedline._loader.ordering import ENDLESS, Ordering
@@ -96,8 +97,8 @@ class Loader:
             anyway. By default a tenth, but at least 10 samples.
         threads: by default the cores that this process may use, shared among its host's ranks.
         prefetch: batches made ahead of the one asked for.
-        cache_dir: where seek marks are kept: by default FEEDLINE_CACHE, or else the user's cache
-            folder. False keeps none.
+        cache_dir: where seek marks and T.Cache's pictures are kept: by default FEEDLINE_CACHE, or
+            else the user's cache folder. False keeps none.
     """
 
     def __init__(
@@ -146,6 +147,8 @@ class Loader:
             raise ValueError("an endless loader has no epoch_size")
         self._endless, epoch_size = endless, ENDLESS if endless else epoch_size
 
+        self._shared = Shared(cache_folder(cache_dir))
+        transforms, keep = with_store(transforms, self._shared.cache, self._prefetch + 2)
         recipe = Recipe(transforms)
         executor_for = functools.partial(
             Executor,
@@ -164,18 +167,23 @@ class Loader:
                 raise ValueError(
                     "shuffle, sampler, epoch_size and endless need a source with a length"
                 )
+            if keep:
+                raise ValueError("Cache needs a source with a length, whose samples come again")
             self._order, self._reader = source, StreamReader(source, recipe, executor_for)
         else:
             readable = as_source("source", source)._adapted(recipe.needs_images, ragged)
             self._order = Ordering(readable, shuffle, sampler, self._seed, epoch_size, batch_size)
             self._reader = readable, executor_for(readable.schema)
+            if keep:
+                if not readable.schema.pictures:
+                    raise ValueError(f"Cache keeps pictures, and {source!r} has none")
+                keep.describe(readable.schema)
             self._reader[1].check()
             require_all_placed(readable, recipe)
             self._starts_early = not callable(sampler) and can_start_early(readable, recipe)
             if readable._in_memory and not (readable.schema.pictures or recipe.is_random):
                 self._threads = 0
         self._depth = self._prefetch + 1 if self._threads else 0
-        self._shared = Shared(cache_folder(cache_dir))
         self._progress = Progress(endless)
         self._epochs_differ = shuffle or recipe.is_random or (sampler, epoch_size) != (None, None)
         # The process in which an epoch or a state was last set.
@@ -369,8 +377,17 @@ class Loader:
         else:
             self._on_error.record(skipped, so_far, epoch.rows())
 
-    def _start_next(self, epoch: Epoch, workers: Workers) -> NextEpoch[Loaded | None] | None:
+    def _start_next(
+        self, epoch: Epoch, workers: Workers, is_idle: bool
+    ) -> NextEpoch[Loaded | None] | None:
         if not self._starts_early or not isinstance(self._reader, tuple):
+            return None
+        # Two epochs' blocks do not fit in memory together, and fetching them for a pass that may
+        # never come is worth it only in time that the consumer leaves free.
+        totals = self._shared.totals
+        if self._reader[0]._has_blocks and not (
+            is_idle and totals["consuming"] > totals["waiting"]
+        ):
             return None
         at, share, source = Cursor(epoch.number + 1), self._ranks.find(), Watched(self._reader[0])
         following = self._epoch(at, share, source)

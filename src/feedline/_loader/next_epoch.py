@@ -27,8 +27,6 @@ _Versions = dict[str, tuple[int, ...] | None]
 
 def can_start_early(source: Source, recipe: Recipe) -> bool:
     """False if a batch depends on the user's code or memory, which may change between epochs."""
-    if source._has_blocks:  # the blocks of two epochs do not fit in memory together
-        return False
     chains = [chain for phase in recipe.phases for chain in (phase.trunk, *phase.views)]
     return not any(map(_has_users_steps, chains)) and not any(
         isinstance(part, Items | Guarded | TensorDataset | MappedDataset) for part in _parts(source)

@@ -62,8 +62,10 @@ class Host(Protocol):
     def _on_skipped(self, skipped: Sequence[DataError], so_far: int, epoch: Epoch) -> None:
         """Takes a step's skipped samples, and the pass's number of them."""
 
-    def _start_next(self, epoch: Epoch, workers: Workers) -> NextEpoch[Loaded | None] | None:
-        """The epoch that follows, if it may be begun early."""
+    def _start_next(
+        self, epoch: Epoch, workers: Workers, is_idle: bool
+    ) -> NextEpoch[Loaded | None] | None:
+        """The epoch that follows, if it may be begun now. `is_idle`: all steps have been made."""
 
 
 class Begun(NamedTuple):
@@ -168,9 +170,10 @@ class Pass:
 
     def _near_end(self, epoch: Epoch, ahead: Prefetcher[Loaded | None], left: int) -> None:
         """Gives the next epoch the room that this one no longer needs."""
-        self._next = self._next or self._host._start_next(epoch, self._workers)
+        ahead.fill()
+        is_idle = all(task._done for task in ahead._ahead)
+        self._next = self._next or self._host._start_next(epoch, self._workers, is_idle)
         if self._next:
-            ahead.fill()
             self._next.extend(self._depth - left)
             if not left:
                 self._stopping.detach()

@@ -20,6 +20,7 @@ from feedline._engine.output import Layout, OutputFormat
 from feedline._errors import BadSamples, DataError, Location, MissingFileError
 from feedline._fields.image import MODES, Image
 from feedline._fields.schema import Schema
+from feedline._loader.caching import without_cache
 from feedline._runtime.workers import Workers
 from feedline._types import Bytes, PathLike
 from feedline.transforms._base import Decode, Step
@@ -74,7 +75,7 @@ def apply(
     axis; with `Views` it is a tuple. Without a seed, each call takes one from Python's `random`.
     """
     seed = random.getrandbits(64) if seed is None else seed
-    recipe, kind = Recipe(transforms), Image()
+    recipe, kind = Recipe(without_cache(transforms)), Image()
     picture = kind._value(image)
     # An array keeps its channels.
     if isinstance(picture, np.ndarray) and not is_pillow(image) and not recipe.decode.background:

@@ -11,7 +11,7 @@ from feedline._types import PathLike
 
 CacheDir: TypeAlias = PathLike | Literal[False] | None
 
-_FOLDERS = ("marks-v1", "indexes-v1", "unpacked-v1")
+_FOLDERS = ("marks-v1", "indexes-v1", "unpacked-v1", "pictures-v1")
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
