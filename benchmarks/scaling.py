@@ -244,8 +244,50 @@ def fast_decode(data: Path) -> None:
             )
 
 
+def picture_cache(data: Path) -> None:
+    """T.Cache on the photos as WebP. Every pass after the first begins its successor early."""
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        for path in sorted(data.glob("photos/*/*.jpg"))[::5]:
+            with Image.open(path) as image:
+                image.save(Path(folder, f"{path.stem}.webp"), quality=90)
+        steps = [*STEPS["train"], T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD)]
+        options = {"batch_size": 25, "shuffle": True, "threads": 2}
+        loaders = (
+            warm(fl.Loader(fl.ImageFolder(folder), recipe, epoch_size=size, **options))
+            for recipe, size in (([T.Cache("disk"), *steps], 4000), (steps, 400))
+        )
+        rates = in_turns(*(functools.partial(settled_rate, each) for each in loaders), rounds=5)
+        print("WebP with T.Cache against without:", compared(*rates))
+
+
+def settled_rate(loader: fl.Loader) -> float:
+    """With the time for the batches that are made for the next pass."""
+
+    def epoch() -> int:
+        count = sum(len(batch[0]) for batch in loader)
+        for thread in threading.enumerate():
+            if thread.name == "feedline-batch":
+                thread.join()
+        return count
+
+    return timed(epoch)[0]
+
+
+def epoch_start(data: Path) -> None:
+    """The wait for each epoch's first batch, beside a consumer that is slower than the loader."""
+    loader, waits = make_loader("train", data, batch_size=128, threads=2), []
+    for _ in range(6):
+        start = time.perf_counter()
+        for step, _ in enumerate(loader):
+            waits += [time.perf_counter() - start] * (step == 0)
+            time.sleep(0.15)
+    later = np.median(waits[1:])
+    print(f"first batch: {waits[0] * 1e3:.0f} ms, and {later * 1e3:.1f} ms in later epochs")
+
+
 def main() -> None:
     checks = [stages, threads, spinner, more_images, start_up, cold_disk, fast_decode]
+    checks += [picture_cache, epoch_start]
     by_name = {check.__name__: check for check in checks}
     data = os.environ.get("FEEDLINE_TEST_DATA")
     parser = argparse.ArgumentParser(description=__doc__)

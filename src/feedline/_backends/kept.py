@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from feedline._backends.base import Request
 from feedline._backends.cpu import CpuBackend
+from feedline._codecs.array_image import ArrayImage
 from feedline._codecs.images import EncodedImages, Images, RawImages
 from feedline._codecs.planes import Planes
 from feedline._errors import BadSamples
@@ -138,7 +139,8 @@ def recipes_of(plan: FinishedPlan, settings: bytes) -> list[bytes]:
 def _digest(pictures: Images | Planes, row: int) -> bytes:
     stored: Any
     if isinstance(pictures, EncodedImages):
-        stored = pictures.fetched.blobs[row] or pictures.others[row].pixels()
+        other = pictures.others.get(row)
+        stored = other.pixels() if isinstance(other, ArrayImage) else pictures.fetched.blobs[row]
     elif isinstance(pictures, Planes):
         stored = pictures.file_bytes(row) or pictures.items[row]
     else:
@@ -167,5 +169,5 @@ def _taken(pictures: Images | Planes, rows: Ints, workers: Workers) -> Images | 
 
 def _for_each(work: Callable[[int], Any], count: int, workers: Workers) -> list[Any]:
     parts = np.array_split(np.arange(count), min(_TASKS_PER_BATCH, count))
-    tasks = [workers.samples.submit(list, map(work, part.tolist())) for part in parts]
+    tasks = [workers.samples.submit(lambda rows: [*map(work, rows)], p.tolist()) for p in parts]
     return [result for task in tasks for result in task.result()]

@@ -30,7 +30,8 @@ class KeptImage:
         self._settings, self._store = settings, store
 
     def deep_pixels(self) -> NDArray[Any] | None:
-        return self._pixels(PillowImage.deep_pixels, ("uint16", "float32"))
+        pixels: NDArray[Any] | None = self._pixels(PillowImage.deep_pixels, ("uint16", "float32"))
+        return pixels
 
     def pixels(self) -> Any:
         return self._pixels(PillowImage.pixels, ("uint8",))

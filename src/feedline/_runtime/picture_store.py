@@ -62,7 +62,7 @@ class PictureStore:
             file = os.open(self._path(key), os.O_RDONLY | os.O_NONBLOCK)
             try:
                 sums = os.pread(file, 8 * (end - first), 8 * first)
-                count = os.preadv(file, [rows], 8 * bands + first * _BAND * picture[0].nbytes)
+                count = os.preadv(file, [rows.data], 8 * bands + first * _BAND * picture[0].nbytes)
             finally:
                 os.close(file)
         except OSError:
