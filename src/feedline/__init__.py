@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from feedline._fields.run_lengths import RunLengths
     from feedline._fields.schema import Schema
     from feedline._fields.values import Label, Text, Value
+    from feedline._loader.aspect_groups import AspectGroups
     from feedline._loader.batch_transform import BatchTransform
     from feedline._loader.loader import Loader
     from feedline._loader.samplers import Repeated, Weighted
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.image_list import ImageList
     from feedline._sources.layouts.matched_files import Files
+    from feedline._sources.layouts.table import Table
     from feedline._sources.layouts.voc import Voc
     from feedline._sources.layouts.yolo import Yolo
     from feedline._sources.numpy_folder import NumpyFolder
@@ -57,6 +59,7 @@ __all__ = [
     "CSV",
     "MNIST",
     "Allocator",
+    "AspectGroups",
     "BadSamples",
     "Batch",
     "BatchTransform",
@@ -89,6 +92,7 @@ __all__ = [
     "Stats",
     "Subset",
     "TFRecord",
+    "Table",
     "TensorBatch",
     "TensorBatchData",
     "TensorBatchError",
@@ -127,6 +131,7 @@ _NAMES_BY_MODULE = {
     "_sources.custom.typed": ["Typed"],
     "_sources.numpy_folder": ["NumpyFolder"],
     "_sources.tables.cifar": ["CIFAR"],
+    "_loader.aspect_groups": ["AspectGroups"],
     "_loader.batch_transform": ["BatchTransform"],
     "_loader.loader": ["Loader"],
     "_loader.samplers": ["Repeated", "Weighted"],
@@ -138,6 +143,7 @@ _NAMES_BY_MODULE = {
     "_sources.image_folder": ["ImageFolder"],
     "_sources.image_list": ["ImageList"],
     "_sources.layouts.matched_files": ["Files"],
+    "_sources.layouts.table": ["Table"],
     "_sources.layouts.voc": ["Voc"],
     "_sources.layouts.yolo": ["Yolo"],
     "_sources.opening": ["open"],

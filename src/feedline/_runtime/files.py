@@ -1,4 +1,4 @@
-"""Files by location: an absolute local path, or an fsspec URL."""
+"""Files by location: an absolute local path, which may lead into a zip file, or a URL."""
 
 import contextlib
 import functools
@@ -16,6 +16,8 @@ from feedline._errors import DataError, MissingFileError, unreadable
 from feedline._runtime.stamps import LocalStamp, RemoteStamp, Stamp, StampedFile
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://")
+# How fsspec spells a place in a local archive.
+_IN_ARCHIVE = re.compile(r"(?i)zip://(?P<inner>.*?)::(file://)?(?P<archive>(?!.*://).*\.zip)")
 _REMOTE_BUFFER = 4 << 20
 
 
@@ -28,17 +30,29 @@ class Status(NamedTuple):
 
 def locate(name: str, value: object) -> str:
     """The location that the argument `name` means."""
-    if isinstance(value, os.PathLike) and is_remote(str(value)):  # such as a UPath
+    if isinstance(value, os.PathLike) and is_url(str(value)):  # such as a UPath
         value = str(value)
-    if isinstance(value, str) and is_remote(value):
-        if not value.startswith("file://"):
+    if isinstance(value, str) and is_url(value):
+        if chained := _IN_ARCHIVE.fullmatch(value):
+            value = join(chained["archive"], chained["inner"])
+        elif not value.startswith("file://"):
             return value
         value = value.removeprefix("file://")
     return str(_checks.path(name, value))
 
 
 def is_remote(location: str) -> bool:
+    """Whether the system cannot open it: true of a URL, and of a place in a zip archive."""
+    return is_url(location) or is_archived(location)
+
+
+def is_url(location: str) -> bool:
     return _URL.match(location) is not None
+
+
+def is_archived(location: str) -> bool:
+    """Also true of the zip file itself, which counts as a folder."""
+    return ".zip" in location.lower() and _zips().split(location) is not None
 
 
 def is_web(location: str) -> bool:
@@ -52,16 +66,19 @@ def status(location: str) -> Status:
 
 def statuses(locations: Sequence[str]) -> list[Status]:
     """Asks about the remote ones in parallel."""
-    urls = list(filter(is_remote, locations))
+    urls = list(filter(is_url, locations))
     infos = dict(zip(urls, remote().infos(urls), strict=True)) if urls else {}
+    infos |= {at: _zips().info(at) for at in locations if is_archived(at)}
     return [_remote_status(at, infos[at]) if at in infos else _local_status(at) for at in locations]
 
 
 def exists(location: str) -> bool:
     try:
         status(location)
-    except MissingFileError:
-        return False
+    except DataError as error:
+        if isinstance(error, MissingFileError) or isinstance(error.__cause__, NotADirectoryError):
+            return False
+        raise
     return True
 
 
@@ -71,7 +88,7 @@ def offers(location: str) -> bool:
         return exists(location)
     except DataError as error:
         # A store that may not be listed answers "forbidden" for what it does not have.
-        if is_remote(location) and error.cause.startswith("cannot be read"):
+        if is_url(location) and error.cause.startswith("cannot be read"):
             return False
         raise
 
@@ -89,6 +106,8 @@ def open_file(location: str, size: int | None = None, stamp: Stamp | None = None
         size, stamp, is_folder = status(location)
         if is_folder:
             raise DataError("it is a folder, not a file", location)
+    if is_archived(location):
+        return io.BufferedReader(_zips().Member(location, size, stamp), _REMOTE_BUFFER)
     if is_remote(location):
         return io.BufferedReader(remote().RemoteFile(location, size, stamp), _REMOTE_BUFFER)
     try:
@@ -117,10 +136,17 @@ def read_start(location: str, count: int) -> bytes:
         return bytes(getattr(file, "raw", file).read(count))
 
 
+def read_spans(spans: Sequence[tuple[str, int, int | None, Stamp | None]]) -> list[bytes | OSError]:
+    """The bytes of each (remote location, start, end, stamp). One past the end comes back short."""
+    urls = [span for span in spans if is_url(span[0])]
+    fetched = iter(remote().read_spans([remote().Span(*span) for span in urls]) if urls else ())
+    return [next(fetched) if is_url(span[0]) else _zips().read(*span) for span in spans]
+
+
 def names_in(folder: str, depth: int | None = 1) -> list[str]:
     """The sorted relative paths of the files at most `depth` levels down, hidden ones aside."""
     try:
-        names = remote().files_below(folder, depth) if is_remote(folder) else _below(folder, depth)
+        names = (_store(folder).files_below if is_remote(folder) else _below)(folder, depth)
     except DataError:
         raise
     except OSError as error:
@@ -131,7 +157,7 @@ def names_in(folder: str, depth: int | None = 1) -> list[str]:
 def folders_in(url: str) -> list[str]:
     """The sorted names of the subfolders of a remote folder, hidden ones aside, without a walk."""
     try:
-        return sorted(name for name in remote().folders_in(url) if not is_hidden(name))
+        return sorted(name for name in _store(url).folders_in(url) if not is_hidden(name))
     except DataError:
         raise
     except OSError as error:
@@ -164,6 +190,19 @@ def remote() -> ModuleType:
         from feedline._runtime import remote
 
     return remote
+
+
+@functools.cache
+def _zips() -> ModuleType:
+    """Imported on first use, with the decompressors that zipfile loads."""
+    with _forks.postponed():
+        from feedline._runtime import zips
+
+    return zips
+
+
+def _store(location: str) -> ModuleType:
+    return remote() if is_url(location) else _zips()
 
 
 def _below(folder: str, depth: int | None) -> list[str]:

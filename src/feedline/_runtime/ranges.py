@@ -3,6 +3,7 @@
 import errno
 import functools
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from feedline import _native
 from feedline._arrays import constant
 from feedline._errors import printable
-from feedline._runtime.files import is_remote, remote
+from feedline._runtime.files import is_remote, read_spans
 from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.stamps import CHANGED, LocalStamp, Stamp
 from feedline._runtime.workers import Workers
@@ -29,6 +30,7 @@ _READ_ERRORS = {
     -3: "it is larger than 2 GiB, the limit for one sample",
     -4: CHANGED,
 }
+_IN_ARCHIVE = re.compile(rb"\.(?i:zip)/")
 _UNSTAMPED = (-1, 0, 0, 0)
 _NO_STAMPS = np.empty((0, 4), np.int64)
 
@@ -48,10 +50,13 @@ class FileNames:
         self.block = os.fsencode("".join(f"{name}\0" for name in names))
         ends = np.flatnonzero(np.frombuffer(self.block, np.uint8) == 0)
         self.starts: Ints = np.concatenate([[0], ends + 1])[:-1]
-        # Which are URLs, if any is.
+        # Which are URLs or lie in a zip archive, if any does.
         self.remote: Bools | None = None
-        if b"://" in self.prefix or b"://" in self.block:
-            self.remote = np.array(list(map(is_remote, self.tolist())), bool)
+        if is_remote(prefix):
+            self.remote = np.full(len(self), True)
+        elif b"://" in self.block or _IN_ARCHIVE.search(self.block):
+            remote = np.array(list(map(is_remote, self.tolist())), bool)
+            self.remote = remote if remote.any() else None
         self._stamps = [] if stamps is None else list(stamps)
         if stamps is not None and len(self._stamps) != len(self):
             raise ValueError(f"{len(self)} files have {len(self._stamps)} stamps")
@@ -151,11 +156,11 @@ class Fetched:
             start, length = int(ranges.offsets[row]), int(ranges.lengths[row])
             end = start + (limit if length == WHOLE else min(length, limit))
             url, stamp = ranges.names[ranges.files[row]], ranges.names.stamp(ranges.files[row])
-            spans.append(remote().Span(url, start, end if end < _NO_LIMIT else None, stamp))
-        for row, span, data in zip(rows, spans, remote().read_spans(spans), strict=True):
+            spans.append((url, start, end if end < _NO_LIMIT else None, stamp))
+        for row, data in zip(rows, read_spans(spans), strict=True):
             if isinstance(data, OSError):
                 self._refused[row] = f"cannot be read: {data.strerror or data}"
-            elif ranges.lengths[row] != WHOLE and len(data) < span.end - span.start:
+            elif len(data) < min(ranges.lengths[row], limit):
                 self._refused[row] = f"cannot be read: {CUT}"
             else:
                 self.blobs[row] = data

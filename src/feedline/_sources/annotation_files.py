@@ -33,7 +33,10 @@ _LABEL_KEY = re.compile(
 _WORD_FOR_IMAGE = re.compile(r'"\s*:\s*(\[?\s*[-\d]|\[?\s*"[^"\s]+")')
 # Folders that only divide a large set of images.
 _PART = re.compile(r"(?i)(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk)[-_ ]?\d+")
-_BY_HAND = "read the labels yourself and give them to fl.ImageList(paths, labels)"
+_BY_HAND = (
+    "give fl.open the folder that holds both, or read the labels yourself and give them to "
+    "fl.ImageList(paths, labels)"
+)
 _START_BYTES = 64 << 10
 # Of each folder and extension. Some of a kind are empty, for images without objects.
 _MOST_READ = 16
@@ -70,11 +73,11 @@ def refuse_unused_sidecars(list_file: str, paths: FileNames) -> None:
     places = (
         moved + extension
         for stem in stems
-        for extension, folder in ((".txt", "labels"), (".xml", "Objects"))
+        for extension, folder in ((".txt", "labels"), (".xml", "Annotations"))
         for moved in {stem, re.sub(r"(.*)/(images|JPEGImages)/", rf"\1/{folder}/", stem)}
     )
     for file, start in _starts(places):
-        if _LABEL_KEY.search(start) or _is_label(start.split(), most_words=0):
+        if _LABEL_KEY.search(start) or is_label(start.split(), most_words=0):
             raise DataError(
                 f"it gives the images no labels, but {file} may hold some; {_BY_HAND}. "
                 "To go without them, pass label=[]",
@@ -109,7 +112,7 @@ class _Images:
 
     def is_captioned_by(self, file: str, start: str) -> bool:
         is_text = file.lower().endswith(".txt") and bool(start.strip())
-        return is_text and self.has_sidecar(file) and not _is_label(start.split(), most_words=2)
+        return is_text and self.has_sidecar(file) and not is_label(start.split(), most_words=2)
 
     def are_labelled_by(self, file: str, start: str, is_inside: bool) -> bool:
         """`start` is that of the file. One outside the root must name an image."""
@@ -130,7 +133,7 @@ class _Images:
                 return bool(named) or is_inside
             return bool(named) and bool(_LABEL_KEY.search(start) or any(keyed))
         if is_sidecar:
-            return _is_label(start.split(), most_words=1)
+            return is_label(start.split(), most_words=1)
         return self._table_has_labels(start.splitlines())
 
     def _table_has_labels(self, lines: list[str]) -> bool:
@@ -153,11 +156,11 @@ class _Images:
                 )
             else:
                 cells.remove(named[-1])
-                return _is_label(" ".join(cells).split(), most_words=3)
+                return is_label(" ".join(cells).split(), most_words=3)
         return False
 
 
-def _is_label(words: list[str], most_words: int) -> bool:
+def is_label(words: list[str], most_words: int) -> bool:
     """Numbers or a short name, and not a caption, a URL or a checksum."""
     if not words or any("://" in word or re.fullmatch("[0-9a-f]{32,}", word) for word in words):
         return False
@@ -200,7 +203,7 @@ def _beside(root: str) -> Iterator[str]:
             return own <= set(words_in(stem)) or splits == splits_in(stem) or holds_images
         return holds_images or "train" in splits
 
-    places = [above / name for name in ("labels", "annotations", "Objects")]
+    places = [above / name for name in ("labels", "annotations", "Annotations")]
     if above.name == "images":  # YOLO's images/train and labels/train
         yield from _paths(place := above.parent / "labels" / folder.name, names_in(place))
     if holds_images or splits:

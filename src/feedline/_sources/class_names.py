@@ -20,7 +20,7 @@ MOST_CLASSES = 1 << 20
 ORDERS = ("numeric", "text")
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-_MISSING = frozenset(["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"])
+MISSING = frozenset(["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"])
 _FILE_ENDS = (*IMAGE_EXTENSIONS, ".xml", ".json", ".txt", ".csv", ".npy", ".npz", ".mat", ".nii")
 _PATH = re.compile(r"://|[/\\].*\.[A-Za-z]\w{1,3}$")
 _LIST = re.compile(r"""^[\[({]\s*(['"\d].*|.*,.*)?[\])}]$|\w ?[|;] ?\w|^[^\s,]+(,[^\s,]+)+$""")
@@ -59,7 +59,7 @@ def doubt_about(names: Collection[str], column: str = "") -> tuple[str, str] | N
     spellings: dict[str, str] = {}
     of_paths = re.search(r"(?i)path|file|mask|folder|dir$", column) is not None
     for name in names:
-        if name.strip() in _MISSING:
+        if name.strip() in MISSING:
             return name, "stands for a missing label" if name.strip() else "is empty"
         if name.lower().endswith(_FILE_ENDS) or _PATH.search(name) or (of_paths and "/" in name):
             return name, "is a path"

@@ -78,9 +78,8 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
         raise refusal(cause, f"open one, as in fl.ImageList({pairs})")
     pictures, masks = (list(filter(kind.fullmatch, filled)) for kind in (_IMAGES, _MASKS))
     if pictures and masks:
-        folders = (literal(files.join(root, found[0])) for found in (pictures, masks))
         cause = f"{pictures[0]} and {masks[0]} are images and their masks, not classes"
-        raise refusal(cause, "read them with fl.Coco({}, segmentation={})".format(*folders))
+        raise refusal(cause, f"read them with fl.open({literal(root)})")
 
 
 def _inner(images: list[str]) -> set[str]:

@@ -17,7 +17,7 @@ from feedline._sources.sharded import tar, tfrecord
 from feedline._sources.text import as_text
 
 Format: TypeAlias = Literal[
-    "recordio", "parquet", "tar", "tfrecord", "npy", "idx", "coco", "libsvm", "list", "csv"
+    "recordio", "parquet", "tar", "tfrecord", "npy", "idx", "coco", "json", "libsvm", "list", "csv"
 ]
 
 _START_BYTES = 64 << 10
@@ -62,15 +62,15 @@ def format_of(location: str) -> Format:
     text = as_text(start, "replace")
     if re.search(r"[\0-\x08]", text):
         raise DataError(f"its format is unknown: it starts with {start[:16]!r}", location)
-    return _format_of_text(text, len(start) < _START_BYTES, location)
+    return _format_of_text(text, len(start) < _START_BYTES)
 
 
-def _format_of_text(text: str, whole: bool, location: str) -> Format:
+def _format_of_text(text: str, whole: bool) -> Format:
     if text.lstrip().startswith(("{", "[")):
-        if COCO_KEY.search(text):
+        if COCO_KEY.search(text) and text.lstrip().startswith("{"):
             return "coco"
         if re.match(r'\s*(\[\s*)?\{\s*"', text):
-            raise DataError("it is JSON, but not COCO's annotations", location)
+            return "json"
     if not whole:  # the last word may be cut
         text = text[: max(map(text.rfind, " \t\r\n,")) + 1] or text
     lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"][:_LINES]

@@ -12,7 +12,10 @@ _KINDS = {
     rb"\s*<\?xml": f"an XML document, {_DOWNLOAD_AGAIN}",
     rb"version https://git-lfs": "a Git LFS pointer; run git lfs pull",
     rb"(?s)PK\x03\x04.{26}[\w-]+\.npy": "a .npz archive; pass its arrays to fl.TensorDataset",
-    rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
+    rb"PK\x03\x04": (
+        "a zip archive or an Excel workbook; keep an archive on a local disk under a name that "
+        "ends in .zip, or save the sheet as CSV"
+    ),
     rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
 }
 SIGNATURE_BYTES = 1024

@@ -93,8 +93,10 @@ def _is_id(table: Table, at: int, count: int) -> bool:
 
 def _without_header(table: Table, others: list[int]) -> list[int]:
     path, first = table.path_column, table.columns[0]
-    if path == 0 or len(others) == 1:
+    if path == 0:
         return others
+    if len(others) == 1:  # a number before the path is the label, unless it counts the rows
+        return [] if _counts_rows(first, fewest=3) else others
     if path == 1:
         if _counts_rows(first):
             return others[1:]

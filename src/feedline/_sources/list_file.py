@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
-from feedline._runtime.files import is_remote
+from feedline._runtime import files
 from feedline._sources.column_names import role_of
 from feedline._sources.text import read_lines
 
 _LONGEST_HEADER = 5
+_PROBED = 8
+_NUMBERED = re.compile(r"\s*-?\d+(\.\d+)? +\S")
 _EXTENSION = "|".join(map(re.escape, IMAGE_EXTENSIONS))
 _PATH_THEN_REST = re.compile(rf"""["']?(.*?(?:{_EXTENSION}))["']?(?:\s+(.*))?""", re.IGNORECASE)
 _PATH_THEN_DELIMITER = re.compile(rf"""(?:{_EXTENSION})["' ]*([\t,;|])""", re.IGNORECASE)
@@ -44,6 +46,10 @@ def read_list(file: str, root: str) -> Table:
     for start, (number, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
         above = lines[start - 1][1] if start else ""
         split = _splitter(line, above, root, spaced_columns=file.lower().endswith(".lst"))
+        if split is _split_spaced and _start_with_numbers(
+            [text for _, text in lines[start:]], root
+        ):
+            split = _split_numbered
         if (column := _path_column(split(line), root)) is None:
             continue
         header = _header(every[: number - 1], [text for _, text in lines[:start]], split)
@@ -57,7 +63,8 @@ def read_list(file: str, root: str) -> Table:
         return Table(file, header, numbers, columns, column, "\t" in line)
     raise DataError(
         "it lists no images: no line near its top has the name of an image file; if it has ids, "
-        "make the names yourself and pass ImageList(paths, labels)",
+        'read it as fl.Table(file, image=fl.Image("images/{id}.jpg"), ...), or make the '
+        "names yourself and pass ImageList(paths, labels)",
         file,
     )
 
@@ -89,7 +96,7 @@ def _columns(
     """Empty cells at the end of a line count only where the header names them."""
     rows = [split(line) for _, line in lines]
     width = len(rows[0])
-    is_delimited = split not in (str.split, _split_spaced)
+    is_delimited = split not in (str.split, _split_spaced, _split_numbered)
     named = len(header) > path_column and role_of(header[path_column]) in ("path", "id")
     # The line above may be a title, and then names neither the path nor a label.
     named = named or (is_delimited and "label" in map(role_of, header))
@@ -137,11 +144,24 @@ def _split_spaced(line: str) -> list[str]:
     return [match[1], *(rest if all(map(is_number, rest)) else [match[2]])]
 
 
+def _start_with_numbers(lines: list[str], root: str) -> bool:
+    """Whether a number and a space stand before each path, and are no part of its name."""
+    if not all(_NUMBERED.match(line) for line in lines):
+        return False
+    some = (_split_spaced(line)[0] for line in lines[:: len(lines) // _PROBED + 1])
+    return not any(files.offers(files.join(root, path)) for path in some if "://" not in path)
+
+
+def _split_numbered(line: str) -> list[str]:
+    first, *rest = line.split(maxsplit=1)
+    return [first, *(_split_spaced(rest[0]) if rest else ())]
+
+
 def _path_column(fields: list[str], root: str) -> int | None:
     named = [
         i
         for i, field in enumerate(fields)
-        if field.lower().endswith(IMAGE_EXTENSIONS) or is_remote(field)
+        if field.lower().endswith(IMAGE_EXTENSIONS) or files.is_url(field)
     ]
     existing = (i for i, field in enumerate(fields) if _is_file(root, field))
     return named[0] if named else next(existing, None)

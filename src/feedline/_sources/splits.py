@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePath
 
 from feedline._errors import DataError
 from feedline._runtime import files
@@ -19,6 +20,7 @@ _SPLITS = {
 _FILLER = "(?:data|set|image|img|pic|photo|file|split|folder|dir|list|label|public|private|final)s?"
 _SPLIT_WORD = re.compile(rf"(?:{_FILLER})*({'|'.join(_SPLITS)})s?(?:{_FILLER})*")
 _EMPTY_WORD = re.compile(rf"(?:{_FILLER})+|\d+|[a-z]")
+_HELD_OUT = re.compile(r"(?i)(?<![a-z])((mini)?val(id(ation)?)?|test(ing|-dev)?|dev|eval)(?![a-z])")
 
 
 class SplitNeeded(DataError):
@@ -100,6 +102,18 @@ def training_splits(name: str, names: Iterable[str]) -> list[str]:
         or [other for other in training if _subject(other) == _subject(name)]
         or [other for other in training if not (_subject(other) and _subject(name))]
     )
+
+
+def training_files(location: str) -> Iterator[str]:
+    """The twins of a local held-out file, by its name or by one of two folders above it."""
+    path = PurePath(location)
+    for depth in () if files.is_url(location) else range(1, min(len(path.parts), 4)):
+        tail = "/".join(path.parts[-depth:])
+        if _HELD_OUT.search(path.parts[-depth]):
+            for word in ("train", "training", "Train"):
+                other = str(path.parents[depth - 1] / _HELD_OUT.sub(word, tail))
+                if files.exists(other) and not files.status(other).is_folder:
+                    yield other
 
 
 def refuse_split_files(folder: str, names: Iterable[str]) -> None:

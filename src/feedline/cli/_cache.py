@@ -20,6 +20,7 @@ _CONTENTS = {
     "marks": "seek marks of JPEG files",
     "indexes": "indexes of containers and tables",
     "unpacked": "unpacked copies of compressed tables",
+    "pictures": "pictures kept by T.Cache",
 }
 _OURS = re.compile(rf"({'|'.join(_CONTENTS)})-v\d+")
 _BLOCK = 512

@@ -4,8 +4,7 @@ import collections
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 from feedline import _checks
 from feedline._errors import DataError
@@ -15,8 +14,8 @@ from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._sources.annotated import coco_index
 from feedline._sources.annotated.coco_sections import Fault, Section
 from feedline._sources.image_files import ClassNumbers
+from feedline._sources.splits import training_files
 
-_HELD_OUT = re.compile(r"(?i)(?<![a-z])((mini)?val(id(ation)?)?|test(ing|-dev)?|dev|eval)(?![a-z])")
 _LIST_OF_CATEGORIES = re.compile(rb'"categories"\s*:\s*(?=\[\s*\{)')
 # More than any list of categories takes, and than the key before it.
 _BLOCK, _OVERLAP = 16 << 20, 256
@@ -66,10 +65,9 @@ def compare_with_training(
     own: dict[int, str], path: str, images: str, remap: bool | int, cache_dir: CacheDir
 ) -> None:
     """Refuses a held-out file that gives a class another label than the training file beside it."""
-    if files.is_remote(path) or (training := next(_training_files(Path(path)), None)) is None:
+    if (training := next(training_files(path), None)) is None:
         return
-    key, stamp = ("coco-categories-1", training), files.status(training).stamp
-    theirs = named(cached_index(cache_folder(cache_dir), key, stamp, lambda: _find(training)))
+    theirs = listed_in(training, cache_dir)
     if remap is not False:
         theirs, _ = number(theirs, remap)
     labels = {name: label for label, name in theirs.items() if name}
@@ -84,6 +82,12 @@ def compare_with_training(
             )
 
 
+def listed_in(path: str, cache_dir: CacheDir) -> dict[int, str]:
+    """Each id's name in a file whose objects are not needed."""
+    key, stamp = ("coco-categories-1", path), files.status(path).stamp
+    return named(cached_index(cache_folder(cache_dir), key, stamp, lambda: _find(path)))
+
+
 def _told_apart(names: Iterable[str]) -> list[str]:
     """A repeated name gets its count."""
     seen, keys = collections.Counter[str](), []
@@ -93,20 +97,10 @@ def _told_apart(names: Iterable[str]) -> list[str]:
     return keys
 
 
-def _training_files(path: Path) -> Iterator[str]:
-    """The split may be named by the file, or by either of the folders above it."""
-    for depth in range(1, min(len(path.parts), 4)):
-        tail = "/".join(path.parts[-depth:])
-        if _HELD_OUT.search(path.parts[-depth]):
-            for word in ("train", "training", "Train"):
-                if (other := path.parents[depth - 1] / _HELD_OUT.sub(word, tail)).is_file():
-                    yield str(other)
-
-
 def _find(path: str) -> Index:
     """A file's categories, without parsing its objects. A file that is not sound has none."""
     unsound = contextlib.suppress(OSError, ValueError, RecursionError, Fault)
-    with unsound, Path(path).open("rb") as file:
+    with unsound, files.open_file(path) as file:
         text = b""
         while block := file.read(_BLOCK):
             text = text[-_OVERLAP:] + block

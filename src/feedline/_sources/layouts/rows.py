@@ -3,7 +3,7 @@
 import functools
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -45,6 +45,19 @@ class Coded(NamedTuple):
                 {r: f"its field {self.name!r} is wrong: {f}" for r, f in found.items()}
             )
         return self.values[codes]
+
+
+class Numbers(NamedTuple):
+    """Reads columns of numbers. `rows` has each sample's row, unless that is its index."""
+
+    columns: list[Any]
+    dtype: Any
+    rows: Ints | None
+
+    def __call__(self, indices: Ints, workers: Workers) -> Any:
+        rows = indices if self.rows is None else self.rows[indices]
+        parts = [column[rows].astype(self.dtype, copy=False) for column in self.columns]
+        return parts[0] if len(parts) == 1 else np.stack(parts, axis=1)
 
 
 class FromFiles(NamedTuple):
@@ -113,6 +126,8 @@ class Rows(Source):
             return None
         if isinstance(reader := self._readers[name], Coded):
             return read_only(reader.values[reader.codes])
+        if isinstance(reader, Numbers):
+            return read_only(reader(np.arange(len(self)), Workers()))
         parts, workers = [], Workers()
         for indices in np.array_split(np.arange(len(self)), -(-len(self) // _AT_ONCE)):
             try:
@@ -146,20 +161,28 @@ def with_classes(
     if not isinstance(reader.kind, Label) or reader.kind.classes is not None:
         return reader.kind, reader
     cells: dict[Any, int] = {}
-    workers = Workers()
-    for indices in np.array_split(np.arange(count), -(-count // _AT_ONCE)):
-        while len(indices):
-            try:
-                for index, value in zip(indices.tolist(), reader(indices, workers), strict=True):
-                    cells.setdefault(tuple(value) if np.ndim(value) else str(value), index)
-                break
-            except BadSamples as bad:  # they are named when they are loaded
-                indices = np.delete(indices, list(bad.causes))
+    for index, value in enumerate(each_sample(reader, count)):
+        if value is not None:
+            cells.setdefault(tuple(value) if np.ndim(value) else str(value), index)
     rows = list(cells.values())
     if reader.kind.multi or not any(isinstance(cell, tuple) for cell in cells):
         found = numbered(reader.kind, list(cells), lambda at, cause: error(rows[at], cause))
         return found.kind, reader._replace(is_number=found.kind.classes is None)
     return reader.kind, reader
+
+
+def each_sample(reader: Reader, count: int) -> Iterator[Any]:
+    """Each sample's value, or None for a bad one, which is named when it is loaded."""
+    workers = Workers()
+    for indices in np.array_split(np.arange(count), count // _AT_ONCE + 1):
+        good, values = indices, []
+        while len(good):
+            try:
+                values = reader(good, workers)
+                break
+            except BadSamples as bad:
+                good = np.delete(good, list(bad.causes))
+        yield from map(dict(zip(good.tolist(), values, strict=True)).get, indices.tolist())
 
 
 def first_label(fields: Mapping[str, Kind]) -> str | None:

@@ -29,7 +29,7 @@ class Template:
         if "" in self.keys:
             raise ValueError(f"the template {text!r} needs a name between its braces")
         self.is_wild = any("*" in literal for literal, *_ in self._parts)
-        start = re.split(r"[{*]", text, maxsplit=1)[0]
+        start = re.split(r"[{}*]", text, maxsplit=1)[0]
         self.folder = start[: start.rfind("/") + 1]
 
     def filled(self, values: Mapping[str, Any]) -> str:
@@ -93,3 +93,8 @@ def _text(key: str, value: Any, form: str) -> str:
     if is_whole or (isinstance(value, str) and form.endswith("d")):
         value = int(value)
     return format(value, form)
+
+
+def escaped(text: str) -> str:
+    """A part of a path as a template has it."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from feedline._errors import DataError
 from feedline._fields.values import Label, listed_in
-from feedline._sources.class_names import MOST_CLASSES, doubt_about
+from feedline._sources.class_names import MISSING, MOST_CLASSES, doubt_about
 from feedline._sources.image_files import composed
 from feedline._sources.labels import typed_labels
 from feedline._sources.list_file import is_number
 from feedline._sources.spelling import literal
 
-_MISSING = frozenset(["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"])
 _MOST_LISTED = 30
 
 
@@ -30,14 +29,15 @@ class Numbered(NamedTuple):
 
 def numbered(kind: Label, cells: Sequence[Any], error: Callable[[int, str], DataError]) -> Numbered:
     """`cells` are distinct, and `error` makes the error for one. Finds the classes if need be."""
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+    cells = [_plain(cell) for cell in cells]
     if kind.classes is None:
         kind = replace(kind, classes=(_several if kind.multi else _single)(kind, cells, error))
     names = kind.classes if isinstance(kind.classes, tuple) else ()
     values, faults = [], {}
     for at, cell in enumerate(cells):
         try:
-            if not kind.multi and (cell is None or (cell in _MISSING and cell not in names)):
+            is_mark = isinstance(cell, str) and cell in MISSING and cell not in names
+            if (is_mark and cell) or (not kind.multi and (is_mark or cell is None)):
                 raise ValueError("it is missing")
             if isinstance(cell, str) and is_number(cell) and composed(cell) not in names:
                 cell = int(cell) if re.fullmatch(r"[-+]?\d{1,18}", cell) else float(cell)
@@ -53,10 +53,17 @@ def numbered(kind: Label, cells: Sequence[Any], error: Callable[[int, str], Data
     return Numbered(kind, labels, faults)
 
 
+def _plain(cell: Any) -> Any:
+    cell = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+    return str(cell).strip() if isinstance(cell, str | int | float) else cell
+
+
 def _single(
     kind: Label, cells: list[Any], error: Callable[[int, str], DataError]
 ) -> list[str] | None:
-    texts = {cell: at for at, cell in enumerate(cells) if cell is not None and cell not in _MISSING}
+    for at in (at for at, cell in enumerate(cells) if not isinstance(cell, str | None)):
+        raise error(at, f"its label is {cells[at]!r}; for several classes, pass multi=True")
+    texts = {cell: at for at, cell in enumerate(cells) if cell is not None and cell not in MISSING}
     words = [text for text in texts if not is_number(text)]
     if not words:
         return None
@@ -81,7 +88,7 @@ def _single(
 def _several(
     kind: Label, cells: list[Any], error: Callable[[int, str], DataError]
 ) -> list[str] | int:
-    texts = [cell for cell in cells if isinstance(cell, str)]
+    texts = [cell for cell in cells if isinstance(cell, str) and cell not in MISSING]
     # Spaces part the classes only in a column that has no other mark.
     is_marked = any(re.search(r"""[,;|]|^\[['"]""", text) for text in texts)
     parts = {part for text in texts for part in listed_in(text)}

@@ -2,15 +2,19 @@
 
 import functools
 import posixpath
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias, TypeVar
 
 from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
-from feedline._sources.folder_listing import SYSTEM_NAMES
-from feedline._sources.splits import split_of
+from feedline._sources.base import Source
+from feedline._sources.folder_listing import SYSTEM_NAMES, neighbours
+from feedline._sources.splits import is_split, split_of
 
+# For each split of a data set, what opens it with the user's options. Without splits, that of "".
+Export: TypeAlias = dict[str, Callable[..., Source]]
 _Item = TypeVar("_Item")
 
 # A limit lets the listing follow links, even those that loop.
@@ -61,12 +65,25 @@ class Tree:
         return Tree(self.at(folder), inside) if folder else self
 
 
+def splits_beside(folder: str) -> list[str]:
+    """The other splits, if the folder is one, such as export/valid."""
+    above, own = posixpath.split(folder)
+    others = neighbours(above) if is_split(own) else []
+    return [files.join(above, name) for name in others if is_split(name) and name != own]
+
+
 def by_split(names: Iterable[str]) -> dict[str, list[str]]:
     """Relative paths by the split that their folders name. Those outside all splits have ""."""
     splits: dict[str, list[str]] = {}
     for folder, inside in by_folder(names).items():
         splits.setdefault(split_of(folder), []).extend(inside)
     return {split: sorted(inside) for split, inside in splits.items()}
+
+
+def split_of_file(name: str) -> str:
+    """The split that its folders name, or else a word of its own name, as in `train-0.tar`."""
+    words = re.findall(r"[^\W_]+", stem_of(name))
+    return split_of(name.rpartition("/")[0]) or next(filter(is_split, reversed(words)), "")
 
 
 def by_folder(names: Iterable[str]) -> dict[str, list[str]]:

@@ -22,7 +22,7 @@ from feedline._runtime.workers import Workers
 from feedline._sources.image_files import ClassNumbers, composed
 from feedline._sources.layouts.palettes import Color, palette_in, voc_colors
 from feedline._sources.layouts.sidecars import Annotation, Sidecars, contents, per_object
-from feedline._sources.layouts.tree import Tree
+from feedline._sources.layouts.tree import Tree, splits_beside
 from feedline._sources.layouts.voc_file import VocFile, parse_voc
 from feedline._sources.layouts.voc_layout import (
     CLASS_MAPS,
@@ -172,7 +172,9 @@ class Voc(Sidecars):
 
 def _found_classes(tree: Tree) -> list[str]:
     """Of all splits. A faulty file is named when its sample is read."""
-    documents, names, workers = FileNames(map(tree.at, tree.ending(".xml"))), set(), Workers()
+    trees = [tree, *map(Tree, splits_beside(tree.root))]
+    documents = FileNames(each.at(name) for each in trees for name in each.ending(".xml"))
+    names, workers = set(), Workers()
     for part in np.array_split(np.arange(len(documents)), len(documents) // _AT_ONCE + 1):
         for data in contents(documents, part, workers):
             with contextlib.suppress(DataError):

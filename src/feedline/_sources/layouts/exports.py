@@ -1,0 +1,61 @@
+"""Recognises how a folder keeps its labels. A new layout is one more function in `_LAYOUTS`."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from feedline._runtime import files
+from feedline._sources.folder_listing import neighbours
+from feedline._sources.layouts.coco_exports import coco_exports
+from feedline._sources.layouts.img2dataset import REPORT, img2dataset
+from feedline._sources.layouts.label_studio import label_studio
+from feedline._sources.layouts.mask_folders import is_sorting, mask_folders
+from feedline._sources.layouts.table_exports import METADATA, metadata_exports, table_exports
+from feedline._sources.layouts.tree import Export, Tree
+from feedline._sources.layouts.voc import Voc
+from feedline._sources.layouts.voc_layout import CLASS_MAPS, holds_voc, voc_root, voc_splits
+from feedline._sources.layouts.yolo import Yolo
+from feedline._sources.layouts.yolo_layout import find_layout, holds_yolo, is_description
+from feedline._sources.splits import is_split
+
+
+def find_export(tree: Tree) -> Export | None:
+    """Raises DataError for a layout that it recognises, but could read in two ways."""
+    return next(filter(None, (layout(tree) for layout in _LAYOUTS)), None)
+
+
+def has_class_folders(folder: str) -> bool:
+    """Whether its top alone shows that it is no export, so that it need not be listed twice."""
+    others = [name for name in neighbours(folder) if not (is_split(name) or is_sorting(name))]
+    if len(others) < 2 or "JPEGImages" in neighbours(folder):
+        return False
+    names = files.names_in(folder)
+    marks = (
+        n in METADATA or REPORT.fullmatch(n) or is_description(files.join(folder, n)) for n in names
+    )
+    return not any(marks)
+
+
+def _yolo(tree: Tree) -> Export | None:
+    if not holds_yolo(tree):
+        return None
+    splits = find_layout(tree.root, tree).splits
+    return {split: functools.partial(Yolo, tree.root, split) for split in splits}
+
+
+def _voc(tree: Tree) -> Export | None:
+    if not holds_voc(tree := voc_root(tree)):
+        return None
+    # CVAT's export of masks has no XML files.
+    usual: dict[str, Any] = {}
+    if CLASS_MAPS in tree.folders and not tree.ending(".xml"):
+        usual["segmentation"] = True
+    splits = itertools.chain(voc_splits(tree, with_maps=False), voc_splits(tree, with_maps=True))
+    return {split: functools.partial(Voc, tree.root, split, **usual) for split in splits}
+
+
+_LAYOUTS: tuple[Callable[[Tree], Export | None], ...] = (
+    *(img2dataset, metadata_exports, label_studio, _yolo, coco_exports, _voc),
+    *(mask_folders, table_exports),
+)

@@ -1,0 +1,209 @@
+"""Takes the columns of a table from a file or from another library's object."""
+
+import gzip
+import json
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from feedline import _checks
+from feedline._errors import DataError, Location
+from feedline._runtime import files
+from feedline._runtime.inflate import GZIP_MAGIC
+from feedline._sources.known_bad_files import refuse_known_bad_file
+from feedline._sources.layouts import delimited
+from feedline._sources.layouts.arrow import arrow
+from feedline._sources.layouts.columns import Column
+from feedline._sources.spelling import literal
+from feedline._types import Ints
+
+_JSON_BLOCK = 16 << 20
+
+
+@dataclass
+class Frame:
+    """Attributes: features: what Hugging Face says of the columns, as its JSON has it."""
+
+    columns: list[tuple[str, Column]]
+    file: str | None = None
+    # Each row's line, or the first row's if there are no gaps.
+    lines: Ints | int | None = None
+    features: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.columns[0][1]) if self.columns else 0
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.columns]
+
+    def __getitem__(self, name: str | int) -> Column:
+        if isinstance(name, int) and -len(self.columns) <= name < len(self.columns):
+            return self.columns[name][1]
+        if (count := self.names.count(name)) != 1:  # type: ignore[arg-type]
+            fault = f"has {count} columns" if count else "has no column"
+            raise DataError(f"it {fault} {name!r}; it has {literal(self.names[:50])}", self.file)
+        return self.columns[self.names.index(str(name))][1]
+
+    def place(self, row: int) -> Location:
+        if self.lines is None:
+            return Location(self.file, row)
+        line = self.lines + row if isinstance(self.lines, int) else self.lines[row]
+        return Location(self.file, line=int(line))
+
+    def class_names(self, path: Sequence[str | int]) -> list[str] | None:
+        """Those of a ClassLabel at a path, or of a list of them."""
+        feature: Any = self.features
+        for key in (*path, "names"):
+            while isinstance(feature, list) or "feature" in feature:
+                feature = feature[0] if isinstance(feature, list) else feature["feature"]
+            feature = feature.get(key) or {}
+        return feature if isinstance(feature, list) else None
+
+
+def frame_of(data: Any, delimiter: str | None = None, header: Sequence[str] | None = None) -> Frame:
+    if isinstance(data, str | os.PathLike):
+        frame = _from_file(files.locate("data", data), delimiter, header)
+    else:
+        _refuse_options(delimiter, header)
+        frame = _from_object(data)
+    if not len(frame):
+        raise DataError("the table has no rows", frame.file)
+    return frame
+
+
+def bytes_of(file: str) -> bytes:
+    with files.reading(file) as opened:
+        data = opened.read()
+    try:
+        return gzip.decompress(data) if data.startswith(GZIP_MAGIC) else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"its compression is damaged: {error}", file) from None
+
+
+def _from_file(file: str, delimiter: str | None, header: Sequence[str] | None) -> Frame:
+    pa = arrow()
+    if (
+        files.is_archived(file)
+        and files.status(file).is_folder
+        and len(inside := files.names_in(file)) == 1
+    ):
+        file = files.join(file, inside[0])  # such as train.csv.zip
+    if files.read_start(file, 4) == b"PAR1":
+        _refuse_options(delimiter, header)
+        parquet = _checks.import_extra("pyarrow.parquet", "parquet")
+        source = pa.BufferReader(bytes_of(file)) if files.is_remote(file) else file
+        try:
+            return _from_arrow(parquet.ParquetFile(source).read(), file)
+        except (pa.ArrowException, OSError) as error:
+            raise DataError(f"it is not a whole Parquet file: {error}", file) from None
+    refuse_known_bad_file(data := bytes_of(file), file)
+    if re.match(rb'\s*(\[\s*)?\{\s*"', delimited.as_utf8(data, file)):
+        _refuse_options(delimiter, header)
+        return _from_json(delimited.as_utf8(data, file), file)
+    table, lines, mark = delimited.parse(data, file, delimiter, header)
+    columns = [Column(cells, True, mark != ",") for cells in table.columns]
+    return Frame(list(zip(table.column_names, columns, strict=True)), file, lines)
+
+
+def _from_json(data: bytes, file: str) -> Frame:
+    pa = arrow()
+    if re.match(rb"\s*\[", data):
+        return _from_records(_loaded(data, file, 0), file)
+    try:
+        reading = pa.json.ReadOptions(block_size=_JSON_BLOCK)
+        table = pa.json.read_json(pa.BufferReader(data), reading)
+        if "timestamp" in str(table.schema.types):  # text that looks like a date is still text
+            types = [each.with_type(_dates_as_text(each.type)) for each in table.schema]
+            parsing = pa.json.ParseOptions(pa.schema(types))
+            table = pa.json.read_json(pa.BufferReader(data), reading, parsing)
+        frame = _from_arrow(table, file)
+    except pa.ArrowException:  # a faulty line, or a column of several types
+        lines = enumerate(data.splitlines())
+        frame = _from_records([_loaded(line, file, at) for at, line in lines if line.strip()], file)
+    frame.lines = 1
+    if data.count(b"\n") + (not data.endswith(b"\n")) != len(frame):
+        numbers = [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+        frame.lines = np.array(numbers) if len(numbers) == len(frame) else None
+    return frame
+
+
+def _dates_as_text(kind: Any) -> Any:
+    pa = arrow()
+    if pa.types.is_struct(kind):
+        return pa.struct([each.with_type(_dates_as_text(each.type)) for each in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _loaded(text: bytes, file: str, lines_above: int) -> Any:
+    try:
+        return json.loads(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = f"it is not valid JSON: {getattr(error, 'msg', error)}"
+        raise DataError(cause, file, line=lines_above + getattr(error, "lineno", 1)) from None
+
+
+def _from_records(records: Sequence[Any], file: str | None = None) -> Frame:
+    if not all(isinstance(record, Mapping) for record in records):
+        raise DataError("each row must be an object with named values", file)
+    names = dict.fromkeys(name for record in records for name in record)
+    return Frame([(str(n), _column([each.get(n) for each in records])) for n in names], file)
+
+
+def _from_object(data: Any) -> Frame:
+    pa, library = arrow(), type(data).__module__.partition(".")[0]
+    if library == "datasets":
+        if isinstance(data, Mapping):
+            raise TypeError(f"the data set has the splits {list(data)}; pass one of them")
+        if not hasattr(data, "__len__"):
+            raise TypeError("a streamed data set has no random access; give it to fl.Typed")
+        frame = _from_arrow(data.with_format("arrow")[:])
+        frame.features = data.features.to_dict()
+        return frame
+    if library == "pandas" and hasattr(data, "columns"):
+        if any(name is not None and name not in data for name in data.index.names):
+            data = data.reset_index()
+        return Frame([(str(name), _column(cells)) for name, cells in data.items()])
+    if isinstance(data, Mapping):
+        if len(set(map(len, data.values()))) > 1:
+            raise ValueError("the columns differ in length")
+        return Frame([(str(name), _column(cells)) for name, cells in data.items()])
+    if isinstance(data, list):
+        return _from_records(data)
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise TypeError(f"data must be a file, a table or a data set, not {type(data).__name__}")
+    return _from_arrow(data if isinstance(data, pa.Table) else pa.table(data))
+
+
+def _from_arrow(table: Any, file: str | None = None) -> Frame:
+    notes = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    columns = list(zip(table.column_names, map(Column, table.columns), strict=True))
+    return Frame(columns, file, features=notes.get("info", {}).get("features") or {})
+
+
+def _column(cells: Any) -> Column:
+    pa = arrow()
+    # Arrow would turn a column of arrays into lists, and bytes of a file into numbers.
+    if not isinstance(next(iter(cells), None), np.ndarray):
+        try:
+            held = pa.array(cells, from_pandas=True)
+            return Column(held if isinstance(held, pa.ChunkedArray) else pa.chunked_array([held]))
+        except (pa.ArrowException, OverflowError):
+            pass
+    plain = (None if isinstance(cell, float) and cell != cell else cell for cell in cells)
+    return Column(np.fromiter(plain, object, len(cells)))
+
+
+def _refuse_options(delimiter: str | None, header: Sequence[str] | None) -> None:
+    if delimiter is not None or header is not None:
+        raise ValueError("delimiter and header are only for files of delimited text")
