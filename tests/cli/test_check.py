@@ -1,9 +1,13 @@
+import re
 import shutil
 from pathlib import Path
+
+import numpy as np
 
 import feedline as fl
 from feedline import transforms as T
 from support.images import encode, picture
+from support.layouts import make, write
 from support.records import image_record, write_rec
 
 
@@ -84,3 +88,49 @@ def test_tables(feedline, tmp_path):
     assert [error["line"] for error in result["damaged"]] == [4]
     assert [[copy["line"] for copy in group] for group in result["duplicates"]] == [[1, 5]]
     assert result["label_faults"] == []
+
+
+def test_all_splits_of_an_export(feedline, tmp_path):
+    images = {
+        f"images/{name}.jpg": encode(picture(20, 40, seed))
+        for name, seed in [("train/a", 0), ("train/b", 1), ("val/c", 1), ("val/d", 2)]
+    }
+    labels = {
+        "train/a": "0 .9 .5 .5 .5",
+        "train/b": "0 .5 .5 .5 .5\n1 .5 .5 .2 .2",
+        "train/gone": "",
+        "val/c": "7 .5 .5 .5 .5",
+        "val/d": "1 .5 .5 .5 .5",
+    }
+    write(tmp_path / "d", images | {f"labels/{name}.txt": text for name, text in labels.items()})
+    write(
+        tmp_path / "d",
+        {"images/val/e.jpg": images["images/train/a.jpg"], "classes.txt": "cat\nowl"},
+    )
+    result = feedline("check", "d", "--json")
+    found = result.json
+    assert (result.code, found["damaged"][0]["line"]) == (1, 1)
+    assert [names(found[kind]) for kind in ("damaged", "label_faults", "unpaired")] == [
+        ["c.txt"],
+        ["a.jpg"],
+        ["gone.txt"],
+    ]
+    assert list(map(names, found["in_two_splits"])) == [["a.jpg", "e.jpg"]]
+    counts = {s: [each["count"] for each in of["classes"]] for s, of in found["splits"].items()}
+    assert counts == {"train": [2, 1], "val": [0, 1]}
+    assert re.search(r"cat +2 +0", feedline("check", "d").out)
+
+
+def test_masks(feedline, tmp_path):
+    masks = {"a": np.full((8, 12), 255), "b": np.full((8, 12), 2), "stray": np.zeros((8, 12))}
+    make(tmp_path / "d", "images/a.jpg", "images/b.jpg", "images/c.jpg")
+    write(tmp_path / "d", {f"masks/{name}.png": mask for name, mask in masks.items()})
+    found = feedline("check", "d", "-o", "classes=['sky', 'road']", "--json").json
+    assert [names(found[kind]) for kind in ("damaged", "label_faults", "unpaired")] == [
+        ["c.jpg"],
+        ["b.jpg"],
+        ["stray.png"],
+    ]
+    assert found["label_faults"][0]["cause"] == "its mask holds 2, and the classes go from 0 to 1"
+    for command in ("info", "preview"):
+        assert feedline(command, "d").code == 0

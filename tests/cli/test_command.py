@@ -102,7 +102,7 @@ def test_nothing_is_written_among_the_images(feedline, copy, monkeypatch):
 
 def test_the_root_of_coco_is_not_silently_a_folder_of_classes(feedline, tmp_path):
     root = write_folder(tmp_path / "coco", 2, ["train2017", "val2017"])
-    assert "are splits, not classes" in feedline("info", root).err
+    assert "-o split=train2017" in feedline("info", root).err
     (root / "annotations").mkdir()
     (file := root / "annotations" / "instances_train2017.json").touch()
     assert f"write {file}" in feedline("info", root).err

@@ -42,10 +42,8 @@ def hints(result):
 
 def test_a_folder_of_splits_is_refused_with_a_path_that_works(feedline, tmp_path):
     root = write_folder(tmp_path / "my data", 4, ["train/a", "train/b", "val/a", "val/b"])
-    one, both = hints(feedline("info", root))
-    assert one == [str(root / "train")]
-    assert feedline("info", *one).err == ""
-    assert feedline("info", root, *both, "--json").json["samples"] == 4
+    (one,) = hints(feedline("info", root))
+    assert 'split="train")' in feedline("info", *one, "--json").json["python"]
 
 
 def test_the_classes_of_another_split_can_be_given(feedline, tmp_path):

@@ -74,7 +74,9 @@ def test_imagenets_folders_open(tmp_path):
 )
 def test_a_root_of_splits_is_refused(tmp_path, splits, below):
     classes(tmp_path, *(split + below for split in splits))
-    cause = refusal(fl.open, tmp_path, "are splits, not classes")
+    source = pasted(refusal(fl.open, tmp_path, "the splits"), "fl.open")
+    assert source.keys[0].startswith(str(tmp_path / splits[0]))
+    cause = refusal(fl.ImageFolder, tmp_path, "are splits, not classes")
     assert pasted(cause, "fl.ImageFolder").root == tmp_path / splits[0]
     assert fl.ImageFolder(tmp_path, **pasted(cause, "classes=")).classes == sorted(splits)
     refusal(fl.ImageFolder, tmp_path, "are splits", classes="text")
@@ -99,7 +101,7 @@ def test_a_root_that_is_too_high_is_refused(tmp_path):
 
 def test_images_and_masks_are_no_classes(tmp_path):
     cause = refusal(fl.ImageFolder, make(tmp_path, "images/1.jpg", "masks/1.png"), "their masks")
-    assert len(pasted(cause, "fl.Coco")) == 1
+    assert len(pasted(cause, "fl.open")) == 1
 
 
 def test_a_folder_with_files_but_no_image_is_refused(tmp_path):
@@ -181,8 +183,7 @@ def test_a_flat_test_folder_opens_beside_a_training_folder(tmp_path):
         {"README.txt": "a.jpg 1", "LICENSE": "MIT", "notes.txt": "Taken in May\n1 2 3\n"},
         {"a.txt": "a red kite over a field", "b.txt": "Sunset"},
         {"a.json": '{"url": "https://a.example/a.jpg", "width": 12, "caption": "a kite"}'},
-        {"metadata.csv": "file_name,text\na.jpg,a kite\n"},
-        {"metadata.jsonl": '{"file_name": "a.jpg", "text": "a kite"}\n'},
+        {"captions.csv": "file_name,text\na.jpg,a kite\n"},
         {"sizes.csv": "file,width,height,url\na.jpg,12,8,https://a.example/\n"},
         {"files.txt": "a.jpg\nb.jpg\n", "sums.txt": f"{'0f' * 16}  a.jpg\n"},
         {"classes.txt": "cat\ndog\n", "../other.csv": "a.jpg,1\n", "../val.csv": "a.jpg,1\n"},
@@ -211,7 +212,7 @@ def test_files_that_hold_no_labels_are_passed_over(tmp_path, texts):
 )
 def test_unused_annotations_are_named(tmp_path, name, text):
     write(root := make(tmp_path / "train", "a.jpg", "b.jpg"), {name: text})
-    cause = refusal(fl.open, root, name.removeprefix("../"))
+    cause = refusal(fl.ImageFolder, root, name.removeprefix("../"))
     assert fl.open(root, **pasted(cause, "classes=")).labels.tolist() == [0, 0]
     assert len(unchecked_folder(root)) == 2
 

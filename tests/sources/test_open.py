@@ -156,8 +156,11 @@ def test_classes_that_are_not_of_these_labels(tmp_path):
 def test_files_of_several_splits_are_refused(tmp_path, kind, suffix):
     for name in ("train-0", "train-1", "test-0"):
         WRITERS.get(kind, lambda path: path.write_text("1,2\n"))(tmp_path / f"{name}.{suffix}")
-    with pytest.raises(fl.DataError, match=r"test-0\.\w+ and train-0\.\w+ belong to") as caught:
+    with pytest.raises(fl.DataError, match='split="train"'):
         fl.open(tmp_path)
+    assert len(fl.open(tmp_path, split="train")) == 2 * len(fl.open(tmp_path, split="test"))
+    with pytest.raises(fl.DataError, match=r"test-0\.\w+ and train-0\.\w+ belong to") as caught:
+        getattr(fl, kind)(tmp_path)
     pattern = f"{tmp_path}/train-*.{suffix}"
     assert f'"{pattern}"' in caught.value.cause
     assert 3 * len(fl.open(pattern)) == 2 * len(fl.open(tmp_path / "*"))

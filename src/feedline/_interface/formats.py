@@ -25,6 +25,7 @@ from feedline._sources.records.recordio_writer import (
 from feedline._sources.sharded.shards import KIND, Shards
 from feedline._sources.sharded.webdataset import is_tar_name
 from feedline._sources.spelling import literal
+from feedline._sources.splits import SplitNeeded, splits_in
 from feedline._sources.stored_values import stored_pictures
 from feedline._sources.tables import unpacked
 from feedline._sources.tables.as_images import AsImages
@@ -48,6 +49,7 @@ __all__ = [
     "RowTable",
     "Shards",
     "SparseRows",
+    "SplitNeeded",
     "Undecodable",
     "all_cores",
     "as_file",
@@ -65,6 +67,7 @@ __all__ = [
     "pillow",
     "read_lines",
     "read_record",
+    "splits_in",
     "stored_pictures",
     "to_pillow",
     "unchecked_folder",

@@ -27,7 +27,6 @@ def on_host(array: Any) -> NDArray[Any]:
 def as_picture(image: Any, channels_last: bool, steps: Sequence[Node]) -> Image.Image:
     """`steps` made the image. What they did to the meaning of its numbers is undone."""
     pixels = on_host(image)
-    pixels = pixels[0] if pixels.ndim == 4 else pixels  # a clip shows its first picture
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     elif not channels_last:
@@ -36,6 +35,16 @@ def as_picture(image: Any, channels_last: bool, steps: Sequence[Node]) -> Image.
         pixels = _levels(np.nan_to_num(pixels.astype(np.float32)), steps).round().astype(np.uint8)
     picture = to_pillow(pixels).convert("RGBA")
     return Image.alpha_composite(Image.new("RGBA", picture.size, _BEHIND_ALPHA), picture)
+
+
+def stretched(raster: NDArray[Any], channels_last: bool) -> Image.Image:
+    """The first band as grey, or the first three as colours, over their whole range."""
+    bands = raster if channels_last else raster.transpose(1, 2, 0)
+    bands = bands[..., : 3 if bands.shape[2] > 2 else 1].astype(np.float64)
+    known = bands[np.isfinite(bands)]
+    least, most = (known.min(), known.max()) if known.size else (0, 0)
+    levels = np.nan_to_num((bands - least) * 255 / (most - least or 1)).clip(0, 255)
+    return to_pillow(levels.round().astype(np.uint8))
 
 
 def _levels(values: NDArray[Any], steps: Sequence[Node]) -> NDArray[Any]:

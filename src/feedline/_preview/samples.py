@@ -2,20 +2,27 @@
 
 import collections
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from feedline._data.batch import Batch
+from feedline._fields.collation import is_numeric
 from feedline._fields.image import Image
 from feedline._fields.kind import Kind
 from feedline._fields.mask import Mask
-from feedline._fields.objects import Boxes, Keypoints
-from feedline._preview.pixels import as_picture, on_host
-from feedline._preview.tile import Tile
+from feedline._fields.objects import Boxes, Keypoints, PerObject
+from feedline._fields.raster import Raster
+from feedline._fields.values import Label, Text, Value
+from feedline._preview.pixels import as_picture, on_host, stretched
+from feedline._preview.tile import Tile, painted
 from feedline._sources.base import Source
 from feedline._sources.class_names import class_names
+from feedline._sources.column_names import role_of
+from feedline.transforms import ConvertBoundingBoxFormat
+from feedline.transforms._base import Node
 from feedline.transforms._recipe import Phase
 
 _SHOWN = ("image", "boxes", "labels", "masks", "keypoints", "segmentation")
@@ -24,55 +31,128 @@ _MOST_VALUES = 4
 
 def tiles_of(
     batch: Batch, count: int, source: object, phase: Phase, channels_last: bool
-) -> Iterator[Tile]:
-    """Each view of the first `count` real rows. `phase` has the transforms that made them."""
-    classes = class_names(source)
-    roles = _roles(batch, getattr(source, "schema", None) or {})
+) -> Iterator[list[Tile]]:
+    """The tiles of each of the first `count` real rows, which `phase` has made."""
+    classes, schema = class_names(source), getattr(source, "schema", None) or {}
+    roles = _roles(batch, schema)
+    others = [n for n, kind in schema.items() if kind._is_picture and n not in roles.values()]
     trunk = list(phase.trunk.leaves())
     indices = on_host(batch.indices).tolist()
     for row, index in enumerate(indices[: min(count, len(indices) - batch.pad)]):
-        title, origin = _title(batch, row, classes), _origin(source, index)
+        title, origin = _title(batch, row, schema, classes), _origin(source, index)
+        tiles = []
         for view, chain in enumerate(phase.views or [None]):
             steps = trunk if chain is None else [*trunk, *chain.leaves()]
-            fields = {
-                role: (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
-                for role, name in roles.items()
+            own = {
+                name: (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
+                for name in [*roles.values(), *others]
             }
-            picture = as_picture(fields.pop("image"), channels_last, steps)
-            annotations = {name: on_host(field) for name, field in fields.items()}
-            if np.ndim(annotations.get("segmentation", 0)) == 3:
-                annotations["segmentation"] = annotations["segmentation"][0]
-            labels = annotations["labels"].tolist() if "labels" in annotations else []
-            names = [_name(label, classes) for label in labels]
-            caption = title or _tally(names) or ("no objects" if "labels" in annotations else "")
             view_name = phase.names[view] if phase.names else f"view {view}"
             note = origin if chain is None else f"{view_name}: {origin}"
-            yield Tile(picture, caption, note, names, **annotations)
+            for name in [roles["image"], *others]:
+                first, *later = _frames(schema.get(name), own[name], channels_last, steps)
+                if name == roles["image"]:
+                    shown = {role: own[field] for role, field in roles.items() if role != "image"}
+                    tiles.append(_annotated(Tile(first, title, note), shown, steps, classes))
+                else:
+                    tiles.append(Tile(first, name, note))
+                tiles += [Tile(frame, f"{name}, last frame", note) for frame in later]
+        yield tiles
+
+
+def _frames(kind: Kind | None, value: Any, channels_last: bool, steps: list[Node]) -> list[Any]:
+    """A picture, or a clip's first and last."""
+    pixels, is_mask = on_host(value), isinstance(kind, Mask)
+    if isinstance(kind, Mask) and kind.per_object:
+        numbers = np.arange(1, len(pixels) + 1)[:, None, None]
+        pixels = np.max((pixels != 0) * numbers, axis=0, initial=0)
+    frames = pixels[[0, -1]] if pixels.ndim == 4 - is_mask else [pixels]
+    if is_mask:
+        return list(map(painted, frames))
+    if isinstance(kind, Raster):
+        return [stretched(frame, channels_last) for frame in frames]
+    return [as_picture(frame, channels_last, steps) for frame in frames]
+
+
+def _annotated(
+    tile: Tile, fields: dict[str, Any], steps: list[Node], classes: Mapping[int, str]
+) -> Tile:
+    drawn: dict[str, Any] = {role: on_host(field) for role, field in fields.items()}
+    if np.ndim(drawn.get("segmentation", 0)) == 3:
+        drawn["segmentation"] = drawn["segmentation"][0]
+    if "boxes" in drawn:
+        drawn["boxes"] = _corners(drawn["boxes"], steps, tile.picture.size)
+    if np.ndim(drawn.get("keypoints", 0)) == 2:  # those of the whole picture
+        drawn["keypoints"] = drawn["keypoints"][None]
+    names = (
+        [_name(label, classes) for label in drawn["labels"].tolist()] if "labels" in drawn else []
+    )
+    caption = tile.caption or _tally(names) or ("no objects" if "labels" in drawn else "")
+    if "labels" in drawn and drawn["labels"].dtype.kind not in "biuf":
+        drawn["labels"] = np.unique(names, return_inverse=True)[1]
+    return replace(tile, caption=caption, names=names, **drawn)
+
+
+def _corners(boxes: Any, steps: list[Node], size: tuple[int, int]) -> Any:
+    """Undoes the format in which the recipe delivers them."""
+    last = next((s for s in reversed(steps) if isinstance(s, ConvertBoundingBoxFormat)), None)
+    if last is None:
+        return boxes
+    starts, ends = np.split(boxes.reshape(-1, 4) * (size * 2 if last.relative else 1), 2, axis=1)
+    if last.format != "xyxy":
+        starts = starts - ends / 2 * (last.format == "cxcywh")
+        ends = starts + ends
+    return np.hstack([starts, ends])
 
 
 def _roles(batch: Batch, schema: Mapping[str, Kind]) -> dict[str, str]:
-    """For each thing that a tile shows, the field that has it."""
-    roles = {name: name for name in _SHOWN if name in batch}
-    for name, kind in schema.items():
-        if isinstance(kind, Mask):
-            roles.setdefault("masks" if kind.per_object else "segmentation", name)
-        elif isinstance(kind, Image | Boxes | Keypoints):
-            roles.setdefault(type(kind).__name__.lower(), name)
+    """For each thing that the first tile shows, the field that has it."""
+    roles = {
+        name: name for name in _SHOWN if name in batch and not isinstance(schema.get(name), Label)
+    }
+    pictures = [name for name, kind in schema.items() if kind._is_picture]
+    for name in sorted(pictures, key=lambda name: not isinstance(schema[name], Image))[:1]:
+        roles.setdefault("image", name)
     if "image" not in roles:
         raise ValueError(f"a preview needs images, and the batch has {', '.join(batch.fields)}")
+    for name, kind in schema.items():
+        if isinstance(kind, Mask) and name != roles["image"]:
+            roles.setdefault("masks" if kind.per_object else "segmentation", name)
+        elif isinstance(kind, Boxes | Keypoints):
+            roles.setdefault(type(kind).__name__.lower(), name)
+        elif isinstance(kind, PerObject) and role_of(name) == "label":
+            roles.setdefault("labels", name)
     return roles
 
 
-def _title(batch: Batch, row: int, classes: Mapping[int, str]) -> str:
-    if "label" not in batch.fields:
-        return str(batch.text[row]) if "text" in batch.fields else ""
-    if isinstance(label := batch.label[row], str):
-        return label
-    values = on_host(label)
+def _title(batch: Batch, row: int, schema: Mapping[str, Kind], classes: Mapping[int, str]) -> str:
+    """The label or else the text, and then the other fields that the user has declared."""
+    kinds = {name: kind for name, kind in schema.items() if type(kind) in (Label, Text, Value)}
+    main = next((name for name in ("label", "text") if name in batch.fields), None)
+    parts = []
+    for name in dict.fromkeys([main, *kinds] if main else kinds):
+        kind, value = kinds.get(name), batch[name][row]
+        own = (
+            dict(enumerate(kind.classes))
+            if isinstance(kind, Label) and isinstance(kind.classes, tuple)
+            else {}
+        )
+        text = _in_words(value, kind, own or (classes if name == "label" else {}))
+        parts.append(text if name == main or isinstance(kind, Text) else f"{name} {text}")
+    return "; ".join(parts)
+
+
+def _in_words(value: Any, kind: Kind | None, classes: Mapping[int, str]) -> str:
+    if not is_numeric(value):
+        return str(value)
+    values = on_host(value)
+    if isinstance(kind, Label) and kind.multi:
+        return ", ".join(_name(label, classes) for label in values.nonzero()[0].tolist()) or "none"
     if values.ndim == 0:
         return _name(values.item(), classes)
     values = values.ravel()
-    if values.dtype.kind == "f" and np.all(values >= 0) and np.isclose(values.sum(), 1):
+    is_fraction = values.dtype.kind == "f" and not isinstance(kind, Value)
+    if is_fraction and np.all(values >= 0) and np.isclose(values.sum(), 1):
         # Shares of classes, as MixUp makes them. Smoothing gives every class a little.
         floor = values.min() if len(values) > 2 else 0
         top = [label for label in (-values).argsort()[:2].tolist() if values[label] > floor]
@@ -96,6 +176,8 @@ def _origin(source: object, index: int) -> str:
     if not isinstance(source, Source):
         return f"sample {index}"
     place = source._error(index, "")
+    if place.line is not None and place.record is not None:  # a table's row, and its picture
+        return PurePath(str(place.record)).name
     if place.record is not None:
         return f"record {place.record}"
     return PurePath(place.path).name if place.path else f"sample {index}"

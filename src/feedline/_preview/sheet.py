@@ -25,15 +25,15 @@ _PAPER, _INK, _FAINT_INK = "#ffffff", "#1a1a1a", "#6e6e6e"
 def contact_sheet(
     batch: Batch, source: object, phase: Phase, layout: str, count: int, columns: int | None
 ) -> Image.Image:
-    """`phase` has the transforms that made the batch. The views of a sample stand side by side."""
+    """`phase` has the transforms that made the batch. The tiles of a sample stand side by side."""
     if "image" in batch and "original_size" not in batch:  # arrays that went through no transform
         layout = "NHWC" if np.shape(batch.image)[-1] <= MAX_CHANNELS else "NCHW"
-    tiles = list(
+    samples = list(
         tiles_of(batch, _checks.integer("count", count, 1), source, phase, layout == "NHWC")
     )
-    if not tiles:
+    if not samples:
         raise ValueError("there is nothing to preview: the next batch holds only filler")
-    views = max(len(phase.views), 1)
+    tiles, views = [tile for own in samples for tile in own], len(samples[0])
     if columns is None:
         columns = _usual_columns(len(tiles) // views, views)
     return _laid_out(tiles, min(_checks.integer("columns", columns, 1) * views, len(tiles)))

@@ -48,7 +48,7 @@ class Tile:
         if self.boxes is not None:
             self._draw_boxes(draw, np.clip(self.boxes.reshape(-1, 4) * scale, 0, size * 2), size[0])
         for number, points in enumerate(() if self.keypoints is None else self.keypoints):
-            for x, y in (points[points[:, 2] > 0, :2] * scale).tolist():
+            for x, y in (points[(points[:, 2:] > 0).all(axis=1), :2] * scale).tolist():
                 draw.ellipse((x - 3, y - 3, x + 3, y + 3), self._colour_of(number), "black")
         return image
 
@@ -75,7 +75,18 @@ class Tile:
                 draw.text((left + 2, top), text, "black", font(11))
 
     def _colour_of(self, number: int) -> tuple[int, ...]:
-        return _colour(number if self.labels is None else self.labels[number].item())
+        return _colour(
+            number
+            if self.labels is None or number >= len(self.labels)
+            else self.labels[number].item()
+        )
+
+
+def painted(mask: NDArray[Any]) -> Image.Image:
+    """With the colour of each class, and black for the background and for what is ignored."""
+    values, places = np.unique(mask, return_inverse=True)
+    colours = [(0, 0, 0) if value in _UNPAINTED else _colour(value) for value in values.tolist()]
+    return Image.fromarray(np.array(colours, np.uint8)[places.reshape(mask.shape)])
 
 
 @functools.cache

@@ -16,7 +16,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from feedline._runtime.stamps import CHANGED, LocalStamp, RemoteStamp, Stamp, StampedFile
 
@@ -77,7 +77,7 @@ class _Directory:
         return _recently_inflated(self, name)[start:end]
 
     @contextlib.contextmanager
-    def at_data(self, member: zipfile.ZipInfo) -> Iterator[io.BufferedReader]:
+    def at_data(self, member: zipfile.ZipInfo) -> Iterator[BinaryIO]:
         # A file of its own, since threads and forked processes would share one's position.
         with _reading(), io.BufferedReader(StampedFile(self.archive, self.stamp)) as file:
             file.seek(member.header_offset)

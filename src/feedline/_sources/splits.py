@@ -46,7 +46,9 @@ def chosen_split(splits: Collection[str], wanted: str | None, path: str, call: s
                 return found[0]
     if not any(splits):
         raise DataError("it has no splits; leave split out, and divide it with fl.split", path)
-    ordered = sorted(splits, key=lambda name: splits_in(name) != {"train"})
+    ordered = sorted(
+        splits, key=lambda name: (splits_in(name) != {"train"}, "train" not in splits_in(name))
+    )
     has = f"the splits {literal(ordered)}"
     fault = f"it has {has}" if wanted is None else f"it has no split {wanted!r}, only {has}"
     line = f"fl.{call}({literal(path)}, split={literal(ordered[0])})"

@@ -21,6 +21,7 @@ _CONTENTS = {
     "indexes": "indexes of containers and tables",
     "unpacked": "unpacked copies of compressed tables",
     "pictures": "pictures kept by T.Cache",
+    "remote": "copies of parts of remote files",
 }
 _OURS = re.compile(rf"({'|'.join(_CONTENTS)})-v\d+")
 _BLOCK = 512

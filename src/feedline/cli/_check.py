@@ -1,16 +1,19 @@
 """`feedline check`."""
 
+import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
 
-from feedline import DataError
-from feedline._interface.formats import SparseRows
+from feedline import DataError, Mask
+from feedline._interface.formats import SparseRows, splits_in
 from feedline._interface.support import Ints
 from feedline.cli import _label_faults, _terminal
+from feedline.cli._balance import class_counts
 from feedline.cli._data import Data, Options, Paths
 from feedline.cli._failures import FAULTS_FOUND, described
 from feedline.cli._sweep import Part, Sweep
@@ -23,6 +26,20 @@ class _Findings(NamedTuple):
     indices: Ints
     digests: Any
     label_faults: list[DataError]
+    # The distinct values of each sample's mask.
+    mask_values: list[Ints]
+
+
+class _Report(NamedTuple):
+    """Of one split."""
+
+    data: Data
+    parts: list[_Findings]
+    damaged: list[DataError]
+    label_faults: list[DataError]
+    unpaired: list[DataError]
+    duplicates: list[list[DataError]]
+    classes: list[dict[str, Any]]
 
 
 def check(
@@ -34,60 +51,127 @@ def check(
     ] = 20,
     as_json: Json = False,
 ) -> None:
-    """Decode everything, and list damaged files, exact duplicates and label faults.
+    """Decode everything, and list damage, label faults, duplicates and leaks between splits.
 
     It also stores the seek marks that make the first epoch fast. Exits with 1 if it finds faults.
     """
-    data = Data.open(paths, option)
-    source, sweep = data.source, Sweep(data.source, "Checking")
-    parts = list(sweep.map(_examine, np.arange(len(source))))
-    groups = _duplicates(parts)
-    faults = [fault for part in parts for fault in part.label_faults]
-    if data.has_images:
-        faults += _label_faults.of_whole(data, groups)
-    duplicates = [
-        [source._error(index, "it is a duplicate") for index in group] for group in groups
-    ]
-    passed = not (sweep.errors or faults or (strict and duplicates))
+    reports = {split: _report(data) for split, data in Data.of_each_split(paths, option).items()}
+    damaged, faults, unpaired, duplicates = (
+        [finding for report in reports.values() for finding in getattr(report, kind)]
+        for kind in ("damaged", "label_faults", "unpaired", "duplicates")
+    )
+    unpaired = list({str(error): error for error in unpaired}.values())  # splits share folders
+    leaks = _leaks(reports)
+    samples = sum(len(report.data.source) for report in reports.values())
+    passed = not (damaged or faults or unpaired or leaks or (strict and duplicates))
 
     if as_json:
         _terminal.emit(
             {
-                "samples": len(source),
+                "samples": samples,
                 "passed": passed,
-                "damaged": list(map(described, sweep.errors)),
+                "damaged": list(map(described, damaged)),
                 "label_faults": list(map(described, faults)),
+                "unpaired": list(map(described, unpaired)),
                 "duplicates": [list(map(described, group)) for group in duplicates],
+                "in_two_splits": [list(map(described, group)) for group in leaks],
+                "splits": {
+                    split: {"samples": len(report.data.source), "classes": report.classes}
+                    for split, report in reports.items()
+                },
             }
         )
     else:
         found = [
-            counted(len(sweep.errors), "damaged", "damaged"),
+            counted(len(damaged), "damaged", "damaged"),
             counted(len(faults), "label fault"),
-            counted(sum(len(group) - 1 for group in groups), "duplicate"),
+            counted(sum(len(group) - 1 for group in duplicates), "duplicate"),
+            *[f"{len(unpaired):,} without a partner"] * bool(unpaired),
+            *[f"{len(leaks):,} in two splits"] * (len(reports) > 1),
         ]
         say(
-            f"Checked {counted(len(source), 'sample')}: {', '.join(found)}",
+            f"Checked {counted(samples, 'sample')}: {', '.join(found)}",
             "bold green" if passed else "bold red",
         )
-        _list("Damaged", sweep.errors, show)
+        _list("Damaged", damaged, show)
         _list("Label faults", faults, show)
+        _list("Without a partner", unpaired, show)
+        _list("In two splits", [_in_words(group, show) for group in leaks], show)
         _list("Duplicates", [_in_words(group, show) for group in duplicates], show)
+        _show_splits(reports, show)
     if not passed:
         raise typer.Exit(FAULTS_FOUND)
 
 
-def _examine(part: Part) -> _Findings:
-    sizes = None
-    if "image" not in part.source.schema.pictures:
+def _report(data: Data) -> _Report:
+    source, sweep = data.source, Sweep(data.source, f"Checking {data.split or ''}".strip())
+    parts = list(sweep.map(functools.partial(_examine, data.classes), np.arange(len(source))))
+    groups = _duplicates(parts)
+    faults = [fault for part in parts for fault in part.label_faults]
+    labels = [values for part in parts for values in part.mask_values] or None
+    if data.has_images:
+        faults += _label_faults.of_whole(data, groups)
+        labels = labels or source.labels
+    return _Report(
+        data,
+        parts,
+        sweep.errors,
+        faults,
+        list(getattr(data.opened, "_unpaired", list)()),
+        [[source._error(index, "it is a duplicate") for index in group] for group in groups],
+        class_counts(labels, data.classes),
+    )
+
+
+def _examine(classes: Collection[int], part: Part) -> _Findings:
+    schema, sizes = part.source.schema, None
+    if "image" not in schema.pictures:
         fields = part.stored.values()
         contents = [[_row(field, row) for field in fields] for row in range(len(part.indices))]
     else:
         images, sizes = part.verified_images()
         contents = [[_content(image)] for image in images]
     digests = b"".join(map(_digest, contents))
-    faults = list(_label_faults.of_samples(part, sizes))
-    return _Findings(part.indices, np.frombuffer(digests, _DIGEST), faults)
+    faults, values = list(_label_faults.of_samples(part, sizes)), []
+    maps = [name for name, kind in schema.items() if type(kind) is Mask and not kind.per_object]
+    # Beside a Label, the classes are the whole picture's.
+    for name in () if "label" in schema else maps[:1]:
+        values = part.classes_in(name)
+        faults += _label_faults.of_masks(part, name, values, classes)
+    return _Findings(part.indices, np.frombuffer(digests, _DIGEST), faults, values)
+
+
+def _leaks(reports: dict[str, _Report]) -> list[list[DataError]]:
+    """The samples that are in two splits. trainval is meant to hold those of train and val."""
+    found: dict[bytes, dict[str, int]] = {}
+    for split, report in reports.items() if len(reports) > 1 else ():
+        for part in report.parts:
+            for digest, index in zip(part.digests.tolist(), part.indices.tolist(), strict=True):
+                found.setdefault(digest, {}).setdefault(split, index)
+    return [
+        [reports[split].data.source._error(at, f"it is in {split}") for split, at in homes.items()]
+        for homes in found.values()
+        if any(splits_in(a).isdisjoint(splits_in(b)) for a, b in itertools.combinations(homes, 2))
+    ]
+
+
+def _show_splits(reports: dict[str, _Report], show: int) -> None:
+    for split, report in reports.items():
+        if count := getattr(report.data.opened, "_unannotated", 0):
+            say(f"{split or 'It'} has {counted(count, 'image')} without a file of labels", "dim")
+    if len(reports) < 2:
+        return
+    counts = [{entry["label"]: entry for entry in report.classes} for report in reports.values()]
+    names = {label: entry["name"] for own in counts for label, entry in own.items()}
+    rows = [
+        (label, names[label] or "", *(f"{own.get(label, {}).get('count', 0):,}" for own in counts))
+        for label in sorted(names)
+    ]
+    if 0 < show < len(rows):
+        rows[show:] = [("", f"and {len(rows) - show:,} more", *[""] * len(counts))]
+    heading("Classes in each split")
+    total = ("", "samples", *(f"{len(report.data.source):,}" for report in reports.values()))
+    _terminal.table([total, *rows], "rl" + "r" * len(reports), ["", "", *reports])
 
 
 def _row(field: Any, row: int) -> bytes:

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline import DataError, ImageFolder, Source
+from feedline import DataError, Files, ImageFolder, Source, Voc, Yolo
 from feedline import open as open_source
-from feedline._interface.formats import class_names
+from feedline._interface.formats import SplitNeeded, class_names
 from feedline._interface.support import Ints, plain
 from feedline.cli import _options, _terminal
 
@@ -51,6 +51,22 @@ class Data:
             source = opened._adapted(images=True)
         return cls(path, options, opened, source)
 
+    @classmethod
+    def of_each_split(
+        cls, paths: Sequence[str], settings: Sequence[str] | None
+    ) -> dict[str, "Data"]:
+        """All splits if there are some and none was chosen, or else the data under ""."""
+        try:
+            return {"": cls.open(paths, settings)}
+        except SplitNeeded as error:
+            if not error.splits:
+                raise
+            return {s: cls.open(paths, [*(settings or ()), f"split={s!r}"]) for s in error.splits}
+
+    @property
+    def split(self) -> str | None:
+        return next((str(option.value) for option in self.options if option.name == "split"), None)
+
     @property
     def has_images(self) -> bool:
         return "image" in self.source.schema.pictures
@@ -66,6 +82,8 @@ class Data:
     def require_outside(self, output: Path, argument: str) -> None:
         """A new file or folder among the images would be a sample or a class from then on."""
         root = self.opened.root if isinstance(self.opened, ImageFolder) else None
+        if isinstance(self.opened, Files | Voc | Yolo):
+            root = Path(self.opened.keys[0]).parent
         if isinstance(root, Path) and output.resolve().is_relative_to(root.resolve()):
             raise typer.BadParameter(
                 f"{plain(output)} would become part of the data; choose a place outside "

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline import DataError, ImageFolder
+from feedline import Boxes, DataError, ImageFolder
 from feedline._interface.engine import EncodedImages, StoredBoxes
 from feedline._interface.formats import SparseRows, literal
-from feedline._interface.support import without_secrets
+from feedline._interface.support import files, without_secrets
 from feedline.cli import _terminal
 from feedline.cli._balance import class_counts
 from feedline.cli._data import Data, Options, Paths
@@ -53,7 +53,7 @@ def info(
 def _outline(part: Part) -> tuple[dict[str, str], Any]:
     """The fields, and for each image its height, its width and whether it is a baseline JPEG."""
     schema = part.source.schema
-    fields = {name: _kind(part.stored[name], name in schema.pictures) for name in schema}
+    fields = {name: _kind(_column(part, name), name in schema.pictures) for name in schema}
     if not schema.pictures:
         return fields, None
     images = part.opened()._image.pictures
@@ -63,6 +63,11 @@ def _outline(part: Part) -> tuple[dict[str, str], Any]:
         baseline[list(images.others)] = False
     fields["image"] = "encoded" if encoded else "uint8"
     return fields, np.stack([images.heights, images.widths, baseline], axis=1)
+
+
+def _column(part: Part, name: str) -> Any:
+    kind, stored = part.source.schema[name], part.stored[name]
+    return kind._prepared(name, stored) if isinstance(kind, Boxes) else stored
 
 
 def _kind(field: Any, is_picture: bool) -> str:
@@ -103,7 +108,10 @@ def _classes(data: Data) -> list[dict[str, Any]]:
 
 def _python(data: Data, sizes: dict[str, Any] | None) -> list[str]:
     # For the other sources, fl.open does work of its own, such as finding MNIST's labels.
-    opener = "ImageFolder" if type(data.opened) is ImageFolder else "open"
+    is_plain = type(data.opened) is ImageFolder and str(data.opened.root) == files.locate(
+        "path", data.path
+    )
+    opener = "ImageFolder" if is_plain else "open"
     path = data.path
     path = without_secrets(path) if isinstance(path, str) else list(map(without_secrets, path))
     arguments = [literal(path), *(f"{option.name}={option.python}" for option in data.options)]

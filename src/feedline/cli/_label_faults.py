@@ -1,12 +1,13 @@
 """Labels that load without an error, but cannot be meant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from feedline import DataError, TensorBatch
 from feedline._interface.engine import StoredBoxes
+from feedline._interface.formats import splits_in
 from feedline._interface.support import Ints
 from feedline.cli._balance import class_counts
 from feedline.cli._data import Data
@@ -14,6 +15,8 @@ from feedline.cli._sweep import Part
 
 # Annotation tools round, and disagree on whether the last pixel belongs to a box.
 _BOX_SLACK = 1.0
+# The usual values of pixels that a loss leaves out.
+_IGNORED = (255, -1, -100)
 
 
 def of_samples(part: Part, sizes: Ints | None) -> Iterator[DataError]:
@@ -25,6 +28,18 @@ def of_samples(part: Part, sizes: Ints | None) -> Iterator[DataError]:
         causes |= _box_causes(boxes, sizes)
     for row, cause in sorted(causes.items()):
         yield part.source._error(int(part.indices[row]), cause)
+
+
+def of_masks(
+    part: Part, name: str, found: list[Ints], classes: Collection[int]
+) -> Iterator[DataError]:
+    """`found` has the values of each sample's mask."""
+    for index, values in zip(part.indices.tolist(), found, strict=True):
+        if classes and (
+            odd := [v for v in values.tolist() if v not in classes and v not in _IGNORED]
+        ):
+            cause = f"its {name} holds {odd[0]}, and the classes go from 0 to {max(classes)}"
+            yield part.source._error(index, cause)
 
 
 def of_whole(data: Data, duplicates: list[list[int]]) -> Iterator[DataError]:
@@ -48,7 +63,8 @@ def of_whole(data: Data, duplicates: list[list[int]]) -> Iterator[DataError]:
     for entry in class_counts(labels, classes):
         if (name := entry["name"]) is None:
             continue
-        if not entry["count"]:
+        # A held-out split is numbered as the training split is, and may lack some of its classes.
+        if not entry["count"] and (data.split is None or "train" in splits_in(data.split)):
             yield DataError(f"the class {name!r} has no samples")
         # Single letters in both cases are the classes of character recognition.
         if len(name) > 1 and (twin := spellings.setdefault(name.strip().casefold(), name)) != name:

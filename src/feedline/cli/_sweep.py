@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from feedline import DataError, Source
+from feedline import DataError, Schema, Source
 from feedline._interface.engine import (
     BatchContext,
     BatchRows,
@@ -58,16 +58,23 @@ class Part:
         part = replace(self, stored=self.stored | {"image": Pictures.of(images)})
         return images, part.rendered(_VERIFYING)["original_size"]
 
+    def classes_in(self, name: str) -> list[Ints]:
+        """The distinct values of each sample's mask."""
+        schema = Schema({name: self.source.schema[name]})
+        return [np.unique(mask) for mask in self.rendered([], schema)[name]]
+
     def opened(self) -> Plan:
         """With the headers of its pictures read."""
         return Executor(self.source.schema).open(self.stored, len(self.indices), self.workers)
 
-    def rendered(self, steps: Sequence[Step]) -> dict[str, Any]:
+    def rendered(self, steps: Sequence[Step], schema: Schema | None = None) -> dict[str, Any]:
         """The fields of a batch, with images as HWC and of any size."""
         output = OutputFormat(channels_last=True, ragged=True)
         rows = BatchRows(self.indices, self.indices)
         context = BatchContext(rows, 0, 0, self.workers, self.source.locate)
-        return Executor(self.source.schema, Recipe(steps), output).run(self.stored, context)
+        return Executor(schema or self.source.schema, Recipe(steps), output).run(
+            self.stored, context
+        )
 
 
 class Sweep:

@@ -21,7 +21,7 @@ _FILE_NAME = re.compile(r'"file_name"\s*:\s*"([^"]+)"')
 _OF_OTHER_TASKS = re.compile(r"(captions|person_keypoints|stuff|panoptic|image_info|labels)_.*")
 
 
-class _ByBaseName(Coco):
+class CocoByFileName(Coco):
     """Label Studio names the images by their place on its server, and exports them without it."""
 
     def _read(self, *arguments: Any) -> list[str]:
@@ -72,7 +72,7 @@ def open_coco(location: str, images: PathLike | None = None, **options: Any) -> 
         name.replace("\\\\", "/").replace("\\/", "/")
         for name in _FILE_NAME.findall(_start(location))[:4]
     ]
-    for source, names in ((Coco, named), (_ByBaseName, list(map(_base_name, named)))):
+    for source, names in ((Coco, named), (CocoByFileName, list(map(_base_name, named)))):
         for place in usual:
             if any(files.offers(posixpath.join(place, name)) for name in names):
                 return source(place, location, **options)

@@ -49,7 +49,8 @@ def open_parquet(locations: list[str], **options: Any) -> Source:
     if not (images and {"key", "status"} <= set(names)):
         return Parquet(locations, **options)
     fields = {"image": images[0]} | ({"text": "caption"} if "caption" in names else {})
-    whole = Parquet(locations, **{"fields": fields} | options)
+    options.setdefault("fields", fields)
+    whole = Parquet(locations, **options)
     return Subset(whole, np.concatenate([_read(file, "status") == "success" for file in locations]))
 
 

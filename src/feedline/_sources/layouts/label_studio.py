@@ -37,7 +37,7 @@ def label_studio(tree: Tree) -> Export | None:
 def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table:
     """Tasks that nobody has annotated are left out. Images are found by their file names."""
     folder = files.locate("root", files.parent(file) if root is None else root)
-    tree, rows = Tree(folder, depth=3), []
+    tree, rows = Tree(folder, depth=3), list[dict[str, Any]]()
     images: dict[str, list[str]] = {}
     for name in tree.images:
         images.setdefault(name.rpartition("/")[2], []).append(name)
@@ -62,7 +62,7 @@ def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table
         fields["label"] = Label(multi=multi)
     if len(fields) == 1:
         raise DataError("none of its tasks is annotated", file)
-    return Table(rows, **{"group_by": False} | fields | options)
+    return Table(rows, group_by=False, **fields | options)
 
 
 def _results(task: Any) -> list[Any] | None:

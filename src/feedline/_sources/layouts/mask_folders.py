@@ -16,6 +16,7 @@ from feedline._fields.image import Image
 from feedline._fields.mask import Mask
 from feedline._runtime import files
 from feedline._sources.class_names import MOST_CLASSES, in_label_order
+from feedline._sources.image_files import ClassNumbers
 from feedline._sources.layouts.matched_files import Files
 from feedline._sources.layouts.palettes import Color, Palette, palette_in
 from feedline._sources.layouts.templates import Template, escaped
@@ -86,7 +87,9 @@ def _pairing(
         marked = (
             f
             for f in own
-            if any(_MASK_SUFFIX.fullmatch(stem_of(n)) for n in spread(folders[f]) + folders[f][1:2])
+            if any(
+                _MASK_SUFFIX.fullmatch(stem_of(n)) for n in [*spread(folders[f]), *folders[f][1:2]]
+            )
         )
         pairs = [(folder, folder) for folder in marked]
     if not pairs:
@@ -155,10 +158,12 @@ def _line(root: str, pairing: _Pairing, kind: str = "Mask", more: str = "") -> s
     return f"fl.Files({literal(root)}, image=fl.Image({image}), mask=fl.{kind}({mask}{more}))"
 
 
-def _opened(tree: Tree, pairing: _Pairing, templates: list[str], **options: Any) -> Files:
-    """`templates` are those of the masks of all splits."""
-    if pairing.mask is None or "mask" in options:
-        return Files(tree.root, **{"image": Image(pairing.image)} | options)
+def _opened(
+    tree: Tree, pairing: _Pairing, templates: list[str], classes: Iterable[str] | None = None
+) -> Files:
+    """`templates` are those of the masks of all splits. `classes` names the masks' values."""
+    if pairing.mask is None:
+        return Files(tree.root, image=Image(pairing.image))
     if pairing.mask.lower().endswith((".jpg", ".jpeg")):
         raise DataError(
             "its masks are JPEG files, whose levels are not exact; to threshold them yourself, "
@@ -170,9 +175,8 @@ def _opened(tree: Tree, pairing: _Pairing, templates: list[str], **options: Any)
     if any(map(_is_painted, spread(masks))):
         palette = palette if palette and palette.colors else _found_colors(tree, pairing, masks)
         colors = palette.colors
-    fields = {"image": Image(pairing.image), "mask": Mask(pairing.mask, colors=colors)}
-    source = Files(tree.root, **fields | options)
-    source.classes = palette.names if palette else []
+    source = Files(tree.root, image=Image(pairing.image), mask=Mask(pairing.mask, colors=colors))
+    source.classes = ClassNumbers(classes).names if classes else palette.names if palette else []
     return source
 
 

@@ -4,8 +4,8 @@ import functools
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,8 @@ Reader = Callable[[Ints, Workers], Any]
 _AT_ONCE = 1024
 
 
-class Coded(NamedTuple):
+@dataclass(frozen=True)
+class Coded:
     """Reads labels. Row i has `values[codes[i]]`, or is bad if `faults` has that code."""
 
     name: str
@@ -47,7 +48,8 @@ class Coded(NamedTuple):
         return self.values[codes]
 
 
-class Numbers(NamedTuple):
+@dataclass(frozen=True)
+class Numbers:
     """Reads columns of numbers. `rows` has each sample's row, unless that is its index."""
 
     columns: list[Any]
@@ -60,7 +62,8 @@ class Numbers(NamedTuple):
         return parts[0] if len(parts) == 1 else np.stack(parts, axis=1)
 
 
-class FromFiles(NamedTuple):
+@dataclass(frozen=True)
+class FromFiles:
     """Reads a field that is no picture from a file for each sample: text, JSON or .npy."""
 
     name: str
@@ -147,10 +150,10 @@ def declared(call: str, fields: Mapping[str, Any], classes: Iterable[str] | None
     for name in fields:
         require_free_name(name)
     kinds: dict[str, Any] = dict(Schema(fields))
-    if classes is not None and (name := first_label(kinds)):
-        if kinds[name].classes is not None:
-            raise ValueError(f"pass classes or give them to the field {name!r}, not both")
-        kinds[name] = replace(kinds[name], classes=ClassNumbers(classes).names)
+    if classes is not None and (label := first_label(kinds)):
+        if kinds[label].classes is not None:
+            raise ValueError(f"pass classes or give them to the field {label!r}, not both")
+        kinds[label] = replace(kinds[label], classes=ClassNumbers(classes).names)
     return Schema(kinds)
 
 
@@ -167,7 +170,7 @@ def with_classes(
     rows = list(cells.values())
     if reader.kind.multi or not any(isinstance(cell, tuple) for cell in cells):
         found = numbered(reader.kind, list(cells), lambda at, cause: error(rows[at], cause))
-        return found.kind, reader._replace(is_number=found.kind.classes is None)
+        return found.kind, replace(reader, is_number=found.kind.classes is None)
     return reader.kind, reader
 
 

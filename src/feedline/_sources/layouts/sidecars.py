@@ -84,6 +84,11 @@ class Sidecars(Source):
             except DataError as error:
                 yield error
 
+    @property
+    def _unannotated(self) -> int:
+        """How many images have no file, and so no objects."""
+        return int((~self._has_sidecar).sum())
+
     def _identity(self) -> Iterator[Any]:
         # Not the labels, for which every file would be read.
         yield from map(self._name_of, spread(range(len(self)), 256))

@@ -177,7 +177,7 @@ class Table(Rows):
         """The values of the first Label, with -1 for a missing one; or of the field `labels`."""
         if self._label or "labels" not in self.schema:
             return super().labels
-        found = [
+        found: list[Any] = [
             [] if each is None else each for each in each_sample(self._readers["labels"], len(self))
         ]
         entries = np.array([entry for each in found for entry in each] or np.empty(0, np.int64))

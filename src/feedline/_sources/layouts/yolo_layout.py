@@ -167,7 +167,7 @@ def _described(file: str) -> YoloLayout:
     if file.lower().endswith(".data"):  # Darknet's
         pairs = (line.partition("=") for line in lines if "=" in line and line.strip()[0] != "#")
         settings = {key.strip(): value.strip() for key, _, value in pairs}
-        settings["nc"] = settings.pop("classes", None)
+        settings["nc"] = settings.pop("classes", "")
     else:
         settings = _loaded("\n".join(lines), file)
     splits = {}
