@@ -32,6 +32,7 @@ from feedline.transforms._jitter import (
     ColorJitter,
     Lighting,
     RandomChannelPermutation,
+    RandomHSV,
     RandomPhotometricDistort,
 )
 from feedline.transforms._mixing import CutMix, MixUp
@@ -103,6 +104,7 @@ __all__ = [
     "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
+    "RandomHSV",
     "RandomHorizontalFlip",
     "RandomInvert",
     "RandomIoUCrop",
