@@ -40,7 +40,7 @@ from feedline.transforms._chain import Chain, OnFields
 from feedline.transforms._function import Function
 from feedline.transforms._linking import combines, completed
 from feedline.transforms._recipe import Recipe
-from feedline.transforms._requests import Call, Combine
+from feedline.transforms._requests import Average, Call, Combine, Flush
 
 # Views draw from places that no list of transforms reaches.
 _FIRST_VIEW = 1 << 32
@@ -188,6 +188,8 @@ class Executor:
             elif isinstance(request, Combine):
                 combining.require_no_label(request, self.schema)
                 combining.serve(request, context, self._prepare, _HOST, self._buffers)
+            elif isinstance(request, Average):
+                rendering.average(*request, _HOST, self._buffers[None], context.workers)
             else:
                 pending = [layer for layer in request.plan._layers if layer.needs_flush]
                 rendering.flush(plan, pending, _HOST, self._buffers[None], context.workers)
@@ -209,8 +211,9 @@ class Executor:
                     if request.plan._layers:
                         return False
                     continue
-                if renders_all := isinstance(request, Combine):
+                if isinstance(request, Combine):
                     combining.require_no_label(request, self.schema)
+                renders_all = not isinstance(request, Flush)
                 for layer in (x for x in request.plan._layers if x.needs_flush or renders_all):
                     layer.restart(None, plan.positions, plan.positions, layer.channels, layer.dtype)
             for layer in plan._layers if is_last else ():

@@ -21,7 +21,7 @@ from feedline._plan.plan import Plan
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.workers import Workers
-from feedline._types import Ints
+from feedline._types import Floats, Ints
 
 
 class Order(NamedTuple):
@@ -125,6 +125,28 @@ def go_on_from(layer: Layer, buffer: OutputBuffer, heights: Ints, widths: Ints) 
         layer.restart(_as_images(buffer), heights, widths, layer.channels, layer.dtype)
     else:
         restart(layer, arrays_of(buffer), heights, widths)
+
+
+def average(
+    plan: Plan,
+    forks: Sequence[Plan],
+    weights: Floats,
+    backend: Backend,
+    buffers: BufferPool,
+    workers: Workers,
+) -> None:
+    """Lets the images of the plan's rows go on from a weighted sum with those of the forks."""
+    for number, layer in enumerate(plan._layers):
+        format_ = working_format(layer)
+        orders = [finish(each, each._layers[number], format_, buffers) for each in (plan, *forks)]
+        results = render(orders, backend, workers)
+        by_row = dict(zip(plan.rows.tolist(), weights.tolist(), strict=True))
+        for picture, row in enumerate(owners_of(layer.frames, plan._count).tolist()):
+            if row in by_row:
+                parts = (result.image(picture) for result in results)
+                total = sum(map(np.multiply, parts, np.array(by_row[row], np.float32)))
+                results[0].image(picture)[...] = total + (format_ == PIXELS) / 2
+        go_on_from(layer, results[0], orders[0].plan.heights, orders[0].plan.widths)
 
 
 def decode(plan: Plan, backend: Backend, buffers: BufferPool, workers: Workers) -> None:

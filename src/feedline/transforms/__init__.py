@@ -2,6 +2,7 @@
 
 from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline.transforms._augmix import AugMix
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
 from feedline.transforms._cache import Cache
@@ -18,12 +19,14 @@ from feedline.transforms._color import (
     RandomSolarize,
 )
 from feedline.transforms._crop import CenterCrop, RandomCrop, RandomResizedCrop, RandomSizeCrop
+from feedline.transforms._degrading import JPEG, GaussianNoise
 from feedline.transforms._detection import (
     ClampBoundingBoxes,
     ConvertBoundingBoxFormat,
     RandomIoUCrop,
     SanitizeBoundingBoxes,
 )
+from feedline.transforms._elastic import ElasticTransform
 from feedline.transforms._erase import RandomErasing
 from feedline.transforms._flip import RandomHorizontalFlip, RandomVerticalFlip
 from feedline.transforms._groups import ResizeToGroup
@@ -46,7 +49,7 @@ from feedline.transforms._policies import (
     TrivialAugmentWide,
 )
 from feedline.transforms._resize import RandomResize, RandomShortestSize, Resize, ScaleJitter
-from feedline.transforms._structure import ByEpoch, Map, On, Views
+from feedline.transforms._structure import ByEpoch, Identity, Map, On, Views
 from feedline.transforms._tracking import (
     TrackGeometry,
     boxes_to_original,
@@ -66,7 +69,9 @@ from feedline.transforms._warp import RandomAffine, RandomPerspective, RandomRot
 __all__ = [
     "IMAGENET_MEAN",
     "IMAGENET_STD",
+    "JPEG",
     "RGB",
+    "AugMix",
     "AutoAugment",
     "AutoAugmentPolicy",
     "ByEpoch",
@@ -80,8 +85,11 @@ __all__ = [
     "CutMix",
     "Decode",
     "Draws",
+    "ElasticTransform",
     "GaussianBlur",
+    "GaussianNoise",
     "Grayscale",
+    "Identity",
     "InterpolationMode",
     "Letterbox",
     "Lighting",

@@ -25,7 +25,7 @@ FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
 FOR_ANY_VALUES = {
     *(CONVERSIONS | MIXERS | FLIPS),
     *("Normalize", "RandomErasing", "RandomIoUCrop", "SanitizeBoundingBoxes"),
-    *("ClampBoundingBoxes", "ConvertBoundingBoxFormat"),
+    *("ClampBoundingBoxes", "ConvertBoundingBoxFormat", "Identity"),
 }
 _FRAMES = {"CenterCrop", "RandomCrop", "Pad", "RandomZoomOut"}
 _RESIZES = {"Resize", "RandomResizedCrop", "RandomResize", "RandomShortestSize", "ScaleJitter"}

@@ -16,7 +16,7 @@ from feedline._plan.trace import has_trace
 from feedline._runtime.workers import Workers
 from feedline.transforms._base import Node, Transform
 from feedline.transforms._chain import Branching, Chain
-from feedline.transforms._requests import Combine, Composite, Flush, Planning
+from feedline.transforms._requests import Combine, Composite, Planning, flushed
 
 # For each row, its HWC pictures in one field: one, or the frames of a clip.
 Stacks: TypeAlias = list[list[NDArray[Any]]]
@@ -74,17 +74,16 @@ class Linked(Composite):
         if self.before._whole_batch:
             raise ValueError(f"MixUp and CutMix cannot come before {type(self.step).__name__}")
         if self.step.p:
-            yield from Settling().run(plan, draws)
+            yield from flushed(plan)
             chosen = draws.chance(self.step.p)
             yield Combine(plan.where(chosen), self.step, self.before, draws.where(chosen))
 
 
-class Settling(Composite):
-    """Renders erasing that is still pending, so that geometry can follow."""
+class _Settling(Composite):
+    """Ends the partners' steps, so that geometry can follow."""
 
     def run(self, plan: Plan, draws: Draws) -> Planning:
-        if any(layer.needs_flush for layer in plan._layers):
-            yield Flush(plan)
+        return flushed(plan)
 
 
 def linked(chain: Chain, before: Sequence[Node] = ()) -> Chain:
@@ -95,7 +94,7 @@ def linked(chain: Chain, before: Sequence[Node] = ()) -> Chain:
     for step in chain.transforms:
         earlier = (*before, *steps)
         if isinstance(step, Combining):
-            steps.append(Linked(step, Chain((*earlier, Settling()))))
+            steps.append(Linked(step, Chain((*earlier, _Settling()))))
         elif isinstance(step, Branching):
             steps.append(replace(step, branches=[linked(each, earlier) for each in step.branches]))
         else:

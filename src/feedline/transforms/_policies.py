@@ -20,7 +20,7 @@ from feedline.transforms._timm import TimmRandAugment
 _MOST_BINS = 10_000
 
 
-def _operations(
+def operations_for(
     shear: float, across: Amounts, down: Amounts, degrees: float, enhancement: float, bits_lost: int
 ) -> list[Operation]:
     """The arguments are the amounts at a strength of 1."""
@@ -44,23 +44,23 @@ def _operations(
     ]
 
 
-def _whole(pixels: Floats) -> Floats:
+def whole_pixels(pixels: Floats) -> Floats:
     return np.trunc(pixels.round(6))
 
 
 def _by_32(strengths: Floats, signs: Floats, plan: Plan) -> Floats:
-    return _whole(signs * strengths * 32)
+    return whole_pixels(signs * strengths * 32)
 
 
-_USUAL = _operations(
+_USUAL = operations_for(
     shear=0.3,
-    across=lambda strengths, signs, plan: _whole(signs * strengths * plan.widths * 150 / 331),
-    down=lambda strengths, signs, plan: _whole(signs * strengths * plan.heights * 150 / 331),
+    across=lambda strengths, signs, plan: whole_pixels(signs * strengths * plan.widths * 150 / 331),
+    down=lambda strengths, signs, plan: whole_pixels(signs * strengths * plan.heights * 150 / 331),
     degrees=30,
     enhancement=0.9,
     bits_lost=4,
 )
-_WIDE = _operations(0.99, _by_32, _by_32, degrees=135, enhancement=0.99, bits_lost=6)
+_WIDE = operations_for(0.99, _by_32, _by_32, degrees=135, enhancement=0.99, bits_lost=6)
 _SEARCHED = [*_USUAL, Operation("Invert")]
 
 

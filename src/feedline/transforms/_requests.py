@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from feedline._plan.draws import Draws, Keys
 from feedline._plan.layer import Layer, Role
 from feedline._plan.plan import MissingField, Plan
+from feedline._types import Floats
 from feedline.transforms._base import Node, Transform
 
 if TYPE_CHECKING:
@@ -43,7 +44,16 @@ class Combine(NamedTuple):
     draws: Draws
 
 
-Request: TypeAlias = Flush | Call | Combine
+class Average(NamedTuple):
+    """Replace the images in the plan's rows by a weighted sum with those of some forks."""
+
+    plan: Plan
+    forks: list[Plan]
+    # For each row: its own weight, and then those of the forks.
+    weights: Floats
+
+
+Request: TypeAlias = Flush | Call | Combine | Average
 Planning: TypeAlias = Generator[Request, None, None]
 
 
@@ -52,6 +62,19 @@ class Composite(Node, ABC):
 
     @abstractmethod
     def run(self, plan: Plan, draws: Draws) -> Planning: ...
+
+
+class Staged(Composite, Transform):
+    """A transform that needs real pixels, and so is planned by `run`."""
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        raise TypeError(f"{type(self).__name__} needs real pixels, so it must stand in a recipe")
+
+
+def flushed(plan: Plan) -> Planning:
+    """Has erasing or mixing that is still pending rendered, so that any op can follow."""
+    if any(layer.needs_flush for layer in plan._layers):
+        yield Flush(plan)
 
 
 def run_step(step: Node, plan: Plan, draws: Draws) -> Planning:

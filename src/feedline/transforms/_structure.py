@@ -98,6 +98,16 @@ class Map(Transform):
 
 
 @dataclass(frozen=True)
+class Identity(Transform):
+    """Changes nothing, as one of the entries of a `RandomChoice` may."""
+
+    acts_on = "fields"
+
+    def edit(self, plan: Plan, draws: Draws) -> None:
+        pass
+
+
+@dataclass(frozen=True)
 class On(Entry):
     """Runs transforms or functions on the named fields, and leaves all others as they are.
 

@@ -17,6 +17,7 @@ from feedline.transforms import (
     _pad,
     _policies,
     _resize,
+    _structure,
     _values,
     _warp,
 )
@@ -30,6 +31,7 @@ TWINS: dict[str, Any] = {
     if isinstance(value, type) and issubclass(value, Transform)
 } | {
     "ConvertImageDtype": _values.ToDtype,
+    "Identity": _structure.Identity,
     **dict.fromkeys(("PILToTensor", "ToPILImage", "ToPureTensor"), _values.ToImage),
 }
 
