@@ -16,7 +16,7 @@ from torch import nn
 import feedline as fl
 from feedline import transforms as T
 
-EPOCHS, SIZE = 7, 48
+EPOCHS, SIZE = 5, 48
 CLASSES = 1 + len(SHAPES)
 # The class of what lies outside a mask. The loss leaves it out.
 IGNORED = 255

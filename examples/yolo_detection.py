@@ -16,7 +16,7 @@ from torchvision.ops import box_iou, nms
 import feedline as fl
 from feedline import transforms as T
 
-EPOCHS, WITH_MOSAIC = 10, 6
+EPOCHS, WITH_MOSAIC = 7, 4
 # The detector keeps class 0 for cells without an object.
 FROM_ONE = T.Map(labels=lambda rows: [labels + 1 for labels in rows])
 

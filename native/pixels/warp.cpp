@@ -5,6 +5,7 @@
 
 #include "pixels/pad.h"
 #include "pixels/warp_places.h"
+#include "pixels/warp_upright.h"
 
 namespace feedline::pixels {
 namespace {
@@ -44,8 +45,7 @@ FEEDLINE_INLINE void sample_run(const uint8_t* plane, ptrdiff_t stride, const Pl
 template <int kTaps>
 FEEDLINE_INLINE void warp_loop(const Warp& step, const Image& framed, const Image& out) {
   const int width = framed.width - 2 * kMargin, height = framed.height - 2 * kMargin;
-  // The small amount keeps a flat area from losing a level to the weights' rounding.
-  const float rounding = step.truncates ? 1.0f / 4096 : 0.5f;
+  const float rounding = rounding_of(step);
   Places places;
   for (int y = 0; y < out.height; ++y) {
     for (int left = 0; left < out.width; left += kRun) {
@@ -82,6 +82,10 @@ Image warp(const Warp& step, const Image& in, Scratch& memory, Scratch& work) {
     throw std::length_error("an image of over 2 gigapixels cannot be warped; resize it first");
   }
   const Image out = Image::allocate(memory, step.width, step.height, in.channels);
+  if (is_upright(step)) {
+    warp_upright(step, framed, out);
+    return out;
+  }
   switch (step.kernel) {
     case WarpKernel::kNearest:
       vectorized<warp_loop<1>>(step, framed, out);

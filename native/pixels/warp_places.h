@@ -24,6 +24,10 @@ struct Weights {
   alignas(32) float of[kTaps][kRun];
 };
 
+// What is added to a sum before it is truncated. The small amount keeps a flat area from losing a
+// level to the weights' rounding.
+FEEDLINE_INLINE float rounding_of(const Warp& step) { return step.truncates ? 1.0f / 4096 : 0.5f; }
+
 // Maps a run's pixel centres. Positions far outside are pulled in, so that they fit an int.
 FEEDLINE_INLINE void map_run(const Warp& step, int left, int y, int count, double* __restrict xs,
                              double* __restrict ys) {

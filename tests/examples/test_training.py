@@ -18,7 +18,14 @@ def one_torch_thread():
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    [("classification", 0.95), ("detection", 0.9), ("faces", 0.9), ("sparse_linear", 0.8)],
+    [
+        ("classification", 0.95),
+        ("detection", 0.9),
+        ("faces", 0.9),
+        ("segmentation", 0.8),
+        ("sparse_linear", 0.8),
+        ("yolo_detection", 0.9),
+    ],
 )
 def test_the_model_learns(name, least, tmp_path, monkeypatch, one_torch_thread):
     monkeypatch.syspath_prepend(EXAMPLES)

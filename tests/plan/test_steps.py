@@ -176,3 +176,18 @@ def test_a_crop_of_a_padded_image_may_hold_any_part_of_it(corner):
 
     padded = np.pad(pixels, [(10, 9), (20, 8), (0, 0)], constant_values=9)
     np.testing.assert_array_equal(run(pixels, edit), padded[top : top + 8, left : left + 8])
+
+
+@pytest.mark.parametrize("kernel", [WarpKernel.NEAREST, WarpKernel.LINEAR])
+@pytest.mark.parametrize("as_opencv", [False, True])
+@pytest.mark.parametrize("scales", [(0.3, 0.7), (1, 1), (2.1, -0.6), (-0.9, 3), (1e12, 0)])
+def test_a_warp_that_only_scales_and_shifts_has_the_general_ones_bytes(kernel, as_opencv, scales):
+    def warped(shear):
+        maps = np.array([[[scales[0], shear, 40.3], [0, scales[1], 20.6], [0, 0, 1]]])
+        maps[0, :2, 2] -= np.multiply(scales, 60)
+        sampling = Sampling(kernel, as_opencv, as_opencv, not as_opencv)
+        return run(
+            picture(70, 90), lambda plan: plan.warp(maps, sampling, (1, 2, 3), size=(131, 270))
+        )
+
+    np.testing.assert_array_equal(warped(0), warped(1e-300))
