@@ -104,6 +104,7 @@ def test_enhancing(channels, truncates):
         (HueSpace.BYTE_HSV, [ROWS * 61 - 100]),
         (HueSpace.BYTE_HLS, [ROWS * 20 - 25, 40, -20]),
         (HueSpace.FLOAT_HSV, [ROWS * 170 - 400, ROWS * 0.6]),
+        (HueSpace.FLOAT_HSV, [ROWS * 7, ROWS * 0.6, ROWS * 0.4 - 0.5]),
     ],
 )
 @pytest.mark.parametrize("channels", [1, 4])

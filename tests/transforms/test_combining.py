@@ -28,7 +28,7 @@ OTHERS = [
     T.RandomResizedCrop(64, (0.5, 1), **NEAREST),
     T.RandomAffine(20, (0.1, 0.1), (0.8, 1.3), fill=OUTSIDE),
     T.ClampBoundingBoxes(),
-    T.ColorJitter(0.4),
+    T.RandomHSV(),
     T.RandomErasing(),
     lambda image: image,
 ]

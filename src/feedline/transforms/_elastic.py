@@ -127,7 +127,8 @@ def _sampled(pictures: NDArray[Any], places: NDArray[Any], fill: Any, blends: bo
 
     def at(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
         numbers = (y.clip(-1, height) + 1) * (width + 2) + x.clip(-1, width) + 1
-        return flat.take(numbers, axis=-2)
+        taken: NDArray[Any] = flat.take(numbers, axis=-2)
+        return taken
 
     starts = np.floor(places - 0.5 * blends)
     x, y = starts.astype(np.int64)
