@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from feedline._codecs.options import DecodeOptions
+from feedline.transforms import _pipelines, _processors
+from feedline.transforms._albumentations import Albumentations, is_albumentations
 from feedline.transforms._base import Compose, Decode, Node, Step, Transform, checked_step, is_list
 from feedline.transforms._branches import Brancher
 from feedline.transforms._chain import Branching, Chain, OnFields
@@ -118,11 +120,15 @@ class _Reader:
             yield OnFields(tuple(step.fields), _chain(self._branch(step.transforms, "On")))
         elif isinstance(step, Brancher):
             yield self._branching(step)
+        elif is_albumentations(step):
+            yield Albumentations(step)
+        elif _processors.is_processor(step):
+            yield from self._flatten(_processors.steps_of(step))
         elif is_list(step):
             for item in step:
                 yield from self._flatten(item)
         elif is_torchvisions(step):
-            yield from self._flatten(self._translator.translate(step))
+            yield from self._flatten(self._translator.translate(_pipelines.spelled_out(step)))
         else:
             assert callable(step)
             yield Function.of(step)
@@ -140,7 +146,11 @@ class _Reader:
 
 
 def _moves_pixels(leaf: Node) -> bool:
+    if isinstance(leaf, Albumentations):
+        return leaf.moves_pixels
     if isinstance(leaf, Function):
+        if isinstance(leaf.function, _processors.PixelValues):
+            return True
         return is_geometric(leaf.function)
     return isinstance(leaf, Transform) and leaf.acts_on in ("geometry", "all")
 

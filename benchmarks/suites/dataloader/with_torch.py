@@ -1,0 +1,12 @@
+from collections.abc import Callable
+from pathlib import Path
+
+from PIL import Image
+from torch.utils.data import DataLoader
+from torchvision import transforms
+
+from suites.dataloader.program import epoch_of
+
+
+def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
+    return epoch_of(workload, folder, threads, DataLoader, Image, transforms)

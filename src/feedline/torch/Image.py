@@ -1,0 +1,15 @@
+"""`PIL.Image`, whose `open` has JPEGs decoded natively, and only as far as they are used."""
+
+from typing import TYPE_CHECKING
+
+import PIL.Image
+
+from feedline.torch import _forwarding
+from feedline.torch._lazy import open
+
+if TYPE_CHECKING:
+    from PIL.Image import *  # noqa: F403
+
+__all__ = ["open"]
+
+_forwarding.forward(__name__, PIL.Image)

@@ -1,0 +1,7 @@
+"""PyTorch's DataLoader, Pillow's Image and torchvision's transforms, with native decoding."""
+
+from feedline.torch import Image, transforms
+from feedline.torch._dataset import NativeDataset
+from feedline.torch._loader import DataLoader
+
+__all__ = ["DataLoader", "Image", "NativeDataset", "transforms"]

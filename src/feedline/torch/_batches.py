@@ -1,0 +1,140 @@
+"""Makes whole batches of known data sets, without calling them for each sample."""
+
+import operator
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate
+from torchvision import tv_tensors
+from torchvision.datasets.folder import pil_loader
+
+from feedline._codecs.stored import Pictures
+from feedline._engine.batches import BatchContext, BatchRows
+from feedline._engine.executor import Executor
+from feedline._errors import BadSamples
+from feedline._runtime.workers import Workers
+from feedline.torch._known import Files, is_table, route
+from feedline.torch._recipes import Native, Recipes
+
+
+class _Group(NamedTuple):
+    """The rows of a batch that share a transform."""
+
+    recipe: Native
+    rows: list[int]
+    paths: list[str]
+
+
+class FileBatch(NamedTuple):
+    """A batch of image files, ready to be rendered on any thread.
+
+    Its methods give None for a batch with a fault, on which the data set's own code must decide.
+    """
+
+    groups: list[_Group]
+    targets: list[Any]
+
+    @classmethod
+    def of(cls, dataset: Any, indices: list[Any], recipes: Recipes) -> "FileBatch | None":
+        """None unless every sample is of a known data set with a native recipe."""
+        routes = route(dataset, indices)
+        parts: dict[int, tuple[Files, _Group]] = {}
+        groups: dict[int, _Group] = {}
+        for key, part in {id(part): part for part, _ in routes}.items():
+            files = Files.of(part)
+            if files is None or not isinstance(recipe := recipes[files.transform], Native):
+                return None
+            parts[key] = files, groups.setdefault(id(recipe), _Group(recipe, [], []))
+        targets = []
+        for row, (part, index) in enumerate(routes):
+            files, group = parts[id(part)]
+            path, target = files.stored(index)
+            group.rows.append(row)
+            group.paths.append(os.fsdecode(path))
+            targets.append(target)
+        return cls(list(groups.values()), targets) if targets else None
+
+    @property
+    def is_random(self) -> bool:
+        return any(group.recipe.is_random for group in self.groups)
+
+    def collated(self, seed: int, workers: Workers) -> Any:
+        """What `default_collate` makes of the samples."""
+        if len(self.groups) > 1:
+            samples = self.samples(seed, workers)
+            return samples and default_collate(samples)
+        images = _rendered(self.groups[0].recipe.stacked, self.groups[0], seed, workers)
+        return None if images is None else [torch.from_numpy(images), default_collate(self.targets)]
+
+    def samples(self, seed: int, workers: Workers) -> list[Any] | None:
+        samples: list[Any] = [None] * len(self.targets)
+        for group in self.groups:
+            if (images := _rendered(group.recipe.ragged, group, seed, workers)) is None:
+                return None
+            for row, image in zip(group.rows, images, strict=True):
+                tensor = torch.from_numpy(np.asarray(image))
+                tensor = tensor.as_subclass(tv_tensors.Image) if group.recipe.is_wrapped else tensor
+                samples[row] = tensor, self.targets[row]
+        return samples
+
+
+class TableBatch(NamedTuple):
+    """Some rows of a TensorDataset."""
+
+    tensors: tuple[Any, ...]
+    rows: list[int]
+
+    @property
+    def is_random(self) -> bool:
+        return False
+
+    @classmethod
+    def of(cls, dataset: Any, indices: list[Any]) -> "TableBatch | None":
+        """None unless all are rows of one table, each named by a whole number."""
+        routes = route(dataset, indices)
+        if not routes or not is_table(table := routes[0][0]):
+            return None
+        if not all(part is table and _is_number(index) for part, index in routes):
+            return None
+        return cls(table.tensors, [operator.index(index) for _, index in routes])
+
+    def collated(self, seed: int, workers: Workers) -> Any:
+        rows = torch.tensor(self.rows, device="cpu")
+        try:
+            return [tensor[rows].contiguous() for tensor in self.tensors]
+        except (IndexError, NotImplementedError):
+            return None
+
+
+def draw_seed() -> int:
+    """From PyTorch's global generator, which a worker process has seeded for itself."""
+    return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+
+
+def _is_number(index: Any) -> bool:
+    if isinstance(index, torch.Tensor):
+        return bool(index.ndim == 0 and index.dtype == torch.int64)
+    return type(index) is int or isinstance(index, np.signedinteger)
+
+
+def _rendered(executor: Executor, group: _Group, seed: int, workers: Workers) -> Any:
+    """Pillow decodes the files that the engine refuses."""
+    pictures: list[Any] = list(group.paths)
+    rows = np.array(group.rows)
+    context = BatchContext(BatchRows(rows, rows), seed, 0, workers)
+    while True:
+        try:
+            return executor.run({"image": Pictures.of(pictures)}, context)["image"]
+        except BadSamples as bad:
+            refused = [row for row in bad.causes if isinstance(pictures[row], str)]
+        except ValueError:  # such as images that differ in size
+            return None
+        try:
+            for row in refused:
+                pictures[row] = np.asarray(pil_loader(pictures[row]))
+        except Exception:  # each of Pillow's parsers fails in its own way
+            return None
+        if not refused:
+            return None

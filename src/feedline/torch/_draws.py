@@ -1,0 +1,49 @@
+"""Draws what torchvision's usual random steps draw, from the same numbers, in fewer calls.
+
+Their own code takes half as long as decoding the image does.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from feedline.torch._edits import Jitter
+
+_ATTEMPTS = 10
+
+
+def happens(probability: float) -> bool:
+    """As torchvision does, it compares in float32."""
+    return bool(torch.rand(1).item() < float(np.float32(probability)))
+
+
+def window(step: Any, width: int, height: int) -> tuple[int, int, int, int]:
+    """A RandomResizedCrop's left, top, right and bottom."""
+    real, log_ratio = torch.empty(1), _logarithms(*step.ratio)
+    for _ in range(_ATTEMPTS):
+        area = height * width * real.uniform_(step.scale[0], step.scale[1]).item()
+        ratio = real.uniform_(*log_ratio).exp_().item()
+        wide, high = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
+        if 0 < wide <= width and 0 < high <= height:
+            whole = torch.empty(1, dtype=torch.int64)
+            top = whole.random_(0, height - high + 1).item()
+            left = whole.random_(0, width - wide + 1).item()
+            return left, top, left + wide, top + high
+    high = round(width / min(step.ratio)) if width / height < min(step.ratio) else height
+    wide = round(height * max(step.ratio)) if width / height > max(step.ratio) else width
+    left, top = (width - wide) // 2, (height - high) // 2
+    return left, top, left + wide, top + high
+
+
+def jitters(step: Any) -> list[Jitter]:
+    """A ColorJitter's changes, in their order."""
+    order, *amounts = step.get_params(step.brightness, step.contrast, step.saturation, step.hue)
+    return [Jitter(kind, amounts[kind]) for kind in order.tolist() if amounts[kind] is not None]
+
+
+@functools.lru_cache(16)
+def _logarithms(*numbers: float) -> list[float]:
+    return torch.tensor(numbers).log().tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,143 @@
+"""Decides whether a data set's transform can run as a native recipe, a batch at a time."""
+
+import pickle
+import warnings
+from typing import Any, NamedTuple
+
+import torch
+from PIL import Image
+
+from feedline._engine.executor import Executor
+from feedline._engine.output import OutputFormat
+from feedline._fields.schema import Schema
+from feedline.torch import _stages
+from feedline.torch._files import PillowsImage
+from feedline.transforms import _agreement, _pipelines
+from feedline.transforms._base import Decode, Transform
+from feedline.transforms._recipe import Recipe
+from feedline.transforms._twins import TWINS, is_v2, name_of
+
+_WITHOUT_CHANCE = {
+    *_agreement.CONVERSIONS,
+    *("Resize", "CenterCrop", "Pad", "Grayscale", "RGB", "Normalize"),
+}
+_NOT_FOR_PILLOW = _agreement.FOR_ANY_VALUES - _agreement.FLIPS
+# On tensors, the twins of these are exact, or stand for a step whose result is drawn anyway.
+_FOR_TENSORS = {
+    *_agreement.FLIPS,
+    *("CenterCrop", "RandomCrop", "Pad", "RandomErasing", "RandomResizedCrop", "ColorJitter"),
+}
+_MOST_RECIPES = 16
+_RECYCLED_BATCHES = 12
+
+
+class Native(NamedTuple):
+    """A transform as the engine runs it, into one tensor or into one for each sample."""
+
+    stacked: Executor
+    ragged: Executor
+    is_random: bool
+    is_wrapped: bool
+
+
+class Obstacle(NamedTuple):
+    """Why a transform is not native, and what would make it so."""
+
+    cause: str
+    remedy: str
+
+
+class Recipes:
+    """Translates transforms. One that the user has changed since is translated anew."""
+
+    def __init__(self) -> None:
+        self._by_state: dict[tuple[Any, ...], Native | Obstacle] = {}
+
+    def __getitem__(self, transform: Any) -> Native | Obstacle:
+        parts = [transform, *_pipelines.in_order(transform), *_pipelines.leaves(transform)]
+        if unknown := [step for step in parts if not _stages.is_unchanged(step)]:
+            return _lacks_twin(unknown[0])
+        try:
+            state = pickle.dumps(transform), Image.MAX_IMAGE_PIXELS, torch.get_default_dtype()
+        except (pickle.PicklingError, AttributeError, TypeError):  # it holds a local function
+            return _lacks_twin(transform)
+        if state not in self._by_state:
+            if len(self._by_state) >= _MOST_RECIPES:
+                self._by_state.clear()
+            self._by_state[state] = _translated(transform)
+        return self._by_state[state]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipes, ()
+
+
+def _translated(transform: Any) -> Native | Obstacle:
+    spelled = _pipelines.spelled_out(transform)
+    steps = list(_pipelines.in_order(spelled))
+    if isinstance(values := _follow(steps), Obstacle):
+        return values
+    # Pillow warns of a larger image, or refuses it.
+    decode = Decode(exif=False, max_pixels=int(Image.MAX_IMAGE_PIXELS or 2**62))
+    schema = Schema({"image": PillowsImage()})
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)  # that a step would run in Python
+            recipe = Recipe([decode, spelled])
+            stacked = Executor(schema, recipe, recycled=_RECYCLED_BATCHES)
+            stacked.check()
+    except (UserWarning, TypeError, ValueError) as refusal:
+        return Obstacle(str(refusal).partition(", so it runs")[0], _REORDER)
+    ragged = Executor(schema, recipe, OutputFormat(ragged=True), recycled=_RECYCLED_BATCHES)
+    is_random = not all(name_of(step) in _WITHOUT_CHANCE for step in steps)
+    return Native(stacked, ragged, is_random, values.is_wrapped)
+
+
+_REORDER = "put geometry and colour steps before the step that makes a tensor"
+
+
+def _follow(steps: list[Any]) -> _stages.Values | Obstacle:
+    """What the steps end in, unless one's twin would not give torchvision's result or error."""
+    values = None
+    for step in steps:
+        if values is None:
+            if (values := _stages.Values.made_by(step)) is not None:
+                continue
+        elif (following := values.after(step)) is not None:
+            values = following
+            continue
+        for inner in _pipelines.leaves(step):
+            name = name_of(inner)
+            if isinstance(inner, Transform):
+                continue
+            if name not in TWINS or _rounds_otherwise(inner, values is not None):
+                return _lacks_twin(inner)
+            if values is None and name in _NOT_FOR_PILLOW:
+                return Obstacle(f"{name} gets a Pillow image", "put ToTensor before it")
+            if values and (name not in _FOR_TENSORS or (values.is_wrapped and not is_v2(inner))):
+                return Obstacle(f"{name} has no exact twin for tensors", _REORDER)
+    return values or Obstacle("the transform makes no tensor", "end it with ToTensor")
+
+
+def _rounds_otherwise(step: Any, on_tensor: bool) -> bool:
+    """Whether its twin may be a level off, and nothing is drawn that would hide that."""
+    name, own = name_of(step), vars(step)
+    if name == "GaussianBlur":
+        ranges = [step.sigma]
+    elif name in ("RandomRotation", "RandomAffine"):
+        ranges = [] if str(step.interpolation).lower().endswith("nearest") else [step.degrees]
+    elif on_tensor and name in ("RandomResizedCrop", "ColorJitter"):
+        names = ("scale", "brightness", "contrast", "saturation", "hue")
+        ranges = [own[each] for each in names if own.get(each)]
+    else:
+        ranges = []
+    return bool(ranges) and all(low == high for low, high in ranges)
+
+
+def _lacks_twin(step: Any) -> Obstacle:
+    if step is None:
+        return Obstacle("there is no transform", "give the data set one that ends in ToTensor")
+    name = getattr(step, "__name__", type(step).__name__)
+    return Obstacle(
+        f"{name} has no native twin",
+        f"replace {name} by torchvision's own steps, or apply it to the batches",
+    )

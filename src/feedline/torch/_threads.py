@@ -1,0 +1,101 @@
+"""A DataLoader's pass over known data, on threads of this process."""
+
+import collections
+import contextlib
+from typing import Any
+
+import torch
+from torch.utils.data import default_collate
+from torch.utils.data._utils.pin_memory import pin_memory
+from torch.utils.data.dataloader import _BaseDataLoaderIter
+
+from feedline._plan.draws import derive
+from feedline._runtime.cache import cache_folder
+from feedline._runtime.shared import Shared
+from feedline._runtime.workers import Task, Workers
+from feedline.torch._batches import FileBatch, TableBatch, draw_seed
+from feedline.torch._dataset import fetch
+from feedline.torch._recipes import Recipes
+
+
+class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
+    """Uses the sampler and the generator exactly when PyTorch's own iterators would."""
+
+    def __init__(self, loader: Any, recipes: Recipes) -> None:
+        self._ahead: collections.deque[tuple[Any, int, Task[Any] | None]] = collections.deque()
+        self._threads: Workers | None = None
+        super().__init__(loader)
+        self._recipes, self._begun = recipes, 0
+        self._depth = self._num_workers and self._num_workers * loader.prefetch_factor
+        self._device = torch.cuda.current_device() if self._pin_memory else None
+        shared = Shared(cache_folder(None))
+        self._threads = Workers(self._num_workers, min(self._depth, self._num_workers + 1), shared)
+        if self._num_workers:
+            self._reset(loader, first_iter=True)
+
+    def _reset(self, loader: Any, first_iter: bool = False) -> None:
+        super()._reset(loader, first_iter)
+        self._ahead.clear()
+        for _ in range(self._depth):
+            self._begin_next()
+
+    def _next_data(self) -> Any:
+        if not self._depth:
+            self._begin_next()
+        if not self._ahead:
+            if not self._persistent_workers:
+                self._shutdown_workers()
+            raise StopIteration
+        indices, seed, task = self._ahead[0]
+        if task is not None:
+            task.exception()  # Ctrl-C in this wait loses no batch
+        self._ahead.popleft()
+        if self._depth:
+            self._begin_next()
+        batch = None if task is None else task.result()
+        return self._as_pytorch_would(indices, seed) if batch is None else batch
+
+    def _begin_next(self) -> None:
+        try:
+            indices = list(self._next_index())
+        except StopIteration:
+            return
+        batch: FileBatch | TableBatch | None = None
+        # A wrong index is raised when its batch is due.
+        with contextlib.suppress(LookupError, TypeError):
+            batch = TableBatch.of(self._dataset, indices)
+            batch = batch or FileBatch.of(self._dataset, indices, self._recipes)
+        self._begun += 1
+        seed = derive(self._base_seed, self._begun)
+        if not self._num_workers and batch is not None and batch.is_random:
+            seed = draw_seed()
+        task = None
+        if batch is not None and self._threads is not None:
+            task = self._threads.batches.submit(_make, batch, seed, self._threads, self._device)
+        self._ahead.append((indices, seed, task))
+
+    def _as_pytorch_would(self, indices: list[Any], seed: int) -> Any:
+        # A worker's draws would have left this process's generator as it was.
+        with torch.random.fork_rng(devices=[], enabled=bool(self._num_workers)):
+            if self._num_workers:
+                torch.default_generator.manual_seed(seed)
+            return _pinned(default_collate(fetch(self._dataset, indices)), self._device)
+
+    def _shutdown_workers(self) -> None:
+        self._ahead.clear()
+        if self._threads is not None:
+            self._threads.stop()
+
+    def __del__(self) -> None:
+        self._shutdown_workers()
+
+
+def _make(batch: FileBatch | TableBatch, seed: int, workers: Workers, device: int | None) -> Any:
+    return _pinned(batch.collated(seed, workers), device)
+
+
+def _pinned(batch: Any, device: int | None) -> Any:
+    if device is None or batch is None:
+        return batch
+    with torch.cuda.device(device):
+        return pin_memory(batch)
