@@ -7,6 +7,7 @@ from support.servers import Gateway
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(remote, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(remote, "OUTAGE_SECONDS", 5)
 
 
 @pytest.fixture

@@ -64,13 +64,6 @@ def test_passing_faults_are_survived(web, url, fault, monkeypatch):
     assert files.status(url).size == len(DATA)
 
 
-def test_an_outage_is_an_error_and_not_a_bad_sample(web, url):
-    web.faults.extend([503] * 100)
-    with pytest.raises(fl.DataError, match=r"/data: cannot be fetched after 5 attempts.*503"):
-        fetch((url, 0, 5))
-    assert len(web.requests) == remote.ATTEMPTS
-
-
 def test_a_remote_file_reads_and_seeks(url, monkeypatch):
     monkeypatch.setattr(remote, "_LONGEST_REQUEST", 300_000)
     with files.reading(url) as file:

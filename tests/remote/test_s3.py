@@ -11,7 +11,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 import feedline as fl
-from feedline._runtime import files, index_cache
+from feedline._runtime import files, index_cache, remote
 from feedline._sources import blocks, pages
 from support.archives import image_files, labelled, write_parquet, write_tar, write_tfrecord
 from support.images import row_digests, write_folder
@@ -187,13 +187,14 @@ def test_a_missing_object_is_a_bad_sample(local):
 
 
 @pytest.mark.parametrize("name", SOURCES)
-def test_an_outage_is_never_skipped(store, name):
+def test_an_outage_is_never_skipped(store, name, monkeypatch):
     kind, path = SOURCES[name]
     source = kind(f"s3://data/{path}")
+    monkeypatch.setattr(remote, "OUTAGE_SECONDS", 0.05)
     store.faults.extend(itertools.repeat(503, 10_000))
     with (
         fl.Loader(source, batch_size=2, ragged=True, on_error="skip") as loader,
-        pytest.raises(fl.DataError, match=r"s3://data/.*cannot be fetched after 5 attempts"),
+        pytest.raises(fl.DataError, match=r"s3://data/.*cannot be fetched: .*still after"),
     ):
         next(iter(loader))
     assert not loader.errors

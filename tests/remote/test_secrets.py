@@ -83,6 +83,7 @@ def test_a_failure_shows_no_secret(web, fault, in_header, monkeypatch, caplog):
     if in_header:
         monkeypatch.setitem(fsspec.config.conf, "http", {"headers": {"Authorization": "HUSH"}})
     url = f"{web.url}/a.tar" if in_header else signed(web)
+    monkeypatch.setattr("feedline._runtime.remote.OUTAGE_SECONDS", 0.01)
     web.faults.extend([fault] * 100)
     with caplog.at_level(logging.DEBUG), pytest.raises(fl.DataError) as raised:
         fl.WebDataset(url)

@@ -72,7 +72,7 @@ def test_what_another_thread_holds_is_free_or_refused_in_the_child(folder):
 def test_a_child_reads_remote_files_and_leaves_its_parents_connections_alone(tmp_path):
     script = """
         from feedline._runtime import files, remote
-        remote.ATTEMPTS = 1
+        remote.OUTAGE_SECONDS = 0
         def read():
             assert files.read_start(sys.argv[1], 3) == b"abc"
         first = threading.Thread(target=read)

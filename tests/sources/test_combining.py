@@ -200,3 +200,11 @@ def test_boxes_follow_their_images_into_a_joined_batch():
 def test_a_single_share_is_refused():
     with pytest.raises(TypeError, match=r"like \[0\.8, 0\.2\]"):
         fl.split([1, 2, 3], 0.8)
+
+
+def test_columns_follow_subsets_and_concatenation():
+    table = fl.TensorDataset(np.arange(3.0))
+    table.column = {"fold": np.array([7, 8, 9])}.get
+    assert fl.Concat([fl.Subset(table, [2, 0]), table]).column("fold").tolist() == [9, 7, 7, 8, 9]
+    with pytest.raises(TypeError, match="has no columns"):
+        fl.Subset(Numbers(3), [0]).column("fold")

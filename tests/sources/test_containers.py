@@ -4,6 +4,7 @@ import gzip
 import itertools
 import pickle
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -232,6 +233,7 @@ def test_the_layout_of_kept_indexes(tmp_path):
 
     def stored(source, path):
         index = source._scan(str(path), files.status(str(path)))
+        assert index.pop("checksums").shape == (1, 1)  # an index without them is as good
         texts = {name: of.tobytes() for name, of in index.items() if of.dtype == np.uint8}
         arrays = {name: of.tolist() for name, of in index.items() if name not in texts}
         return source._index_name, texts, arrays
@@ -264,3 +266,14 @@ def test_the_table_of_records_is_kept_until_a_file_changes(tmp_path, monkeypatch
     assert len(fl.RecordIO(path)) == 1
     write_rec(path, {0: image_record(7, IMAGES[0])}, index=False)
     assert fl.RecordIO(path).labels.tolist() == [7]
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tgz"])
+def test_shards_in_a_zip_archive(tmp_path, suffix):
+    shard = write_tar(tmp_path / f"a.{suffix}", labelled(IMAGES[:6]))
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.write(shard, shard.name)
+    packed, plain = (fl.WebDataset(at) for at in (tmp_path / "set.zip" / shard.name, shard))
+    assert row_digests(fl.Loader(packed, batch_size=4)) == row_digests(
+        fl.Loader(plain, batch_size=4)
+    )

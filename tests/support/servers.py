@@ -12,7 +12,7 @@ class Gateway(http.server.ThreadingHTTPServer):
     """Serves a folder, or passes requests on to a port, and fails as `faults` tells it to.
 
     Each request takes the next fault: "drop" (no answer), "cut" (half a body), "stall", a status,
-    or None for a proper answer.
+    a status with its headers, or None for a proper answer.
     """
 
     request_queue_size = 128
@@ -69,6 +69,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         status, headers, body = self._forward() if server.upstream else self._read()
         if isinstance(fault, int):
             status, headers, body = fault, {"Content-Length": 0}, b""
+        elif isinstance(fault, tuple):
+            status, headers, body = fault[0], {"Content-Length": 0, **fault[1]}, b""
         self.send_response_only(status)
         for name, value in headers.items():
             self.send_header(name, value)

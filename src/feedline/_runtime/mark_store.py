@@ -7,7 +7,6 @@ processes may share them, and anyone may copy, cut or delete them at any time.
 
 import contextlib
 import os
-import re
 import tempfile
 import threading
 import time
@@ -16,12 +15,12 @@ from pathlib import Path
 
 from feedline import _native
 from feedline._runtime.cache import private_folder
+from feedline._runtime.sizes import size_in
 
 FOLDER = "marks-v1"
 
 _DEFAULT_CAP = 16 << 30
 _MEMORY_CAP = 1 << 30
-_UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
 # How soon a process notices that another has deleted the store or begun a generation.
 _LOOK_AGAIN_SECONDS = 2.0
 # Table::State
@@ -29,12 +28,7 @@ OPEN, _FULL, _UNWRITABLE = range(3)
 
 
 def size_cap() -> int:
-    text = os.environ.get("FEEDLINE_CACHE_SIZE", "").strip()
-    if not text:
-        return _DEFAULT_CAP
-    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
-        raise ValueError(f"FEEDLINE_CACHE_SIZE must be a size such as 500M or 20G, not {text!r}")
-    return min(int(float(match[1]) * 2 ** _UNITS[match[2]]), 2**62)
+    return size_in("FEEDLINE_CACHE_SIZE", _DEFAULT_CAP)
 
 
 class MarkStore:

@@ -1,44 +1,41 @@
-"""Requests to fsspec file systems: in parallel, each with a time limit and a few attempts."""
+"""Requests to fsspec file systems: in parallel, each with a time limit, and with patience."""
 
 import asyncio
 import concurrent.futures
 import contextlib
 import errno
 import io
+import itertools
 import os
+import random
+import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from feedline import _forks
 from feedline._errors import DataError, printable
-from feedline._runtime import stores
+from feedline._runtime import failures, remote_cache, stores
 from feedline._runtime.memory import OutOfMemoryError
-from feedline._runtime.stamps import CHANGED, RemoteStamp, Stamp
+from feedline._runtime.remote_cache import Span as Span
+from feedline._runtime.stamps import CHANGED, AssumedStamp, RemoteStamp, Stamp
 from feedline._runtime.workers import Workers
 
-ATTEMPTS = 5
+OUTAGE_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 5.0
+_LONGEST_RETRY_AFTER_SECONDS = 3600
 _USUAL_TIMEOUT_SECONDS = 60.0
 _STOP_CHECK_SECONDS = 0.2
 _AT_ONCE = 32
 _LONGEST_REQUEST = 8 << 20
 # Fetching a gap this long costs less than another request would.
 _BRIDGED_GAP = 64 << 10
-_LARGEST_WITHOUT_RANGES = 64 << 20
 
+_now, _sleep = time.monotonic, asyncio.sleep
 _Call: TypeAlias = tuple[str, str, tuple[Any, ...]]
 
 # The protocols that each process has used.
 _used: set[tuple[int, str]] = set()
-
-
-class Span(NamedTuple):
-    """Bytes `start` to `end` of a file. Only a whole file has no end."""
-
-    url: str
-    start: int = 0
-    end: int | None = None
-    stamp: Stamp | None = None
 
 
 def infos(urls: Sequence[str]) -> list[stores.Info | OSError]:
@@ -69,6 +66,20 @@ def read_spans(
         workers: the pass that wants them. Waiting ends when it is stopped.
         bridged: spans that are at most so many bytes apart share a request.
     """
+    if not remote_cache.size_cap():
+        return _download(spans, workers, bridged)
+    assumed = {url: of for url, _, _, of in spans if isinstance(of, AssumedStamp) and not of.first}
+    for stamp, info in zip(assumed.values(), infos(list(assumed)) if assumed else (), strict=True):
+        if not isinstance(info, OSError):
+            stamp.matches(info)
+    return remote_cache.read_through(spans, lambda wanted: _download(wanted, workers, bridged))
+
+
+def _download(
+    spans: Sequence[Span], workers: Workers | None, bridged: int
+) -> list[bytes | OSError]:
+    if not spans:
+        return []
     merged: list[Span] = []
     places = [0] * len(spans)
     for row in sorted(range(len(spans)), key=lambda row: spans[row][:2]):
@@ -117,11 +128,7 @@ def _joined(first: Span, second: Span, bridged: int) -> Span | None:
 def _part(span: Span, asked: Span, reply: bytes | OSError) -> bytes | OSError:
     if isinstance(reply, OSError) or span.end is None or asked.end is None:
         return reply
-    if len(reply) <= asked.end - asked.start:
-        return reply[span.start - asked.start : span.end - asked.start]
-    if len(reply) > _LARGEST_WITHOUT_RANGES:
-        raise DataError("its server does not serve byte ranges; download the file", span.url)
-    return reply[span.start : span.end]
+    return reply[span.start - asked.start : span.end - asked.start]
 
 
 class RemoteFile(io.RawIOBase):
@@ -172,6 +179,13 @@ def _checked(reply: Any) -> Any:
     return reply
 
 
+def _pause(attempt: int) -> float:
+    """Growing, and by chance shorter, so that many ranks do not all ask again at once."""
+    longest = min(FIRST_PAUSE_SECONDS * 2.0 ** min(attempt, 30), _LONGEST_PAUSE_SECONDS)
+    # Not the global generator, which the user's program may have seeded.
+    return random.SystemRandom().uniform(longest / 2, longest)
+
+
 def _timeout() -> float:
     given = os.environ.get("FEEDLINE_REMOTE_TIMEOUT")
     with contextlib.suppress(ValueError):
@@ -202,20 +216,33 @@ def _send(calls: Sequence[_Call], workers: Workers | None) -> list[Any]:
     async def persistently(url: str, method: str, arguments: tuple[Any, ...]) -> Any:
         # A listing is many requests, and takes as long as the folder is large.
         limit = None if method in ("find", "ls") else seconds
+        failed_at = None
         async with slots:
-            for attempt in range(ATTEMPTS):
-                await asyncio.sleep(FIRST_PAUSE_SECONDS * (2**attempt - 1))
+            for attempt in itertools.count():
                 try:
                     return await asyncio.wait_for(getattr(resolved[url], method)(*arguments), limit)
                 except TimeoutError:
-                    cause = f"no answer in {seconds:g} s"
+                    cause, asked = f"no answer in {seconds:g} s", 0.0
                 except MemoryError:
                     raise OutOfMemoryError("to read it", printable(url)) from None
+                except DataError:
+                    raise
                 except Exception as error:  # each store's client has exceptions of its own
-                    if refusal := stores.refusal(error):
+                    cause, asked = failures.in_words(error), failures.retry_after(error)
+                    if failures.is_untrusted(error):
+                        break
+                    if refusal := failures.refusal(error):
                         return refusal
-                    cause = stores.in_words(error)
-        raise DataError(f"cannot be fetched after {ATTEMPTS} attempts: {cause}", url)
+                failed_at = failed_at or _now()
+                left = failed_at + OUTAGE_SECONDS - _now()
+                if asked > _LONGEST_RETRY_AFTER_SECONDS:
+                    cause += f", and it asks for a pause of {asked:,.0f} s"
+                    break
+                if left <= 0:
+                    cause += f", still after {OUTAGE_SECONDS - left:.0f} s"
+                    break
+                await _sleep(max(asked, min(_pause(attempt), left)))
+        raise DataError(f"cannot be fetched: {cause}", url)
 
     async def together() -> list[Any]:
         tasks = [asyncio.ensure_future(persistently(*call)) for call in calls]

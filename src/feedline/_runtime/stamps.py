@@ -79,6 +79,21 @@ class RemoteStamp:
         return True
 
 
+@dataclass(frozen=True, slots=True)
+class AssumedStamp(RemoteStamp):
+    """For a file that has not been asked about. The first version that is seen is the only one."""
+
+    seen: dict[str, RemoteStamp] = field(default_factory=dict, compare=False)
+
+    @property
+    def first(self) -> RemoteStamp | None:
+        return self.seen.get("first")
+
+    def matches(self, info: Mapping[str, Any]) -> bool:
+        first = self.first or RemoteStamp.of({**info, "size": self.size})
+        return self.seen.setdefault("first", first).matches(info)
+
+
 Stamp: TypeAlias = LocalStamp | RemoteStamp
 
 

@@ -1,4 +1,4 @@
-"""One request to an fsspec file system, and what its failure means.
+"""One request to an fsspec file system.
 
 fsspec drops the headers of an answer, which say what version of the file was read. So web servers
 and S3 are asked through the file system's own client.
@@ -6,19 +6,26 @@ and S3 are asked through the file system's own client.
 
 import asyncio
 import contextlib
-import errno
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 from feedline import _checks
 from feedline._errors import DataError
+from feedline._runtime.failures import retry_after
 from feedline._secrets import without_secrets
 
 Info: TypeAlias = dict[str, Any]
+
+_LARGEST_WITHOUT_RANGES = 64 << 20
+_ORIGIN = re.compile(r"^[^/]*//[^/?#]*")
+# What a request cannot carry as it is.
+_UNSENDABLE = re.compile(r'%(?![0-9A-Fa-f]{2})|[^!-~]|["<>]')
 
 
 class Store:
@@ -58,10 +65,13 @@ class _Web(Store):
 
     async def info(self) -> Info:
         # A signed URL is often good for GET alone.
-        with contextlib.suppress(Exception):
+        try:
             async with self._answer("HEAD", {}) as answer:
                 if (found := _described(answer))["size"] is not None:
                     return found
+        except Exception as error:
+            if retry_after(error):
+                raise
         async with self._answer("GET", {}) as answer:
             return _described(answer)
 
@@ -70,7 +80,15 @@ class _Web(Store):
             found = _described(answer)
             if found.get("Last-Modified") == answer.headers.get("Date"):
                 found.pop("Last-Modified", None)  # some servers give the time of each answer
-            return await answer.read(), found
+            if not end or answer.status == 206:
+                return await answer.read(), found
+            # The server sends the whole file.
+            data = bytearray()
+            while (found["size"] or len(data)) <= _LARGEST_WITHOUT_RANGES:
+                if len(data) >= end or not (more := await answer.content.readany()):
+                    return bytes(data[start:end]), found
+                data += more
+            raise DataError("its server does not serve byte ranges; download the file", self.path)
 
     @contextlib.asynccontextmanager
     async def _answer(self, method: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
@@ -82,7 +100,7 @@ class _Web(Store):
             **headers,
         }
         session = await self.system.set_session()
-        async with session.request(method, self.system.encode_url(self.path), **options) as answer:
+        async with session.request(method, _exactly(self.path), **options) as answer:
             answer.raise_for_status()
             yield answer
 
@@ -98,17 +116,48 @@ class _S3(Store):
             return await body.read(), {"ETag": answer.get("ETag")}
 
 
-_BY_MODULE = {"fsspec.implementations.http": _Web, "s3fs.core": _S3}
+class _Hub(Store):
+    """A file of Hugging Face's, whose client would read ahead."""
+
+    async def read(self, start: int, end: int | None) -> tuple[bytes, Info | None]:
+        options = {"start": start, "end": end, "cache_type": "none"} if end else {}
+        return await self._call("cat_file", **options), None
+
+
+_BY_MODULE = {
+    "fsspec.implementations.http": _Web,
+    "s3fs.core": _S3,
+    "huggingface_hub.hf_file_system": _Hub,
+}
 
 
 def resolve(url: str) -> Store:
     core = _checks.import_extra("fsspec.core", "remote")
     try:
-        system, path = core.url_to_fs(url)
+        system, path = core.url_to_fs(url, **_options_for(url))
         return _BY_MODULE.get(type(system).__module__, Store)(system, path)
     except ValueError as error:
         cause = f"fsspec cannot open it: {error}"
     raise DataError(cause, url)  # out here, so that the client's error is not even its context
+
+
+def _options_for(url: str) -> dict[str, Any]:
+    """aiohttp would spell a redirect's signed URL in its own way."""
+    if not url.startswith(("http://", "https://")):
+        return {}
+    conf = sys.modules["fsspec.config"].conf
+    own = {**conf.get("http", {}), **conf.get("https", {})}.get("client_kwargs", {})
+    return {"client_kwargs": {"requote_redirect_url": False, **own}}
+
+
+def _exactly(url: str) -> Any:
+    """The URL as aiohttp takes it, with the path and query as given: a signature covers those."""
+    parse, rest = sys.modules["yarl"].URL, _ORIGIN.sub("", url)
+    path, mark, query = rest.partition("#")[0].partition("?")
+    if "/./" in path or "/../" in path:  # as in "../images/a.jpg" in a list
+        path = parse(url).raw_path
+    target = _UNSENDABLE.sub(lambda found: quote(os.fsencode(found[0])), path + mark + query)
+    return parse(f"{parse(url.removesuffix(rest))}{target}", encoded=True)
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:
@@ -140,28 +189,6 @@ def _leave_parents_loops() -> None:
 _loops: set[Any] = set()
 if sys.platform == "linux":
     os.register_at_fork(after_in_child=_leave_parents_loops)
-
-
-def refusal(error: Exception) -> OSError | None:
-    """A new OSError if trying again would not help. A client's own may hold credentials."""
-    status = getattr(error, "status", None)
-    if isinstance(error, FileNotFoundError) or status in (404, 410):
-        return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-    final = (
-        isinstance(error, PermissionError | IsADirectoryError | NotADirectoryError)
-        or (isinstance(status, int) and 400 <= status < 500 and status not in (408, 429))
-        or getattr(error, "errno", None) == errno.EINVAL
-        or isinstance(error, ValueError | TypeError | NotImplementedError)
-        or "Credentials" in type(error).__name__
-    )
-    return OSError(in_words(error)) if final else None
-
-
-def in_words(error: Exception) -> str:
-    """What went wrong. The repr of a client's error would show the request's headers."""
-    if isinstance(status := getattr(error, "status", None), int) and status >= 400:
-        return f"HTTP {status} {getattr(error, 'message', '')}".strip()
-    return without_secrets(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 def _range(start: int, end: int | None) -> dict[str, str]:

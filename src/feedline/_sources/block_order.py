@@ -87,6 +87,8 @@ class Lanes:
         self, block_map: BlockMap, lanes: int, shared: bool, seed: int, epoch: int
     ) -> None:
         self._map, self._lanes, self.is_shared = block_map, lanes, shared
+        # Positions that differ by a multiple of this are read by one rank, from the same blocks.
+        self.lanes = 1 if shared else lanes
         self._key = key = derive(Purpose.BLOCKS, seed, epoch)
         self._line = np.argsort(derive_each(key, block_map.runs), kind="stable")
         self._ends = block_map.counts[self._line].cumsum()

@@ -52,7 +52,7 @@ class _LaneOrder:
 
     def __init__(self, blocks: FirstBlocks, seed: int, epoch: int) -> None:
         key = derive(_BLOCK_ORDER_KEY, seed, epoch)
-        self._blocks = blocks
+        self._blocks, self.lanes = blocks, blocks.lanes
         self._line = np.argsort(derive_each(key, blocks.runs), kind="stable")
         self._ends = blocks.counts[self._line].cumsum()
         self._count = int(self._ends[-1])

@@ -1,17 +1,21 @@
 """The threads that read a source's files while it is being made."""
 
 import contextlib
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from feedline._runtime.cores import usable_cores
-from feedline._runtime.files import Status, is_remote
+from feedline._runtime.files import Status, is_url
+from feedline._runtime.index_cache import Busy, without_waiting
 from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import TaskThreads, Workers
 
 _Result = TypeVar("_Result")
 
 _MOST_SCANS = 8
+_PROGRESS_SECONDS = 5.0
 
 
 @contextlib.contextmanager
@@ -28,9 +32,25 @@ def stamped_names(shards: Sequence[tuple[str, Status]]) -> FileNames:
 def scan_all(
     scan: Callable[[str, Status], _Result], shards: Sequence[tuple[str, Status]]
 ) -> list[_Result]:
-    count = _MOST_SCANS if is_remote(shards[0][0]) else min(usable_cores(), _MOST_SCANS)
+    """Processes that share a cache share the work: each passes over what another has begun."""
+    if not shards:
+        return []
+    count = _MOST_SCANS if (remote := is_url(shards[0][0])) else min(usable_cores(), _MOST_SCANS)
     threads = TaskThreads(count if len(shards) > 1 else 0, "feedline-index")
+
+    def unless_busy(location: str, status: Status) -> _Result | None:
+        with contextlib.suppress(Busy), without_waiting():
+            return scan(location, status)
+        return None
+
     try:
-        return [task.result() for task in [threads.submit(scan, *shard) for shard in shards]]
+        results, shown = [], time.monotonic()
+        tasks = [threads.submit(unless_busy, *shard) for shard in shards]
+        for task, shard in zip(tasks, shards, strict=True):
+            results.append(scan(*shard) if (result := task.result()) is None else result)
+            if remote and time.monotonic() - shown >= _PROGRESS_SECONDS:
+                shown = time.monotonic()
+                sys.stderr.write(f"feedline: indexed {len(results):,} of {len(shards):,} files\n")
+        return results
     finally:
         threads.stop()

@@ -105,7 +105,7 @@ class Pages:
         tasks = []
         plain: list[int] = []
         for shard, group in itertools.groupby(pages, self._shards.__getitem__):
-            if files.is_remote(self._names[shard]) and not self._compressed[shard]:
+            if files.is_url(self._names[shard]) and not self._compressed[shard]:
                 plain += group
             else:
                 tasks.append(workers.samples.submit(self._load_in_order, list(group)))
@@ -138,7 +138,7 @@ class Pages:
     def _buffered(self, file: Any, page: int) -> Any:
         """Downloads about one page at a time, since the next may not be wanted for long."""
         location, start, end, stamp = self._span(page)
-        if stamp is None or not files.is_remote(location):
+        if stamp is None or not files.is_url(location):
             return file
         packed = (end - start) * stamp.size // int(self._sizes[self._shards[page]])
         return io.BufferedReader(file.raw, packed + packed // 32 + _SHORTEST_REQUEST)

@@ -30,12 +30,22 @@ def find_shards(
         kind: those names in words.
         further: lists more names for a folder that has no shard at its top.
     """
-    locations = expand_all("paths", paths)
+    return shards_at(expand_all("paths", paths), is_shard, kind, further)
+
+
+def shards_at(
+    locations: list[str],
+    is_shard: Callable[[str], object],
+    kind: str,
+    further: Lister | None = None,
+    statuses: Callable[[list[str]], list[files.Status]] = files.statuses,
+) -> list[tuple[str, files.Status]]:
+    """`find_shards` for files and folders that are no patterns."""
     shards: list[tuple[str, files.Status]] = []
-    for location, status in zip(locations, files.statuses(locations), strict=True):
+    for location, status in zip(locations, statuses(locations), strict=True):
         if status.is_folder:
             inside = files_in(location, is_shard, kind, further)
-            shards += zip(inside, files.statuses(inside), strict=True)
+            shards += zip(inside, statuses(inside), strict=True)
         else:
             shards.append((location, status))
     if not any(status.size for _, status in shards):

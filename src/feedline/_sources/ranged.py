@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._runtime.files import is_url
 from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import Workers
 from feedline._sources import first_block_order
@@ -34,7 +35,7 @@ class RangedSource(Source):
         """For a source with compressed or remote files."""
         first = extents.paged(first_block_order.PAGE_BYTES)[2]
         self._first_blocks = FirstBlocks(first.counts, first.sizes, first.runs)
-        if extents.compressed.any() or names.remote is None or not names.remote.all():
+        if extents.compressed.any() or not all(map(is_url, names.tolist())):
             self._reader = Pages(names, extents)
             self._has_blocks, self._blocks = True, self._reader.block_map
         else:

@@ -50,6 +50,10 @@ class Wrapper(Source):
         """The name of each label, or an empty list."""
         return getattr(self._inner, "classes", [])
 
+    def column(self, name: str) -> Any:
+        """The stored values of one column of a Table or of Files, one for each sample."""
+        return column_of(self._inner, name)
+
     @property
     def _meaning(self) -> Meaning:
         return meaning_of(self._inner)
@@ -87,3 +91,9 @@ class Wrapper(Source):
         adapted = copy.copy(self)
         adapted._wrap(inner)
         return adapted
+
+
+def column_of(source: Source, name: str) -> Any:
+    if not hasattr(source, "column"):
+        raise TypeError(f"{source!r} has no columns")
+    return source.column(name)

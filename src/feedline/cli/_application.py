@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from feedline import __version__
-from feedline.cli import _bench, _cache, _check, _demo, _info, _pack, _preview, _stats
+from feedline.cli import _bench, _cache, _check, _demo, _index, _info, _pack, _preview, _stats
 from feedline.cli._failures import guarded
 
 
@@ -25,6 +25,7 @@ def assembled() -> typer.Typer:
         _stats.stats,
         _bench.bench,
         _pack.pack,
+        _index.index,
         _cache.cache,
         _demo.demo,
     ):

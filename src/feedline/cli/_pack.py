@@ -11,6 +11,7 @@ import numpy as np
 import typer
 from rich.filesize import decimal
 
+from feedline import DataError, WebDataset
 from feedline._interface.support import amended, appearing_whole, plain
 from feedline.cli import _shard_writers, _terminal
 from feedline.cli._data import Data, Options, Paths, Seed
@@ -77,6 +78,9 @@ def pack(
         if data.classes:
             lines = "".join(f"{plain(name)}\n" for name in data.classes.values())
             (folder / "classes.txt").write_text(lines, encoding="utf-8")
+        if format_ == Format.WEBDATASET:
+            with contextlib.suppress(DataError):  # labels that only `fields` can make sense of
+                WebDataset(folder, index=False, cache_dir=False)._write_index(None)
         size = sum(file.stat().st_size for file in folder.iterdir())
     warn_of_skipped(sweep.errors)
 

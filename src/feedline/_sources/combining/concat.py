@@ -30,6 +30,7 @@ from feedline._sources.combining.subset import as_part
 from feedline._sources.custom.items import Dataset
 from feedline._sources.mixing import WELL_MIXED, mixing
 from feedline._sources.order import Order, Permutation, Purpose, checked_weights, rows_by_value
+from feedline._sources.wrapper import column_of
 from feedline._types import Ints
 
 
@@ -92,6 +93,10 @@ class Concat(Source):
             for row, cause in rounded_rows("label", labels[owner], dtype).items():
                 raise self._error(int(self._starts[owner]) + row, cause)
         return join_field("label", labels, np.arange(len(self)), dtype)
+
+    def column(self, name: str) -> Any:
+        """The stored values of one column of Tables or Files, one for each sample."""
+        return np.concatenate([column_of(part, name) for part in self._parts])
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         owners = self._owners(indices)

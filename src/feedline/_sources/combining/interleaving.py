@@ -88,6 +88,8 @@ class InterleavedByLane:
     The sources then take turns within each such lane.
     """
 
+    lanes = MOST_OWNERS
+
     def __init__(self, whole: Interleaved, seed: int, epoch: int) -> None:
         self._key = derive(Purpose.MIX, seed, epoch)
         self._parts = whole.parts()

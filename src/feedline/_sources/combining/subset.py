@@ -56,6 +56,10 @@ class Subset(Wrapper):
             return read_only(labels[self.indices])
         return None if labels is None else labels[self.indices.tolist()]
 
+    def column(self, name: str) -> Any:
+        """The stored values of one column of a Table or of Files, one for each sample."""
+        return super().column(name)[self.indices]
+
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         return self._inner.read(self.indices[indices], workers)
 

@@ -1,27 +1,33 @@
 """Containers in which each field of each sample is a range of bytes."""
 
+import copy
 import functools
+import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from feedline._errors import BadSamples, DataError, Location
+from feedline._errors import BadSamples, DataError, Location, warn
+from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._runtime.ranges import Fetched, Ranges
+from feedline._runtime.stamps import AssumedStamp
 from feedline._runtime.workers import Workers
 from feedline._sources.downloads import Wanted
 from feedline._sources.indexing import scan_all, stamped_names
 from feedline._sources.pages import Extents
 from feedline._sources.ranged import RangedSource
-from feedline._sources.sharded import numbering
+from feedline._sources.sharded import numbering, portable_index
 from feedline._sources.sharded.default_fields import every_field, without_strays
 from feedline._sources.sharded.fields import Declarations, parse_fields, unpacking
 from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
 from feedline._sources.sharded.numbering import Classes, Numbering, StoredNames
+from feedline._sources.sharded.portable_index import PortableIndex
 from feedline._sources.sharded.training_split import require_training_numbers
 from feedline._types import Bools, Ints
 
@@ -29,6 +35,8 @@ from feedline._types import Bools, Ints
 # kinds, and the count, mean what the format says.
 KIND, OFFSET, LENGTH, COUNT = range(4)
 LONGEST_FIELD = 2**31 - 1
+# Marks an index that came from a portable one, and so may be of another version of the file.
+_UNPROVEN = "unproven"
 
 
 class Shards(RangedSource):
@@ -44,9 +52,16 @@ class Shards(RangedSource):
     _usual_fields: ClassVar[Mapping[str, str]]
 
     def __init__(
-        self, shards: list[tuple[str, Status]], fields: Any, classes: Classes, cache_dir: CacheDir
+        self,
+        shards: list[tuple[str, Status]],
+        portable: PortableIndex | None,
+        fields: Any,
+        classes: Classes,
+        cache_dir: CacheDir,
     ) -> None:
         self._files, self._cache = shards, cache_folder(cache_dir)
+        self._portable = portable
+        self._options_used: list[tuple[Any, ...]] = []
         self._names = stamped_names(shards)
         self._declared = Declarations(fields, classes)
         fields, classes = self._declared.plain, self._declared.classes
@@ -69,6 +84,8 @@ class Shards(RangedSource):
         rows = self._join(indexes, chosen=fields is not None)
         self._set_labels(indexes, rows, numbers, chosen=fields is not None)
         self._set_fields(indexes, chosen=fields is not None)
+        self._set_checks(indexes, rows)
+        self._portable = None
 
     @abstractmethod
     def _is_shard(self, name: str) -> bool:
@@ -80,8 +97,12 @@ class Shards(RangedSource):
 
         entries: (samples, fields, 4). starts: each sample's first byte. size: the unpacked size.
         compressed. As JSON: keys and labels for each sample, damage as (sample, cause) pairs, and
-        the names that the file stores its fields under.
+        the names that the file stores its fields under. checksums: for `_checked_ranges`.
         """
+
+    @abstractmethod
+    def _checked_ranges(self, index: Index) -> Ints:
+        """For each sample, the (offset, length) of a few bytes that tell it from any other."""
 
     @abstractmethod
     def _decode(self, field: str, kind: int, data: bytes) -> Any:
@@ -113,18 +134,97 @@ class Shards(RangedSource):
     def _index_options(self) -> tuple[object, ...]:
         return (self._fields,)
 
+    def _set_index_options(self, options: tuple[Any, ...]) -> None:
+        (self._fields,) = options
+
+    def _narrowed(self, index: Index, fields: dict[str, list[str]]) -> Index | None:
+        """The index for this source's fields, if one made for `fields` has all it needs."""
+        return None
+
     def _optional_names(self, indexes: list[Index]) -> set[str]:
         """What becomes a field that a sample may lack, and that does not unpack."""
         return set()
 
     def _index(self, shards: list[tuple[str, Status]]) -> list[Index]:
-        def index(location: str, status: Status) -> Index:
-            key = (self._index_name, location, *self._index_options())
-            return cached_index(
-                self._cache, key, status.stamp, lambda: self._scan(location, status)
+        if shards is not self._files:
+            return scan_all(self._own_index, shards)
+        self._options_used.append(self._index_options())
+        known = self._from_portable()
+        if not all(known) and any(isinstance(status.stamp, AssumedStamp) for _, status in shards):
+            # A kept index is only as good as the version that it is kept under.
+            locations = self._names.tolist()
+            shards[:] = zip(locations, files.statuses(locations), strict=True)
+            self._names, known = stamped_names(shards), self._from_portable()
+        others = [shard for shard, index in zip(shards, known, strict=True) if index is None]
+        if self._portable and others and files.is_url(others[0][0]):
+            warn(
+                f"{self._portable.location} does not fit {len(others):,} of the shards, such as "
+                f"{others[0][0]}, so those are downloaded; {portable_index.REMEDY}"
             )
+        scanned = iter(scan_all(self._own_index, others))
+        return [index or next(scanned) for index in known]
 
-        return scan_all(index, shards)
+    def _own_index(self, location: str, status: Status) -> Index:
+        key = (self._index_name, location, *self._index_options())
+        return cached_index(self._cache, key, status.stamp, lambda: self._scan(location, status))
+
+    def _from_portable(self) -> list[Index | None]:
+        if not (portable := self._portable):
+            return [None] * len(self._files)
+        fields, *others = portable_index.as_stored(self._index_options())
+        tables = [(n, of[0]) for n, of in enumerate(portable.tables) if of[1:] == others]
+
+        def find(location: str, status: Status) -> Index | None:
+            for table, stored in tables if portable.describes(location, status) else ():
+                index = portable.index(table, location) | {_UNPROVEN: np.array(True)}
+                if [*stored.items()] == [*fields.items()]:
+                    return index
+                if narrowed := self._narrowed(index, stored):
+                    return narrowed
+            return None
+
+        return [find(*shard) for shard in self._files]
+
+    def _write_index(self, path: Path | None) -> tuple[Path, int, int]:
+        """Writes a portable index, by default beside the shards. Returns it, with its counts."""
+        locations = self._names.tolist()
+        if path is None:
+            folder = portable_index.common_folder(locations)
+            if folder is None or files.is_remote(folder):
+                raise ValueError(
+                    "remote shards need --output FILE; upload that beside them as "
+                    f"{portable_index.NAME}, or pass it as index="
+                )
+            path = Path(folder, portable_index.NAME)
+        elif path.exists() and path.suffix != ".index":
+            raise FileExistsError(f"{path} exists, and only a file named *.index is replaced")
+        shards, scanner = (
+            list(zip(locations, files.statuses(locations), strict=True)),
+            copy.copy(self),
+        )
+
+        def index(location: str, status: Status) -> Index:
+            kept = scanner._own_index(location, status)
+            return kept if "checksums" in kept else scanner._scan(location, status)
+
+        tables = []
+        for options in self._options_used:
+            scanner._set_index_options(options)
+            tables.append((options, scan_all(index, shards)))
+        portable_index.write(path, self._index_name, shards, tables)
+        return path, len(shards), len(self)
+
+    def _set_checks(self, indexes: list[Index], rows: Ints) -> None:
+        """What each read compares with the files, where nothing else vouches for an index."""
+        self._checks: Ints | None = None
+        if any(_UNPROVEN in index for index in indexes):
+            tables = []
+            for index in indexes:
+                ranges = self._checked_ranges(index) * (_UNPROVEN in index)
+                checksums = index["checksums"] if _UNPROVEN in index else ranges[..., 0]
+                tables.append(np.dstack([ranges, checksums]))
+            checks = np.concatenate(tables)
+            self._checks = checks[:, checks[..., 1].any(axis=0)][rows]
 
     def _is_present(self, field: str, indexes: list[Index]) -> bool:
         column = list(self._fields).index(field)
@@ -235,13 +335,13 @@ class Shards(RangedSource):
         return self._labels.all() if self._labels else None
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
-        causes = self._known_causes(indices)
+        causes = self._mismatches(indices, workers) | self._known_causes(indices)
         fields = {"label": self._labels[indices]} if self._labels else {}
         values: dict[str, list[Any]] = {}
         for name, entry in self._entries.items():
             try:
                 if name in self._file_fields:
-                    fields[name] = self._ranges(indices, entry[indices], workers)
+                    fields[name] = self._ranges(self._where(indices, entry[indices]), workers)
                 elif name != "label":
                     values[name] = self._values(name, indices, workers)
             except BadSamples as bad:
@@ -254,10 +354,36 @@ class Shards(RangedSource):
         return self._declared.renamed(fields)
 
     def _wanted(self, indices: Ints) -> tuple[Wanted, Ints]:
-        fields = [entry[indices] for name, entry in self._entries.items() if name != "label"]
-        table = np.stack(fields, axis=1).reshape(-1, 4) if fields else np.empty((0, 4), np.int64)
-        samples = indices.repeat(len(fields))
-        return Wanted(self._shards[samples], table[:, OFFSET], table[:, LENGTH]), samples
+        ranges = [
+            entry[indices][:, None, [OFFSET, LENGTH]]
+            for name, entry in self._entries.items()
+            if name != "label"
+        ]
+        checks = (
+            np.empty((len(indices), 0, 2), int) if self._checks is None else self._checks[indices]
+        )
+        table = np.concatenate([*ranges, checks[..., :2]], axis=1)
+        samples = indices.repeat(table.shape[1])
+        return Wanted(self._shards[samples], *table.reshape(-1, 2).T), samples
+
+    def _mismatches(self, indices: Ints, workers: Workers) -> dict[int, str]:
+        """The samples that are not what a portable index says."""
+        if self._checks is None:
+            return {}
+        width = self._checks.shape[1]
+        offsets, lengths, checksums = self._checks[indices].reshape(-1, 3).T
+        where = Wanted(self._shards[indices].repeat(width), offsets.copy(), lengths.copy())
+        try:
+            blobs = (fetched := Fetched(self._ranges(where, workers), workers)).blobs
+            causes = fetched.failures()
+        except BadSamples as bad:
+            causes = bad.causes
+        else:
+            cause = f"the file has changed since it was indexed; {portable_index.REMEDY}"
+            for at, checksum in enumerate(checksums.tolist()):
+                if at not in causes and zlib.crc32(blobs[at]) != checksum:
+                    causes[at] = cause
+        return {at // width: cause for at, cause in causes.items()}
 
     def _known_causes(self, indices: Ints) -> dict[int, str]:
         causes = self._labels.causes(indices) if self._labels else {}
@@ -271,15 +397,17 @@ class Shards(RangedSource):
             causes |= {row: cause for row, cause in damaged if cause}
         return causes
 
-    def _ranges(self, indices: Ints, entry: Ints, workers: Workers) -> Ranges:
-        where = self._shards[indices], entry[:, OFFSET].copy(), entry[:, LENGTH].copy()
+    def _where(self, indices: Ints, entry: Ints) -> Wanted:
+        return Wanted(self._shards[indices], entry[:, OFFSET].copy(), entry[:, LENGTH].copy())
+
+    def _ranges(self, where: Wanted, workers: Workers) -> Ranges:
         if self._reader is None:
             return Ranges(self._names, *where)
         return Ranges.of_bytes(self._reader.read(*where, workers))
 
     def _values(self, field: str, indices: Ints, workers: Workers) -> list[Any]:
         entry = self._entries[field][indices]
-        fetched = Fetched(self._ranges(indices, entry, workers), workers)
+        fetched = Fetched(self._ranges(self._where(indices, entry), workers), workers)
         causes = fetched.failures()
         values: list[Any] = [None] * len(indices)
         for row, kind in enumerate(entry[:, KIND].tolist()):

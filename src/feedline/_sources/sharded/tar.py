@@ -26,6 +26,8 @@ class Member(NamedTuple):
     length: int
     # The earlier member whose content a hard link shares.
     link: str | None
+    # The CRC-32 of its header.
+    checksum: int
 
 
 class BadArchive(Exception):
@@ -81,7 +83,8 @@ def members(file: Any, size: int | None) -> Iterator[Member]:
             if kind in _FILES or kind == _HARD_LINK:
                 link = extended.get(b"linkpath", block[_LINK]) if kind == _HARD_LINK else None
                 name = extended.get(b"path") or _name(block)
-                yield Member(_text(name), header, position, length, _text(link) if link else None)
+                target = _text(link) if link else None
+                yield Member(_text(name), header, position, length, target, zlib.crc32(block))
             extended = {}
         position += length + -length % BLOCK
         _require(position, file.seek(position))

@@ -1,6 +1,7 @@
 """Groups the members of a tar archive into samples."""
 
 import array
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,16 +27,16 @@ class TarSamples:
         self._uses: dict[str, list[tuple[int, str, int]]] = {}
         for column, (name, alternatives) in enumerate(fields.items()):
             for kind, stored in enumerate(alternatives, 1):
-                extension = stored.partition(":")[0].lstrip(".").lower()
-                self._uses.setdefault(extension, []).append((column, name, kind))
+                self._uses.setdefault(extension_of(stored), []).append((column, name, kind))
         self.keys: list[str] = []
         self._rows: dict[str, int] = {}
         self._extensions: dict[str, None] = {}
         self._taken: set[tuple[int, str]] = set()
         # Where keys end at the last dot, a.jpg and a.png are two samples.
         self._images = fields.get("image", []) if key_end == "last_dot" else []
-        self._contents: dict[str, tuple[int, int, Any]] = {}
+        self._contents: dict[str, tuple[int, int, Any, int]] = {}
         self._starts, self._entries = array.array("q"), array.array("q")
+        self._checksums = array.array("I")
         self._labels: list[Any] = []
         self._damage: dict[int, str] = {}
 
@@ -48,11 +49,11 @@ class TarSamples:
         extension = extension.lower()
         self._extensions[extension] = None
         row = self._row(folder + slash + stem, extension, member.header)
-        offset, length, content = member.offset, member.length, None
+        offset, length, content, checksum = member.offset, member.length, None, member.checksum
         if member.link is not None:
             if member.link not in self._contents:
                 return
-            offset, length, content = self._contents[member.link]
+            offset, length, content, checksum = self._contents[member.link]
         for column, name, kind in self._uses.get(extension, ()):
             at = 4 * (row * len(self._fields) + column)
             if 0 < self._entries[at] < kind:
@@ -60,10 +61,12 @@ class TarSamples:
             if length > (limit := LONGEST_LABEL if name == "label" else LONGEST_FIELD):
                 raise tar.BadArchive(f"{member.name} has {length:,} bytes; the limit is {limit:,}")
             self._entries[at : at + 4] = array.array("q", (kind, offset, length, length))
+            self._checksums[at // 4] = checksum
             if name == "label":
                 content = content if member.link else stream.read(length)
                 self._set_label(row, self._fields[name][kind - 1], content or b"")
-        self._contents[member.name] = offset, length, content
+                self._checksums[at // 4] = zlib.crc32(content or b"", checksum)
+        self._contents[member.name] = offset, length, content, checksum
 
     def _row(self, key: str, extension: str, start: int) -> int:
         row = self._rows.get(key)
@@ -74,6 +77,7 @@ class TarSamples:
             self.keys.append(key)
             self._starts.append(start)
             self._entries.extend([0] * 4 * len(self._fields))
+            self._checksums.extend([0] * len(self._fields))
             self._labels.append(None)
         self._taken.add((row, extension))
         return row
@@ -100,6 +104,7 @@ class TarSamples:
         pictured[[row for row, extension in self._taken if extension in images]] = True
         return {
             "entries": np.array(self._entries, np.int64).reshape(-1, len(self._fields), 4),
+            "checksums": np.array(self._checksums, np.uint32).reshape(-1, len(self._fields)),
             "starts": np.array(self._starts, np.int64),
             "keys": to_json(self.keys),
             "labels": to_json(self._labels),
@@ -108,3 +113,8 @@ class TarSamples:
             "layouts": to_json(self._layouts()),
             "pictured": pictured,
         }
+
+
+def extension_of(stored: str) -> str:
+    """That of the members which one of a field's alternatives takes."""
+    return stored.partition(":")[0].lstrip(".").lower()

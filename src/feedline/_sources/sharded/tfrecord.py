@@ -1,6 +1,7 @@
 """tf.Example records in TFRecord files."""
 
 import re
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
@@ -13,8 +14,8 @@ from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
 from feedline._runtime.index_cache import Index, from_json, to_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
-from feedline._sources.patterns import find_shards
 from feedline._sources.sharded.fields import array_column, field_name
+from feedline._sources.sharded.finding import find_indexed
 from feedline._sources.sharded.label_search import (
     could_be_label,
     fields_line,
@@ -27,6 +28,7 @@ from feedline._sources.sharded.tfrecord_file import (
     DAMAGE,
     EMPTY,
     FLOATS,
+    FOOTER_BYTES,
     HEADER_BYTES,
     INTEGERS,
     ONE_STRING,
@@ -54,6 +56,8 @@ class TFRecord(Shards):
             of image, label and text, or without an image all features.
         classes: the class names in label order, such as the training set's `classes`; or "text"
             or "numeric" for the names that the files have, sorted in that way.
+        index: a file from `feedline index`, with which the shards open without being read. By
+            default the feedline.index beside them, if there is one; False for none.
         cache_dir: where the files' indexes are kept; False for nowhere.
 
     Attributes:
@@ -73,10 +77,11 @@ class TFRecord(Shards):
         *,
         fields: Mapping[str, str | Kind] | None = None,
         classes: Classes = None,
+        index: PathLike | bool | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
-        shards = find_shards(paths, TFRECORD_NAME.search, ".tfrecord")
-        super().__init__(shards, fields, classes, cache_dir)
+        found = find_indexed(paths, TFRECORD_NAME.search, ".tfrecord", index, self._index_name)
+        super().__init__(*found, fields, classes, cache_dir)
         kinds = {name: set(np.unique(of[:, KIND]).tolist()) for name, of in self._entries.items()}
         self._dtypes = {
             name: np.float32 if FLOATS in found else np.int64
@@ -90,6 +95,11 @@ class TFRecord(Shards):
 
     def _holds_files(self, field: str) -> bool:
         return bool(np.isin(self._entries[field][:, KIND], (0, ONE_STRING)).all())
+
+    def _checked_ranges(self, index: Index) -> Ints:
+        """Each record's own checksum."""
+        ends = np.append(index["starts"], index["size"])[1:]
+        return np.stack([ends - FOOTER_BYTES, np.full_like(ends, FOOTER_BYTES)], axis=1)[:, None]
 
     def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
         wanted = {name for alternatives in self._fields.values() for name in alternatives}
@@ -125,7 +135,7 @@ class TFRecord(Shards):
         wanted = [stored for alternatives in self._fields.values() for stored in alternatives]
         entries, records = [np.empty((0, len(self._fields), 4), np.int64)], [np.empty((0, 3), int)]
         labels: list[Any] = []
-        names = FeatureNames()
+        names, checksums = FeatureNames(), []
         with files.reading(location, stamp=status.stamp) as file:
             stream = _unpacking(file)
             for base, data, table in chunks(stream, wanted, location):
@@ -135,6 +145,8 @@ class TFRecord(Shards):
                     labels += [label_of(kind, data[at : at + n]) for kind, at, n, _ in column]
                 for _, at, length, _ in table[table[:, 3] > 0, :RECORD_COLUMNS].tolist():
                     names.add(data, at, length)
+                ends = table[:, 1:3].sum(axis=1).tolist()
+                checksums += [zlib.crc32(data[end : end + FOOTER_BYTES]) for end in ends]
                 chosen[..., OFFSET] += base
                 entries.append(chosen)
                 records.append(table[:, :3] + [0, base, 0])
@@ -147,6 +159,7 @@ class TFRecord(Shards):
         ]
         return {
             "entries": np.concatenate(entries),
+            "checksums": np.array(checksums, np.uint32)[:, None],
             "starts": starts,
             "size": np.array(unpacked),
             "compressed": np.array(stream is not file),

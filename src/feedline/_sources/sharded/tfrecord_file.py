@@ -17,7 +17,7 @@ from feedline._sources.sharded.members import as_label, plain_value
 from feedline._sources.sharded.shards import LONGEST_FIELD
 from feedline._types import Ints
 
-HEADER_BYTES, _FOOTER_BYTES = 12, 4
+HEADER_BYTES, FOOTER_BYTES = 12, 4
 _SCANNED_AT_ONCE = 1 << 20
 
 # Kind, Damage and the columns of a Scan, in native/records.
@@ -39,7 +39,7 @@ class FeatureNames:
         stored = _native.feature_names(data[at : at + length])
         found = {name.decode(errors="replace") for name in stored}
         if new := sorted(found.difference(self.features, self.lists)):
-            record = data[at - HEADER_BYTES : at + length + _FOOTER_BYTES]
+            record = data[at - HEADER_BYTES : at + length + FOOTER_BYTES]
             table = np.frombuffer(_native.scan_records(record, new)[0], np.int64)
             for name, kind in zip(new, table[RECORD_COLUMNS::4], strict=True):
                 (self.lists if kind == _FEATURE_LIST else self.features).append(name)
@@ -85,7 +85,7 @@ def chunks(stream: Any, wanted: list[str], location: str) -> Iterator[tuple[int,
         length = int.from_bytes(data[:8], "little") if len(data) >= HEADER_BYTES else 0
         if length > LONGEST_FIELD:
             raise error(f"it has {length:,} bytes; the limit is {LONGEST_FIELD:,}")
-        needed = HEADER_BYTES + length + _FOOTER_BYTES
+        needed = HEADER_BYTES + length + FOOTER_BYTES
     if data:
         raise error(
             f"the file is cut short: it ends at byte {base + len(data):,}, "

@@ -14,12 +14,12 @@ from feedline._errors import DataError
 from feedline._fields.kind import Kind
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir
-from feedline._runtime.index_cache import Index, from_json
+from feedline._runtime.index_cache import Index, from_json, to_json
 from feedline._runtime.inflate import GZIP_MAGIC, Inflater
 from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
-from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import member_names, tar
 from feedline._sources.sharded.fields import array_column
+from feedline._sources.sharded.finding import find_indexed
 from feedline._sources.sharded.label_search import (
     EXAMPLES,
     could_be_label,
@@ -29,8 +29,8 @@ from feedline._sources.sharded.label_search import (
 from feedline._sources.sharded.member_names import KeyEnd, Layout
 from feedline._sources.sharded.members import decode_member, holds_label, plain_value
 from feedline._sources.sharded.numbering import Classes, StoredNames, names_beside
-from feedline._sources.sharded.shards import KIND, Shards
-from feedline._sources.sharded.tar_samples import LONGEST_LABEL, TarSamples
+from feedline._sources.sharded.shards import KIND, LENGTH, OFFSET, Shards
+from feedline._sources.sharded.tar_samples import LONGEST_LABEL, TarSamples, extension_of
 from feedline._types import Bools, Ints, PathLike
 
 _KEY_ENDS = (None, "first_dot", "last_dot")
@@ -52,6 +52,8 @@ class WebDataset(Shards):
             or "numeric" for the names that the files have, sorted in that way.
         key_end: "first_dot" makes `a.jpg` and `a.2.jpg` one sample, and "last_dot" two. By default
             it is the first, unless the members show that their names have dots of their own.
+        index: a file from `feedline index`, with which the shards open without being read. By
+            default the feedline.index beside them, if there is one; False for none.
         cache_dir: where the shards' indexes are kept; False for nowhere.
 
     Attributes:
@@ -74,18 +76,60 @@ class WebDataset(Shards):
         fields: Mapping[str, str | Kind] | None = None,
         classes: Classes = None,
         key_end: KeyEnd | None = None,
+        index: PathLike | bool | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
         self._knows_key_end = _checks.choice("key_end", key_end, _KEY_ENDS) is not None
         self._key_end: KeyEnd = key_end or "first_dot"
-        shards = find_shards(paths, is_tar_name, ".tar or .tgz")
-        super().__init__(shards, fields, classes, cache_dir)
+        found = find_indexed(paths, is_tar_name, ".tar or .tgz", index, self._index_name)
+        super().__init__(*found, fields, classes, cache_dir)
 
     def _is_shard(self, name: str) -> bool:
         return is_tar_name(name)
 
     def _index_options(self) -> tuple[object, ...]:
         return self._fields, self._key_end
+
+    def _set_index_options(self, options: tuple[Any, ...]) -> None:
+        self._fields, self._key_end = options
+
+    def _checked_ranges(self, index: Index) -> Ints:
+        """Each field's header, and a label's content too."""
+        entries, is_label = index["entries"], np.array([name == "label" for name in self._fields])
+        lengths = (tar.BLOCK + entries[..., LENGTH] * is_label) * (entries[..., KIND] > 0)
+        return np.stack([np.maximum(entries[..., OFFSET] - tar.BLOCK, 0), lengths], axis=2)
+
+    def _narrowed(self, index: Index, fields: dict[str, list[str]]) -> Index | None:
+        present = set(from_json(index["names"]))
+
+        def used(alternatives: list[str]) -> list[str]:
+            return [name for name in alternatives if extension_of(name) in present]
+
+        shape = len(index["starts"]), len(self._fields)
+        entries, checksums = np.zeros((*shape, 4), np.int64), np.zeros(shape, np.uint32)
+        for column, (name, wanted) in enumerate(self._fields.items()):
+            fitting = [
+                (at, stored)
+                for at, (other, stored) in enumerate(fields.items())
+                if used(stored) == used(wanted) and (name == "label") == (other == "label")
+            ]
+            if not used(wanted):
+                continue
+            if not fitting:
+                return None
+            at, stored = fitting[0]
+            kinds = np.array([0, *(wanted.index(of) + 1 if of in wanted else 0 for of in stored)])
+            entries[:, column], checksums[:, column] = (
+                index["entries"][:, at],
+                index["checksums"][:, at],
+            )
+            entries[:, column, KIND] = kinds[entries[:, column, KIND]]
+        narrowed = index | {"entries": entries, "checksums": checksums}
+        if not used(self._fields.get("label", [])):
+            narrowed |= {"labels": to_json([None] * shape[0]), "damage": to_json([])}
+        # Where keys end at the last dot, the image's extensions decide what a sample is.
+        same_samples = used(fields.get("image", [])) == used(self._fields.get("image", []))
+        return narrowed if same_samples or self._key_end == "first_dot" else None
 
     def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
         stored = [name.partition(":")[0] for names in self._fields.values() for name in names]

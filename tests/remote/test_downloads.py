@@ -1,0 +1,159 @@
+"""What is downloaded: by each rank, by ranks that start together, and with a cache on disk."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from feedline._runtime import block_cache, remote_cache
+from feedline._sources import blocks, pages
+from support.archives import write_tar
+
+SHARDS, ROWS = 4, 300
+
+
+def content(number, version=0):
+    return np.random.default_rng([number, version]).bytes(2500)
+
+
+def write(folder, shard, version=0, suffix="tar"):
+    numbers = range(shard * ROWS, (shard + 1) * ROWS)
+    members = [
+        member
+        for n in numbers
+        for member in ((f"{n}.bin", content(n, version)), (f"{n}.cls", b"%d" % (n // 10 + version)))
+    ]
+    return write_tar(folder / f"{shard}.{suffix}", members).stat().st_size
+
+
+@pytest.fixture(autouse=True)
+def one_epoch_at_a_time(monkeypatch):
+    """The first batches of the next would count too."""
+    monkeypatch.setattr("feedline._loader.loader.can_start_early", lambda *_: False)
+
+
+@pytest.fixture
+def size(web, tmp_path, monkeypatch):
+    web.protocol = "HTTP/1.1"
+    monkeypatch.setenv("FEEDLINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(remote_cache, "PART_BYTES", 128 << 10)
+    return sum(write(tmp_path, shard) for shard in range(SHARDS))
+
+
+def opened(web, shards="{0..3}"):
+    return fl.WebDataset(f"{web.url}/{shards}.tar", fields={"bin": "bin", "label": "cls"})
+
+
+def rows(loader):
+    """Checks each sample, and returns their indices."""
+    seen = []
+    for batch in loader:
+        real = len(batch.indices) - batch.pad
+        for index, data, label in zip(batch.indices[:real], batch.bin, batch.label, strict=False):
+            number = int(loader.source.keys[index])
+            assert data == content(number, int(label) - number // 10)
+            seen.append(int(index))
+    return seen
+
+
+@pytest.mark.parametrize("kind", ["whole", "split", "concat", "in order"])
+def test_a_rank_downloads_its_share(web, size, kind, monkeypatch):
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 2400 << 10)
+    source = opened(web)
+    if kind == "split":
+        source = fl.split(source, [0.8, 0.2])[0]
+    elif kind == "concat":
+        source = fl.Concat([opened(web, "{0..1}"), opened(web, "{2..3}")])
+    options = {"shuffle": kind != "in order", "shard": True, "rank": 3, "world_size": 8}
+    web.sent = 0
+    assert len(rows(fl.Loader(source, batch_size=30, **options))) == len(source) // 8
+    assert web.sent <= size * len(source) / (SHARDS * ROWS) / 8
+
+
+def test_neighbours_share_requests_and_nothing_stays_in_memory(web, size, monkeypatch):
+    monkeypatch.setattr(block_cache, "_held", block_cache._Held())
+    source = opened(web)
+    web.requests.clear()
+    loader = fl.Loader(source, batch_size=50, shuffle=True, prefetch=0)
+    assert sorted(rows(loader)) == list(range(SHARDS * ROWS))
+    assert len(web.requests) == SHARDS
+    assert not block_cache._held.size
+
+
+def test_gzip_shards_are_downloaded_about_once_an_epoch(web, tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 64 << 10)
+    monkeypatch.setattr(pages, "_SHORTEST_REQUEST", 1 << 10)
+    monkeypatch.setattr("feedline._runtime.inflate._INPUT_BYTES", 1 << 10)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 256 << 10)
+    monkeypatch.setattr(block_cache, "_held", block_cache._Held())
+    size = sum(write(tmp_path, shard, suffix="tgz") for shard in range(2))
+    source = fl.WebDataset(f"{web.url}/{{0..1}}.tgz", fields={"bin": "bin"})
+    loader = fl.Loader(source, batch_size=8, shuffle=True, prefetch=0)
+    for _ in range(2):
+        web.sent = 0
+        assert sum(len(batch.bin) for batch in loader) == 2 * ROWS
+    assert web.sent < 1.5 * size
+
+
+def test_sources_that_are_made_together_download_each_shard_once(web, size):
+    with ThreadPoolExecutor(4) as pool:
+        assert [len(source) for source in pool.map(opened, [web] * 4)] == [SHARDS * ROWS] * 4
+    assert web.sent == size
+
+
+def test_a_run_that_is_killed_cut_and_changed_loses_nothing(web, size, tmp_path):
+    def loaders(world_size, **options):
+        options |= {"batch_size": 50, "shuffle": True, "world_size": world_size}
+        return [fl.Loader(opened(web), rank=rank, **options) for rank in range(world_size)]
+
+    web.protocol = "HTTP/1.0"  # so that a fault closes the connection
+    first, seen = loaders(2), []
+    web.faults.extend(["cut", None, "drop", None, None, 503] * 3)
+    for loader in first:
+        batches = itertools.islice(loader, 11)
+        seen += [index for batch in batches for index in batch.indices.tolist()]
+    (resumed,), (stale,) = loaders(1), loaders(1, on_error="skip", max_skipped=1)
+    for loader in (resumed, stale):
+        loader.load_state_dict(first[0].state_dict())
+    left = rows(resumed)
+    assert sorted(seen + left) == list(range(SHARDS * ROWS))
+    write(tmp_path, 0, version=1)
+    assert sorted(rows(stale)) == sorted(index for index in left if index >= ROWS)
+    assert len(stale.errors) == sum(index < ROWS for index in left)
+
+
+def test_the_cache_on_disk(web, size, tmp_path, monkeypatch):
+    def epoch(**options):
+        before = web.sent
+        seen = rows(fl.Loader(opened(web), batch_size=100, shuffle=True, **options))
+        assert len(set(seen)) == SHARDS * ROWS
+        return web.sent - before
+
+    kept = tmp_path / "cache" / remote_cache.FOLDER
+    epoch()
+    assert not kept.exists()
+    monkeypatch.setenv("FEEDLINE_REMOTE_CACHE_SIZE", "100M")
+    web.sent = 0
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda seed: epoch(seed=seed), range(3)))
+    assert web.sent == size
+    assert epoch() == 0
+
+    part = next(kept.glob("*/*/1"))
+    part.write_bytes(part.with_name("2").read_bytes())
+    assert epoch() == remote_cache.PART_BYTES
+    assert write(tmp_path, 0, version=1) == epoch()
+    assert len(list(kept.glob("*/*"))) == SHARDS
+    assert not any(path.stat().st_mode & 0o077 for path in kept.rglob("*"))
+
+
+def test_a_full_cache_keeps_what_it_has(web, size, tmp_path, monkeypatch):
+    monkeypatch.setenv("FEEDLINE_REMOTE_CACHE_SIZE", "1M")
+    source = opened(web)
+    web.sent = 0
+    assert len(rows(fl.Loader(source, batch_size=100))) == SHARDS * ROWS
+    kept = sum(path.stat().st_size for path in (tmp_path / "cache").glob("remote-v1/*/*/*"))
+    assert 800 << 10 < kept <= 1 << 20
+    assert web.sent < size
