@@ -34,11 +34,13 @@ void render_pngs(engine::Threads& threads, const engine::Blobs& blobs, int chann
 }
 
 void render_png_planes(engine::Threads& threads, const engine::Blobs& blobs,
-                       Array<const int64_t> rows, bool widens,
-                       const std::vector<const Target*>& targets, Array<bool> left) {
+                       Array<const int64_t> rows, std::optional<Array<const uint32_t>> colors,
+                       bool widens, const std::vector<const Target*>& targets, Array<bool> left) {
   const auto views = view(targets);
   nb::gil_scoped_release released;
-  engine::render_png_planes(threads, blobs, span_of(rows), widens, views, span_of(left));
+  engine::render_png_planes(threads, blobs, span_of(rows),
+                            colors ? std::optional(span_of(*colors)) : std::nullopt, widens, views,
+                            span_of(left));
 }
 
 std::optional<std::tuple<int, int, int, int>> png_layout(const nb::bytes& data) {
@@ -63,8 +65,8 @@ void bind_png(nb::module_& module) {
   module.def("describe_pngs", &describe_pngs, "blobs"_a, "table"_a.noconvert());
   module.def("render_pngs", &render_pngs, "threads"_a, "blobs"_a, "channels"_a, "upright"_a,
              "background"_a.none(), "guards_alpha"_a, "targets"_a, "depths"_a.noconvert());
-  module.def("render_png_planes", &render_png_planes, "threads"_a, "blobs"_a, "rows"_a, "widens"_a,
-             "targets"_a, "left"_a.noconvert());
+  module.def("render_png_planes", &render_png_planes, "threads"_a, "blobs"_a, "rows"_a,
+             "colors"_a.none(), "widens"_a, "targets"_a, "left"_a.noconvert());
   module.def("png_layout", &png_layout, "data"_a);
   module.def("decode_png", &decode_png, "data"_a, "out"_a.noconvert());
 }

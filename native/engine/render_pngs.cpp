@@ -33,8 +33,7 @@ class Row {
   // Also false if the whole picture has nearly one colour. Mostly the window shows that it has not.
   bool decode_if_colors_vary() {
     if (!decode()) return false;
-    const Rect whole{0, 0, header_.width, header_.height};
-    return colors_vary(stored_) || (decode(whole) && colors_vary(whole) && decode());
+    return colors_vary(stored_) || (decode(whole()) && colors_vary(whole()) && decode());
   }
 
   void render_pixels(const PngOptions& options) {
@@ -49,9 +48,17 @@ class Row {
     }
   }
 
+  // For a mask all of whose pixels must be checked.
+  bool decode_classes(png::ColorClasses colors) {
+    window_ = stored_ = whole();
+    decoded_channels_ = 1;
+    return header_.bits <= 8 && decode() &&
+           png::to_classes(header_, colors, workspace_->samples.data());
+  }
+
   // The first `channels` of the file's, where grey stands for all colours.
   void render_numbers(int channels, float gain, bool widens) {
-    const ptrdiff_t pixel = header_.channels();
+    const ptrdiff_t pixel = decoded_channels_;
     planes::Stored array{.data = workspace_->samples.data(),
                          .is_float = false,
                          .is_signed = false,
@@ -81,6 +88,7 @@ class Row {
     return all;
   }
 
+  Rect whole() const { return {0, 0, header_.width, header_.height}; }
   static size_t area(const Rect& part) { return static_cast<size_t>(part.width) * part.height; }
 
   bool decode(const Rect& part) {
@@ -108,7 +116,8 @@ class Row {
   const size_t row_;
   const pixels::Orientation orientation_;
   // In the upright picture, and in the file.
-  const Rect window_, stored_;
+  Rect window_, stored_;
+  int decoded_channels_ = header_.channels();
   const WorkspaceGuard<PngWorkspace> workspace_;
 };
 
@@ -161,7 +170,8 @@ void render_pngs(Threads& threads, const Blobs& blobs, const PngOptions& options
 }
 
 void render_png_planes(Threads& threads, const Blobs& blobs, std::span<const int64_t> rows,
-                       bool widens, const std::vector<Target>& targets, std::span<bool> left) {
+                       std::optional<png::ColorClasses> colors, bool widens,
+                       const std::vector<Target>& targets, std::span<bool> left) {
   require(left.size() == rows.size(), "rows do not match their batch");
   check(targets, rows.size());
   threads.pool().run(rows.size(), ThreadPool::Priority::kNormal, [&](size_t number) {
@@ -169,9 +179,10 @@ void render_png_planes(Threads& threads, const Blobs& blobs, std::span<const int
     const auto header = png::parse_header(blobs[rows[number]].bytes);
     require(header.has_value(), "a row is no PNG file");
     Row row(*header, false, targets, number);
-    if ((left[number] = !row.decode())) return;
+    const bool is_painted = colors && (!colors->empty() || header->channels() > 1);
+    if ((left[number] = !(is_painted ? row.decode_classes(*colors) : row.decode()))) return;
     stopwatch.lap(threads.counters().decoding);
-    row.render_numbers(header->channels(), 1, widens);
+    row.render_numbers(colors ? 1 : header->channels(), 1, widens);
     stopwatch.lap(threads.counters().transforming);
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/render.h"
+#include "png/classes.h"
 #include "png/colors.h"
 
 namespace feedline::engine {
@@ -18,8 +19,10 @@ struct PngOptions {
 void render_pngs(Threads& threads, const Blobs& blobs, const PngOptions& options,
                  const std::vector<Target>& targets, std::span<uint8_t> depths);
 
-// As masks or rasters, with the numbers that `blobs[rows[i]]` stores. See render_planes.h.
+// As rasters, with the numbers that `blobs[rows[i]]` stores; or, given `colors`, which may be
+// empty, as masks. See render_planes.h.
 void render_png_planes(Threads& threads, const Blobs& blobs, std::span<const int64_t> rows,
-                       bool widens, const std::vector<Target>& targets, std::span<bool> left);
+                       std::optional<png::ColorClasses> colors, bool widens,
+                       const std::vector<Target>& targets, std::span<bool> left);
 
 }  // namespace feedline::engine

@@ -117,11 +117,12 @@ def render_png_planes(
     threads: Threads,
     blobs: Blobs,
     rows: NDArray[np.int64],
+    colors: NDArray[np.uint32] | None,
     widens: bool,
     targets: list[Target],
     left: NDArray[np.bool_],
 ) -> None:
-    """Runs programs on the numbers that these blobs store. `left` tells which it could not."""
+    """Renders these blobs as masks or rasters. `left` tells which it could not."""
 
 def png_layout(data: bytes) -> tuple[int, int, int, int] | None:
     """Height, width, channels and bits, or None if the native decoder does not take the file."""

@@ -14,6 +14,7 @@ from feedline._codecs import pillow, planes, png
 from support.images import encode, picture, reference
 from support.pngs import (
     GREY,
+    GREY_ALPHA,
     KINDS,
     PALETTE,
     RGB,
@@ -68,13 +69,6 @@ def assert_as_with_pillow(work, *arguments, **options):
 def stored_numbers(data):
     *shape, bits = _native.png_layout(data)
     return png.decode(data, tuple(shape), bits)
-
-
-@pytest.fixture(params=[True, False], ids=["vector", "portable"])
-def each_path(request):
-    _native.set_vector_path(request.param)
-    yield
-    _native.set_vector_path(True)
 
 
 @pytest.mark.parametrize(("color", "bits"), KINDS)
@@ -159,6 +153,34 @@ def test_windows_in_every_orientation(color, bits):
 def test_masks_have_pillows_classes_and_refusals(color, bits, options):
     files = [png_of(samples_of(20, 30, color, bits, seed), color, bits, seed) for seed in range(3)]
     assert_as_with_pillow(loaded, files, [T.RandomCrop(16, padding=6)], fl.Mask(0, **options))
+
+
+@pytest.mark.parametrize(("color", "bits"), [kind for kind in KINDS if kind[1] <= 8])
+def test_painted_masks(color, bits, monkeypatch):
+    samples = samples_of(5, 6, color, bits).repeat(4, axis=0).repeat(5, axis=1)
+    data = png_of(samples, color, bits)
+    colors, classes = np.unique(reference(data).reshape(-1, 3), axis=0, return_inverse=True)
+    steps, expected = [T.CenterCrop((10, 20))], classes.reshape(1, 20, 30)[:, 5:15, 5:25]
+    high = {tuple(color): 300 + number for number, color in enumerate(colors.tolist())}
+    np.testing.assert_array_equal(loaded([data], steps, fl.Mask(0, colors=high)), 300 + expected)
+    with pytest.raises(fl.DataError, match="is not in colors"):
+        loaded([data], [T.CenterCrop(1)], fl.Mask(0, colors=np.delete(colors, classes[-1], 0)))
+    monkeypatch.setattr(_native, "png_layout", None)
+    np.testing.assert_array_equal(loaded([data], steps, fl.Mask(0, colors=colors)), expected)
+
+
+@pytest.mark.parametrize("color", [RGB, GREY_ALPHA, RGBA])
+def test_grey_masks_in_several_channels(color):
+    for flat_grey, flat_alpha in itertools.product([False, True], repeat=2):
+        samples = samples_of(20, 30, color, 8)
+        colors = slice(1 if color == GREY_ALPHA else 3)
+        samples[..., -1] *= not flat_alpha
+        samples[..., colors] = 7 if flat_grey else samples[..., :1]
+        found = assert_as_with_pillow(loaded, [png_of(samples, color, 8)], [], fl.Mask(0))
+        if flat_grey and not flat_alpha and color != RGB:
+            assert "only in its alpha" in found
+        else:
+            np.testing.assert_array_equal(found[0], samples[..., 0])
 
 
 def test_a_mask_of_booleans_takes_a_fill_beyond_a_byte():

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "png/checksums.h"
+#include "png/classes.h"
 #include "png/colors.h"
 #include "png/decoder.h"
 #include "runtime/cpu.h"
@@ -59,7 +60,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* choices, size_t size) {
   const pixels::Rect window{x, y, 1 + (header->width - x) * choices[3] / 256,
                             1 + (header->height - y) * choices[4] / 256};
   set_vector_path(choices[5] & 1);
-  const auto whole = decode(*header, {0, 0, header->width, header->height});
+  auto whole = decode(*header, {0, 0, header->width, header->height});
   set_vector_path(choices[5] & 2);
   auto part = decode(*header, window);
   require(whole.has_value() == part.has_value());
@@ -68,6 +69,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* choices, size_t size) {
   for (int i = 0; i < window.height; ++i) {
     require(!std::memcmp(&(*part)[i * row], &(*whole)[((y + i) * header->width + x) * pixel], row));
   }
+
+  constexpr uint32_t kColors[] = {7, 0x01010102, 0xFFFFFF00};
+  if (header->bits <= 8) to_classes(*header, {kColors, choices[6] % 4u}, whole->data());
 
   Scratch memory[2];
   colors_vary(*header, part->data(), part->size() / pixel);

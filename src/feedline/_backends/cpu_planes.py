@@ -49,7 +49,9 @@ def _render_pngs(
     """Returns the rows that it has left to Pillow."""
     left = np.empty(len(files), bool)
     targets = [output.for_native(0, len(files)) for output in outputs]
-    _native.render_png_planes(workers.native, files.blobs, files.rows, widened, targets, left)
+    _native.render_png_planes(
+        workers.native, files.blobs, files.rows, files.colors, widened, targets, left
+    )
     for output in outputs:
         erase(output, (~left).nonzero()[0])
     return list(map(int, left.nonzero()[0]))

@@ -30,11 +30,13 @@ class Deferred(NamedTuple):
 
 @dataclass(frozen=True)
 class PngFiles(Sequence[Any]):
-    """Files whose numbers the native threads can take as they are. Each is opened if asked for."""
+    """Files that the native threads decode and render. Each is opened if asked for."""
 
     blobs: _native.Blobs
     rows: Ints
     open_one: Callable[[bytes], Any]
+    # For masks, as in native/png/classes.h. None gives the numbers as they are stored.
+    colors: NDArray[np.uint32] | None
 
     def __len__(self) -> int:
         return len(self.rows)

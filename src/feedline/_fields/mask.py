@@ -18,7 +18,6 @@ from feedline._fields.pictures import NO_ROWS, PictureKind, open_each, owners_of
 from feedline._plan.layer import Layer, Role
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
-from feedline._types import Bools
 
 _LARGEST_FILL = 2**53
 
@@ -89,12 +88,20 @@ class Mask(PictureKind):
                 return stored
             return Deferred((*stored.shape[:2], 1), functools.partial(self._classes, stored))
 
-        return open_each(column, opening, open_one, self._is_plain)
+        return open_each(column, opening, open_one, self._native_bands, self._packed_colors)
 
-    def _is_plain(self, pngs: PngHeaders) -> Bools:
-        """Which files hold nothing but classes that fit the type."""
-        fits: Bools = (pngs.channels == 1) & (pngs.bits <= 8 * np.dtype(self.dtype).itemsize)
-        return np.zeros_like(fits) if self.colors else fits
+    @functools.cached_property
+    def _packed_colors(self) -> NDArray[np.uint32] | None:
+        """Four bytes for each colour and its class, or None if a class needs more than one."""
+        colors: Any = self.colors or {}
+        if not all(0 <= number <= 255 for number in colors.values()):
+            return None
+        packed = (int.from_bytes([*color, number]) for color, number in colors.items())
+        return np.array(sorted(packed), np.uint32)
+
+    def _native_bands(self, pngs: PngHeaders) -> int:
+        takes_16_bits = (pngs.channels == 1) & (self.dtype == "int64" and not self.colors)
+        return int(self._packed_colors is not None and ((pngs.bits <= 8) | takes_16_bits).all())
 
     def _classes(self, array: NDArray[Any]) -> NDArray[Any]:
         """The class of each pixel, with an axis of one channel."""

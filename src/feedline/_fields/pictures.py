@@ -22,7 +22,7 @@ from feedline._fields.kind import Kind, Opening, each_row
 from feedline._plan.layer import Layer, Role
 from feedline._plan.plan import Plan
 from feedline._runtime.ranges import Fetched, Ranges
-from feedline._types import Bools, Ints
+from feedline._types import Ints
 
 NO_ROWS = np.empty(0, np.int64)
 _FINEST_SCALE = 64
@@ -133,11 +133,13 @@ def open_each(
     column: Pictures | Ranges,
     opening: Opening,
     open_one: Callable[[Any], Any],
-    is_plain: Callable[[PngHeaders], Bools],
+    native_bands: Callable[[PngHeaders], int],
+    colors: NDArray[np.uint32] | None = None,
 ) -> Planes:
     """Reads the files, and calls `open_one` on each one's bytes and on each array.
 
-    A batch of PNG files is spared that if `is_plain` says that their numbers need no check.
+    A batch of PNG files is spared that if `native_bands` is not 0, but the bands that the native
+    threads make of them all, with `colors` for a mask.
     """
     pictures = column if isinstance(column, Pictures) else Pictures(column, {})
     ranges, arrays, count = pictures.ranges, pictures.arrays, len(pictures.ranges.files)
@@ -149,10 +151,9 @@ def open_each(
     if len(arrays) < count:
         fetched = Fetched(ranges, opening.workers)
         pngs = PngHeaders.of(fetched.blobs)
-        plain = pngs.within(opening.decode.max_pixels) & is_plain(pngs)
-        if (plain & (pngs.channels == (channels := int(pngs.channels[0])))).all():
-            files = PngFiles(fetched.blobs, np.arange(count), open_one)
-            return Planes(files, pngs.heights, pngs.widths, channels, ranges.place, file_bytes)
+        if pngs.within(opening.decode.max_pixels).all() and (bands := native_bands(pngs)):
+            files = PngFiles(fetched.blobs, np.arange(count), open_one, colors)
+            return Planes(files, pngs.heights, pngs.widths, bands, ranges.place, file_bytes)
         outcomes |= fetched.failures()
         for row in range(count):
             if row not in outcomes:

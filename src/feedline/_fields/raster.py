@@ -6,6 +6,7 @@ from typing import Any
 
 from feedline._codecs.options import DecodeOptions, Undecodable
 from feedline._codecs.planes import Deferred, Planes, PngFiles, open_planes
+from feedline._codecs.png import PngHeaders
 from feedline._errors import BadSamples
 from feedline._fields.kind import Opening
 from feedline._fields.pictures import PictureKind, open_each
@@ -47,7 +48,7 @@ class Raster(PictureKind):
             except TypeError as error:
                 raise Undecodable(str(error)) from None
 
-        planes = open_each(column, opening, open_one, lambda pngs: pngs.channels > 0)
+        planes = open_each(column, opening, open_one, _common_bands)
         if isinstance(planes.items, PngFiles):  # which agree in their bands
             return planes
         bands = [item.shape[2] for item in planes.items]
@@ -63,3 +64,7 @@ class Raster(PictureKind):
     def _describe(self, layer: Layer) -> None:
         super()._describe(layer)
         layer.fill = self.fill
+
+
+def _common_bands(pngs: PngHeaders) -> int:
+    return int(pngs.channels[0]) if (pngs.channels == pngs.channels[0]).all() else 0
