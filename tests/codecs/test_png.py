@@ -71,8 +71,15 @@ def stored_numbers(data):
     return png.decode(data, tuple(shape), bits)
 
 
+@pytest.fixture(params=_native.paths())
+def every_path(request):
+    _native.set_path(request.param)
+    yield
+    _native.set_path(_native.paths()[-1])
+
+
 @pytest.mark.parametrize(("color", "bits"), KINDS)
-def test_every_kind_gives_the_numbers_that_were_written(color, bits, each_path):
+def test_every_kind_gives_the_numbers_that_were_written(color, bits, every_path):
     for seed, size in enumerate([(1, 1), (1, 70), (40, 1), (16, 16), (17, 5), (49, 131)]):
         samples = samples_of(*size, color, bits, seed)
         gain = 255 // (2**bits - 1) if color == GREY and bits in (2, 4) else 1
