@@ -1,6 +1,7 @@
 #include "pixels/warp_upright.h"
 
 #include "pixels/warp_places.h"
+#include "simd/simd.h"
 
 namespace feedline::pixels {
 namespace {
@@ -25,27 +26,48 @@ struct Axis {
   }
 };
 
+// For the vector paths: where to load runs of bytes, and each output's two taps within its run.
+struct Spans {
+  uint32_t indices[kRun];
+  size_t starts[kRun / 4];
+};
+
+namespace portable {
+bool find_spans(const Axis<2>&, int, Spans&) { return false; }
+
+void blend_across(const uint8_t* row, const Axis<2>& across, const Spans&, int count,
+                  float* __restrict line) {
+  for (int i = 0; i < count; ++i) {
+    const uint8_t* taps = row + across.first_tap[i];
+    line[i] = taps[0] * across.weights.of[0][i] + taps[1] * across.weights.of[1][i];
+  }
+}
+}  // namespace portable
+
+#define FEEDLINE_KERNELS "pixels/warp_upright_simd.h"
+#include "simd/each_path.h"
+
 // Rows of the input, blended across. An output row needs two neighbours, which differ in parity.
 class Lines {
  public:
-  FEEDLINE_INLINE const float* at(const Image& framed, int channel, int y, const Axis<2>& across,
-                                  int count) {
-    float* __restrict line = values_[y & 1];
-    if (held_[y & 1] == y) return line;
+  Lines(const Axis<2>& across, int count)
+      : across_(across),
+        count_(count),
+        blend_(FEEDLINE_SIMD(find_spans)(across, count, spans_) ? FEEDLINE_SIMD(blend_across)
+                                                                : portable::blend_across) {}
+
+  const float* at(const Image& framed, int channel, int y) {
+    if (held_[y & 1] != y) blend_(framed.row(channel, y), across_, spans_, count_, values_[y & 1]);
     held_[y & 1] = y;
-    const uint8_t* row = framed.row(channel, y);
-    alignas(32) uint16_t pairs[kRun];
-#pragma GCC unroll 8
-    for (int i = 0; i < count; ++i) pairs[i] = load<uint16_t>(row + across.first_tap[i]);
-    for (int i = 0; i < count; ++i) {
-      line[i] =
-          (pairs[i] & 255) * across.weights.of[0][i] + (pairs[i] >> 8) * across.weights.of[1][i];
-    }
-    return line;
+    return values_[y & 1];
   }
 
  private:
-  alignas(32) float values_[2][kRun];
+  const Axis<2>& across_;
+  int count_;
+  Spans spans_;
+  decltype(&portable::blend_across) blend_;
+  alignas(64) float values_[2][kRun];
   int held_[2] = {-1, -1};
 };
 
@@ -56,15 +78,15 @@ FEEDLINE_INLINE void sample_tile(const Warp& step, const Image& framed, int chan
   const float rounding = rounding_of(step);
   const int fill = step.fill[channel];
   const bool shows = std::find(across.inside, across.inside + count, 1) < across.inside + count;
-  Lines lines;
+  Lines lines(across, count);
   for (int y = 0; y < rows; ++y) {
     uint8_t* __restrict out = to + y * stride;
     if (!shows || !down.inside[y]) {
       std::fill_n(out, count, fill);
       continue;
     }
-    const float* above = lines.at(framed, channel, down.first_tap[y], across, count);
-    const float* below = lines.at(framed, channel, down.first_tap[y] + 1, across, count);
+    const float* above = lines.at(framed, channel, down.first_tap[y]);
+    const float* below = lines.at(framed, channel, down.first_tap[y] + 1);
     const float upper = down.weights.of[0][y], lower = down.weights.of[1][y];
     for (int i = 0; i < count; ++i) {
       const int kept = -across.inside[i];
