@@ -314,3 +314,25 @@ def test_a_native_data_set_in_pytorchs_loader(root, monkeypatch):
 )
 def test_explain(root, make, options, words):
     assert re.search(words, DataLoader(make(root), **options).explain(), re.DOTALL)
+
+
+@pytest.mark.parametrize(("t", "words"), [(v1, "build its Compose"), (transforms, "fl.Loader")])
+def test_explain_sees_the_imports_of_an_own_data_set(t, words):
+    class Photos(list):
+        transform = None
+
+        def __getitem__(self, index):
+            return self.transform(Image.open(super().__getitem__(index)))
+
+    (photos := Photos()).transform = training(t)
+    assert re.search(f"lazy.*Photos is not known.*{words}", DataLoader(photos).explain(), re.DOTALL)
+
+
+def test_a_relative_of_image_folder(root, tmp_path):
+    shutil.copytree(root, tmp_path / "dtd/dtd/images")
+    (labels := tmp_path / "dtd/dtd/labels").mkdir()
+    names = [path.relative_to(root).as_posix() for path in sorted(root.glob("*/*"))]
+    (labels / "train1.txt").write_text("\n".join(names))
+    textures = torchvision.datasets.DTD(tmp_path, transform=evaluation())
+    assert way_of(DataLoader(textures)) == "threads"
+    assert len(compare(lambda ours: textures, batch_size=6)[0][0]) == 3

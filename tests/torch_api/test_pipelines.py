@@ -126,3 +126,21 @@ def test_albumentations_takes_a_mask_for_each_object():
     )
     batch = fl.Loader(source, [A.Crop(10, 10, 30, 30)], batch_size=1).peek()
     np.testing.assert_array_equal(batch.masks[0], masks[1:, 10:, 10:])
+
+
+def test_albumentations_takes_rasters_further_images_and_samples_without_objects():
+    pixels, depth = picture(30, 30), np.random.default_rng(0).random((30, 30, 2), np.float32)
+    samples = [(pixels, 255 - pixels, depth, np.empty((0, 4)))]
+    kinds = {"other": fl.Image(1), "depth": fl.Raster(2), "boxes": fl.Boxes(3)}
+    source = fl.Typed(samples, image=fl.Image(0), **kinds)
+    _, other, moved, boxes = fl.Loader(source, [A.VerticalFlip(p=1)], batch_size=1).peek()
+    np.testing.assert_array_equal(other[0], 255 - pixels[::-1].transpose(2, 0, 1))
+    np.testing.assert_array_equal(moved[0], depth[::-1].transpose(2, 0, 1))
+    assert boxes[0].shape == (0, 4)
+
+
+def test_albumentations_resizes_and_pads_classes():
+    steps = [A.Resize(30, 40), A.Affine(rotate=20, fill_mask=9), A.PadIfNeeded(44, 44, fill_mask=9)]
+    batch = fl.Loader(squares(), [A.Compose(steps)], batch_size=8).peek()
+    assert batch.mask.shape == (8, 44, 44)
+    assert {0, 1, 9} <= set(np.unique(batch.mask)) <= {0, 1, 2, 9}

@@ -64,7 +64,8 @@ class Recipes:
         if state not in self._by_state:
             if len(self._by_state) >= _MOST_RECIPES:
                 self._by_state.clear()
-            self._by_state[state] = _translated(transform)
+            # From a copy, since equal transforms share the entry and any of them may change.
+            self._by_state[state] = _translated(pickle.loads(state[0]))
         return self._by_state[state]
 
     def __reduce__(self) -> tuple[Any, ...]:
