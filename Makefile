@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
 NATIVE_TESTS := $(wildcard tests/*/*.cpp)
 
-.PHONY: build demo docs test lint format bench fuzz gpu-check
+.PHONY: build demo docs test lint format bench fuzz test-arm gpu-check
 
 build: $(VENV)/.built
 
@@ -46,6 +46,10 @@ gpu-check:
 FUZZ_SECONDS ?= 900
 fuzz: build $(VENV)/.test-tools
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/fuzz/run.py --seconds $(FUZZ_SECONDS) $(ARGS)
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+test-arm: $(VENV)/.build-tools
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/arm/run.py $(ARGS)
 
 $(VENV)/.build-tools: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -22,7 +22,8 @@ FEEDLINE_INLINE I32 to_hue(F32 sixths) {
 FEEDLINE_INLINE U8 in_sector(U8 sector, uint8_t middle_in, uint8_t low_in, U8 high, U8 middle,
                              U8 low) {
   const U8 low_or_high = sector - low_in < 2 ? low : high;
-  return (sector == middle_in) | (sector == splat<U8>(middle_in + 3)) ? middle : low_or_high;
+  const auto is_middle = (sector == middle_in) | (sector == splat<U8>(middle_in + 3));
+  return is_middle ? middle : low_or_high;
 }
 
 void turn_byte_hsv_row(const uint8_t* in, ptrdiff_t plane, Hue step, int width, uint8_t* red,

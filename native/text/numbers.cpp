@@ -1,6 +1,8 @@
 #include "text/numbers.h"
 
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -70,8 +72,14 @@ Fault convert(const Decimal& number, bool negative, T& value) {
   value = 0;
   if (!number.digits.empty()) {
     const std::string text = number.digits + 'e' + std::to_string(number.exponent);
+#ifdef __cpp_lib_to_chars
     const bool fits =
         std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
+#else  // Apple's library reads only integers. The text has no point, so the locale does not matter.
+    value =
+        sizeof(T) == 4 ? std::strtof(text.c_str(), nullptr) : std::strtod(text.c_str(), nullptr);
+    const bool fits = std::isfinite(value);
+#endif
     // One that is too small stays zero.
     if (!fits && std::ssize(number.digits) + number.exponent > 0) return Fault::kOutOfRange;
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/cpu.h"
+#include "simd/simd.h"
 
 namespace feedline::text {
 namespace {
@@ -21,6 +21,13 @@ const char* find_any(const char* at, const char* end, Char... wanted) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
     const unsigned hits = _mm_movemask_epi8((_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)) | ...));
     if (hits) return at + std::countr_zero(hits);
+  }
+#elif FEEDLINE_ARM
+  for (; end - at >= 16; at += 16) {
+    const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const uint8_t*>(at));
+    const uint8x16_t equal = (vceqq_u8(bytes, vdupq_n_u8(wanted)) | ...);
+    const uint64_t hits = uint64x1_t(vshrn_n_u16(uint16x8_t(equal), 4))[0];  // four bits a byte
+    if (hits) return at + std::countr_zero(hits) / 4;
   }
 #endif
   while (at < end && ((*at != wanted) && ...)) ++at;

@@ -3,9 +3,9 @@ import pytest
 from PIL import ImageFile
 
 import feedline as fl
-from feedline import _native
 from feedline import transforms as T
 from support.images import encode, from_pillow, picture, reference, to_pillow
+from support.paths import same_on_each_path
 
 
 def large_photo(height, width):
@@ -15,18 +15,15 @@ def large_photo(height, width):
 
 @pytest.mark.parametrize("subsampling", [0, 1, 2])
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_fast_decoding_is_close_and_the_same_on_both_paths(subsampling, orientation):
+def test_fast_decoding_is_close_and_the_same_on_each_path(subsampling, orientation):
     data = encode(
         large_photo(441, 457), orientation=orientation, subsampling=subsampling, quality=95
     )
     for seed, size in enumerate([150, 70, 35]):
         steps = [T.RandomResizedCrop(size, scale=(0.7, 1)), T.RandomVerticalFlip()]
-        exact, results = fl.apply(steps, data, seed), []
-        for vector in (False, True):
-            _native.set_vector_path(vector)
-            results.append(fl.apply([T.Decode(fast=True), *steps], data, seed))
-        np.testing.assert_array_equal(*results)
-        assert 0 < np.abs(results[0] - exact.astype(int)).mean() < 1.5
+        exact = fl.apply(steps, data, seed)
+        fast = same_on_each_path(fl.apply, [T.Decode(fast=True), *steps], data, seed)
+        assert 0 < np.abs(fast - exact.astype(int)).mean() < 1.5
 
 
 @pytest.mark.parametrize(

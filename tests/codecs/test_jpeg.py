@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import feedline as fl
-from feedline import _native
 from feedline._backends import cpu
 from feedline.transforms import Decode, Transform
 from support.images import encode, picture, reference
+from support.paths import on_each_path
 
 
 class Window(Transform):
@@ -141,18 +141,17 @@ def damaged_jpegs():
         yield data
 
 
-def test_damage_gives_an_error_or_the_same_pixels_on_both_paths():
+def test_damage_gives_an_error_or_the_same_pixels_on_each_path():
+    def outcome(data):
+        try:
+            return fl.decode(data, max_pixels=10**6).tobytes()
+        except fl.DataError as error:
+            return str(error)
+
     outcomes = set()
     for data in damaged_jpegs():
-        results = []
-        for vector in (False, True):
-            _native.set_vector_path(vector)
-            try:
-                results.append(fl.decode(data, max_pixels=10**6).tobytes())
-            except fl.DataError as error:
-                results.append(str(error))
-        assert results[0] == results[1]
-        outcomes.add(type(results[0]))
+        (result,) = set(on_each_path(outcome, data).values())
+        outcomes.add(type(result))
     assert outcomes == {bytes, str}
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from feedline import _native
 from feedline.compat import mxnet as mx
 from support.images import encode, picture
 from support.mxnet import coordinates, first_batch, flat, pack_images
+from support.paths import same_on_each_path
 
 cv2 = pytest.importorskip("cv2")
 
@@ -52,15 +52,10 @@ def test_ties_fall_as_in_opencv(tmp_path, method):
 
 
 @pytest.mark.parametrize("method", range(5))
-def test_both_paths_give_the_same_bytes(harsh, method):
+def test_the_paths_give_the_same_bytes(harsh, method):
     images, path = harsh
-    vector = stretched(path, (29, 43), len(images), method)
-    _native.set_vector_path(False)
-    try:
-        portable = stretched(path, (29, 43), len(images), method)
-    finally:
-        _native.set_vector_path(True)
-    np.testing.assert_array_equal(vector, portable)
+    for size in [(29, 43), (70, 130)]:
+        same_on_each_path(stretched, path, size, len(images), method)
 
 
 def test_the_random_method_is_each_of_the_five(tmp_path):

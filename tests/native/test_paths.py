@@ -85,7 +85,7 @@ def test_resizing_masks(dtype, flips):
     for before, after in [(1, 70), (40, 131), (130, 129), (200, 65), (900, 11), (2000, 3)]:
         mask = noise(5, before)[..., 0]
         expected = np.asarray(Image.fromarray(mask).resize((after, 7), Image.Resampling.NEAREST))
-        ours = same_on_each_path(lambda: resized(mask, after))  # noqa: B023
+        ours = same_on_each_path(resized, mask, after)
         np.testing.assert_array_equal(ours, expected[:, ::-1] if flips else expected)
 
 
@@ -114,3 +114,13 @@ STEPS = {
 def test_colour_steps(name):
     for width in WIDTHS:
         same([Edit(STEPS[name])], noise(4, width))
+
+
+def test_records_and_text(tmp_path):
+    """The checksums of TFRecord, and the search for the ends of rows and quotes."""
+    stored = json.loads((release.RELEASE / "digests.json").read_text())["tfrecord"]
+    assert set(on_each_path(release.digest, "tfrecord").values()) == {stored}
+    rows = [f'"{"0" * zeros}{zeros}",{"0" * (40 - zeros)}7' for zeros in range(40)]
+    (tmp_path / "a.csv").write_text("\n".join(["a,b", *rows]))
+    batch = next(iter(fl.Loader(fl.CSV(tmp_path / "a.csv"), batch_size=40)))
+    assert batch["data"].tolist() == [[zeros, 7] for zeros in range(40)]
