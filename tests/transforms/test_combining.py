@@ -269,6 +269,14 @@ def test_a_sample_without_good_partners_is_its_own():
     assert [row["indices"] for row in rows] == [0]
 
 
+def test_partners_come_through_a_cache():
+    source, small = typed(damaged(9, ())), T.Resize((40, 40))
+    cached = fl.Loader(source, [small, T.Cache("memory"), *RECIPE], batch_size=4)
+    plain = fl.Loader(source, [small, *RECIPE], batch_size=4)
+    for _ in range(2):
+        assert_same(samples_of(cached), samples_of(plain))
+
+
 def test_other_places_in_a_recipe():
     source, mosaic = scenes(8), T.Mosaic(64, fill=0, **NEAREST)
     wanted = fl.Loader(source, mosaic, batch_size=8).peek()
@@ -297,6 +305,8 @@ def test_other_places_in_a_recipe():
         (T.Mosaic(1), [], "no room for four"),
         ([T.Mosaic(8), T.TrackGeometry()], [], "no one original"),
         (T.MixUp(), [], "MixUpObjects"),
+        ([T.Mosaic(8), T.Cache("memory")], [], "must come after Cache"),
+        ([T.ResizeToGroup([(8, 8)]), T.CopyPaste()], [], "must come after it"),
     ],
 )
 def test_a_recipe_that_cannot_work_is_refused_at_once(steps, without, message):

@@ -41,7 +41,10 @@ class Combining(Transform):
     _partners: ClassVar[int] = 1
 
     def edit(self, plan: Plan, draws: Draws) -> None:
-        raise ValueError(f"{type(self).__name__} combines whole samples, so On cannot hold it")
+        raise ValueError(
+            f"{type(self).__name__} combines whole samples at random, so On cannot hold it, and it "
+            "must come after Cache"
+        )
 
     @abstractmethod
     def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
@@ -72,7 +75,10 @@ class Linked(Composite):
     def run(self, plan: Plan, draws: Draws) -> Planning:
         self.step._require(plan)
         if self.before._whole_batch:
-            raise ValueError(f"MixUp and CutMix cannot come before {type(self.step).__name__}")
+            raise ValueError(
+                f"the partners of {type(self.step).__name__} are in no batch, so a step that works "
+                "on whole batches, such as MixUp or ResizeToGroup, must come after it"
+            )
         if self.step.p:
             yield from flushed(plan)
             chosen = draws.chance(self.step.p)
