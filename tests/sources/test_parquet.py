@@ -166,3 +166,24 @@ def test_files_match_their_columns_by_name(tmp_path):
     write(second, {"age": [40], "height": [180], "weight": [80], "label": [0]})
     (common,) = settled(fl.Parquet, tmp_path, r"b\.parquet: it has the column 'weight'")
     assert whole(common).data.tolist() == [[30, 170], [40, 180]]
+
+
+@pytest.mark.parametrize(
+    ("stored", "kind", "expected"),
+    [
+        ([3, None, 1], "int8", [3, -1, 1]),
+        ([True, False, None], "bool", [1, 0, -1]),
+        ([2.0, 1.0, None], "float32", [2, 1, -1]),
+        ([2.0] * 2000 + [0.5], "float32", [2.0] * 2000 + [0.5]),
+        (["b", None, "a", "b"], "string", [1, -1, 0, 1]),
+    ],
+)
+def test_labels_are_kept_as_arrays(tmp_path, stored, kind, expected, monkeypatch):
+    monkeypatch.setattr("feedline._sources.sharded.parquet_labels._values", None)
+    table = pa.table({"x": np.zeros(len(stored)), "label": pa.array(stored, kind)})
+    pq.write_table(table[:2], tmp_path / "0.parquet", row_group_size=1)
+    pq.write_table(table[:0], tmp_path / "1.parquet")
+    pq.write_table(table[2:], tmp_path / "2.parquet")
+    labels = fl.Parquet(tmp_path).labels
+    assert labels.tolist() == expected
+    assert labels.dtype == (np.float32 if 0.5 in expected else np.int64)

@@ -18,6 +18,7 @@ from feedline._sources.sharded.numbering import ErrorAt, Numbering, StoredNames
 from feedline._types import Bools, Ints
 
 _NUMBER, _VECTOR, _NAME, _SEVERAL_NAMES = 1, 2, 3, 4
+_TYPED_BY = 1024
 _NOT_AS_LABEL = 'in `fields`, give it another name than "label", or leave it out'
 _NO_LABELS = f"no sample's label is a number, numbers or a name; {_NOT_AS_LABEL}"
 
@@ -71,7 +72,9 @@ class Labels:
             raise error(0, _NO_LABELS)
         labels = cls.__new__(cls)
         labels.unusable, labels.are_words, labels.classes = missing, False, []
-        labels._values = values if values.dtype == np.int64 else typed_labels(values)
+        # Seen in a part, which spares several copies of the whole.
+        is_typed = typed_labels(values[:_TYPED_BY]).dtype == values.dtype != np.float64
+        labels._values = values if is_typed else typed_labels(values)
         labels._values[missing], labels._starts = -1, None
         read_only(labels._values)
         return labels

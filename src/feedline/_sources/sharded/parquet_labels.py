@@ -21,10 +21,13 @@ def stored_labels(columns: list[Any]) -> Index:
         first = first.cast(first.type.value_type)
     if len(columns) == 1 and (types.is_string(first.type) or types.is_large_string(first.type)):
         coded = first.cast(arrow.large_string()).combine_chunks().dictionary_encode("encode")
-        return {"labels": to_json(coded.dictionary.to_pylist()), "codes": coded.indices.to_numpy()}
+        return {"labels": to_json(coded.dictionary.to_pylist()), "codes": _numbers(coded.indices)}
     if len(columns) == 1 and _is_plain_number(first.type):
-        numbers = first.fill_null(arrow.scalar(0).cast(first.type)) if first.null_count else first
-        return {"numbers": numbers.to_numpy(), "missing": np.flatnonzero(first.is_null())}
+        missing = np.empty(0, np.int64)
+        if first.null_count:
+            missing = np.flatnonzero(_numbers(first.is_null()))
+            first = first.fill_null(arrow.scalar(0).cast(first.type))
+        return {"numbers": _numbers(first), "missing": missing}
     if (matrix := _matrix(columns)) is not None:
         return {"numbers": matrix, "missing": np.empty(0, np.int64)}
     parts = [column.to_pylist() for column in columns]
@@ -63,6 +66,13 @@ def _values(index: Index) -> list[Any]:
     return values
 
 
+def _numbers(column: Any) -> Any:
+    """For a column without nulls. Arrow's `to_numpy` would import pandas."""
+    column = column.cast("uint8") if str(column.type) == "bool" else column
+    chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
+    return np.concatenate(list(map(np.from_dlpack, chunks))) if chunks else np.empty(0, np.int8)
+
+
 def _is_plain_number(of: Any) -> bool:
     """An unsigned 64-bit number may be too large for a label, and is then a bad sample."""
     types = sys.modules["pyarrow"].types
@@ -77,12 +87,12 @@ def _matrix(columns: list[Any]) -> Any:
     if len(columns) > 1:
         if not all(_is_plain_number(column.type) for column in columns):
             return None
-        return np.stack([column.to_numpy() for column in columns], axis=1)
+        return np.stack([_numbers(column) for column in columns], axis=1)
     (column,) = columns
     if "list" not in str(column.type).partition("<")[0] or not len(column):
         return None
     lists = column.combine_chunks()
-    lengths, flat = lists.value_lengths().to_numpy(), lists.flatten()
+    lengths, flat = _numbers(lists.value_lengths()), lists.flatten()
     if not _is_plain_number(flat.type) or flat.null_count or np.ptp(lengths) or not lengths[0]:
         return None
-    return flat.to_numpy(zero_copy_only=False).reshape(len(lists), -1)
+    return _numbers(flat).reshape(len(lists), -1)
