@@ -101,7 +101,7 @@ def test_painted_masks(tmp_path):
     colors = np.array([[0, 0, 0], [9, 0, 0], [0, 9, 0]])
     write(make(tmp_path, "images/a.jpg"), {"masks/a.png": colors[MASK]})
     assert fl.open(tmp_path).classes == ["#000000", "#000900", "#090000"]
-    write(tmp_path, {"class_dict.csv": "name,r,g,b\nsky, 0, 0, 0\nred car,9,0,0\ntree,0,9,0\n"})
+    write(tmp_path, {"class_dict.csv": "name,b,g,r\nsky, 0, 0, 0\nred car,0,0,9\ntree,0,9,0\n"})
     source = fl.open(tmp_path)
     assert (source.classes, source[0][1].tolist()) == (["sky", "red car", "tree"], MASK.tolist())
 

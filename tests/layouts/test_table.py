@@ -237,6 +237,7 @@ def test_bad_rows_are_named_by_their_line(root):
         (CSV + "a,pug\n", "line 5: it has 2 cells"),
         (CSV + "a,pug,old\n", "line 5: 'age' is 'old'"),
         (CSV + "a,Pug,1\n", "another spelling"),
+        ("id;breed;age\na;pug;1,5\nb;pug;1.030,5\n", "line 3: .age. is .1.030,5"),
         (CSV.encode() + b"a,\xe9,1\n", "line 5: it is not UTF-8"),
         ("id,breed,age\n", "no rows"),
         ("id,breed,age\nx,pug,1\ny,pug,1\nz,pug,1\n", "not there, such as"),
@@ -266,3 +267,27 @@ def test_no_python_object_is_kept_for_a_row(root):
     source = table(root, text, **FIELDS)
     assert len(source) == 50_003
     assert sys.getallocatedblocks() - before < 2000
+
+
+def test_a_table_without_a_header_keeps_its_first_row(root):
+    source = table(root, "a,\nb,x y\n", header=["id", "tags"], tags=fl.Label(multi=True))
+    assert source.labels.tolist() == [[0, 0], [1, 1]]
+
+
+def test_a_row_longer_than_a_block(root):
+    assert (
+        len(table(root, f"id,text\na,b\nb,{'x ' * 1_200_000}y\n", note=fl.Text("text"))[1][0])
+        == 2_400_001
+    )
+
+
+def test_tables_resume_join_and_take_templates(root):
+    mask = fl.RunLengths("rle", order="rows")
+    part = table(root, "id,rle\na,1 2\nb,1 3\nc,\n", image=FIELDS["image"], mask=mask)
+    source = fl.Concat([part, part])
+    assert np.sum(values(source, "mask"), axis=(1, 2)).tolist() == [2, 3, 0] * 2
+    first, second = (fl.Loader(source, batch_size=2, shuffle=True) for _ in range(2))
+    next(batches := iter(first))
+    second.load_state_dict(first.state_dict())
+    assert next(iter(second)).indices.tolist() == next(batches).indices.tolist()
+    assert fl.Typed(part, name=fl.Text("{stem}"))[1] == ("b",)

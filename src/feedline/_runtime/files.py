@@ -211,10 +211,19 @@ def _below(folder: str, depth: int | None) -> list[str]:
         for entry in entries:
             if not entry.is_dir():
                 names.append(entry.name)
-            elif depth != 1 and not (is_hidden(entry.name) or (not depth and entry.is_symlink())):
+            elif depth != 1 and _is_entered(entry, follows_links=bool(depth)):
                 inner = _below(entry.path, depth and depth - 1)
                 names += [f"{entry.name}/{name}" for name in inner]
     return names
+
+
+def _is_entered(folder: os.DirEntry[str], follows_links: bool) -> bool:
+    if is_hidden(folder.name) or folder.name == "lost+found":  # which only root may list
+        return False
+    if not folder.is_symlink():
+        return True
+    path = Path(folder.path)
+    return follows_links and not path.parent.resolve().is_relative_to(path.resolve())
 
 
 def _local_status(path: str) -> Status:

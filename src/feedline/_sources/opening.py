@@ -72,6 +72,8 @@ def _one_split(source: Source, split: str | None, location: str) -> Source:
 
 
 def _open_folder(folder: str, split: str | None, options: dict[str, Any]) -> Source:
+    if any(map(is_cifar_name, files.names_in(folder))):
+        return CIFAR(folder, **options | {"split": split})
     refusal = None
     if split is None and (has_class_folders(folder) or _names_folders(folder, options)):
         try:
@@ -145,8 +147,6 @@ def _by_split(names: list[str]) -> dict[str, list[str]]:
 
 
 def _open_plain_folder(folder: str, **options: Any) -> Source:
-    if any(map(is_cifar_name, files.names_in(folder))):
-        return CIFAR(folder, **options)
     if inside := _data_files(folder):
         return open_files(inside, **options)
     return _open_tree(folder, **options)

@@ -102,7 +102,8 @@ class Typed(Wrapper):
         return columns
 
     def _filled(self, template: str, stored: Mapping[str, Any], row: int, index: int) -> str:
-        file = PurePath(self.locate(int(index)).path or "")
+        place = self.locate(int(index))  # a Table gives its line, and its picture as the record
+        file = PurePath(str(place.record) if place.line and place.record else place.path or "")
         values = {"stem": file.stem, "name": file.name}
         return filled(
             template, values | {k: stored[k][row] for k in template_keys(template) if k in stored}

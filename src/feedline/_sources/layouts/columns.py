@@ -16,6 +16,7 @@ from feedline._types import Ints
 _NUMBER = r"^[-+]?((0|[1-9]\d{0,17})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$|^[-+]?inf$"
 _DECIMAL_COMMA = r"^[-+]?\d+(,\d+)?$"
 _GROUPED = r"^[-+]?([1-9]\d{0,2},\d{3}|\d+)$"
+_MARKED = r"^[-+]?\d{1,3}([.,' \x{a0}\x{202f}]\d{3})*[.,]\d+$"
 _LOOKED_AT = 64
 _AT_ONCE = 4096
 
@@ -72,9 +73,17 @@ class Column:
             return np.asarray(self._cells.cast(pa.float64()).to_numpy())
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             return np.asarray(self._cells.to_numpy())
-        if self.is_text and self._parsed(self._cells[:_LOOKED_AT]) is not None:
-            return self._parsed(self._cells)
-        return None
+        if not self.is_text or (start := self._parsed(self._cells[:_LOOKED_AT])) is None:
+            return None
+        # The usual cases need no pattern. Fractions are no ids, so their zeros do not matter.
+        with contextlib.suppress(pa.ArrowInvalid):
+            if start.dtype.kind == "f" and (start > np.floor(start)).any():
+                return np.asarray(self._cells.cast(pa.float64()).to_numpy())
+            if start.dtype.kind == "i":
+                whole = self._cells.cast(pa.int64())
+                if whole.cast(pa.string()).equals(self._cells):
+                    return np.asarray(whole.to_numpy())
+        return self._parsed(self._cells)
 
     def _parsed(self, cells: Any) -> NDArray[Any] | None:
         pa, pc = arrow(), arrow().compute
@@ -82,10 +91,6 @@ class Column:
         def all_are(pattern: str) -> bool:
             return pc.all(pc.match_substring_regex(cells, pattern)).as_py() is not False
 
-        with contextlib.suppress(pa.ArrowInvalid):  # the usual case, without a pattern
-            whole = cells.cast(pa.int64())
-            if whole.cast(pa.string()).equals(cells):
-                return np.asarray(whole.to_numpy())
         cells = pc.if_else(pc.is_in(cells, pa.array(list(MISSING))), None, cells)
         if self._decimal_comma and all_are(_DECIMAL_COMMA) and not all_are(_GROUPED):
             cells = pc.replace_substring(cells, ",", ".")
@@ -99,12 +104,19 @@ class Column:
 
     def first_stray(self) -> int | None:
         """The row of the first word in a column of text that has mostly numbers."""
+        if self._objects is not None:
+            words = [isinstance(cell, str) for cell in self._objects]
+            numbers = sum(isinstance(cell, int | float) for cell in self._objects)
+            return words.index(True) if 0 < sum(words) <= numbers else None
         if not self.is_text or self.numbers is not None:
             return None
         pc = arrow().compute
         is_missing = pc.is_in(self._cells, arrow().array(list(MISSING))).to_numpy()
         is_numeral = pc.match_substring_regex(self._cells, r"^[-+]?[\d.]+$").to_numpy()
+        is_marked = pc.match_substring_regex(self._cells, _MARKED).to_numpy()
         strays = ~(is_missing | is_numeral)
+        if is_marked.any() and (is_marked | ~strays).all():  # such as 1.030,5 among 1,5
+            return int(np.argmax(np.array(pc.utf8_length(self._cells)) * is_marked))
         return int(strays.argmax()) if 0 < strays.sum() <= is_numeral.sum() else None
 
     def values(self) -> NDArray[Any]:

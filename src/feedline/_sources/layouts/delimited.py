@@ -18,8 +18,8 @@ from feedline._types import Ints
 _DELIMITERS = (",", "\t", ";", "|")
 _HEAD_BYTES = 256 << 10
 _HEAD_ROWS = 60
-# A row must fit into a block, and one with run lengths can be long.
-_BLOCK_BYTES = 16 << 20
+# Threads share small blocks best. But a row must fit into one, and run lengths can be long.
+_BLOCK_BYTES, _LONGEST_ROW = 1 << 20, 256 << 20
 
 
 class Head(NamedTuple):
@@ -56,31 +56,28 @@ def head_of(data: bytes, file: str, delimiter: str | None = None) -> Head:
     if stated := re.fullmatch(r"(?i)sep=(.)[\s,;]*", "".join(lines[:1])):  # a note for Excel
         delimiter, lines[0] = delimiter or stated[1], "\n"
 
-    def head(mark: str) -> Head:
-        found = list(itertools.islice(_rows(lines, mark), _HEAD_ROWS))
-        rows = [(line, row) for line, row in found if any(map(str.strip, row))]
+    def even_rows(mark: str) -> list[tuple[int, list[str]]]:
+        found = itertools.islice(_rows(lines, mark), _HEAD_ROWS)
+        rows = [(line, list(map(str.strip, row))) for line, row in found if "".join(row).strip()]
         widths = collections.Counter(len(row) for _, row in rows)
         width = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
-        rows = [(line, row) for line, row in rows if len(row) == width]
-        # A spreadsheet fills its title up with empty cells.
-        while len(rows) > 1 and _is_title(rows[0][1], rows[1][1]):
-            del rows[0]
-        cells = [[cell.strip() for cell in row] for _, row in rows]
-        return Head(mark, rows[0][0] - 1 if rows else 0, cells)
+        return [(line, row) for line, row in rows if len(row) == width]
 
-    if delimiter is not None:
-        best = head(delimiter)
-    else:
-        heads = [each for each in map(head, _DELIMITERS) if each.rows and len(each.rows[0]) > 1]
-        plain = head("\t")
-        best = max(heads, key=lambda each: (len(each.rows), len(each.rows[0])), default=plain)
-        if not heads or 2 * len(best.rows) <= len(plain.rows):
-            spaced = head(" ")
-            is_even = len(spaced.rows) == len(plain.rows) and not file.lower().endswith(".csv")
-            best = spaced if is_even else plain
-    if not best.rows:
+    if delimiter is None:
+        parted = {m: rows for m in _DELIMITERS if (rows := even_rows(m)) and len(rows[0][1]) > 1}
+        delimiter = max(parted, key=lambda m: (len(parted[m]), len(parted[m][0][1])), default="\t")
+        count = min(sum(bool(line.strip()) for line in lines), _HEAD_ROWS)
+        if 2 * len(parted.get(delimiter, ())) < count:
+            is_spaced = len(even_rows(" ")) == count and not file.lower().endswith(".csv")
+            # Else it may be one column, in some of whose cells a mark stands.
+            is_alone = len(parted.get(delimiter, ())) < 2
+            delimiter = " " if is_spaced else "\t" if is_alone else delimiter
+    if not (rows := even_rows(delimiter)):
         raise DataError("it is empty", file)
-    return best
+    # A spreadsheet fills its title up with empty cells.
+    while len(rows) > 1 and _is_title(rows[0][1], rows[1][1]):
+        del rows[0]
+    return Head(delimiter, rows[0][0] - 1, [row for _, row in rows])
 
 
 def parse(data: bytes, file: str, delimiter: str | None, header: Sequence[str] | None) -> Delimited:
@@ -95,34 +92,48 @@ def parse(data: bytes, file: str, delimiter: str | None, header: Sequence[str] |
     elif b' "' in data[:_HEAD_BYTES]:  # a quote opens a cell only at its very start
         mark = re.escape(head.delimiter.encode())
         data = re.sub(rb'("(?:[^"]|"")*")|(' + mark + rb') +(?=")', rb"\1\2", data)
-    skipped, columns = head.skipped + (header is None), [str(n) for n in range(len(names))]
+    skipped = head.skipped + 1 if header is None else 0
     start = next(itertools.islice(re.finditer(rb"\A|\r\n?|\n|\Z", data), skipped, None), None)
     if start is None or not data[start.end() : start.end() + _HEAD_BYTES].strip():
         raise DataError("it has no rows below its header", file)
+    body = pa.py_buffer(data)[start.end() :]
     try:
-        table = pa.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start.end() :]),
-            pa.csv.ReadOptions(column_names=columns, block_size=_BLOCK_BYTES),
-            pa.csv.ParseOptions(
-                delimiter=head.delimiter,
-                newlines_in_values=b'"' in data,
-                invalid_row_handler=lambda row: "skip" if _is_no_row(row.text) else "error",
-            ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
-        )
+        table = _read(body, head.delimiter, len(names), is_quoted=b'"' in data)
     except pa.ArrowInvalid as error:
-        for line, row in _body(data, head.delimiter, skipped):
+        for line, row in body_rows(data, head.delimiter, skipped):
             if len(row) != len(names) and any(map(str.strip, row)):
                 cause = f"it has {len(row)} cells, but the table has {len(names)} columns"
                 raise DataError(cause, file, line=line) from None
         raise DataError(f"it is not a table: {error}", file) from None
-    table = pa.table([pa.compute.utf8_trim_whitespace(each) for each in table.columns], names)
+    is_tight = b" " not in data and data.isascii() and (head.delimiter == "\t" or b"\t" not in data)
+    table = pa.table(
+        [c if is_tight else pa.compute.utf8_trim_whitespace(c) for c in table.columns], names
+    )
     lines: Ints | int = skipped + 1
     count = data.count(b"\n", start.end()) + (not data.endswith(b"\n"))
     if count != len(table):
-        found = _body(data, head.delimiter, skipped, len(names))
+        found = body_rows(data, head.delimiter, skipped, len(names))
         lines = np.fromiter((line for line, _ in found), np.int64)
     return Delimited(*_without_empty_rows(table, lines), head.delimiter)
+
+
+def _read(body: Any, delimiter: str, width: int, is_quoted: bool) -> Any:
+    pa, names = arrow(), list(map(str, range(width)))
+    parsing = pa.csv.ParseOptions(
+        delimiter=delimiter,
+        newlines_in_values=is_quoted,
+        invalid_row_handler=lambda row: "skip" if _is_no_row(row.text) else "error",
+    )
+    types = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+
+    def read(block_size: int) -> Any:
+        reading = pa.csv.ReadOptions(column_names=names, block_size=block_size)
+        return pa.csv.read_csv(pa.BufferReader(body), reading, parsing, types)
+
+    try:
+        return read(_BLOCK_BYTES)
+    except pa.ArrowInvalid:
+        return read(_LONGEST_ROW)
 
 
 def _without_empty_rows(table: Any, lines: Ints | int) -> tuple[Any, Ints | int]:
@@ -146,7 +157,7 @@ def _is_no_row(text: str) -> bool:
     return text.startswith("#") or not text.strip(" \t,;|\x1a")
 
 
-def _body(
+def body_rows(
     data: bytes, delimiter: str, skipped: int, width: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
     for line, row in _rows(io.StringIO(data.decode(), newline=""), delimiter):

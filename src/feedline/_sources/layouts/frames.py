@@ -48,10 +48,14 @@ class Frame:
     def __getitem__(self, name: str | int) -> Column:
         if isinstance(name, int) and -len(self.columns) <= name < len(self.columns):
             return self.columns[name][1]
-        if (count := self.names.count(name)) != 1:  # type: ignore[arg-type]
-            fault = f"has {count} columns" if count else "has no column"
+        found = [column for own, column in self.columns if own == name]
+        found = found or [
+            column for own, column in self.columns if own.lower() == str(name).lower()
+        ]
+        if len(found) != 1:
+            fault = f"has {len(found)} columns" if found else "has no column"
             raise DataError(f"it {fault} {name!r}; it has {literal(self.names[:50])}", self.file)
-        return self.columns[self.names.index(str(name))][1]
+        return found[0]
 
     def place(self, row: int) -> Location:
         if self.lines is None:

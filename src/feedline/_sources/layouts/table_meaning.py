@@ -85,7 +85,7 @@ def declaration(table: Survey, label: Any = None, box_format: str | None = None)
         arguments["mask"] = Mask(mask)
         others = [name for name in others if role_of(name) == "label"]
     if named := _label_columns(table, others, label, arguments):
-        cells = {cell for name in named for cell in table.cells[name]}
+        cells = {cell for name in named for cell in table.cells.get(name, ())}
         multi = len(named) > 1 and cells <= {"0", "1", "0.0", "1.0"}
         arguments["label"] = Label(tuple(named) if named[1:] else named[0], multi=multi)
     elif captions := [name for name in others if _is_caption(name)]:
