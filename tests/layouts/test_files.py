@@ -107,3 +107,17 @@ def test_damage_in_an_archive(tmp_path):
     assert (len(source), name, "CRC" in cause) == (2, "2.jpg", True)
     path.write_bytes(path.read_bytes()[:-100])
     refusal(fl.open, path, "damaged or cut short")
+
+
+def test_a_table_beside_an_archive_of_its_images(tmp_path):
+    zipped(tmp_path / "train.zip", {"train/a.jpg": JPEG, "train/b.jpg": JPEG})
+    zipped(tmp_path / "train.csv.zip", {"train.csv": "id,kind\na,owl\nb,cat\n"})
+    image = fl.Image("train.zip/train/{id}.jpg")
+    source = fl.Table(tmp_path / "train.csv.zip", image=image, label=fl.Label("kind"))
+    write(tmp_path, {"train.csv": "id,kind\na,owl\nb,cat\n"})
+    assert values(source, "label") == values(fl.open(tmp_path / "train.csv"), "label") == [1, 0]
+
+
+def test_any_extension_of_a_picture(tmp_path):
+    write(make(tmp_path, "a.jpg", "b.PNG"), {"a.json": "{}"})
+    assert fl.Files(tmp_path, image=fl.Image("{id}.*")).column("id").tolist() == ["a", "b"]

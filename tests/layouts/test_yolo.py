@@ -101,3 +101,10 @@ def test_a_faulty_description_is_refused(tmp_path, settings, cause):
 
 def test_images_without_any_label_file_are_refused(tmp_path):
     refusal(fl.Yolo, one_split(tmp_path, [None, None]), "none of the images has a label file")
+
+
+def test_a_folder_without_labels_is_background_only_in_a_description(tmp_path):
+    path = one_split(make(tmp_path, "images/train/other/a.jpg"), [BOX])
+    assert values(fl.Yolo(path), "labels") == [[1], []]
+    path.unlink()
+    refusal(fl.Yolo, tmp_path, "train/other: none of the images")

@@ -40,6 +40,8 @@ def open_files(locations: list[str], **options: Any) -> Source:
         return CIFAR(locations, **options)
     # Writers of shards leave some empty.
     first = next((at for at in locations if files.status(at).size), locations[0])
+    if files.is_archived(first) and files.status(first).is_folder:
+        raise DataError(f"an archive is opened on its own, as in fl.open({literal(first)})", first)
     format_ = format_of(first)
     if len(locations) == 1 and is_metadata(first):
         return open_table(first, functools.partial(metadata_declaration, first), **options)

@@ -171,7 +171,9 @@ def _opened(
             tree.root,
         )
     palette, colors = palette_in(tree) or _pixel_values(tree), None
-    masks = [file for text in templates for file in Template(text).matches(tree.root)]
+    masks = [
+        file for text in templates for file in Template(text, of_pictures=True).matches(tree.root)
+    ]
     if any(map(_is_painted, spread(masks))):
         palette = palette if palette and palette.colors else _found_colors(tree, pairing, masks)
         colors = palette.colors

@@ -45,7 +45,7 @@ class Files(Rows):
         schema = declared("Files", fields, None)
         origins = {name: path_of(name, kind) for name, kind in schema.items()}
         self._templates = {
-            name: Template(str(first))
+            name: Template(str(first), schema[name]._is_picture)
             for name, (first, *_) in origins.items()
             if is_template(first) or "*" in str(first)
         }

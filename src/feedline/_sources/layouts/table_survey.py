@@ -82,7 +82,13 @@ def survey(file: str, root: str | None = None) -> Survey | None:
 
 
 def _subfolders(folder: str) -> list[str]:
-    return [] if files.is_web(folder) else neighbours(folder)
+    if files.is_web(folder):
+        return []
+    archives = (f"{name}.zip" for name in ("train", "test", "images"))
+    names = neighbours(folder)
+    return names + [
+        n for n in archives if n[:-4] not in names and files.is_archived(files.join(folder, n))
+    ]
 
 
 def _folders(file: str, base: str) -> Iterator[str]:
@@ -91,7 +97,11 @@ def _folders(file: str, base: str) -> Iterator[str]:
 
     def inside(folder: str) -> list[str]:
         names = _subfolders(files.join(base, folder))
-        usual = (n for n in names if is_sorting(n) or is_split(n) or n in (stem_of(file), "data"))
+        usual = (
+            n
+            for n in names
+            if is_sorting(n) or is_split(stem_of(n)) or n in (stem_of(file), "data")
+        )
         return [
             f"{folder}{n}/" for n in usual if not (own and splits_in(n) and splits_in(n) != own)
         ]

@@ -5,6 +5,7 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._runtime import files
 from feedline._sources.layouts.tree import DEEPEST, Tree
 
@@ -19,7 +20,9 @@ class Template:
         folder: the folders before the first key or wildcard, with a final slash, or "".
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, of_pictures: bool = False) -> None:
+        # A picture's "{id}.*" does not mean its caption or its labels.
+        self._endings = (*IMAGE_EXTENSIONS, ".npy") if of_pictures and text.endswith("*") else ("",)
         self.text = text = text.removeprefix("./")
         try:
             self._parts = list(string.Formatter().parse(text))
@@ -46,7 +49,8 @@ class Template:
             return {}
         tree = Tree(folder, depth=DEEPEST if "**" in rest else rest.count("/") + 1)
         pattern = Template(rest)._pattern()
-        return {tree.at(m[0]): m.groups() for m in map(pattern.fullmatch, tree.names) if m}
+        names = tree.ending(*self._endings)
+        return {tree.at(m[0]): m.groups() for m in map(pattern.fullmatch, names) if m}
 
     def _pattern(self) -> re.Pattern[str]:
         pieces, seen = [], list[str]()

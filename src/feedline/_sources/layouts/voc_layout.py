@@ -59,7 +59,9 @@ def voc_splits(tree: Tree, with_maps: bool) -> dict[str, list[VocSample]]:
     splits = {}
     for split, file in lists.items():
         lines = (line.strip().replace("\\", "/") for line in read_lines(tree.at(file)))
-        listed = [_listed_name(line, images) for line in lines if line.strip("\x1a")]
+        listed = [
+            _listed_name(line, images) for line in lines if line.strip("\x1a") and line[:2] != "# "
+        ]
         # A test split comes without annotations. In any other, one that is missing is a fault.
         is_annotated = any(name in documents for name in listed)
         splits[split] = [

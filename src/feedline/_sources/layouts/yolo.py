@@ -1,5 +1,6 @@
 """Images with boxes, outlines or poses in YOLO's format."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -64,9 +65,8 @@ class Yolo(Sidecars):
         if not (images := layout.images(split)):
             raise DataError(f"its split {split!r} has no images", layout.file)
         sidecars, self._strays = pair_labels(images)
-        if not any(sidecars) and splits_in(split) != {"test"}:
-            cause = "none of the images has a label file, in a folder `labels` or beside it"
-            raise DataError(cause, files.parent(images[0]))
+        if splits_in(split) != {"test"}:
+            _require_labels(images, sidecars, in_each_folder=bool(layout.listed))
         self._own_names, self._count = layout.names, len(layout.names) or layout.count
         self._numbers = None if classes is None else ClassNumbers(classes)
         super().__init__(images, sidecars, self._numbers.names if self._numbers else layout.names)
@@ -159,6 +159,18 @@ class Yolo(Sidecars):
 
     def _unpaired(self) -> Iterator[DataError]:
         return (DataError("this label file has no image", file) for file in self._strays)
+
+
+def _require_labels(images: list[str], sidecars: list[str], in_each_folder: bool) -> None:
+    """Only a description can say that a whole folder is background, and not something else."""
+    folders = [image.rpartition("/")[0] for image in images]
+    labelled = set(itertools.compress(folders, sidecars))
+    if not labelled or (in_each_folder and len(labelled) < len(set(folders))):
+        remedy = "; if they have no objects, name the folder in a data.yaml" * bool(labelled)
+        raise DataError(
+            f"none of the images has a label file, in a folder `labels` or beside it{remedy}",
+            next(folder for folder in folders if folder not in labelled),
+        )
 
 
 def _number(word: str) -> float:
