@@ -94,7 +94,7 @@ def test_every_layout_in_an_archive(tmp_path):
     assert values(fl.open(path / "ids.csv"), "label") == [4]
     assert values(fl.open(path / "numbers.csv"), "data") == [[1, 2], [3, 4]]
     assert len(fl.open(path / "a.npy")) == 2
-    for name in ("a.parquet",):
+    for name in ("a.parquet", "a.tar"):
         assert values(fl.open(path / name), "label") == [0, 1, 2]
 
 

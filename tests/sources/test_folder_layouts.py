@@ -101,7 +101,7 @@ def test_a_root_that_is_too_high_is_refused(tmp_path):
 
 def test_images_and_masks_are_no_classes(tmp_path):
     cause = refusal(fl.ImageFolder, make(tmp_path, "images/1.jpg", "masks/1.png"), "their masks")
-    assert len(pasted(cause, "fl.open")) == 1
+    assert len(pasted(cause, "fl.Files")) == 1
 
 
 def test_a_folder_with_files_but_no_image_is_refused(tmp_path):

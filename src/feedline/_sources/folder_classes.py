@@ -79,7 +79,9 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
     pictures, masks = (list(filter(kind.fullmatch, filled)) for kind in (_IMAGES, _MASKS))
     if pictures and masks:
         cause = f"{pictures[0]} and {masks[0]} are images and their masks, not classes"
-        raise refusal(cause, f"read them with fl.open({literal(root)})")
+        image, mask = (literal(f"{found[0]}/{{id}}.*") for found in (pictures, masks))
+        line = f"fl.Files({literal(root)}, image=fl.Image({image}), mask=fl.Mask({mask}))"
+        raise refusal(cause, f"pair them by their names, as in {line}")
 
 
 def _inner(images: list[str]) -> set[str]:

@@ -73,7 +73,8 @@ def _one_split(source: Source, split: str | None, location: str) -> Source:
 
 def _open_folder(folder: str, split: str | None, options: dict[str, Any]) -> Source:
     if any(map(is_cifar_name, files.names_in(folder))):
-        return CIFAR(folder, **options | {"split": split})
+        options["split"] = split
+        return CIFAR(folder, **options)
     refusal = None
     if split is None and (has_class_folders(folder) or _names_folders(folder, options)):
         try:

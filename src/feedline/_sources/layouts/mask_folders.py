@@ -218,7 +218,7 @@ def _found_colors(tree: Tree, pairing: _Pairing, masks: list[str]) -> Palette:
             found.update(map(tuple, np.unique(starts, axis=0)[: _MOST_COLORS + 1].tolist()))
     colors = sorted(found)
     if not is_whole or len(colors) > _MOST_COLORS:
-        listed = f", colors={colors[:_MOST_COLORS]}"
+        listed = f", colors={colors if len(colors) <= _MOST_COLORS else '[...]'}"
         raise DataError(
             "its masks are painted, and no labelmap.txt says which class each colour is; list all "
             f"colours in class order, as in {_line(tree.root, pairing, more=listed)}",
