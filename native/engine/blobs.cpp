@@ -101,7 +101,7 @@ void Blobs::read_rows(const Ranges& ranges, size_t first, size_t end, int64_t li
 
 // Here rather than in the decoder, since the bytes are still in cache and the store may be on disk.
 void Blobs::find_marks(Blob& blob) {
-  if (!blob.jpeg || tables_.empty()) return;
+  if (!blob.baseline() || tables_.empty()) return;
   const std::optional<int> stride = marks::storable_stride(*blob.jpeg, blob.bytes.size());
   if (!stride) return;
   blob.key = marks::digest(blob.bytes);

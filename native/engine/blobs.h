@@ -1,4 +1,4 @@
-// The bytes of one batch's samples, and the headers and marks of those that are baseline JPEGs.
+// The bytes of one batch's samples, and the headers and marks of those that are JPEGs.
 #pragma once
 
 #include <optional>
@@ -28,6 +28,8 @@ class Blobs {
     std::optional<jpeg::Header> jpeg;
     std::optional<marks::Digest> key{};  // if its marks are worth storing
     std::optional<jpeg::Marks> marks{};  // if they were found
+
+    bool baseline() const { return jpeg && !jpeg->progressive; }
   };
 
   Blobs(Threads& threads, size_t count)

@@ -83,7 +83,9 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const auto [verdict, image, noted] = workspace->decoder.decode(
       header, {stored, options.channels, factor, options.luma}, blob.marks, stride);
   if (noted) blobs.keep_marks(row, *noted);
-  ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
+  if (blob.baseline()) {
+    ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
+  }
   stopwatch.lap(counters.decoding);
   if (verdict == jpeg::Verdict::kRegular) {
     targets.run(row, {orientation.apply(image, workspace->input), window.x, window.y}, *workspace,

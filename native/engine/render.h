@@ -36,7 +36,7 @@ struct DecodeOptions {
   bool luma;     // one channel is the stored Y plane
 };
 
-// Rows that are not baseline JPEGs with a regular scan are left unwritten, with their verdict.
+// Rows that are not JPEGs with regular scans are left unwritten, with their verdict.
 void render_jpegs(Threads& threads, const Blobs& blobs, DecodeOptions options,
                   const std::vector<Target>& targets, std::span<jpeg::Verdict> verdicts);
 

@@ -178,11 +178,11 @@ Staging::Claims Staging::add_scans(const Blobs& blobs, size_t first_row,
   Books books;
   std::vector<ScanParts> parts(scans.size());
   for (size_t i = 0; i < scans.size(); ++i) {
-    const auto& header = blobs[first_row + i].jpeg;
+    const Blobs::Blob& blob = blobs[first_row + i];
     parts[i].new_books_begin = books.all.size();
-    for (int c = 0; header && c < header->component_count; ++c) {
-      parts[i].books[2 * c] = books.note(header->components[c].dc_codes);
-      parts[i].books[2 * c + 1] = books.note(header->components[c].ac_codes);
+    for (int c = 0; blob.baseline() && c < blob.jpeg->component_count; ++c) {
+      parts[i].books[2 * c] = books.note(blob.jpeg->components[c].dc_codes);
+      parts[i].books[2 * c + 1] = books.note(blob.jpeg->components[c].ac_codes);
     }
     parts[i].new_books_end = books.all.size();
   }
@@ -190,7 +190,7 @@ Staging::Claims Staging::add_scans(const Blobs& blobs, size_t first_row,
   threads_.pool().run(scans.size(), ThreadPool::Priority::kNormal, [&](size_t i) {
     Stopwatch stopwatch;
     scans[i] = {};
-    if (!blobs[first_row + i].jpeg) return;
+    if (!blobs[first_row + i].baseline()) return;
     for (size_t book = parts[i].new_books_begin; book < parts[i].new_books_end; ++book) {
       books.all[book].table = keep(build_book(books.all[book].definition), arena_);
     }

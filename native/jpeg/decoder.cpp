@@ -21,6 +21,12 @@ bool suits_one_pass(const Header& header, const Request& request, const Stream& 
 
 Decoder::Result Decoder::decode(const Header& header, const Request& request,
                                 const std::optional<Marks>& known, int stride) {
+  if (header.progressive) {
+    const Verdict verdict = progressive_.decode(header, request, planes_);
+    if (verdict != Verdict::kRegular) return {verdict};
+    return {verdict, planes_.to_pixels(pixels_)};
+  }
+
   lanes_.assign(header);
   if (known && known->fit(header)) {
     planes_.assign(header, request);

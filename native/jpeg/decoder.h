@@ -1,4 +1,4 @@
-// Decodes a window of a baseline JPEG, bit for bit as libjpeg-turbo's defaults decode the whole.
+// Decodes a window of a JPEG, bit for bit as libjpeg-turbo's defaults decode the whole.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 
 #include "jpeg/lanes.h"
 #include "jpeg/planes.h"
+#include "jpeg/progressive.h"
 #include "jpeg/walk.h"
 
 namespace feedline::jpeg {
@@ -21,13 +22,15 @@ class Decoder {
   };
 
   // Without `known` marks, or if they do not fit, walks the whole scan and notes one every `stride`
-  // MCUs. So the scan has been checked, now or then, wherever the window lies.
+  // MCUs. So the scan has been checked, now or then, wherever the window lies. A progressive file
+  // has no marks, and is checked whole every time.
   Result decode(const Header& header, const Request& request, const std::optional<Marks>& known,
                 int stride);
 
  private:
   Stream stream_;
   Lanes lanes_;
+  ProgressiveDecoder progressive_;
   Planes planes_;
   std::vector<Mark> marks_;
   Scratch pixels_;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string_view>
 
+#include "jpeg/markers.h"
 #include "jpeg/metadata.h"
 
 namespace feedline::jpeg {
@@ -11,20 +12,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-enum Marker {
-  kBaselineFrame = 0xc0,
-  kExtendedFrame = 0xc1,
-  kHuffmanTables = 0xc4,
-  kStartOfImage = 0xd8,
-  kStartOfScan = 0xda,
-  kQuantizationTables = 0xdb,
-  kRestartInterval = 0xdd,
-  kFirstApplication = 0xe0,
-  kLastApplication = 0xef,
-  kComment = 0xfe,
-};
-
 constexpr int kLongestSide = 65500;  // libjpeg's limit
+constexpr int kHighestLowBit = 13;
 
 bool starts_with(Bytes data, std::string_view prefix) {
   return data.size() >= prefix.size() && !std::memcmp(data.data(), prefix.data(), prefix.size());
@@ -42,33 +31,49 @@ bool codes_fit(Bytes counts) {
 
 class Parser {
  public:
-  std::optional<Header> parse(Bytes file) {
-    if (file.size() < 2 || file[0] != 0xff || file[1] != kStartOfImage) return {};
-    for (size_t at = 2; at + 4 <= file.size() && file[at] == 0xff;) {
-      const int marker = file[at + 1];
-      if (marker == 0xff) {
-        ++at;
-        continue;
-      }
-      const size_t length = load_big16(&file[at + 2]);
-      if (length < 2 || length > file.size() - at - 2) return {};
-      const Bytes body = file.subspan(at + 4, length - 2);
-      at += 2 + length;
+  explicit Parser(Bytes file) : rest_(file) { header_.file = file; }
+
+  std::optional<Header> parse_header() {
+    const std::optional<Bytes> body = read_up_to_first_scan();
+    if (!body || !find_quantization() || !(header_.progressive || read_only_scan(*body))) return {};
+    header_.scan = rest_;
+    return holds_ycbcr() && find_orientation() ? header_ : std::optional<Header>();
+  }
+
+  bool parse_scans(std::vector<Scan>& scans) {
+    scans.clear();
+    const std::optional<Bytes> first = read_up_to_first_scan();
+    if (!first || !read_progressive_scan(*first, scans.emplace_back())) return false;
+    while (const auto segment = take_segment(rest_)) {
+      const auto [marker, body] = *segment;
+      if (marker == kEndOfImage) return true;
       if (marker == kStartOfScan) {
-        header_.scan = file.subspan(at);
-        return read_scan(body) && holds_ycbcr() && find_orientation() ? header_
-                                                                      : std::optional<Header>();
+        if (scans.size() == kMostScans || !read_progressive_scan(body, scans.emplace_back())) break;
+      } else if (marker == kQuantizationTables || !read_segment(marker, body)) {
+        break;
       }
-      if (!read_segment(marker, body)) return {};
+    }
+    return false;
+  }
+
+ private:
+  // Returns the body of the segment that starts it.
+  std::optional<Bytes> read_up_to_first_scan() {
+    if (rest_.size() < 2 || rest_[0] != 0xff || rest_[1] != kStartOfImage) return {};
+    rest_ = rest_.subspan(2);
+    while (const auto segment = take_segment(rest_)) {
+      if (segment->marker == kStartOfScan && header_.component_count) return segment->body;
+      if (!read_segment(segment->marker, segment->body)) break;
     }
     return {};
   }
 
- private:
   bool read_segment(int marker, Bytes body) {
     switch (marker) {
       case kBaselineFrame:
       case kExtendedFrame:
+      case kProgressiveFrame:
+        header_.progressive = marker == kProgressiveFrame;
         return read_frame(body);
       case kHuffmanTables:
         return read_huffman_tables(body);
@@ -111,6 +116,8 @@ class Parser {
       // A lone component is coded block by block, whatever sampling it claims.
       if (count > 1) header_.components[i].across = across, header_.components[i].down = down;
     }
+    if (count == 3 && (ids_[0] == ids_[1] || ids_[0] == ids_[2] || ids_[1] == ids_[2]))
+      return false;
     // libjpeg upsamples chroma of one or two columns by another rule.
     return header_.components[0].across == 1 || header_.width > 4;
   }
@@ -140,25 +147,56 @@ class Parser {
     return true;
   }
 
-  bool read_scan(Bytes body) {
+  bool find_quantization() {
+    for (int i = 0; i < header_.component_count; ++i) {
+      header_.components[i].quantization = quantization_[quantization_slots_[i]];
+      if (header_.components[i].quantization.empty()) return false;
+    }
+    return true;
+  }
+
+  bool read_only_scan(Bytes body) {
     const int count = header_.component_count;
-    if (count == 0 || body.size() != 4u + 2 * count || body[0] != count) return false;
-    if (count == 3 && (ids_[0] == ids_[1] || ids_[0] == ids_[2] || ids_[1] == ids_[2]))
-      return false;
+    if (body.size() != 4u + 2 * count || body[0] != count) return false;
     for (int i = 0; i < count; ++i) {
       const int dc_slot = body[2 + 2 * i] >> 4, ac_slot = body[2 + 2 * i] & 15;
       if (body[1 + 2 * i] != ids_[i] || dc_slot > 3 || ac_slot > 3) return false;
       Component& component = header_.components[i];
-      component.quantization = quantization_[quantization_slots_[i]];
       component.dc_codes = codes_[0][dc_slot];
       component.ac_codes = codes_[1][ac_slot];
-      if (component.quantization.empty() || component.dc_codes.empty() ||
-          component.ac_codes.empty()) {
-        return false;
-      }
+      if (component.dc_codes.empty() || component.ac_codes.empty()) return false;
     }
     const Bytes spectrum = body.last(3);
     return spectrum[0] == 0 && spectrum[1] == 63 && spectrum[2] == 0;
+  }
+
+  bool read_progressive_scan(Bytes body, Scan& scan) {
+    const int count = scan.component_count = body.empty() ? 0 : body[0];
+    if (count < 1 || count > header_.component_count || body.size() != 4u + 2 * count) return false;
+    const Bytes spectrum = body.last(3);
+    const int high_bit = spectrum[2] >> 4;
+    scan.first = spectrum[0];
+    scan.last = spectrum[1];
+    scan.low_bit = spectrum[2] & 15;
+    scan.refines = high_bit != 0;
+    const bool is_ac = scan.first != 0;
+    if (is_ac ? count > 1 || scan.first > scan.last || scan.last > 63 : scan.last != 0) return false;
+    if (scan.low_bit > kHighestLowBit || (scan.refines && high_bit != scan.low_bit + 1)) return false;
+
+    for (int i = 0, component = 0; i < count; ++i, ++component) {
+      while (component < header_.component_count && ids_[component] != body[1 + 2 * i]) ++component;
+      const int slot = is_ac ? body[2 + 2 * i] & 15 : body[2 + 2 * i] >> 4;
+      if (component >= header_.component_count || slot > 3) return false;
+      scan.components[i] = component;
+      scan.codes[i] = codes_[is_ac][slot];
+      if (scan.codes[i].empty() && (is_ac || !scan.refines)) return false;
+    }
+    const size_t size = find_marker(rest_);
+    if (size == rest_.size()) return false;
+    scan.restart_interval = header_.restart_interval;
+    scan.coded = rest_.first(size + 2);
+    rest_ = rest_.subspan(size);
+    return true;
   }
 
   // Follows libjpeg's guess, since the format does not say.
@@ -174,6 +212,7 @@ class Parser {
     return tag.has_value();
   }
 
+  Bytes rest_;
   Header header_;
   Bytes quantization_[4], codes_[2][4], exif_, xmp_;
   std::array<int, kMaxComponents> ids_{}, quantization_slots_{};
@@ -183,6 +222,10 @@ class Parser {
 
 }  // namespace
 
-std::optional<Header> parse_header(Bytes file) { return Parser().parse(file); }
+std::optional<Header> parse_header(Bytes file) { return Parser(file).parse_header(); }
+
+bool parse_scans(const Header& header, std::vector<Scan>& scans) {
+  return Parser(header.file).parse_scans(scans);
+}
 
 }  // namespace feedline::jpeg

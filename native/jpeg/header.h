@@ -1,8 +1,9 @@
-// The segments of a baseline JPEG file up to its one scan.
+// What the segments of a baseline or progressive JPEG file say.
 #pragma once
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "runtime/bytes.h"
 
@@ -23,6 +24,8 @@ struct Header {
   int restart_interval = 0;
   int component_count = 0;
   std::array<Component, kMaxComponents> components;
+  bool progressive = false;  // if so, the codes and the restart interval are each Scan's own
+  Bytes file;
   Bytes scan;  // from the first coded byte to the end of the file
 
   int mcu_width() const { return 8 * components[0].across; }
@@ -36,7 +39,24 @@ struct Header {
   }
 };
 
-// Gives nothing for any file that this decoder cannot reproduce exactly as libjpeg would.
+// One pass of a progressive file over the picture: some bits of some coefficients of every block.
+struct Scan {
+  int component_count;                       // several only if it holds DC coefficients
+  std::array<int, kMaxComponents> components;  // indices into the header's, rising
+  std::array<Bytes, kMaxComponents> codes;
+  int first, last;  // the coefficients, in coded order
+  int low_bit;      // the lowest that it holds of each
+  bool refines;     // it holds only that bit, and earlier scans held the higher ones
+  int restart_interval;
+  Bytes coded;  // with the marker that ends it
+};
+
+// Reads up to the first scan. Gives nothing for any file that this decoder cannot reproduce exactly
+// as libjpeg would.
 std::optional<Header> parse_header(Bytes file);
+
+// Lists the scans of a progressive file. False unless there are at most kMostScans, each is in
+// order, and an end marker follows them.
+bool parse_scans(const Header& header, std::vector<Scan>& scans);
 
 }  // namespace feedline::jpeg

@@ -16,4 +16,15 @@ bool Codebook::assign(Bytes definition) {
   return true;
 }
 
+void SymbolTable::assign(Bytes definition) {
+  if (!book_.assign(definition)) return;
+  Entry* next = entries_;
+  book_.for_each(kIndexBits, [&](int, Symbol symbol) {
+    const Entry entry{static_cast<uint8_t>(symbol.length), static_cast<uint8_t>(symbol.size),
+                      static_cast<uint8_t>(symbol.zeros)};
+    next = std::fill_n(next, 1 << (kIndexBits - symbol.length), entry);
+  });
+  std::fill(next, std::end(entries_), Entry{});
+}
+
 }  // namespace feedline::jpeg

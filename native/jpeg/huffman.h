@@ -19,8 +19,11 @@ struct Symbol {
 
   // `window` starts with the symbol's code.
   int value(uint64_t window) const {
-    const int magnitude = static_cast<int>(window << length >> 1 >> (63 - size));
-    return magnitude * 2 < 1 << size ? magnitude - (1 << size) + 1 : magnitude;
+    // A negative value starts with a zero bit, and has its magnitude's bits inverted.
+    const uint64_t bits = window << length;
+    const int64_t negative = static_cast<int64_t>(~bits) >> 63;
+    const auto magnitude = static_cast<int64_t>((bits ^ negative) >> 1 >> (63 - size));
+    return static_cast<int>((magnitude ^ negative) - negative);
   }
 };
 
@@ -55,6 +58,28 @@ class Codebook {
   std::vector<uint8_t> definition_;
   uint32_t limits_[17];  // the first 16-bit window whose code is longer than the index
   int offsets_[17];      // from a code of that length to its symbol's index
+};
+
+// Decodes whole symbols, the common ones with one look-up.
+class SymbolTable {
+ public:
+  void assign(Bytes definition);
+
+  FEEDLINE_INLINE Symbol decode(uint64_t window) const {
+    const Entry& entry = entries_[window >> (64 - kIndexBits)];
+    if (entry.length) [[likely]]
+      return {entry.length, entry.size, entry.zeros};
+    return book_.decode(window, kIndexBits + 1);
+  }
+
+ private:
+  static constexpr int kIndexBits = 9;
+  struct alignas(4) Entry {
+    uint8_t length, size, zeros;
+  };
+
+  Entry entries_[1 << kIndexBits];
+  Codebook book_;
 };
 
 }  // namespace feedline::jpeg

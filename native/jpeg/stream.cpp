@@ -1,11 +1,11 @@
 #include "jpeg/stream.h"
 
+#include "jpeg/markers.h"
 #include "runtime/cpu.h"
 
 namespace feedline::jpeg {
 namespace {
 
-constexpr int kFirstRestart = 0xd0, kEndOfImage = 0xd9;
 constexpr size_t kLongestScan = 500 << 20;
 
 struct Cursor {
@@ -57,13 +57,21 @@ FEEDLINE_AVX2 Cursor unstuff(Cursor at, const uint8_t* end) {
 }  // namespace
 
 bool Stream::load(const Header& header, size_t bits) {
+  return load(header.scan, header.restart_interval, kEndOfImage, bits);
+}
+
+bool Stream::load(const Scan& scan) {
+  return load(scan.coded, scan.restart_interval, scan.coded.back(), kAll);
+}
+
+bool Stream::load(Bytes coded, bool restarts, int closing_marker, size_t bits) {
   interval_starts_.assign(1, 0);
-  if (header.scan.size() > kLongestScan) return false;
+  if (coded.size() > kLongestScan) return false;
   const auto copy_to_marker = FEEDLINE_DISPATCH(unstuff);
-  const uint8_t* const end = header.scan.data() + header.scan.size();
-  uint8_t* const begin = memory_.reserve(header.scan.size() + kPadding);
+  const uint8_t* const end = coded.data() + coded.size();
+  uint8_t* const begin = memory_.reserve(coded.size() + kPadding);
   const size_t wanted = bits / 8 + 1;
-  for (Cursor at{header.scan.data(), begin};;) {
+  for (Cursor at{coded.data(), begin};;) {
     // Stuffing makes the input longer than the output, so this may take a few rounds.
     const size_t lacking = wanted - (at.out - begin) + 1;
     const uint8_t* const stop = at.in + std::min<size_t>(lacking, end - at.in);
@@ -74,11 +82,11 @@ bool Stream::load(const Header& header, size_t bits) {
     const int next_restart = kFirstRestart + interval_count() % 8;
     interval_starts_.push_back(static_cast<uint32_t>(8 * copied));
     while (at.in < end && *at.in == 0xff) ++at.in;
-    if (copied >= wanted || (at.in < end && *at.in == kEndOfImage)) {
+    if (copied >= wanted || (at.in < end && *at.in == closing_marker)) {
       std::memset(at.out, 0, 16);
       return true;
     }
-    if (at.in == end || !header.restart_interval || *at.in++ != next_restart) return false;
+    if (at.in == end || !restarts || *at.in++ != next_restart) return false;
   }
 }
 

@@ -2,34 +2,11 @@
 
 #include <utility>
 
+#include "jpeg/bit_reader.h"
 #include "jpeg/lanes.h"
 
 namespace feedline::jpeg {
 namespace {
-
-// The address of each refill is known one refill early, so the load is off the critical path.
-class BitReader {
- public:
-  FEEDLINE_INLINE BitReader(const uint8_t* data, size_t byte) : data_(data), next_(data + byte) {}
-
-  // Leaves at least 56 bits in the window.
-  FEEDLINE_INLINE void refill() {
-    window_ |= load_big64(next_) >> count_;
-    next_ += (63 - count_) >> 3;
-    count_ |= 56;
-  }
-  FEEDLINE_INLINE void consume(size_t bits) {
-    window_ <<= bits;
-    count_ -= bits;
-  }
-  FEEDLINE_INLINE uint64_t window() const { return window_; }
-  FEEDLINE_INLINE size_t position() const { return 8 * (next_ - data_) - count_; }
-
- private:
-  const uint8_t *data_, *next_;
-  uint64_t window_ = 0;
-  size_t count_ = 0;
-};
 
 struct BlockTables {
   const CoefficientEntry* dc;
@@ -182,14 +159,11 @@ FEEDLINE_INLINE Verdict walk_scan(const Header& header, const Stream& stream, co
 
   const int interval_length = header.restart_interval ? header.restart_interval : mcus;
   const size_t intervals = divide_up(mcus, interval_length);
-  if (stream.interval_count() < intervals) {
-    // Without any marker, the interval that the header declares may simply be wrong.
-    return stream.interval_count() > 1 ? Verdict::kCutShort : Verdict::kIrregular;
-  }
+  if (stream.interval_count() < intervals) return stream.judge_intervals(intervals);
   int until_mark = 0;
   for (size_t interval = 0; interval < intervals; ++interval) {
     const size_t end = stream.interval_start(interval + 1);
-    BitReader reader(stream.data(), stream.interval_start(interval) / 8);
+    BitReader reader(stream.data(), stream.interval_start(interval));
     int16_t dc[kMaxComponents] = {};
     for (int left = std::min<int>(interval_length, mcus - interval * interval_length); left--;) {
       if (until_mark-- == 0) {
@@ -207,7 +181,7 @@ FEEDLINE_INLINE Verdict walk_scan(const Header& header, const Stream& stream, co
       way.finish_mcu();
     }
   }
-  return stream.interval_count() == intervals ? Verdict::kRegular : Verdict::kIrregular;
+  return stream.judge_intervals(intervals);
 }
 
 namespace portable {

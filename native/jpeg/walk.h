@@ -7,15 +7,9 @@
 #include "jpeg/planes.h"
 #include "jpeg/stream.h"
 #include "jpeg/tables.h"
+#include "jpeg/verdict.h"
 
 namespace feedline::jpeg {
-
-// The numbers are shared with feedline/_backends/cpu.py.
-enum class Verdict : uint8_t {
-  kRegular,
-  kIrregular,  // breaks the format in a way that libjpeg may tolerate
-  kCutShort,   // the coded data ends before the picture does
-};
 
 // Passes over the coefficients without their values, with the skip tables.
 Verdict walk(const Header& header, const Stream& stream, const Tables& tables, int stride,
