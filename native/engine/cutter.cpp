@@ -19,10 +19,10 @@ bool Cutter::cut(const Blobs& blobs, size_t row, const Rect& mcus, Counters& cou
 
   if (!stream_.load(header, jpeg::Stream::kAll)) return false;
   tables_.assign(header);
-  tables_.prepare_skipping(header);
   const int stride =
       blob.key ? *marks::storable_stride(header, blob.bytes.size()) : jpeg::mark_stride(header);
-  if (walk(header, stream_, tables_, stride, marks_) != jpeg::Verdict::kRegular) return false;
+  if (walk(header, stream_, tables_, stride, marks_, nullptr) != jpeg::Verdict::kRegular)
+    return false;
   const jpeg::Marks noted{stride, marks_};
   blobs.keep_marks(row, noted);
   ++counters.marks_misses;

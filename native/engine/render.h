@@ -5,7 +5,7 @@
 
 #include "engine/blobs.h"
 #include "engine/program.h"
-#include "jpeg/walk.h"
+#include "jpeg/verdict.h"
 
 namespace feedline::engine {
 

@@ -180,8 +180,10 @@ class Parser {
     scan.low_bit = spectrum[2] & 15;
     scan.refines = high_bit != 0;
     const bool is_ac = scan.first != 0;
-    if (is_ac ? count > 1 || scan.first > scan.last || scan.last > 63 : scan.last != 0) return false;
-    if (scan.low_bit > kHighestLowBit || (scan.refines && high_bit != scan.low_bit + 1)) return false;
+    if (is_ac ? count > 1 || scan.first > scan.last || scan.last > 63 : scan.last != 0)
+      return false;
+    if (scan.low_bit > kHighestLowBit || (scan.refines && high_bit != scan.low_bit + 1))
+      return false;
 
     for (int i = 0, component = 0; i < count; ++i, ++component) {
       while (component < header_.component_count && ids_[component] != body[1 + 2 * i]) ++component;

@@ -41,7 +41,7 @@ struct Header {
 
 // One pass of a progressive file over the picture: some bits of some coefficients of every block.
 struct Scan {
-  int component_count;                       // several only if it holds DC coefficients
+  int component_count;                         // several only if it holds DC coefficients
   std::array<int, kMaxComponents> components;  // indices into the header's, rising
   std::array<Bytes, kMaxComponents> codes;
   int first, last;  // the coefficients, in coded order

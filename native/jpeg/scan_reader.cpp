@@ -35,7 +35,8 @@ FEEDLINE_INLINE size_t list_set_bits(uint64_t mask, uint8_t* places) {
 }  // namespace
 
 // Works on a copy of the reader's place, which the compiler can keep in registers. The functions
-// that read a block return false if it breaks the format, and take a null block if it is not wanted.
+// that read a block return false if it breaks the format, and take a null block if it is not
+// wanted.
 class RowLoop {
  public:
   static FEEDLINE_INLINE Verdict read(ScanReader& reader, const McuRow& row) {
@@ -95,12 +96,11 @@ class RowLoop {
         const int mcu = x >> paired, index = first_block + (x & paired);
         int16_t* block = wanted_block(mcu, index);
         uint64_t& nonzero = row_.nonzero[mcu * blocks_per_mcu_ + index];
-        const bool regular = kKind == Kind::kDc ? read_dc(0, block)
-                             : kKind == Kind::kAc
-                                 ? (block ? read_ac<true>(block, nonzero)
-                                          : read_ac<false>(block, nonzero))
-                                 : (block ? refine_ac<true>(block, nonzero)
-                                          : refine_ac<false>(block, nonzero));
+        const bool regular =
+            kKind == Kind::kDc ? read_dc(0, block)
+            : kKind == Kind::kAc
+                ? (block ? read_ac<true>(block, nonzero) : read_ac<false>(block, nonzero))
+                : (block ? refine_ac<true>(block, nonzero) : refine_ac<false>(block, nonzero));
         if (!regular || at_.bits.position() > at_.end) return false;
       }
       first_block += across;

@@ -31,7 +31,7 @@ class ScanReader {
     BitReader bits;
     size_t end = 0;  // of the restart interval, in bits
     int next_interval = 0;
-    int units_left = 0;   // before the next interval: MCUs, or a lone component's blocks
+    int units_left = 0;    // before the next interval: MCUs, or a lone component's blocks
     int empty_blocks = 0;  // the rest of a run of blocks that get no new coefficient
     int dc[kMaxComponents] = {};
   };

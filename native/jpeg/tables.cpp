@@ -32,6 +32,49 @@ void build_coefficient_table(const Codebook& book, bool is_ac, CoefficientEntry*
   std::fill(next, table + Tables::kEntries, CoefficientEntry{});
 }
 
+// The symbol that all entries in a part of a pair table begin with.
+struct Lead {
+  int bits, pattern, step, value;
+};
+
+// Leaves alone the entries whose second symbol does not fit.
+void add_pairs(const Codebook& book, Lead lead, PairEntry* table) {
+  const int index_bits = CoefficientEntry::kIndexBits - lead.bits;
+  table += lead.pattern << index_bits;
+  book.for_each(index_bits, [&](int code, Symbol symbol) {
+    const int count = 1 << (index_bits - symbol.length), bits = lead.bits + symbol.bits();
+    if (bits > CoefficientEntry::kMostBits || (symbol.size && count == 1)) return;
+    const int step = symbol.ends_block() ? PairEntry::kEndOfBlock : symbol.zeros + 1;
+    const auto fill = [&](int first, int end, int bias) {
+      const auto word = std::bit_cast<uint64_t>(
+          PairEntry{.bits = static_cast<uint8_t>(bits),
+                    .shift = static_cast<uint8_t>(64 - bits),
+                    .bias = static_cast<int16_t>(bias),
+                    .step = static_cast<uint16_t>(lead.step + step),
+                    .lead_step = static_cast<uint8_t>(std::max(lead.step, 1)),
+                    .lead_value = static_cast<int8_t>(lead.value)});
+      for (int i = first; i < end; ++i) std::memcpy(table + code * count + i, &word, sizeof word);
+    };
+    const int bias = -((lead.pattern << symbol.length | code) << symbol.size);
+    fill(0, count / 2, bias - (1 << symbol.size) + 1);
+    fill(count / 2, count, bias);
+  });
+}
+
+void build_pair_table(const Codebook& book, PairEntry* table) {
+  constexpr int kLongestLead = CoefficientEntry::kIndexBits - 2;
+  std::fill_n(table, Tables::kEntries, PairEntry{});
+  add_pairs(book, {}, table);
+  book.for_each(kLongestLead, [&](int code, Symbol symbol) {
+    const int bits = symbol.bits(), step = symbol.zeros + 1;
+    if (!symbol.size || bits > kLongestLead || step > PairEntry::kLongestLeadStep) return;
+    for (int pattern = code << symbol.size; pattern < (code + 1) << symbol.size; ++pattern) {
+      const int value = symbol.value(static_cast<uint64_t>(pattern) << (64 - bits));
+      add_pairs(book, {bits, pattern, step, value}, table);
+    }
+  });
+}
+
 // Builds the table for every index length up to the full one. An entry is its first symbol plus the
 // entry, in a shorter table, for the bits that are left. Entries are added as 16-bit words.
 void build_skip_table(const Codebook& book, SkipEntry* table) {
@@ -90,7 +133,7 @@ void Tables::assign(const Header& header) {
       const int book = 2 * i + is_ac;
       if (!books[book].assign(is_ac ? component.ac_codes : component.dc_codes)) continue;
       build_coefficient_table(books[book], is_ac, coefficients + book * kEntries);
-      if (is_ac) skips_current_[i] = false;
+      if (is_ac) skips_current_[i] = pairs_current_[i] = false;
     }
   }
 }
@@ -100,6 +143,14 @@ void Tables::prepare_skipping(const Header& header) {
     const int set = set_of_component[i];
     if (!skips_current_[set]) build_skip_table(books[2 * set + 1], skips[set]);
     skips_current_[set] = true;
+  }
+}
+
+void Tables::prepare_pairs(const Header& header) {
+  for (int i = 0; i < header.component_count; ++i) {
+    const int set = set_of_component[i];
+    if (!pairs_current_[set]) build_pair_table(books[2 * set + 1], pairs[set]);
+    pairs_current_[set] = true;
   }
 }
 

@@ -25,6 +25,24 @@ struct CoefficientEntry {
   }
 };
 
+// Like a CoefficientEntry for an AC symbol, with a short symbol before it where there is one. That
+// lead lies in the index whole, and so has its value in the entry.
+struct PairEntry {
+  static constexpr int kLongestLeadStep = 4;
+  static constexpr int kEndOfBlock = 128;
+
+  uint8_t bits, shift;
+  int16_t bias;
+  uint16_t step;  // of both symbols; the end of a block counts as kEndOfBlock
+  // Without a lead, this is a zero at the next position.
+  uint8_t lead_step;
+  int8_t lead_value;
+
+  FEEDLINE_INLINE int16_t value(uint64_t window) const {
+    return static_cast<int16_t>((window >> (shift & 63)) + bias);
+  }
+};
+
 // Passes over as many AC symbols as begin within the index, without their values.
 struct SkipEntry {
   static constexpr int kIndexBits = 11;
@@ -45,16 +63,18 @@ struct Tables {
 
   Tables();
   void assign(const Header& header);
-  // Only a walk needs the skip tables.
+  // Only a walk needs these tables.
   void prepare_skipping(const Header& header);
+  void prepare_pairs(const Header& header);
 
   alignas(64) CoefficientEntry coefficients[(kBooks + 1) * kEntries];
   alignas(64) SkipEntry skips[kMaxComponents][1 << SkipEntry::kIndexBits];
+  alignas(64) PairEntry pairs[kMaxComponents][kEntries];
   Codebook books[kBooks];
   int set_of_component[kMaxComponents];
 
  private:
-  bool skips_current_[kMaxComponents] = {};
+  bool skips_current_[kMaxComponents] = {}, pairs_current_[kMaxComponents] = {};
 };
 
 }  // namespace feedline::jpeg

@@ -11,12 +11,9 @@
 
 namespace feedline::jpeg {
 
-// Passes over the coefficients without their values, with the skip tables.
-Verdict walk(const Header& header, const Stream& stream, const Tables& tables, int stride,
-             std::vector<Mark>& marks);
-
-// The same verdict and marks, and the MCUs that `planes` has room for.
-Verdict walk_and_reconstruct(const Header& header, const Stream& stream, const Tables& tables,
-                             int stride, std::vector<Mark>& marks, Planes& planes);
+// Reconstructs the MCUs that `planes` has room for, if there are planes, and passes over the others
+// without their values. The verdict and the marks are the same either way.
+Verdict walk(const Header& header, const Stream& stream, Tables& tables, int stride,
+             std::vector<Mark>& marks, Planes* planes);
 
 }  // namespace feedline::jpeg
