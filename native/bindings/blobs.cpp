@@ -1,6 +1,7 @@
 #include "engine/blobs.h"
 
 #include "bindings/bindings.h"
+#include "jpeg/markers.h"
 #include "runtime/require.h"
 
 namespace feedline::bindings {
@@ -58,8 +59,15 @@ void bind_blobs(nb::module_& module) {
                              const nb::bytes& bytes) { blobs.copy_in(row, span_of(bytes)); })
       .def("read", &read, "threads"_a, "prefix"_a, "names"_a, "name_starts"_a, "offsets"_a,
            "lengths"_a, "stamps"_a, "limit"_a)
+      .def(
+          "is_baseline_jpeg", [](const Blobs& blobs, size_t row) { return blobs[row].baseline(); },
+          "row"_a)
       .def("describe", &describe, "table"_a.noconvert())
       .def("concatenate", &concatenate, "out"_a.noconvert());
+  module.attr("MOST_JPEG_SCANS") = jpeg::kMostScans;
+  module.def(
+      "count_jpeg_scans", [](const nb::bytes& file) { return jpeg::count_scans(span_of(file)); },
+      "file"_a);
 }
 
 }  // namespace feedline::bindings

@@ -101,12 +101,13 @@ void Blobs::read_rows(const Ranges& ranges, size_t first, size_t end, int64_t li
 
 // Here rather than in the decoder, since the bytes are still in cache and the store may be on disk.
 void Blobs::find_marks(Blob& blob) {
-  if (!blob.baseline() || tables_.empty()) return;
+  if (!blob.jpeg || tables_.empty()) return;
   const std::optional<int> stride = marks::storable_stride(*blob.jpeg, blob.bytes.size());
   if (!stride) return;
   blob.key = marks::digest(blob.bytes);
+  const jpeg::Steps steps = jpeg::Steps::of(*blob.jpeg);
   for (const auto& table : tables_) {
-    if ((blob.marks = table->find(*blob.key, blob.jpeg->mcu_count(), *stride, arena_))) return;
+    if ((blob.marks = table->find(*blob.key, steps, *stride, arena_))) return;
   }
 }
 

@@ -7,7 +7,7 @@ using pixels::Rect;
 bool Cutter::cut(const Blobs& blobs, size_t row, const Rect& mcus, Counters& counters) {
   const Blobs::Blob& blob = blobs[row];
   const jpeg::Header& header = *blob.jpeg;
-  if (const auto& known = blob.marks; known && known->fit(header)) {
+  if (const auto& known = blob.marks; known && known->fit(jpeg::Steps::of(header))) {
     const int end = (mcus.bottom() - 1) * header.mcus_across() + mcus.right();
     const size_t next = divide_up(end, known->stride);
     const size_t bits = next < known->at.size() ? known->at[next].bit : jpeg::Stream::kAll;

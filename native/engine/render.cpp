@@ -83,9 +83,7 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const auto [verdict, image, noted] = workspace->decoder.decode(
       header, {stored, options.channels, factor, options.luma}, blob.marks, stride);
   if (noted) blobs.keep_marks(row, *noted);
-  if (blob.baseline()) {
-    ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
-  }
+  ++(verdict == jpeg::Verdict::kRegular && !noted ? counters.marks_hits : counters.marks_misses);
   stopwatch.lap(counters.decoding);
   if (verdict == jpeg::Verdict::kRegular) {
     targets.run(row, {orientation.apply(image, workspace->input), window.x, window.y}, *workspace,
@@ -148,8 +146,6 @@ void store_rows(Bytes table, size_t width, std::span<const int64_t> rows, float 
           "rows do not match their table");
   pixels::Pattern pattern{};
   std::ranges::fill(pattern.scale, scale);
-  using namespace pixels;
-  const auto run = FEEDLINE_DISPATCH(convert);
   Scratch padded;
   for (size_t i = 0; i < rows.size(); ++i) {
     const uint8_t* next = &table[rows[std::min(i + kRowsAhead, rows.size() - 1)] * width];
@@ -158,7 +154,7 @@ void store_rows(Bytes table, size_t width, std::span<const int64_t> rows, float 
     if ((rows[i] + 1) * width + kSlack > table.size()) {
       row = static_cast<uint8_t*>(std::memcpy(padded.reserve(width + kSlack), row, width));
     }
-    run(row, width, pattern, DataType::kFloat32, &out[i * width]);
+    pixels::convert(row, width, pattern, pixels::DataType::kFloat32, &out[i * width]);
   }
 }
 

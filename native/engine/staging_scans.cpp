@@ -6,7 +6,7 @@
 
 #include "engine/cutter.h"
 #include "engine/staging.h"
-#include "jpeg/lanes.h"
+#include "jpeg/zigzag.h"
 #include "pixels/orientation.h"
 #include "runtime/per_thread.h"
 #include "runtime/require.h"

@@ -6,14 +6,27 @@ namespace feedline::jpeg {
 
 Decoder::Result Decoder::decode(const Header& header, const Request& request,
                                 const std::optional<Marks>& known, int stride) {
-  if (header.progressive) {
-    const Verdict verdict = progressive_.decode(header, request, planes_);
-    if (verdict != Verdict::kRegular) return {verdict};
-    return {verdict, planes_.to_pixels(pixels_)};
-  }
+  return header.progressive ? decode_progressive(header, request, known, stride)
+                            : decode_baseline(header, request, known, stride);
+}
 
+Decoder::Result Decoder::decode_progressive(const Header& header, const Request& request,
+                                            const std::optional<Marks>& known, int stride) {
+  Verdict verdict = progressive_.open(header);
+  if (verdict != Verdict::kRegular) return {verdict};
+  planes_.assign(header, request);
+  if (known && progressive_.decode_window(*known, planes_)) {
+    return {Verdict::kRegular, planes_.to_pixels(pixels_)};
+  }
+  verdict = progressive_.walk(stride, marks_, planes_);
+  if (verdict != Verdict::kRegular) return {verdict};
+  return {verdict, planes_.to_pixels(pixels_), Marks{stride, marks_}};
+}
+
+Decoder::Result Decoder::decode_baseline(const Header& header, const Request& request,
+                                         const std::optional<Marks>& known, int stride) {
   lanes_.assign(header);
-  if (known && known->fit(header)) {
+  if (known && known->fit(Steps::of(header))) {
     planes_.assign(header, request);
     const int end = (planes_.mcus().bottom() - 1) * header.mcus_across() + planes_.mcus().right();
     const size_t next_mark = divide_up(end, known->stride);

@@ -21,13 +21,17 @@ class Decoder {
     std::optional<Marks> noted{};  // if it is regular and was walked
   };
 
-  // Without `known` marks, or if they do not fit, walks the whole scan and notes one every `stride`
-  // MCUs. So the scan has been checked, now or then, wherever the window lies. A progressive file
-  // has no marks, and is checked whole every time.
+  // Without `known` marks, or if they do not fit, walks the whole file and notes marks every
+  // `stride` steps. So the file has been checked, now or then, wherever the window lies.
   Result decode(const Header& header, const Request& request, const std::optional<Marks>& known,
                 int stride);
 
  private:
+  Result decode_baseline(const Header& header, const Request& request,
+                         const std::optional<Marks>& known, int stride);
+  Result decode_progressive(const Header& header, const Request& request,
+                            const std::optional<Marks>& known, int stride);
+
   Stream stream_;
   Lanes lanes_;
   ProgressiveDecoder progressive_;

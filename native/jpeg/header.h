@@ -31,7 +31,8 @@ struct Header {
   int mcu_width() const { return 8 * components[0].across; }
   int mcu_height() const { return 8 * components[0].down; }
   int mcus_across() const { return divide_up(width, mcu_width()); }
-  int mcu_count() const { return mcus_across() * divide_up(height, mcu_height()); }
+  int mcus_down() const { return divide_up(height, mcu_height()); }
+  int mcu_count() const { return mcus_across() * mcus_down(); }
   int luma_blocks() const { return components[0].across * components[0].down; }
   int blocks_per_mcu() const { return luma_blocks() + component_count - 1; }
   int component_of_block(int block) const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "jpeg/registers.h"
 #include "jpeg/stream.h"
 
 namespace feedline::jpeg {
@@ -22,19 +21,19 @@ struct LaneLoop {
     return peek(stream, lanes.bits_[lane]) | 1;
   }
 
-  static FEEDLINE_INLINE void step(Lanes& lanes, int lane, const uint8_t* stream,
-                                   size_t index_shift, uint64_t& window, size_t& position) {
-    const CoefficientEntry& entry = *in_register(
-        &lanes.tables_.coefficients[lanes.next_table_[position] + (window >> index_shift)]);
+  static FEEDLINE_INLINE void step(Lanes& lanes, int lane, const uint8_t* stream, uint64_t& window,
+                                   size_t& position) {
+    const size_t table = lanes.next_table_[position];
+    const CoefficientEntry& entry =
+        lanes.tables_.coefficients[table + (window >> (64 - CoefficientEntry::kIndexBits))];
     int16_t value;
     if (const size_t bits = entry.bits; __builtin_expect(bits != 0, 1)) {
       value = entry.value(window);
       window <<= bits & 63;
-      add_small(position, entry.step);
-      set_bits(position, entry.jump);
+      position = (position + entry.step) | entry.jump;
     } else {
       window = reload(lanes, lane, stream, window);
-      const size_t book = lanes.next_table_[in_register(position)] / Tables::kEntries;
+      const size_t book = table / Tables::kEntries;
       const Symbol symbol = lanes.tables_.books[book].decode(window, 1);
       value = static_cast<int16_t>(symbol.value(window));
       position =
@@ -49,12 +48,11 @@ struct LaneLoop {
                                   std::index_sequence<kLane...>) {
     uint64_t windows[] = {(void(kLane), uint64_t{1})...};
     size_t positions[] = {lanes.positions_[kLane]...};
-    const size_t index_shift = in_register<size_t>(64 - CoefficientEntry::kIndexBits);
     do {
       ((windows[kLane] = reload(lanes, kLane, stream, windows[kLane])), ...);
 #pragma GCC unroll 4
       for (int i = 0; i < kSymbolsPerLoad; ++i) {
-        (step(lanes, kLane, stream, index_shift, windows[kLane], positions[kLane]), ...);
+        (step(lanes, kLane, stream, windows[kLane], positions[kLane]), ...);
       }
     } while (((positions[kLane] < lanes.limits_[kLane]) && ...));
     ((lanes.bits_[kLane] += __builtin_ctzll(windows[kLane])), ...);

@@ -1,7 +1,7 @@
 #include "jpeg/planes.h"
 
 #include "jpeg/color.h"
-#include "jpeg/lanes.h"
+#include "jpeg/zigzag.h"
 
 namespace feedline::jpeg {
 namespace {
@@ -62,8 +62,7 @@ void Planes::reconstruct(const int16_t* blocks, int x, int y, int count) {
     for (int row = 0; row < down; ++row, blocks += 64 * across) {
       uint8_t* out = plane.samples.row(0, plane.block_height * ((y - mcus_.y) * down + row)) +
                      plane.block_width * across * (x - mcus_.x);
-      plane.inverse(across == 2 ? BlockRow{blocks, 64, mcu, 2 * count}
-                                : BlockRow{blocks, mcu, 2 * mcu, count},
+      plane.inverse({blocks, across == 2 ? 64 : mcu, across == 2 ? mcu : 2 * mcu, across * count},
                     plane.quantization, out, plane.samples.row_stride);
     }
   }
@@ -94,8 +93,7 @@ const uint8_t* Planes::chroma_row(int component, int x, int y, int width) {
     far = stored_row(std::clamp(y / 2 + (y % 2 ? 1 : -1), 0, (header_->height - 1) / 2));
   uint8_t* out = upsampled_.row(component, 0);
   if (half_width_) {
-    FEEDLINE_DISPATCH(upsample_across)(
-        near, far, half_height_ ? kRoundingAcrossAndDown : kRoundingAcross, out, width);
+    upsample_across(near, far, half_height_ ? kRoundingAcrossAndDown : kRoundingAcross, out, width);
   } else {
     upsample_down(near, far, y % 2, out, width);
   }
@@ -118,7 +116,6 @@ Image Planes::to_pixels(Scratch& memory) {
   if (channels == 4) std::memset(out.row(3, 0), 255, out.plane_stride);
   upsampled_ = Image::allocate(row_memory_, width, 1, kMaxComponents);
   if (half_width_) repeat_chroma_edges();
-  const auto convert = FEEDLINE_DISPATCH(to_rgb);
   for (int row = 0; row < out.height; ++row) {
     if (gray) {
       for (int channel = 0; channel < 3; ++channel)
@@ -127,7 +124,7 @@ Image Planes::to_pixels(Scratch& memory) {
     }
     const RgbRow rgb{out.row(0, row), out.row(1, row), out.row(2, row)};
     const int y = window.y + row;
-    convert(luma.row(0, row), chroma_row(1, x, y, width), chroma_row(2, x, y, width), rgb, width);
+    to_rgb(luma.row(0, row), chroma_row(1, x, y, width), chroma_row(2, x, y, width), rgb, width);
     if (channels == 1) to_gray(rgb, rgb.red, width);
   }
   out.channels = channels;

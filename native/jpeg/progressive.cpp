@@ -31,38 +31,66 @@ Progression judge(const Header& header, std::span<const Scan> scans) {
 
 }  // namespace
 
-Verdict ProgressiveDecoder::decode(const Header& header, const Request& request, Planes& planes) {
+Verdict ProgressiveDecoder::open(const Header& header) {
+  header_ = &header;
   if (!parse_scans(header, scans_)) return Verdict::kIrregular;
   const Progression progression = judge(header, scans_);
   if (progression == Progression::kOutOfOrder) return Verdict::kIrregular;
+  complete_ = progression == Progression::kComplete;
   readers_.resize(scans_.size());
   for (size_t i = 0; i < scans_.size(); ++i) {
-    const Verdict verdict = readers_[i].start(header, scans_[i]);
+    const Verdict verdict = readers_[i].open(header, scans_[i]);
     if (verdict != Verdict::kRegular) return verdict;
   }
-  planes.assign(header, request);
-  const Verdict verdict = decode_rows(header, planes);
-  // libjpeg estimates missing coefficients from the neighbouring blocks. Such a file is read all
-  // the same, to learn whether it was cut.
-  return verdict == Verdict::kRegular && progression == Progression::kIncomplete
-             ? Verdict::kIrregular
-             : verdict;
+  return Verdict::kRegular;
 }
 
-Verdict ProgressiveDecoder::decode_rows(const Header& header, Planes& planes) {
-  const pixels::Rect& wanted = planes.mcus();
-  const size_t bytes = 64 * sizeof(int16_t) * header.blocks_per_mcu() * wanted.width;
-  auto* blocks = reinterpret_cast<int16_t*>(blocks_.reserve(bytes));
-  for (int y = 0; y < header.mcu_count() / header.mcus_across(); ++y) {
-    const bool is_wanted = y >= wanted.y && y < wanted.bottom();
-    if (is_wanted) std::memset(blocks, 0, bytes);
-    nonzero_.assign(header.mcus_across() * header.blocks_per_mcu(), 0);
-    const McuRow row{y, nonzero_.data(), blocks, wanted.x, is_wanted ? wanted.width : 0};
-    for (ScanReader& reader : readers_) {
-      if (const Verdict verdict = reader.read(row); verdict != Verdict::kRegular) return verdict;
+Verdict ProgressiveDecoder::walk(int stride, std::vector<Mark>& marks, Planes& planes) {
+  marks.clear();
+  for (ScanReader& reader : readers_) reader.seek(0, {});
+  for (int y = 0; y < header_->mcus_down(); ++y) {
+    if (y % stride == 0) {
+      for (const ScanReader& reader : readers_) marks.push_back(reader.mark());
     }
-    if (is_wanted) planes.reconstruct(blocks, wanted.x, y, wanted.width);
+    if (const Verdict verdict = decode_row(y, planes); verdict != Verdict::kRegular) return verdict;
   }
+  // libjpeg estimates missing coefficients from the neighbouring blocks. Such a file has been read
+  // only to learn whether it was cut.
+  return complete_ ? Verdict::kRegular : Verdict::kIrregular;
+}
+
+bool ProgressiveDecoder::decode_window(const Marks& marks, Planes& planes) {
+  const int scans = static_cast<int>(scans_.size());
+  if (!complete_ || !marks.fit({header_->mcus_down(), scans})) return false;
+  const auto mark = [&](int y, int scan) { return marks.at[y / marks.stride * scans + scan]; };
+  int y = planes.mcus().y - planes.mcus().y % marks.stride;
+  for (int scan = 0; scan < scans; ++scan) {
+    if (!readers_[scan].seek(y, mark(y, scan))) return false;
+  }
+  while (y < planes.mcus().bottom()) {
+    if (decode_row(y++, planes) != Verdict::kRegular) return false;
+    if (y % marks.stride || y == header_->mcus_down()) continue;
+    // Arriving at the next mark in its very state proves both marks.
+    for (int scan = 0; scan < scans; ++scan) {
+      const Mark reached = readers_[scan].mark(), expected = mark(y, scan);
+      if (std::memcmp(&reached, &expected, sizeof(Mark))) return false;
+    }
+  }
+  return true;
+}
+
+Verdict ProgressiveDecoder::decode_row(int y, Planes& planes) {
+  const pixels::Rect& wanted = planes.mcus();
+  const int count = y >= wanted.y && y < wanted.bottom() ? wanted.width : 0;
+  const size_t mcu_bytes = 64 * sizeof(int16_t) * header_->blocks_per_mcu();
+  auto* blocks = reinterpret_cast<int16_t*>(blocks_.reserve(mcu_bytes * wanted.width));
+  std::memset(blocks, 0, mcu_bytes * count);
+  nonzero_.assign(header_->mcus_across() * header_->blocks_per_mcu(), 0);
+  const McuRow row{y, nonzero_.data(), blocks, wanted.x, count};
+  for (ScanReader& reader : readers_) {
+    if (const Verdict verdict = reader.read(row); verdict != Verdict::kRegular) return verdict;
+  }
+  if (count) planes.reconstruct(blocks, wanted.x, y, count);
   return Verdict::kRegular;
 }
 

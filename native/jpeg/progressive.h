@@ -14,12 +14,21 @@ namespace feedline::jpeg {
 
 class ProgressiveDecoder {
  public:
-  // Fills `planes` for the request. Every scan is read to its end, wherever the window lies.
-  Verdict decode(const Header& header, const Request& request, Planes& planes);
+  // Finds the scans. The header must outlive the calls below, which need a regular verdict here.
+  Verdict open(const Header& header);
+
+  // Fills `planes`. Reads every scan to its end, and notes marks every `stride` rows.
+  Verdict walk(int stride, std::vector<Mark>& marks, Planes& planes);
+
+  // Fills `planes`, starting from the marks above them. False if the marks contradict the file; no
+  // access is out of bounds even then.
+  bool decode_window(const Marks& marks, Planes& planes);
 
  private:
-  Verdict decode_rows(const Header& header, Planes& planes);
+  Verdict decode_row(int y, Planes& planes);
 
+  const Header* header_ = nullptr;
+  bool complete_ = false;  // whether the scans hold every bit of every coefficient
   std::vector<Scan> scans_;
   std::vector<ScanReader> readers_;
   std::vector<uint64_t> nonzero_;

@@ -7,6 +7,8 @@
 namespace feedline::jpeg {
 namespace {
 
+enum class Kind { kInterleavedDc, kDc, kAc, kAcRefinement };
+
 // For each byte, the places of its set bits, one to a byte and the lowest first.
 constexpr std::array<uint64_t, 256> kPlacesOfBits = [] {
   std::array<uint64_t, 256> places{};
@@ -39,21 +41,17 @@ FEEDLINE_INLINE size_t list_set_bits(uint64_t mask, uint8_t* places) {
 // wanted.
 class RowLoop {
  public:
+  template <Kind kKind>
   static FEEDLINE_INLINE Verdict read(ScanReader& reader, const McuRow& row) {
     RowLoop loop(reader, row);
-    const Scan& scan = *reader.scan_;
-    const bool regular = scan.component_count > 1 ? loop.read_mcus()
-                         : scan.first == 0        ? loop.read_blocks<Kind::kDc>()
-                         : scan.refines           ? loop.read_blocks<Kind::kAcRefinement>()
-                                                  : loop.read_blocks<Kind::kAc>();
+    const bool regular =
+        kKind == Kind::kInterleavedDc ? loop.read_mcus() : loop.read_blocks<kKind>();
     reader.place_ = loop.at_;
     if (regular) return Verdict::kRegular;
     return loop.at_.bits.position() + 16 > loop.at_.end ? Verdict::kCutShort : Verdict::kIrregular;
   }
 
  private:
-  enum class Kind { kDc, kAc, kAcRefinement };
-
   FEEDLINE_INLINE RowLoop(const ScanReader& reader, const McuRow& row)
       : reader_(reader),
         row_(row),
@@ -86,9 +84,8 @@ class RowLoop {
   template <Kind kKind>
   FEEDLINE_INLINE bool read_blocks() {
     const int component = reader_.scan_->components[0], count = reader_.units_across_;
-    const int across = reader_.header_->components[component].across,
-              down = reader_.header_->components[component].down;
-    const int paired = across - 1;
+    const int across = reader_.header_->components[component].across, paired = across - 1;
+    const int down = reader_.unit_rows_per_mcu_;
     int first_block = component ? reader_.header_->luma_blocks() + component - 1 : 0;
     for (int y = row_.y * down; y < std::min((row_.y + 1) * down, reader_.units_down_); ++y) {
       for (int x = 0; x < count; ++x) {
@@ -256,25 +253,35 @@ class RowLoop {
 namespace {
 
 namespace portable {
-Verdict read_row(ScanReader& reader, const McuRow& row) { return RowLoop::read(reader, row); }
+template <Kind kKind>
+Verdict read_row(ScanReader& reader, const McuRow& row) {
+  return RowLoop::read<kKind>(reader, row);
+}
 }  // namespace portable
 
 #if FEEDLINE_X86
 namespace avx2 {  // for BMI2's shifts
+template <Kind kKind>
 FEEDLINE_AVX2 Verdict read_row(ScanReader& reader, const McuRow& row) {
-  return RowLoop::read(reader, row);
+  return RowLoop::read<kKind>(reader, row);
 }
 }  // namespace avx2
 #endif
 
+template <Kind kKind>
+auto* fastest() {
+  return FEEDLINE_DISPATCH(read_row<kKind>);
+}
+
 }  // namespace
 
-Verdict ScanReader::start(const Header& header, const Scan& scan) {
+Verdict ScanReader::open(const Header& header, const Scan& scan) {
   header_ = &header;
   scan_ = &scan;
   const bool lone_luma = scan.component_count == 1 && scan.components[0] == 0;
   units_across_ = divide_up(header.width, lone_luma ? 8 : header.mcu_width());
   units_down_ = divide_up(header.height, lone_luma ? 8 : header.mcu_height());
+  unit_rows_per_mcu_ = lone_luma ? header.components[0].down : 1;
   const int units = units_across_ * units_down_;
   interval_length_ = scan.restart_interval ? scan.restart_interval : units;
   if (!stream_.load(scan)) return Verdict::kIrregular;
@@ -289,10 +296,32 @@ Verdict ScanReader::start(const Header& header, const Scan& scan) {
   const bool has_codes = scan.first > 0 || !scan.refines;
   tables_.resize(has_codes ? scan.component_count : 0);
   for (size_t i = 0; i < tables_.size(); ++i) tables_[i].assign(scan.codes[i]);
-  place_ = {};
+  read_row_ = scan.component_count > 1 ? fastest<Kind::kInterleavedDc>()
+              : scan.first == 0        ? fastest<Kind::kDc>()
+              : scan.refines           ? fastest<Kind::kAcRefinement>()
+                                       : fastest<Kind::kAc>();
   return Verdict::kRegular;
 }
 
-Verdict ScanReader::read(const McuRow& row) { return FEEDLINE_DISPATCH(read_row)(*this, row); }
+bool ScanReader::seek(int y, Mark mark) {
+  if (mark.bit > stream_.bit_count()) return false;
+  const int unit = y * unit_rows_per_mcu_ * units_across_;
+  const int next_interval = divide_up(unit, interval_length_);
+  place_ = {.bits = {stream_.data(), mark.bit},
+            .end = stream_.interval_start(next_interval),
+            .next_interval = next_interval,
+            .units_left = next_interval * interval_length_ - unit,
+            .empty_blocks = mark.dc[0],
+            .dc = {mark.dc[0], mark.dc[1], mark.dc[2]}};
+  return true;
+}
+
+Mark ScanReader::mark() const {
+  const auto bit = static_cast<uint32_t>(place_.bits.position());
+  if (scan_->first > 0) return {bit, {static_cast<int16_t>(place_.empty_blocks), 0, 0}};
+  return {bit,
+          {static_cast<int16_t>(place_.dc[0]), static_cast<int16_t>(place_.dc[1]),
+           static_cast<int16_t>(place_.dc[2])}};
+}
 
 }  // namespace feedline::jpeg

@@ -3,6 +3,7 @@
 
 #include "jpeg/bit_reader.h"
 #include "jpeg/huffman.h"
+#include "jpeg/marks.h"
 #include "jpeg/stream.h"
 #include "jpeg/verdict.h"
 
@@ -19,9 +20,14 @@ struct McuRow {
 class ScanReader {
  public:
   // Both arguments must outlive the reading.
-  Verdict start(const Header& header, const Scan& scan);
-  // Takes the rows from the top down.
-  Verdict read(const McuRow& row);
+  Verdict open(const Header& header, const Scan& scan);
+
+  // Goes to the start of row `y`, whose mark is given. False if that lies outside the scan.
+  bool seek(int y, Mark mark);
+  // Of the row that comes next.
+  Mark mark() const;
+  // Reads that row.
+  Verdict read(const McuRow& row) { return read_row_(*this, row); }
 
  private:
   friend class RowLoop;
@@ -31,17 +37,19 @@ class ScanReader {
     BitReader bits;
     size_t end = 0;  // of the restart interval, in bits
     int next_interval = 0;
-    int units_left = 0;    // before the next interval: MCUs, or a lone component's blocks
+    int units_left = 0;    // before the next interval
     int empty_blocks = 0;  // the rest of a run of blocks that get no new coefficient
     int dc[kMaxComponents] = {};
   };
 
   const Header* header_;
   const Scan* scan_;
-  int units_across_, units_down_, interval_length_;
+  // A unit is an MCU, or a block of a lone component.
+  int units_across_, units_down_, unit_rows_per_mcu_, interval_length_;
   Stream stream_;
   std::vector<SymbolTable> tables_;  // for each of the scan's components
   Place place_;
+  Verdict (*read_row_)(ScanReader&, const McuRow&);
 };
 
 }  // namespace feedline::jpeg

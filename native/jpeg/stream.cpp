@@ -1,7 +1,7 @@
 #include "jpeg/stream.h"
 
 #include "jpeg/markers.h"
-#include "runtime/cpu.h"
+#include "simd/simd.h"
 
 namespace feedline::jpeg {
 namespace {
@@ -29,30 +29,8 @@ Cursor unstuff(Cursor at, const uint8_t* end) {
 }
 }  // namespace portable
 
-#if FEEDLINE_X86
-namespace avx2 {
-FEEDLINE_AVX2 Cursor unstuff(Cursor at, const uint8_t* end) {
-  const __m256i ones = _mm256_set1_epi8(-1);
-  while (end - at.in > 64) {
-    uint64_t found = 0;
-    for (int half = 0; half < 2; ++half) {
-      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at.in) + half);
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(at.out) + half, bytes);
-      found |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, ones)))}
-               << (32 * half);
-    }
-    if (!found) {
-      at = {at.in + 64, at.out + 64};
-      continue;
-    }
-    const size_t plain = _tzcnt_u64(found);
-    if (at.in[plain + 1] != 0) return {at.in + plain, at.out + plain};
-    at = {at.in + plain + 2, at.out + plain + 1};
-  }
-  return portable::unstuff(at, end);
-}
-}  // namespace avx2
-#endif
+#define FEEDLINE_KERNELS "jpeg/unstuff_simd.h"
+#include "simd/each_path.h"
 
 }  // namespace
 
@@ -67,7 +45,7 @@ bool Stream::load(const Scan& scan) {
 bool Stream::load(Bytes coded, bool restarts, int closing_marker, size_t bits) {
   interval_starts_.assign(1, 0);
   if (coded.size() > kLongestScan) return false;
-  const auto copy_to_marker = FEEDLINE_DISPATCH(unstuff);
+  const auto copy_to_marker = FEEDLINE_SIMD(unstuff);
   const uint8_t* const end = coded.data() + coded.size();
   uint8_t* const begin = memory_.reserve(coded.size() + kPadding);
   const size_t wanted = bits / 8 + 1;

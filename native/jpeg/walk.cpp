@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "jpeg/bit_reader.h"
-#include "jpeg/registers.h"
 #include "jpeg/zigzag.h"
 
 namespace feedline::jpeg {
@@ -51,15 +50,16 @@ FEEDLINE_INLINE bool read_symbol(BitReader& reader, const BlockTables& tables, s
   return symbol.length != 0;
 }
 
-FEEDLINE_INLINE bool skip_ac(BitReader& reader, const BlockTables& tables, size_t shift) {
+FEEDLINE_INLINE bool skip_ac(BitReader& reader, const BlockTables& tables) {
+  constexpr int kShift = 64 - SkipEntry::kIndexBits;
   for (size_t position = 0;;) {
     const SkipEntry* entry;
     while (true) {
       reader.refill();  // enough for two entries
-      entry = &tables.skips[reader.window() >> shift];
+      entry = &tables.skips[reader.window() >> kShift];
       if ((position += entry->advance) >= 63) break;
       reader.consume(entry->bits);
-      entry = &tables.skips[reader.window() >> shift];
+      entry = &tables.skips[reader.window() >> kShift];
       if ((position += entry->advance) >= 63) break;
       reader.consume(entry->bits);
     }
@@ -85,20 +85,19 @@ constexpr auto kDestinations = [] {
 }();
 
 // Accepts exactly what skip_ac does. The block must hold zeros.
-FEEDLINE_INLINE bool read_ac(BitReader& reader, const BlockTables& tables, size_t shift,
-                             int16_t* block) {
+FEEDLINE_INLINE bool read_ac(BitReader& reader, const BlockTables& tables, int16_t* block) {
   // A block whose last coefficient is not zero has no symbol to end it, so a lead must not reach
   // it.
   constexpr size_t kPairsBelow = 63 - PairEntry::kLongestLeadStep;
   size_t position = 0;
   const auto read_pair = [&]() __attribute__((always_inline)) {
-    const PairEntry& entry = *in_register(&tables.pairs[reader.window() >> shift]);
+    const PairEntry& entry = tables.pairs[reader.window() >> (64 - CoefficientEntry::kIndexBits)];
     const size_t bits = entry.bits;
     if (__builtin_expect(!bits, 0)) return false;
     const int16_t value = entry.value(reader.window());
     reader.consume(bits);
     block[kDestinations[position + entry.lead_step]] = entry.lead_value;
-    add_small(position, entry.step);
+    position += entry.step;
     block[kDestinations[position]] = value;
     return position < kPairsBelow;
   };
@@ -170,8 +169,6 @@ class Walk {
 
   template <bool kWanted>
   FEEDLINE_INLINE Verdict take_mcus(int count) {
-    const size_t shift =
-        in_register<size_t>(64 - (kWanted ? CoefficientEntry::kIndexBits : SkipEntry::kIndexBits));
     BitReader reader = reader_;
     int16_t* block = blocks_;
     while (count--) {
@@ -184,10 +181,10 @@ class Walk {
         bool regular = read_dc(reader, tables, dc);
         if constexpr (kWanted) {
           block[0] = dc;
-          regular = regular && read_ac(reader, tables, shift, block);
+          regular = regular && read_ac(reader, tables, block);
           block += 64;
         } else {
-          regular = regular && skip_ac(reader, tables, shift);
+          regular = regular && skip_ac(reader, tables);
         }
         if (!regular) [[unlikely]]
           return reader.position() + 16 > end_ ? Verdict::kCutShort : Verdict::kIrregular;

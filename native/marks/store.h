@@ -15,8 +15,9 @@ using Tables = std::vector<std::shared_ptr<Table>>;
 // no second mark fits: walking it costs less than looking it up.
 inline std::optional<int> storable_stride(const jpeg::Header& header, size_t file_bytes) {
   const size_t budget = file_bytes * 3 / 100;
-  if (budget < Table::kOverheadBytes + 2 * sizeof(jpeg::Mark)) return {};
-  return jpeg::mark_stride(header, (budget - Table::kOverheadBytes) / sizeof(jpeg::Mark));
+  const size_t step_bytes = jpeg::Steps::of(header).marks_each * sizeof(jpeg::Mark);
+  if (budget < Table::kOverheadBytes + 2 * step_bytes) return {};
+  return jpeg::mark_stride(header, (budget - Table::kOverheadBytes) / step_bytes);
 }
 
 }  // namespace feedline::marks

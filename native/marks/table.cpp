@@ -51,24 +51,23 @@ Table::~Table() {
   ::close(data_);
 }
 
-std::optional<jpeg::Marks> Table::find(Digest key, int mcu_count, int stride, Arena& arena) const {
+std::optional<jpeg::Marks> Table::find(Digest key, jpeg::Steps steps, int stride,
+                                       Arena& arena) const {
   std::optional<jpeg::Marks> found;
   probe(index_, key, [&](Slot slot) {
     if (slot.value && tag_of(slot.value) == tag_of(key.first)) {
-      found =
-          read_record(slot.value % (uint64_t{1} << kOffsetBits) - 1, key, mcu_count, stride, arena);
+      found = read_record(slot.value % (uint64_t{1} << kOffsetBits) - 1, key, steps, stride, arena);
     }
     return found || !slot.value;
   });
   return found;
 }
 
-std::optional<jpeg::Marks> Table::read_record(int64_t offset, Digest key, int mcu_count, int stride,
-                                              Arena& arena) const {
+std::optional<jpeg::Marks> Table::read_record(int64_t offset, Digest key, jpeg::Steps steps,
+                                              int stride, Arena& arena) const {
   // The second try is for records whose writer chose another stride.
   for (int tries = 0; tries < 2 && stride >= 1 && stride <= jpeg::Marks::kLongestStride; ++tries) {
-    const size_t count = divide_up(mcu_count, stride),
-                 size = kHeadBytes + count * sizeof(jpeg::Mark);
+    const size_t count = steps.mark_count(stride), size = kHeadBytes + count * sizeof(jpeg::Mark);
     uint8_t* record = arena.allocate(size);
     const ssize_t got = ::pread(data_, record, size, offset);
     if (got < static_cast<ssize_t>(kHeadBytes)) break;

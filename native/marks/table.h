@@ -33,13 +33,13 @@ class Table {
   ~Table();
 
   // The marks lie in `arena`. `stride` is the likeliest one.
-  std::optional<jpeg::Marks> find(Digest key, int mcu_count, int stride, Arena& arena) const;
+  std::optional<jpeg::Marks> find(Digest key, jpeg::Steps steps, int stride, Arena& arena) const;
   void add(Digest key, const jpeg::Marks& marks);
 
   State state() const { return state_; }
 
  private:
-  std::optional<jpeg::Marks> read_record(int64_t offset, Digest key, int mcu_count, int stride,
+  std::optional<jpeg::Marks> read_record(int64_t offset, Digest key, jpeg::Steps steps, int stride,
                                          Arena& arena) const;
   std::optional<int64_t> append(Bytes record, int64_t index_bytes);
 

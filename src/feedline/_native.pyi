@@ -50,10 +50,16 @@ class Blobs:
         stamps: NDArray[np.int64],
         limit: int,
     ) -> None: ...
+    def is_baseline_jpeg(self, row: int) -> bool: ...
     def describe(self, table: NDArray[np.int64]) -> None:
-        """Fills five rows: error, length, and a baseline JPEG's height, width and orientation."""
+        """Fills five rows: error, length, and a JPEG's height, width and orientation."""
 
     def concatenate(self, out: NDArray[np.uint8]) -> None: ...
+
+MOST_JPEG_SCANS: int
+
+def count_jpeg_scans(file: bytes) -> int:
+    """0 for a file that is no JPEG."""
 
 @final
 class Target:

@@ -39,7 +39,7 @@ jpeg::Request request_from(Bytes choices, const jpeg::Header& header) {
           reduction};
 }
 
-// A whole picture is decoded as it is walked, and a single pixel in lanes after the walk.
+// For the whole picture the walk reads every value, and for a single pixel it skips nearly all.
 void walk_both_ways(const jpeg::Header& header, int stride) {
   const auto first = std::make_unique<jpeg::Decoder>(), second = std::make_unique<jpeg::Decoder>();
   const int x = header.width - 1, y = header.height - 1;
@@ -62,14 +62,14 @@ void damage_the_store(Bytes choices, Bytes file, const jpeg::Header& header,
   Arena arena(std::make_shared<SlabPool>());
   const marks::Digest key = marks::digest(file);
   table.add(key, marks);
-  check(table.find(key, header.mcu_count(), 1 + choices[7] % 8, arena).has_value());
+  check(table.find(key, jpeg::Steps::of(header), 1 + choices[7] % 8, arena).has_value());
 
   const int victim = files[choices[5] % 2];
   const off_t at = choices[6] % lseek(victim, 0, SEEK_END);
   const Bytes noise = file.last(1 + choices[7] % 12);
   check(choices[5] % 8 < 2 ? !ftruncate(victim, at)
                            : pwrite(victim, noise.data(), noise.size(), at) > 0);
-  if (const auto found = table.find(key, header.mcu_count(), marks.stride, arena)) {
+  if (const auto found = table.find(key, jpeg::Steps::of(header), marks.stride, arena)) {
     check(found->stride == marks.stride &&
           !std::memcmp(found->at.data(), marks.at.data(), marks.at.size_bytes()));
   }
@@ -80,17 +80,18 @@ void damage_the_store(Bytes choices, Bytes file, const jpeg::Header& header,
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size < 8) return 0;
   const Bytes choices{data, 8}, file{data + 8, size - 8};
+  jpeg::count_scans(file);
   const auto header = jpeg::parse_header(file);
   if (!header || int64_t{header->width} * header->height > 1 << 22) return 0;
   const jpeg::Request request = request_from(choices, *header);
-  const int stride = 1 + choices[5] % 20;
+  const int stride = 1 + choices[5] % (header->progressive ? 3 : 20);
 
   // A new decoder has no more memory than this image needs, so the sanitizer sees every overrun.
   const auto decoder = std::make_unique<jpeg::Decoder>();
   set_vector_path(false);
   const auto walked = decoder->decode(*header, request, {}, stride);
   const auto expected = pixels_of(walked);
-  std::vector<jpeg::Mark> marks(divide_up(header->mcu_count(), stride));
+  std::vector<jpeg::Mark> marks(jpeg::Steps::of(*header).mark_count(stride));
   if (walked.noted) marks.assign(walked.noted->at.begin(), walked.noted->at.end());
 
   set_vector_path(true);
