@@ -26,7 +26,8 @@ def jpegs(tmp_path_factory):
     root = tmp_path_factory.mktemp("jpegs")
     for i in range(48):
         options = {"subsampling": i % 3, "restart_marker_blocks": 7 * (i % 4 == 0), "quality": 92}
-        data = encode(picture(150 + i, 230 - i, i), orientation=i % 9, **options)
+        pixels = picture(150 + i, 230 - i, i)
+        data = encode(pixels, orientation=i % 9, progressive=i % 5 == 4, **options)
         (root / f"{i:02}.jpg").write_bytes(data)
     return root
 

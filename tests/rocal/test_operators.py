@@ -308,8 +308,8 @@ def test_branches_share_draws_and_one_decode(folder):
     assert 0 < coins.sum() < 23
     assert np.array_equal(flipped, np.where(coins, small[:, :, ::-1], small))
     assert difference(mixed[:, ::-1], 0.25 * small + 0.75 * flipped) <= 0.5
-    baseline = sum(number % 5 in (0, 1, 4) for number in range(23))
-    assert sum(pipe._shared.native.counts()[3:]) == baseline
+    jpegs = sum(number % 5 != 2 for number in range(23))
+    assert sum(pipe._shared.native.counts()[3:]) == jpegs
 
 
 def test_floats_are_neither_rounded_nor_clamped(pictures):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline import _native
 from feedline._codecs import depth, heif, modes, opencv, png_metadata, rasters, tiff
 from feedline._codecs.depth import GreyScale, is_deep
 from feedline._codecs.diagnosis import is_arithmetic_jpeg, why_undecodable
@@ -42,6 +43,11 @@ class PillowImage:
         self._data = data
         # Whether it was decoded with pixels missing.
         self.truncated = False
+        if (scans := _native.count_jpeg_scans(data)) > _native.MOST_JPEG_SCANS:
+            raise Undecodable(
+                f"the JPEG has {scans:,} scans, each a pass over the whole picture, and the limit "
+                f"is {_native.MOST_JPEG_SCANS}; save it again with an ordinary encoder"
+            )
         with self._decoding(lenient=options.truncated) as module:
             if not options._is_drop_in:
                 rasters.refuse_extra_planes(data)

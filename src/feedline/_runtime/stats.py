@@ -22,7 +22,7 @@ class Stats:
         reading, decoding, transforming: summed over the loader's threads.
         waiting: how long the consumer has waited for batches.
         consuming: how long it has spent between getting one batch and asking for the next.
-        marks_hit_rate: the share of baseline JPEGs that were decoded from stored seek marks.
+        marks_hit_rate: the share of JPEGs that were decoded from stored seek marks.
         truncated: the images accepted with pixels missing, under `T.Decode(truncated=True)`.
         bottleneck: which of the two is the slower; None before a pass's second batch.
         limit: what keeps a loader that is the slower from using its threads, if that is known.

@@ -58,9 +58,9 @@ def _outline(part: Part) -> tuple[dict[str, str], Any]:
         return fields, None
     images = part.opened()._image.pictures
     encoded = isinstance(images, EncodedImages)
-    baseline = np.full(len(part.indices), encoded)
+    baseline = np.zeros(len(part.indices), bool)
     if isinstance(images, EncodedImages):
-        baseline[list(images.others)] = False
+        baseline[:] = [images.fetched.blobs.is_baseline_jpeg(row) for row in range(len(baseline))]
     fields["image"] = "encoded" if encoded else "uint8"
     return fields, np.stack([images.heights, images.widths, baseline], axis=1)
 
