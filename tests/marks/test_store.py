@@ -32,6 +32,12 @@ def jpegs(tmp_path_factory):
     return root
 
 
+@pytest.fixture(autouse=True)
+def one_epoch_at_a_time(monkeypatch):
+    """The hit rate would also count the first batches of the next epoch."""
+    monkeypatch.setattr("feedline._loader.loader.can_start_early", lambda *_: False)
+
+
 def epoch(root, cache, number=0, **options):
     """The rows' hashes and the hit rate, from a new loader."""
     source = fl.ImageFolder(root)
