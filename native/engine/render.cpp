@@ -69,7 +69,7 @@ jpeg::Verdict render_jpeg(const Blobs& blobs, size_t row, DecodeOptions options,
   const Blobs::Blob& blob = blobs[row];
   const jpeg::Header& header = *blob.jpeg;
   const auto orientation = pixels::Orientation::from_exif(options.upright ? header.orientation : 1);
-  const int factor = options.fast ? targets.allowed_reduction(row) : 1;
+  const int factor = options.fast && blob.baseline() ? targets.allowed_reduction(row) : 1;
   const auto reduced = Reduced::of(factor, header.width, header.height, orientation);
   const Rect window = orientation.transposed
                           ? targets.footprint(row, header.height, header.width, reduced)

@@ -32,7 +32,7 @@ struct Target {
 struct DecodeOptions {
   int channels;
   bool upright;  // applies the EXIF orientation
-  bool fast;     // allows decoding at a reduced size
+  bool fast;     // allows decoding a baseline file at a reduced size
   bool luma;     // one channel is the stored Y plane
 };
 
