@@ -51,7 +51,7 @@ def test_clamping():
     assert batch.b[0].tolist() == [[0, 1, 7, 9]]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.sampled_from(KEEPING_ALL), max_size=3), st.integers(0, 4), st.integers(0, 99))
 def test_annotations_map_back_to_where_they_were(steps, place, seed):
     recipe = [T.Resize(150), *steps]

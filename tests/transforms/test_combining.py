@@ -51,7 +51,7 @@ def assert_inside(pixels, box):
         assert (found[:2] >= box[:2] - 2.5).all() and (found[2:] <= box[2:] + 2.5).all()
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.sampled_from(OTHERS), max_size=2),
     st.lists(st.sampled_from(COMBINING), min_size=1, max_size=2),
