@@ -1,4 +1,3 @@
-#define FEEDLINE_DEFINES_KERNELS
 #include "jpeg/color.h"
 
 #include <algorithm>

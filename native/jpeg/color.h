@@ -30,16 +30,6 @@ void upsample_across(const uint8_t* near, const uint8_t* far, Rounding rounding,
 
 void to_rgb(const uint8_t* luma, const uint8_t* cb, const uint8_t* cr, RgbRow out, int width);
 
-#ifndef FEEDLINE_DEFINES_KERNELS
-// For callers that still use FEEDLINE_DISPATCH.
-namespace portable {
-using jpeg::to_rgb, jpeg::upsample_across;
-}
-namespace avx2 {
-using jpeg::to_rgb, jpeg::upsample_across;
-}
-#endif
-
 void upsample_down(const uint8_t* near, const uint8_t* far, bool odd_row, uint8_t* out, int width);
 
 // Pillow's convert("L"), which is not quite the file's own luma.

@@ -1,4 +1,3 @@
-#define FEEDLINE_DEFINES_KERNELS
 #include "pixels/store.h"
 
 #include "pixels/floats.h"

@@ -41,14 +41,4 @@ struct Pattern {
 // May read, but never writes, past the end of the run.
 void convert(const uint8_t* in, size_t count, const Pattern& pattern, DataType type, void* out);
 
-#ifndef FEEDLINE_DEFINES_KERNELS
-// For callers that still use FEEDLINE_DISPATCH.
-namespace portable {
-using pixels::convert;
-}
-namespace avx2 {
-using pixels::convert;
-}
-#endif
-
 }  // namespace feedline::pixels
