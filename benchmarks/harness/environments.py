@@ -18,6 +18,10 @@ _REQUIREMENTS = {
     "pillow": ("torch", _TORCH),
     "opencv": ("torch", [*_TORCH, "opencv-python-headless"]),
     "albumentations": ("torch", [*_TORCH, "albumentations==2.0.8"]),
+    # Streaming holds back NumPy.
+    "webdataset": ("streams", [*_TORCH, "webdataset==1.0.*"]),
+    "streaming": ("streams", [*_TORCH, "mosaicml-streaming==0.13.*"]),
+    "litdata": ("streams", [*_TORCH, "litdata==0.2.*"]),
     # It loads the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.

@@ -119,12 +119,10 @@ class WebDataset(Shards):
                 return None
             at, stored = fitting[0]
             kinds = np.array([0, *(wanted.index(of) + 1 if of in wanted else 0 for of in stored)])
-            entries[:, column], checksums[:, column] = (
-                index["entries"][:, at],
-                index["checksums"][:, at],
-            )
+            entries[:, column] = index["entries"][:, at]
+            checksums[:, column] = index["checksums"][:, at]
             entries[:, column, KIND] = kinds[entries[:, column, KIND]]
-        narrowed = index | {"entries": entries, "checksums": checksums}
+        narrowed: Index = index | {"entries": entries, "checksums": checksums}
         if not used(self._fields.get("label", [])):
             narrowed |= {"labels": to_json([None] * shape[0]), "damage": to_json([])}
         # Where keys end at the last dot, the image's extensions decide what a sample is.
