@@ -26,7 +26,7 @@ from feedline._runtime.memory import OutOfMemoryError
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Ints
 
-# Verdict in native/jpeg/walk.h; 0 means done.
+# Verdict in native/jpeg/verdict.h; 0 means done.
 _IRREGULAR, _CUT_SHORT = 1, 2
 _NOTHING_TO_QUEUE = contextlib.nullcontext()
 _REDUCED = (
