@@ -195,3 +195,9 @@ def test_a_folder_deleted_just_as_it_is_made_is_made_again(jpegs, tmp_path, monk
     monkeypatch.setattr(Path, "mkdir", mkdir_but_once)
     epoch(jpegs, tmp_path)
     assert skipped == [tmp_path / mark_store.FOLDER] and stored_bytes(tmp_path) > 0
+
+
+def test_stored_marks_of_progressive_files_open(tmp_path):
+    fixture = FIXTURE.with_name("marks-v1-progressive")
+    cache = shutil.copytree(fixture / "cache", tmp_path / "cache")
+    assert epoch(fixture / "images", cache) == (epoch(fixture / "images", False)[0], 1)
