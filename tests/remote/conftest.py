@@ -10,6 +10,12 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(remote, "OUTAGE_SECONDS", 5)
 
 
+@pytest.fixture(autouse=True)
+def one_epoch_at_a_time(monkeypatch):
+    """The first batches of the next would be counted too, and would take up faults."""
+    monkeypatch.setattr("feedline._loader.loader.can_start_early", lambda *_: False)
+
+
 @pytest.fixture
 def web(tmp_path):
     """An HTTP server for `tmp_path`."""

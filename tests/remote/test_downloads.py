@@ -28,12 +28,6 @@ def write(folder, shard, version=0, suffix="tar"):
     return write_tar(folder / f"{shard}.{suffix}", members).stat().st_size
 
 
-@pytest.fixture(autouse=True)
-def one_epoch_at_a_time(monkeypatch):
-    """The first batches of the next would count too."""
-    monkeypatch.setattr("feedline._loader.loader.can_start_early", lambda *_: False)
-
-
 @pytest.fixture
 def size(web, tmp_path, monkeypatch):
     web.protocol = "HTTP/1.1"
