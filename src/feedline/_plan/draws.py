@@ -71,12 +71,9 @@ def _scramble(keys: Keys) -> Keys:
 
 @functools.lru_cache(256)
 def _tries(first: int, tries: int) -> tuple[Ints, Keys]:
-    """For `tries` entries to a row: each one's row, and what its try adds to that row's key.
-
-    A row's later tries come first, because of two assignments to one place the last stays.
-    """
+    """For `tries` entries to a row: each one's row, and what its try adds to that row's key."""
     owners, turns = np.divmod(counting(LONGEST_WITH_GIL), tries)
-    return owners, _increments(first + tries - 1 - turns)
+    return owners, _increments(first + turns)
 
 
 # Every batch of a recipe asks for the same streams.
@@ -172,7 +169,8 @@ class Draws:
                 entries = len(waiting) * tries
                 rows, increments = waiting[owners[:entries]], increments[:entries]
             fits, values = propose(rows, Draws(_scramble(self._keys[rows] + increments), stream))
-            fitting = fits.nonzero()[0]
+            earliest = fits.reshape(-1, tries).argmax(1) + counting(len(waiting)) * tries
+            fitting = earliest[fits[earliest]]
             settled = rows[fitting]
             for result, value in zip(results, values, strict=True):
                 result[settled] = value[fitting]
