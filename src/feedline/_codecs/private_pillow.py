@@ -18,6 +18,7 @@ from typing import Any
 from feedline import _forks
 from feedline._codecs import png_metadata
 from feedline._codecs.options import Undecodable, too_large
+from feedline._codecs.patching import patch
 
 _PACKAGE = "feedline._pillow"
 _COMPILED = ("_imaging", "_imagingmath", "_imagingcms", "_webp", "_avif")
@@ -72,14 +73,14 @@ def _load() -> Any:
     package: Any = importlib.util.module_from_spec(spec)
     sys.modules[_PACKAGE] = package
     spec.loader.exec_module(package)
-    package._plugins = []
+    patch(package, "_plugins", [])
     for name in _COMPILED:
         with contextlib.suppress(ImportError):
             sys.modules[f"{_PACKAGE}.{name}"] = importlib.import_module(f"PIL.{name}")
 
     image: Any = importlib.import_module(f"{_PACKAGE}.Image")
-    image._decompression_bomb_check = _check_size
-    vars(importlib.import_module(f"{_PACKAGE}.ImageFile"))["LOAD_TRUNCATED_IMAGES"] = _Lenient()
+    patch(image, "_decompression_bomb_check", _check_size)
+    patch(importlib.import_module(f"{_PACKAGE}.ImageFile"), "LOAD_TRUNCATED_IMAGES", _Lenient())
     for name in (*(f"{format_}ImagePlugin" for format_ in _PLUGINS), *_IMPORTED_LATE):
         with contextlib.suppress(ImportError):
             importlib.import_module(f"{_PACKAGE}.{name}")
@@ -87,6 +88,7 @@ def _load() -> Any:
 
     # Pillow warns of odd metadata, which does not touch the pixels.
     silent = SimpleNamespace(warn=lambda *args, **kwargs: None)
+    patch(image, "warnings", silent)
     for name, module in list(sys.modules.items()):
         if name.startswith(f"{_PACKAGE}.") and "warnings" in vars(module):
             vars(module)["warnings"] = silent
