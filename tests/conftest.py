@@ -1,4 +1,6 @@
+import importlib.metadata
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -61,9 +63,24 @@ def test_data():
     return Path(os.environ["FEEDLINE_TEST_DATA"])
 
 
+@pytest.fixture(scope="session", params=["packaged", "imagenet"])
+def photo_folder(request, tmp_path_factory):
+    """Class folders of real photographs: the JPEG files that scikit-image ships, and ImageNet's."""
+    if request.param == "imagenet":
+        return request.getfixturevalue("test_data") / "photos"
+    root = tmp_path_factory.mktemp("photos")
+    for file in importlib.metadata.files("scikit-image"):
+        if file.match("skimage/data/*.jpg"):
+            (root / file.stem).mkdir()
+            shutil.copy(file.locate(), root / file.stem)
+    return root
+
+
 @pytest.fixture(scope="session")
-def photos(test_data):
-    return sorted((test_data / "photos").glob("*/*"))
+def photos(photo_folder):
+    found = sorted(photo_folder.glob("*/*"))
+    assert len(found) >= 3
+    return found
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,10 @@
+import itertools
 import sys
+import types
 
 import pytest
 
+from feedline.cli import _bench
 from support.records import MXNET
 
 QUICK = ("--seconds", 0, "--threads", 1, "--batch-size", 4)
@@ -10,15 +13,17 @@ QUICK = ("--seconds", 0, "--threads", 1, "--batch-size", 4)
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork", "ignore:This DataLoader")
 
 
-def test_a_folder_with_damage_beside_torch(feedline, damaged, tmp_path):
+def test_a_folder_with_damage_beside_torch(feedline, damaged, monkeypatch):
+    # A measurement reads the clock at its start, after its one epoch and at its end: two seconds.
+    clock = types.SimpleNamespace(perf_counter=itertools.count().__next__)
+    monkeypatch.setattr(_bench, "time", clock)
     result = feedline("bench", damaged, *QUICK, "--json")
     speeds = result.json
     assert "left out 2 damaged samples" in result.err
-    assert speeds["first_epoch_samples_per_second"] > 0
-    assert speeds["samples_per_second"] > 0
-    assert all(time > 0 for time in speeds["seconds_per_sample"].values())
-    assert speeds["torch"]["why_not"] is None
-    assert speeds["torch"]["samples_per_second"] > 0
+    assert speeds["samples"] == 24
+    assert speeds["first_epoch_samples_per_second"] == speeds["samples_per_second"] == 22 / 2
+    assert speeds["torch"] == {"samples_per_second": 22 / 2, "why_not": None}
+    assert list(speeds["seconds_per_sample"]) == ["reading", "decoding", "transforming"]
 
 
 def test_records_beside_torch(feedline):

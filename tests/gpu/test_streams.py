@@ -1,7 +1,8 @@
-"""The order of events and waits, against stand-ins for PyTorch's streams."""
+"""What waits for what, in a model of CUDA's streams: work is in order only through events."""
 
 import contextlib
-import itertools
+import inspect
+import types
 
 import numpy as np
 import pytest
@@ -12,78 +13,100 @@ from feedline._backends.gpu.device import Device
 from feedline._data.descriptors import DESCRIPTOR
 from feedline._data.device_table import DeviceTable
 
+REAL = {"Event": torch.cuda.Event, "Stream": torch.cuda.Stream}
+
 
 @pytest.fixture
-def log(monkeypatch):
-    entries, numbers = [], itertools.count()
+def card(monkeypatch):
+    """Each stream, and the host, has `after`: the work that is sure to be done before its next."""
+    card = types.SimpleNamespace(host_after=set(), held=set())
 
     class Event:
         def __init__(self, blocking=False):
-            self.name = f"event {next(numbers)}"
+            self.after = set()
 
         def record(self, stream):
-            entries.append(f"{stream.name} records {self.name}")
+            self.after = set(stream.after)
 
         def synchronize(self):
-            entries.append(f"the host waits for {self.name}")
+            card.host_after |= self.after
 
     class Stream:
-        sides = iter("AB")
-
-        def __init__(self, device, name=None):
-            self.device, self.name = device, name or next(self.sides)
+        def __init__(self, device):
+            self.device, self.after = device, set()
 
         def wait_event(self, event):
-            entries.append(f"{self.name} waits for {event.name}")
+            self.after |= event.after
 
         def record_event(self):
             (event := Event()).record(self)
             return event
 
-    consumer = Stream("cuda:0", "consumer")
+    @contextlib.contextmanager
+    def on_stream(stream):
+        before, card.current = card.current, stream
+        yield
+        card.current = before
+
+    def copy(tensor, source, non_blocking):
+        card.current.after.add("copy")
+        tensor[...] = source
+
+    card.current = card.consumer = Stream("cuda:0")
     monkeypatch.delenv("FEEDLINE_GPU_EMULATE", raising=False)
     stand_ins = {
         "is_available": lambda: True,
         "device_count": lambda: 1,
-        "current_stream": lambda device: consumer,
+        "current_stream": lambda device: card.current,
         "device": contextlib.nullcontext,
-        "stream": contextlib.nullcontext,
+        "stream": on_stream,
         "Event": Event,
         "Stream": Stream,
     }
     for name, value in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, value)
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor.clone())
-    monkeypatch.setattr(
-        torch.Tensor, "record_stream", lambda _, s: entries.append(f"{s.name} holds")
-    )
-    return entries
+    monkeypatch.setattr(torch.Tensor, "copy_", copy)
+    monkeypatch.setattr(torch.Tensor, "record_stream", lambda _, stream: card.held.add(stream))
+    return card
 
 
-def test_the_consumers_stream_waits_and_holds_the_memory(log):
-    with Device("cuda:0").queuing(aside=True) as handover:
+def queued(card, device, name, aside=True):
+    with device.queuing(aside) as handover:
+        card.current.after.add(name)
         handover.tensors.append(torch.empty(1))
-    handover()
-    assert log == ["A records event 0", "consumer waits for event 0", "consumer holds"]
+    return handover
 
 
-def test_a_batch_on_the_consumers_own_stream_needs_no_wait(log):
-    with Device("cuda:0").queuing(aside=False) as handover:
-        handover.tensors.append(torch.empty(1))
-    handover()
-    assert log == ["consumer records event 0"]
+@pytest.mark.parametrize("kind", REAL)
+def test_the_model_has_only_pytorchs_methods(card, kind):
+    for name, method in inspect.getmembers(getattr(torch.cuda, kind), inspect.isfunction):
+        real = getattr(REAL[kind], "__new__" if name == "__init__" else name)
+        ours = list(inspect.signature(method).parameters)[1:]
+        assert set(ours) <= inspect.signature(real).parameters.keys()
 
 
-def test_the_host_waits_only_when_the_card_lags(log):
+def test_the_consumer_waits_for_its_batch_alone_and_holds_its_memory(card):
     device = Device("cuda:0")
-    for _ in range(6):
-        with device.queuing(aside=True):
-            pass
-    queued = [f"{'AB'[i % 2]} records event {i}" for i in range(6)]
-    assert log == [*queued[:5], "the host waits for event 0", queued[5]]
+    first, *_ = (queued(card, device, number) for number in range(3))
+    assert not card.consumer.after
+    first()
+    assert (card.consumer.after, card.held, card.host_after) == ({0}, {card.consumer}, set())
 
 
-def test_plain_cuda_is_the_card_that_is_current_when_a_pass_begins(log, monkeypatch):
+def test_a_batch_can_be_made_on_the_consumers_own_stream(card):
+    queued(card, Device("cuda:0"), 0, aside=False)()
+    assert (card.consumer.after, card.held, card.host_after) == ({0}, set(), set())
+
+
+def test_the_host_waits_only_when_the_card_lags(card):
+    device = Device("cuda:0")
+    for number in range(12):
+        queued(card, device, number)
+        assert card.host_after == set(range(number - 4))
+
+
+def test_plain_cuda_is_the_card_that_is_current_when_a_pass_begins(card, monkeypatch):
     device = Device("cuda")
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
     device.choose_card()
@@ -91,8 +114,8 @@ def test_plain_cuda_is_the_card_that_is_current_when_a_pass_begins(log, monkeypa
         assert str(handover.stream.device) == str(device.torch_device) == "cuda:3"
 
 
-def test_a_thread_sets_its_card_before_any_other_call(log, monkeypatch):
-    device = Device("cuda:0")
+def test_a_thread_sets_its_card_before_any_other_call(card, monkeypatch):
+    device, log = Device("cuda:0"), []
     monkeypatch.setattr(device, "_wait_for_room", lambda: log.append("waits"))
     monkeypatch.setattr(
         torch.cuda, "device", lambda _: log.append("sets") or contextlib.ExitStack()
@@ -101,7 +124,7 @@ def test_a_thread_sets_its_card_before_any_other_call(log, monkeypatch):
         assert log == ["sets", "waits"]
 
 
-def test_kernels_that_cannot_start_are_refused_when_the_loader_is_made(log, monkeypatch):
+def test_kernels_that_cannot_start_are_refused_when_the_loader_is_made(card, monkeypatch):
     import triton
 
     monkeypatch.setattr(triton.runtime, "driver", None)
@@ -110,19 +133,20 @@ def test_kernels_that_cannot_start_are_refused_when_the_loader_is_made(log, monk
         fl.Loader(source, fl.transforms.CenterCrop(2), batch_size=1, device="cuda", backend="gpu")
 
 
-def test_a_card_that_does_not_exist(log):
+def test_a_card_that_does_not_exist(card):
     with pytest.raises(RuntimeError, match="does not exist"):
         Device("cuda:1")
 
 
-def test_descriptors_are_ordered_after_the_last_export(log):
+def test_descriptors_are_ordered_after_the_last_export(card):
     table = DeviceTable(torch.zeros(4, DESCRIPTOR.itemsize, dtype=torch.uint8))
     descriptors = np.zeros(2, DESCRIPTOR)
     descriptors["data"] = 7, 8
-    table.update(1, descriptors, torch.cuda.Stream("cuda:0"))
+    table.update(1, descriptors, side := torch.cuda.Stream("cuda:0"))
+    assert (side.after, card.consumer.after) == ({"copy"}, set())
     table.update(0, descriptors[:0], None)
     assert table.rows.numpy().view(DESCRIPTOR)["data"].ravel().tolist() == [0, 7, 8, 0]
-    assert log == ["A holds", "A records event 0", "consumer waits for event 0", "consumer holds"]
+    assert (card.consumer.after, card.held) == ({"copy"}, {side, card.consumer})
 
 
 class OnDevice:
@@ -131,7 +155,7 @@ class OnDevice:
         self.__cuda_array_interface__ = interface
 
 
-def test_a_batch_of_device_tensors_exports_to_the_device(log, monkeypatch):
+def test_a_batch_of_device_tensors_exports_to_the_device(card, monkeypatch):
     on_host = lambda member, shape: DeviceTable(torch.zeros(shape, dtype=torch.uint8))  # noqa: E731
     monkeypatch.setattr(DeviceTable, "beside", on_host)
     batch, addresses = fl.TensorBatch(3), set()

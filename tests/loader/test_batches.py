@@ -6,7 +6,9 @@ import shutil
 import numpy as np
 import pytest
 import torch
+import torchvision
 from torch.utils import _pytree as pytree
+from torchvision.transforms import v2
 
 import feedline as fl
 from feedline import transforms as T
@@ -23,17 +25,20 @@ def source(folder):
     return fl.ImageFolder(folder)
 
 
-def test_the_first_example_of_the_readme(test_data):
+def test_the_first_example_of_the_readme(photo_folder):
     steps = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
-    steps.append(T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD))
-    source = fl.ImageFolder(test_data / "photos")
-    loader = fl.Loader(source, steps, batch_size=64, shuffle=True, framework="torch")
-    batches = list(loader)
-    images, labels = batches[0]
-    assert (images.shape, images.dtype) == ((64, 3, 224, 224), torch.float32)
-    assert (labels.shape, labels.dtype) == ((64,), torch.int64)
-    assert abs(images.mean()) < 0.3 < 0.8 < images.std() < 1.4
-    assert sorted(torch.cat([batch.label for batch in batches])) == list(range(len(source)))
+    normalize = T.Normalize(T.IMAGENET_MEAN, T.IMAGENET_STD)
+    source = fl.ImageFolder(photo_folder)
+    options = {"batch_size": 256, "shuffle": True, "framework": "torch"}
+    images, labels = batch = next(iter(fl.Loader(source, [*steps, normalize], **options)))
+    assert (images.shape, images.dtype) == ((len(source), 3, 224, 224), torch.float32)
+    assert labels.dtype == torch.int64
+    theirs = torchvision.datasets.ImageFolder(photo_folder)
+    assert labels.tolist() == [theirs.targets[index] for index in batch.indices]
+    assert sorted(batch.indices) == list(range(len(theirs)))
+    pixels = next(iter(fl.Loader(source, steps, **options))).image
+    expected = v2.functional.normalize(pixels / 255, T.IMAGENET_MEAN, T.IMAGENET_STD)
+    torch.testing.assert_close(images, expected, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("framework", ["numpy", "torch"])

@@ -16,7 +16,6 @@ def test_every_stage_is_counted(folder):
     result = loader.stats()
     assert result.batches == 5
     assert min(result.reading, result.decoding, result.transforming, result.waiting) > 0
-    assert f"the {result.bottleneck} is the slower" in str(result)
 
 
 @pytest.mark.parametrize(("wait", "slower"), [(0.01, "consumer"), (0.5, "loader")])
@@ -31,6 +30,10 @@ def test_the_first_wait_of_a_pass_blames_nobody(monkeypatch, wait, slower):
         1,
         slower,
     )
+    assert str(result).splitlines()[:2] == [
+        f"2 batches; the {slower} is the slower",
+        f"consumer: {10 + wait:.2f} s waiting, 1.00 s working",
+    ]
 
 
 def test_a_passing_read_error_is_retried(folder):

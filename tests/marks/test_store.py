@@ -64,8 +64,8 @@ def test_marks_noted_under_one_window_serve_any_other(each_path, jpegs, tmp_path
     assert epoch(jpegs, tmp_path) == (epoch(jpegs, False)[0], 1)
 
 
-def test_photos(photos, tmp_path):
-    root = photos[0].parents[1]
+def test_photos(photo_folder, tmp_path):
+    root = photo_folder
     epoch(root, tmp_path)
     digests, rate = epoch(root, tmp_path, 1)
     assert digests == epoch(root, False, 1)[0]

@@ -1,5 +1,4 @@
 import collections
-import contextlib
 import gzip
 import io
 import json
@@ -208,17 +207,30 @@ def test_a_huge_member_is_refused_before_it_is_read(tmp_path):
         fl.WebDataset(tmp_path / "a.tgz")
 
 
-@given(st.data())
-def test_damage_gives_data_errors_only(tmp_path, data):
+@pytest.mark.parametrize("suffix", [".tar", ".tgz"])
+def test_a_damaged_archive_is_refused_or_read_rightly(tmp_path, suffix):
     members = [("é" * 60 + name, content) for name, content in labelled(IMAGES[:2])]
-    path = write_tar(tmp_path / data.draw(st.sampled_from(["a.tar", "a.tgz"])), members)
-    content = bytearray(path.read_bytes())
-    content[data.draw(st.integers(0, min(len(content), 2600) - 1))] ^= data.draw(
-        st.integers(1, 255)
-    )
-    path.write_bytes(content)
-    with contextlib.suppress(fl.DataError):
-        assert len(list(fl.WebDataset(path, fields={"image": "jpg", "label": "cls"}))) >= 2
+    sound = write_tar(tmp_path / f"sound{suffix}", members).read_bytes()
+    places = set(range(min(len(sound), 6000)))
+    if suffix == ".tar":  # which has no checksum over the contents of its members
+        with tarfile.open(tmp_path / "sound.tar") as tar:
+            for member in tar:
+                places -= set(range(member.offset_data, member.offset_data + member.size))
+    rng, outcomes = np.random.default_rng(0), collections.Counter()
+    for place in [4, *rng.choice(sorted(places), 120, replace=False)]:  # byte 4 is gzip's time
+        content = bytearray(sound)
+        content[place] ^= int(rng.integers(1, 256))
+        (path := tmp_path / f"{place}{suffix}").write_bytes(content)
+        try:
+            samples = list(fl.WebDataset(path, fields={"image": "jpg", "label": "cls"}))
+        except fl.DataError:
+            outcomes["refused"] += 1
+            continue
+        outcomes["read"] += 1
+        assert [label for _, label in samples] == [0, 1], place
+        for (image, _), data in zip(samples, IMAGES, strict=False):
+            np.testing.assert_array_equal(image, reference(data))
+    assert outcomes.keys() == {"refused", "read"}
 
 
 def test_other_peoples_archives(test_data):

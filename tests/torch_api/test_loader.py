@@ -166,9 +166,9 @@ def test_transforms_give_torchvisions_result_or_error(root, transform, way, coll
     compare(lambda ours: folder, batch_size=6, collate_fn=collate)
 
 
-def test_the_evaluation_recipe_on_photos(test_data):
-    folder = ImageFolder(test_data / "photos", evaluation(side=224))
-    own = Own(test_data / "photos", Image.open, evaluation(transforms, 224))
+def test_the_evaluation_recipe_on_photos(photo_folder):
+    folder = ImageFolder(photo_folder, evaluation(side=224))
+    own = Own(photo_folder, Image.open, evaluation(transforms, 224))
     loaders = (
         DataLoader(folder, 20, num_workers=2),
         DataLoader(own, 20),
