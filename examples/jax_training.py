@@ -40,7 +40,7 @@ def main(folder: str) -> None:
 
     right = count = 0
     for batch in fl.Loader(source, RECIPE, **options):
-        real = len(batch.label) - batch.pad  # without filler, each image counts exactly once
+        real = len(batch.label) - batch.pad  # without padding, each image counts exactly once
         right += int((scores(weights, batch).argmax(axis=1) == batch.label)[:real].sum())
         count += real
     print(f"{right} of {count} right")

@@ -41,7 +41,7 @@ class Classifier(lightning.LightningModule):
         self.totals = torch.zeros(2, dtype=torch.int64, device=self.device)
 
     def validation_step(self, batch: fl.Batch) -> None:
-        real = len(batch.label) - batch.pad  # without filler, each image counts exactly once
+        real = len(batch.label) - batch.pad  # without padding, each image counts exactly once
         self.totals[0] += (self.model(batch.image).argmax(1) == batch.label)[:real].sum()
         self.totals[1] += real
 

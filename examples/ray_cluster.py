@@ -32,7 +32,7 @@ def train_worker(config: dict) -> None:
     with torch.no_grad():
         for batch in config["validation"]:
             images, labels = batch.to(device)
-            real = len(labels) - batch.pad  # without filler, each image counts exactly once
+            real = len(labels) - batch.pad  # without padding, each image counts exactly once
             totals[0] += (model(images).argmax(1) == labels)[:real].sum()
             totals[1] += real
     torch.distributed.all_reduce(totals)

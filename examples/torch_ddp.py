@@ -49,7 +49,7 @@ def train(source: fl.ImageFolder, checkpoint: Path) -> nn.Module:
 def validate(source: fl.ImageFolder, model: nn.Module) -> list[int]:
     totals = torch.zeros(2, dtype=torch.int64)
     for batch in fl.Loader(source, EVALUATION, batch_size=4, shard=True, framework="torch"):
-        real = len(batch.label) - batch.pad  # without filler, each image counts exactly once
+        real = len(batch.label) - batch.pad  # without padding, each image counts exactly once
         right = (model(batch.image).argmax(1) == batch.label)[:real].sum()
         totals += torch.tensor([right, real])
     dist.all_reduce(totals)

@@ -47,7 +47,7 @@ def single_process_job(monkeypatch):
 
 @pytest.fixture(params=["vector", "portable"])
 def each_path(request):
-    """Runs a test on the vector kernels and on their portable twins."""
+    """Runs a test on the vector kernels and on their portable versions."""
     _native.set_vector_path(request.param == "vector")
     if request.param == "vector" and not _native.vector_path():
         pytest.skip("this processor has no vector path")

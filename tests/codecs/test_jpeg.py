@@ -20,7 +20,7 @@ class Window(Transform):
     def __init__(self, top, left, height, width):
         self.window = top, left, height, width
 
-    def edit(self, plan, draws):
+    def edit(self, plan, rng):
         plan.crop(*self.window)
 
 

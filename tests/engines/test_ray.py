@@ -16,5 +16,5 @@ def test_ray_data_decodes_and_ray_train_shards(folder, tmp_path):
         order = found["id"].argsort()
         np.testing.assert_array_equal(found["image"][order], images)
         np.testing.assert_array_equal(found["label"][order], labels)
-        # Two workers that each saw all the data would count 46, and with filler 24.
+        # Two workers that each saw all the data would count 46, and with padding 24.
         assert found["count"] == 23

@@ -25,7 +25,7 @@ GEOMETRY = [
 ]
 KINDS = {
     "image": fl.Image(),
-    "twin": fl.Image("image"),
+    "equivalent": fl.Image("image"),
     "mask": fl.Mask(),
     "depth": fl.Raster(),
     "boxes": fl.Boxes(format="xywh"),
@@ -65,8 +65,8 @@ def test_everything_stays_on_the_object(seed):
     steps = [rng.choice(GEOMETRY)(rng) for _ in range(rng.randint(1, 3))]
     source = fl.Typed([scene(rng) for _ in range(4)], **KINDS)
     (batch,) = fl.Loader(source, steps, batch_size=4, seed=seed, ragged=True)
-    for image, twin, mask, depth, boxes, points, shapes, names in zip(*batch, strict=True):
-        np.testing.assert_array_equal(twin, image)
+    for image, equivalent, mask, depth, boxes, points, shapes, names in zip(*batch, strict=True):
+        np.testing.assert_array_equal(equivalent, image)
         assert set(np.unique(mask)) == {0, 70_000} and names == ["door"]
         inside, white = mask > 0, image[0] > 127
         np.testing.assert_array_equal(shapes[0], inside)

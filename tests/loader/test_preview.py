@@ -55,7 +55,7 @@ def test_it_shows_the_next_batch_as_pixels(folder, steps, options, tolerance):
     assert sheet._repr_png_().startswith(b"\x89PNG")
 
 
-def test_captions_and_filler(folder, written):
+def test_captions_and_padding(folder, written):
     source = fl.Subset(fl.ImageFolder(folder), [0, 8])
     fl.Loader(source, [RESIZE], batch_size=8, last_batch="fill").preview()
     assert written == ["cat", "000.jpg", "dog", "001.jpg"]

@@ -47,7 +47,7 @@ def mnist(folder, count, labels=None):
     return {"image": folder / "x", "label": folder / "y"}
 
 
-def test_1_pad_counts_exactly_the_filler(ten):
+def test_1_pad_counts_exactly_the_padding(ten):
     iterator = images(ten)
     assert [[b.pad for b in epoch(iterator)] for _ in range(4)] == [[0, 0, 2], [0, 0]] * 2
     iterator = images(ten, round_batch=False)

@@ -26,7 +26,7 @@ class Edit(T.Transform):
     def __init__(self, function):
         self.function = function
 
-    def edit(self, plan, draws):
+    def edit(self, plan, rng):
         self.function(plan)
 
 

@@ -6,16 +6,16 @@ from feedline._engine.executor import Executor
 from feedline._engine.output import OutputFormat
 from feedline._fields.image import MODES
 from feedline._fields.inference import infer_schema
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._runtime.workers import Workers
 from feedline.transforms._recipe import Recipe
 
 
 def planned(transforms, count, height, width):
     plan = Plan._of_images(np.full(count, height), np.full(count, width), 3)
-    draws = Draws.for_positions(0, 0, np.arange(count))
-    assert not list(Recipe(transforms).phase_of(0).trunk.run(plan, draws)), "it needs pixels"
+    rng = BatchRNG.for_positions(0, 0, np.arange(count))
+    assert not list(Recipe(transforms).phase_of(0).trunk.run(plan, rng)), "it needs pixels"
     return plan._finish()
 
 

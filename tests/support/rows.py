@@ -26,7 +26,7 @@ class Numbers(fl.Source):
 
 
 def real_rows(batches):
-    """The indices delivered, without filler."""
+    """The indices delivered, without padding."""
     return [i for b in batches for i in b.indices.tolist()[: len(b.indices) - b.pad]]
 
 

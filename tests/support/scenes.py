@@ -53,7 +53,7 @@ def scenes(count, objects=None, without=()):
 
 
 def samples_of(loader):
-    """Every row that is no filler, as a dict of arrays."""
+    """Every row that is no padding, as a dict of arrays."""
     rows = []
     for batch in loader:
         names = [name for name in (*KINDS, "indices") if hasattr(batch, name)]

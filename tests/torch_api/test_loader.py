@@ -212,14 +212,14 @@ def test_random_recipes_match_in_distribution(ramp, transform):
     "options", [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}]
 )
 def test_draws_follow_the_seed_and_never_repeat(ramp, options, collate):
-    def draws(seed):
+    def rng(seed):
         torch.manual_seed(seed)
         many = data.Subset(ImageFolder(ramp, training()), [0] * 12)
         loader = DataLoader(many, 3, collate_fn=collate, **options)
         return [x.numpy().tobytes() for _ in range(2) for images, _ in loader for x in images]
 
-    assert (first := draws(1)) == draws(1)
-    assert len({*first, *draws(2)}) == 48
+    assert (first := rng(1)) == rng(1)
+    assert len({*first, *rng(2)}) == 48
 
 
 def test_a_changed_transform_takes_effect(root):
@@ -303,7 +303,7 @@ def test_a_native_data_set_in_pytorchs_loader(root, monkeypatch):
         (
             lambda r: ImageFolder(r, training()),
             {},
-            "every step has a native twin.*pass num_workers",
+            "every step has a native equivalent.*pass num_workers",
         ),
         (lambda r: ImageFolder(r, v1.Lambda(abs)), {}, "lazy.*Lambda has no.*replace Lambda"),
         (lambda r: ImageFolder(r, training()), {"collate_fn": list}, "collate_fn.*to the batches"),

@@ -48,7 +48,7 @@ def test_timms_training_recipes_follow_the_seed(policy):
 def test_a_changed_policy_is_left_to_timm():
     recipe = timm.data.create_transform(16, is_training=True, auto_augment="rand-m9")
     recipe.transforms[2].ops[4].magnitude = 2
-    with pytest.warns(UserWarning, match="RandAugment has no native twin"):
+    with pytest.warns(UserWarning, match="RandAugment has no native equivalent"):
         fl.apply(recipe, IMAGES[0])
 
 
@@ -73,7 +73,7 @@ def test_image_processors(options):
 @pytest.mark.parametrize("name", ["ViTImageProcessor", "ConvNextImageProcessorPil"])
 def test_other_processors_are_called(name):
     size = SQUARE if name.startswith("ViT") else {"shortest_edge": 20}
-    with pytest.warns(UserWarning, match="no native twin"):
+    with pytest.warns(UserWarning, match="no native equivalent"):
         assert_gives_pixel_values(getattr(transformers, name)(size=size))
 
 

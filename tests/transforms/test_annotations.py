@@ -158,7 +158,7 @@ def test_a_function_cannot_leave_annotations_behind(function, message):
         run(function, images, **fields)
 
 
-def test_a_v2_step_without_a_twin_moves_the_annotations():
+def test_a_v2_step_without_an_equivalent_moves_the_annotations():
     class Mirror(v2.RandomHorizontalFlip):
         pass
 

@@ -36,7 +36,7 @@ def test_boxes_arrive_as_torchvision_converts_them(format_, relative, place):
         np.testing.assert_allclose(row["boxes"], wanted / ([80, 48] * 2 if relative else 1), 1e-5)
 
 
-def test_torchvisions_steps_for_boxes_have_twins():
+def test_torchvisions_steps_for_boxes_have_equivalents():
     own = [T.ConvertBoundingBoxFormat("cxcywh"), T.ClampBoundingBoxes(), *GEOMETRY]
     theirs = [v2.ConvertBoundingBoxFormat("CXCYWH"), v2.ClampBoundingBoxes(), *GEOMETRY]
     found, wanted = (fl.Loader(scenes(4), s, batch_size=4).peek().boxes for s in (theirs, own))
@@ -87,7 +87,7 @@ def test_tracking_changes_no_draw_and_takes_tensors_and_views():
         T.boxes_to_original(whole, plain)
 
 
-@pytest.mark.filterwarnings("ignore:.*no native twin")
+@pytest.mark.filterwarnings("ignore:.*no native equivalent")
 @pytest.mark.parametrize(
     ("steps", "message"),
     [

@@ -19,7 +19,7 @@ from support.images import picture, row_digests, to_pillow
 from support.recipes import run, variants
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore:.*no native twin"),
+    pytest.mark.filterwarnings("ignore:.*no native equivalent"),
     pytest.mark.filterwarnings("ignore::UserWarning:torchvision"),
 ]
 NEAREST, BICUBIC = InterpolationMode.NEAREST, InterpolationMode.BICUBIC
@@ -217,7 +217,7 @@ def test_erasing_writes_what_torchvision_writes():
 
 
 @pytest.mark.parametrize("t", [v1, v2], ids=["v1", "v2"])
-def test_steps_with_twins_follow_the_seed_in_python_too(folder, t):
+def test_steps_with_equivalents_follow_the_seed_in_python_too(folder, t):
     steps = [
         t.RandomResizedCrop(20, interpolation=BICUBIC),
         t.ColorJitter(0.4, 0.4, 0.4, 0.1),
@@ -257,7 +257,7 @@ def test_the_usual_recipes_for_tensors_stay_native(folder):
 
 def test_a_step_that_has_to_run_in_python_is_named_when_the_loader_is_made(folder):
     recipe = v2.Compose([v2.ToImage(), v2.Resize((9, 9), NEAREST)])
-    with pytest.warns(UserWarning, match="Resize has no native twin here.*slowly$"):
+    with pytest.warns(UserWarning, match="Resize has no native equivalent here.*slowly$"):
         fl.Loader(fl.ImageFolder(folder), recipe, batch_size=2)
 
 

@@ -10,7 +10,7 @@ from torchvision.transforms.v2 import functional as F
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._plan.draws import Draws
+from feedline._plan.rng import BatchRNG
 from support.images import picture
 from support.recipes import variants
 from support.scenes import OUTSIDE, extent, samples_of, scenes
@@ -23,8 +23,8 @@ def as_tensor(image):
 def test_hsv_jitter_rounds_what_colorsys_gives():
     image = np.random.default_rng(0).integers(0, 256, (8, 16, 3), np.uint8)
     image[0, :3] = [[0] * 3, [255] * 3, [255, 0, 0]]
-    draws = Draws.for_positions(0, 0, np.arange(12)).branch(0)
-    amounts = zip(*(draws.uniform(-most, most) for most in (0.5, 0.7, 0.4)), strict=True)
+    rng = BatchRNG.for_positions(0, 0, np.arange(12)).branch(0)
+    amounts = zip(*(rng.uniform(-most, most) for most in (0.5, 0.7, 0.4)), strict=True)
     colors = [colorsys.rgb_to_hsv(*pixel) for pixel in image.reshape(-1, 3) / 255]
     for made, (turn, more, brighter) in zip(
         variants(T.RandomHSV(0.5), image, 12), amounts, strict=True

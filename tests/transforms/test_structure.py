@@ -189,7 +189,7 @@ def test_a_torchvision_recipe_is_translated(folder, tv):
     assert row_digests(load(folder, theirs)) == row_digests(load(folder, *recipe(T), T.ToTensor()))
 
 
-def test_steps_without_a_twin_get_torchvisions_types_and_warn_once():
+def test_steps_without_an_equivalent_get_torchvisions_types_and_warn_once():
     seen = []
 
     def spy(image):
@@ -207,7 +207,7 @@ def test_steps_without_a_twin_get_torchvisions_types_and_warn_once():
         ]
     )
     pixels = picture(20, 20)
-    with pytest.warns(UserWarning, match="no native twin") as caught:
+    with pytest.warns(UserWarning, match="no native equivalent") as caught:
         ours = fl.apply(T.ByEpoch({0: theirs, 1: theirs}), pixels)
     assert [str(warning.message).split()[0] for warning in caught] == ["spy", "JPEG", "Lambda"]
     assert seen == ["RGB", (torch.float32, 3, 8, 9)]

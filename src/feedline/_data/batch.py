@@ -17,7 +17,7 @@ class Batch:
     Attributes:
         indices: each row's position in the source.
         original_size: each image's (height, width) before any transform.
-        pad: how many trailing rows are filler. They are real samples, with their true indices.
+        pad: how many trailing rows are padding. They are real samples, with their true indices.
 
     A sample's own field of one of these names is kept: `batch[name]` always gives it.
     """

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 from feedline._engine.partners import Partners
 from feedline._errors import DataError, Location
-from feedline._plan.draws import Keys
+from feedline._plan.rng import Keys
 from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
 
 class BatchRows(NamedTuple):
-    """Positions in an epoch's order, the samples that stand there, and how many are filler."""
+    """Positions in an epoch's order, the samples that stand there, and how many are padding."""
 
     positions: Ints
     indices: Ints

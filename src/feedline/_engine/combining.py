@@ -18,9 +18,9 @@ from feedline._fields.pictures import owners_of
 from feedline._fields.schema import Schema
 from feedline._fields.values import Label
 from feedline._plan import geometry
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.memory import located
 from feedline._types import Bools, Ints
@@ -29,7 +29,7 @@ from feedline.transforms._combining import arrays_by_row
 from feedline.transforms._requests import Combine
 
 # Reads the rows of a context, and plans a chain on them.
-Prepare = Callable[[Chain, Draws, BatchContext], Plan]
+Prepare = Callable[[Chain, BatchRNG, BatchContext], Plan]
 
 
 def require_no_label(request: Combine, schema: Schema) -> None:
@@ -50,7 +50,7 @@ def serve(
     buffers: Mapping[Any, BufferPool],
 ) -> None:
     """Lets the plan go on from the combined pictures and objects."""
-    own, step, before, draws = request
+    own, step, before, rng = request
     if context.rows.partners is None:
         raise ValueError(f"{type(step).__name__} draws other samples, so it needs an fl.Loader")
 
@@ -61,15 +61,15 @@ def serve(
     if not len(own):  # a row's bytes must not depend on what others of its batch have drawn
         return flush(own, "own")
     positions, rows = own.positions[own.rows], own.rows.repeat(step._partners)
-    drawn = context.rows.partners.draw(positions, own.indices[own.rows], step._partners, draws)
+    drawn = context.rows.partners.draw(positions, own.indices[own.rows], step._partners, rng)
     # A partner's own partners are drawn for the same position.
     theirs = BatchRows(own.positions[rows], drawn.indices, partners=context.rows.partners)
     inner = context._replace(rows=theirs)
     with _blaming(drawn, rows, inner):
-        partners = prepare(before, drawn.draws, inner)
+        partners = prepare(before, drawn.rng, inner)
         step._require(partners)
         _require_alike(own, partners, rows)
-    layout = step._arrange(own, partners, draws)
+    layout = step._arrange(own, partners, rng)
     flush(own, "own")
     with _blaming(drawn, rows, inner):
         flush(partners, "partners")

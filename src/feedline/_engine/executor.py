@@ -28,10 +28,10 @@ from feedline._engine.output import (
 from feedline._fields.framing import require_aligned
 from feedline._fields.kind import Opening
 from feedline._fields.schema import Schema, replaced
-from feedline._plan.draws import Draws, position_keys
 from feedline._plan.layer import UnknownChannels
 from feedline._plan.output import PIXELS, Format
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG, position_keys
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.memory import located
 from feedline._runtime.workers import Workers
@@ -45,7 +45,7 @@ from feedline.transforms._requests import Average, Call, Combine, Flush
 # Views draw from places that no list of transforms reaches.
 _FIRST_VIEW = 1 << 32
 # Seeding a batch costs about as much as gathering a table's, so it is left out where it can be.
-_NO_DRAWS = Draws.for_positions(0, 0, np.empty(0, np.int64))
+_NO_RNG = BatchRNG.for_positions(0, 0, np.empty(0, np.int64))
 _HOST = CpuBackend()
 
 
@@ -112,14 +112,14 @@ class Executor:
         plan = self.open(stored, len(rows.indices), workers)
         plan.indices, plan.positions = rows.indices, rows.positions
         sizes = pairs(plan.heights, plan.widths) if plan._layers else None
-        draws = _NO_DRAWS
+        rng = _NO_RNG
         if self.recipe.is_random:
             keys = rows.keys
-            draws = Draws(
+            rng = BatchRNG(
                 position_keys(context.seed, context.epoch, rows.positions) if keys is None else keys
             )
         if phase.trunk.transforms:
-            self._plan(phase.trunk, plan, draws, context)
+            self._plan(phase.trunk, plan, rng, context)
         plans = [plan]
         if phase.views:
             # A view with a function is rendered on its own, and would decode the images again.
@@ -129,7 +129,7 @@ class Executor:
                 rendering.decode(plan, _HOST, self._buffers[None], workers)
             plans = [plan._fork() for _ in phase.views]
             for number, (view, fork) in enumerate(zip(phase.views, plans, strict=True)):
-                self._plan(view, fork, draws.branch(_FIRST_VIEW + number), context)
+                self._plan(view, fork, rng.branch(_FIRST_VIEW + number), context)
 
         # Before rendering, which leaves the CPU's caches cold.
         common = {name: handed_over(value, self.backend) for name, value in plans[0].fields.items()}
@@ -181,8 +181,8 @@ class Executor:
         ]
         return rendering.render(orders, _HOST if on_host else self.backend, workers)
 
-    def _plan(self, chain: Chain, plan: Plan, draws: Draws, context: BatchContext) -> None:
-        for request in chain.run(plan, draws):
+    def _plan(self, chain: Chain, plan: Plan, rng: BatchRNG, context: BatchContext) -> None:
+        for request in chain.run(plan, rng):
             if isinstance(request, Call):
                 functions.serve(request, context, _HOST, self._buffers[None], self._output.ragged)
             elif isinstance(request, Combine):
@@ -194,19 +194,19 @@ class Executor:
                 pending = [layer for layer in request.plan._layers if layer.needs_flush]
                 rendering.flush(plan, pending, _HOST, self._buffers[None], context.workers)
 
-    def _prepare(self, chain: Chain, draws: Draws, context: BatchContext) -> Plan:
+    def _prepare(self, chain: Chain, rng: BatchRNG, context: BatchContext) -> Plan:
         """Reads a batch's partners, and plans the steps that they go through on their own."""
         assert context.source is not None
         rows, workers = context.rows, context.workers
         plan = self.open(context.source.read(rows.indices, workers), len(rows.indices), workers)
         plan.indices, plan.positions = rows.indices, rows.positions
-        self._plan(chain, plan, draws, context)
+        self._plan(chain, plan, rng, context)
         return plan
 
     def _check(self, chain: Chain, plan: Plan, is_last: bool) -> bool:
         """False where the rest cannot be foreseen, as after a function."""
         with contextlib.suppress(UnknownChannels):
-            for request in chain.run(plan, Draws.for_positions(0, 0, plan.positions)):
+            for request in chain.run(plan, BatchRNG.for_positions(0, 0, plan.positions)):
                 if isinstance(request, Call):
                     if request.plan._layers:
                         return False

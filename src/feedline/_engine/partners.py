@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from feedline._plan.draws import Draws, Keys, derive_each
+from feedline._plan.rng import BatchRNG, Keys, derive_each
 from feedline._types import Bools, Ints
 
 # After so many bad partners in one place, the sample itself takes it.
@@ -76,7 +76,7 @@ class Drawn(NamedTuple):
     # Each names a place for a partner, whichever sample takes it.
     places: Keys
     # What the partners' own steps draw from.
-    draws: Draws
+    rng: BatchRNG
     # Where a row stands in for a partner that could not be found.
     is_own: Bools
 
@@ -92,22 +92,22 @@ class Partners:
     candidates: Candidates
     replaced: Mapping[int, int] = field(default_factory=dict)
 
-    def draw(self, positions: Ints, own: Ints, count: int, draws: Draws) -> Drawn:
+    def draw(self, positions: Ints, own: Ints, count: int, rng: BatchRNG) -> Drawn:
         """`count` for each row. They differ if the row has that many candidates."""
         counts = self.candidates.counts(positions)
         moduli = np.maximum(counts, 1)
-        first, stride = draws.below(moduli), draws.below(moduli)
+        first, stride = rng.below(moduli), rng.below(moduli)
         while (shares_a_factor := np.gcd(stride, moduli) > 1).any():
             stride += shares_a_factor
         numbers = (first[:, None] + stride[:, None] * np.arange(count)).ravel()
 
-        places = draws.repeated(count).bits()
+        places = rng.repeated(count).bits()
         turns = np.array([self.replaced.get(place, 0) for place in places.tolist()], np.int64)
         keys = derive_each(places, turns)
         numbers = np.where(turns > 0, (keys >> np.uint64(1)).astype(np.int64), numbers)
         is_own = (counts == 0).repeat(count) | (turns >= _MOST_REPLACED)
         found = self.candidates.indices(positions.repeat(count), numbers % moduli.repeat(count))
-        return Drawn(np.where(is_own, own.repeat(count), found), places, Draws(keys), is_own)
+        return Drawn(np.where(is_own, own.repeat(count), found), places, BatchRNG(keys), is_own)
 
     def replacing(self, places: Iterable[int]) -> "Partners":
         """The same, but with other samples in these places."""

@@ -60,17 +60,17 @@ class Trial(Generic[_Result]):
                 self._rows = self._rows._replace(partners=self._rows.partners.replacing(bad.causes))
         return None
 
-    def errors(self, filler_too: bool = False) -> list[DataError]:
-        """The bad rows found so far. Bad filler is reported by the rank whose row it is."""
+    def errors(self, padding_too: bool = False) -> list[DataError]:
+        """The bad rows found so far. Bad padding is reported by the rank whose row it is."""
         return [
             self._source._error(int(self._rows.indices[row]), cause)
             for row, cause in sorted(self._causes.items())
-            if filler_too or row < self._real
+            if padding_too or row < self._real
         ]
 
 
 class OnError:
-    """Raises for a bad sample, or puts filler in its place and keeps count.
+    """Raises for a bad sample, or puts padding in its place and keeps count.
 
     Attributes:
         errors: the samples skipped so far, each once.
@@ -132,6 +132,6 @@ def make_batch(
         others = spare()
         batch = Trial(attempt, source, others._replace(pad=len(others.indices))).run(size)
         if batch is None:
-            error = (skipped or trial.errors(filler_too=True))[0]
+            error = (skipped or trial.errors(padding_too=True))[0]
             raise amended(error, "no good sample was found to take its place")
     return batch, skipped

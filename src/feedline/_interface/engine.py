@@ -18,7 +18,6 @@ from feedline._loader.ranks import default_threads
 from feedline._loader.single import decode_with
 from feedline._plan import matrices
 from feedline._plan.columns import Rows
-from feedline._plan.draws import Proposal, derive, derive_each
 from feedline._plan.objects import Objects
 from feedline._plan.ops import (
     Border,
@@ -31,6 +30,7 @@ from feedline._plan.ops import (
     WarpKernel,
 )
 from feedline._plan.output import PIXELS, DataType, Format
+from feedline._plan.rng import Proposal, derive, derive_each
 from feedline._preview.sheet import contact_sheet
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.ranges import WHOLE, Fetched, FileNames, Ranges

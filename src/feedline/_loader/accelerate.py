@@ -1,6 +1,6 @@
 """Tells Hugging Face's Accelerate where an epoch ends, as its own loaders do.
 
-`accumulate` then steps the optimizer at the last batch, and `gather_for_metrics` drops the filler.
+`accumulate` then steps the optimizer at the last batch, and `gather_for_metrics` drops the padding.
 """
 
 import sys
@@ -17,7 +17,7 @@ class EpochEnd:
     """Stands for one pass in that record.
 
     Attributes:
-        remainder: the real rows of all ranks in the last step, or -1 if it has no filler.
+        remainder: the real rows of all ranks in the last step, or -1 if it has no padding.
     """
 
     def __init__(self, state: Any, remainder: int) -> None:

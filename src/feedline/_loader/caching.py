@@ -15,11 +15,11 @@ from feedline._backends.kept import Kept, recipes_of
 from feedline._backends.kept_deep import KeptImage
 from feedline._codecs.images import EncodedImages, RawImages
 from feedline._fields.schema import Schema
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer, Role
 from feedline._plan.ops import Op
 from feedline._plan.output import DataType
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.track import Track
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.picture_store import PictureStore
@@ -51,7 +51,7 @@ class Keep(Transform):
     def _takes_place(self) -> bool:
         return False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         for layer in plan._layers if len(plan) else ():
             if layer.table is None and not layer.needs_flush:
                 self._keep(layer)
@@ -135,7 +135,7 @@ def _require_no_chance(before: Recipe) -> None:
         for step in phase.trunk.transforms:
             chain = replace(phase.trunk, transforms=[step])
             with contextlib.suppress(MissingField):
-                requests = chain.run(plan, Draws.for_positions(0, 0, np.arange(_TRIALS)))
+                requests = chain.run(plan, BatchRNG.for_positions(0, 0, np.arange(_TRIALS)))
                 if any(isinstance(request, Call) for request in requests):
                     raise ValueError(
                         "a function must come after Cache, which cannot tell when it changes"

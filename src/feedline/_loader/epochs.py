@@ -14,7 +14,7 @@ from feedline._engine.partners import Partners, Windows
 from feedline._engine.skipping import spread
 from feedline._loader.ordering import EpochOrder
 from feedline._loader.schedule import BatchSchedule, SampleSchedule, Schedule, Sharding
-from feedline._plan.draws import position_keys
+from feedline._plan.rng import position_keys
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.order import Endless, Permutation

@@ -92,7 +92,7 @@ class Loader:
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
         ragged: deliver pictures as a TensorBatch, so that they may differ in size.
-        on_error: "skip" replaces bad samples with filler, and lists them in `errors`.
+        on_error: "skip" replaces bad samples with padding, and lists them in `errors`.
         max_skipped: the share of a rank's epoch that may be skipped before the loader raises
             anyway. By default a tenth, but at least 10 samples.
         threads: by default the cores that this process may use, shared among its host's ranks.
@@ -409,7 +409,7 @@ class Loader:
         )
         if size is None or bounds is not None:
             raise ValueError(
-                "Accelerate cannot tell the filler of a stream or of ready-made batches from "
+                "Accelerate cannot tell the padding of a stream or of ready-made batches from "
                 'real rows; use feedline.torch.DataLoader, or pass last_batch="drop"'
             )
         return EpochEnd(state, (size - at.position) % (self._batch_size * share.world_size) or -1)

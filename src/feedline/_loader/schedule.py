@@ -19,8 +19,8 @@ class Sharding:
     rank: int
     world_size: int
     last_batch: LastBatch
-    # Whether a last step's filler must come behind all real rows, when the ranks' are joined.
-    filler_last: bool = False
+    # Whether a last step's padding must come behind all real rows, when the ranks' are joined.
+    padding_last: bool = False
 
 
 class SampleSchedule:
@@ -44,14 +44,14 @@ class SampleSchedule:
         return self._steps
 
     def positions(self, step: int) -> tuple[Ints, int]:
-        """Also returns how many of them are filler: those past the end, which wrap round."""
+        """Also returns how many of them are padding: those past the end, which wrap round."""
         start = self._start + step * self._stride
         left, sharding = self._count - start, self._sharding
         if left >= self._stride:
             return self._lanes + start, 0
         rows = -(-left // sharding.world_size) if sharding.last_batch == "partial" else None
         positions = self._lanes[:rows] + start
-        if sharding.filler_last:
+        if sharding.padding_last:
             first, size = sharding.rank * len(positions), len(positions)
             return start + first + np.arange(size), min(max(first + size - left, 0), size)
         return positions, len(positions) - len(range(sharding.rank, left, sharding.world_size))
@@ -77,7 +77,7 @@ class BatchSchedule:
         return self._steps
 
     def positions(self, step: int) -> tuple[Ints, int]:
-        """Filler makes this rank's batch as long as the longest of the step."""
+        """Padding makes this rank's batch as long as the longest of the step."""
         sharding = self._sharding
         bounds = self._bounds[step * sharding.world_size :][: sharding.world_size + 1]
         own = bounds[sharding.rank :][:2]

@@ -32,7 +32,7 @@ def contact_sheet(
         tiles_of(batch, _checks.integer("count", count, 1), source, phase, layout == "NHWC")
     )
     if not samples:
-        raise ValueError("there is nothing to preview: the next batch holds only filler")
+        raise ValueError("there is nothing to preview: the next batch holds only padding")
     tiles, views = [tile for own in samples for tile in own], len(samples[0])
     if columns is None:
         columns = _usual_columns(len(tiles) // views, views)

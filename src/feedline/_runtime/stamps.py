@@ -19,7 +19,7 @@ _VERSION_KEYS = (
 
 @dataclass(frozen=True, slots=True)
 class LocalStamp:
-    """The twin of Stamp in native/runtime/file.h."""
+    """The equivalent of Stamp in native/runtime/file.h."""
 
     size: int
     mtime: int

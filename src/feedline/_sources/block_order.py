@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from feedline._plan.draws import derive, derive_each
+from feedline._plan.rng import derive, derive_each
 from feedline._sources import blocks
 from feedline._sources.blocks import BlockMap
 from feedline._sources.mixing import mixes_well

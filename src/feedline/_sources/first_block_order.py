@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import derive, derive_each
+from feedline._plan.rng import derive, derive_each
 from feedline._sources.order import Order, Permutation, rows_by_value
 from feedline._types import Ints
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from feedline._arrays import LONGEST_WITH_GIL
-from feedline._plan.draws import Keys, derive, derive_each
+from feedline._plan.rng import Keys, derive, derive_each
 from feedline._types import Floats, Ints
 
 # Neighbouring steps seldom span more.

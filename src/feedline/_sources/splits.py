@@ -17,9 +17,11 @@ _SPLITS = {
     "trainval": ("train", "val"),
 }
 # Words that go with a split's name and add nothing to it.
-_FILLER = "(?:data|set|image|img|pic|photo|file|split|folder|dir|list|label|public|private|final)s?"
-_SPLIT_WORD = re.compile(rf"(?:{_FILLER})*({'|'.join(_SPLITS)})s?(?:{_FILLER})*")
-_EMPTY_WORD = re.compile(rf"(?:{_FILLER})+|\d+|[a-z]")
+_GENERIC = (
+    "(?:data|set|image|img|pic|photo|file|split|folder|dir|list|label|public|private|final)s?"
+)
+_SPLIT_WORD = re.compile(rf"(?:{_GENERIC})*({'|'.join(_SPLITS)})s?(?:{_GENERIC})*")
+_EMPTY_WORD = re.compile(rf"(?:{_GENERIC})+|\d+|[a-z]")
 _HELD_OUT = re.compile(r"(?i)(?<![a-z])((mini)?val(id(ation)?)?|test(ing|-dev)?|dev|eval)(?![a-z])")
 
 
@@ -107,7 +109,7 @@ def training_splits(name: str, names: Iterable[str]) -> list[str]:
 
 
 def training_files(location: str) -> Iterator[str]:
-    """The twins of a local held-out file, by its name or by one of two folders above it."""
+    """The equivalents of a local held-out file, by its name or by one of two folders above it."""
     path = PurePath(location)
     for depth in () if files.is_url(location) else range(1, min(len(path.parts), 4)):
         tail = "/".join(path.parts[-depth:])

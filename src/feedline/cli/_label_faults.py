@@ -67,8 +67,13 @@ def of_whole(data: Data, duplicates: list[list[int]]) -> Iterator[DataError]:
         if not entry["count"] and (data.split is None or "train" in splits_in(data.split)):
             yield DataError(f"the class {name!r} has no samples")
         # Single letters in both cases are the classes of character recognition.
-        if len(name) > 1 and (twin := spellings.setdefault(name.strip().casefold(), name)) != name:
-            yield DataError(f"the classes {twin!r} and {name!r} differ only in case or spaces")
+        if (
+            len(name) > 1
+            and (equivalent := spellings.setdefault(name.strip().casefold(), name)) != name
+        ):
+            yield DataError(
+                f"the classes {equivalent!r} and {name!r} differ only in case or spaces"
+            )
 
 
 def _label_causes(labels: Any, are_classes: bool) -> dict[int, str]:

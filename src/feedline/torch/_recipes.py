@@ -14,15 +14,15 @@ from feedline.torch import _stages
 from feedline.torch._files import PillowsImage
 from feedline.transforms import _agreement, _pipelines
 from feedline.transforms._base import Decode, Transform
+from feedline.transforms._equivalents import EQUIVALENTS, is_v2, name_of
 from feedline.transforms._recipe import Recipe
-from feedline.transforms._twins import TWINS, is_v2, name_of
 
 _WITHOUT_CHANCE = {
     *_agreement.CONVERSIONS,
     *("Resize", "CenterCrop", "Pad", "Grayscale", "RGB", "Normalize"),
 }
 _NOT_FOR_PILLOW = _agreement.FOR_ANY_VALUES - _agreement.FLIPS
-# On tensors, the twins of these are exact, or stand for a step whose result is drawn anyway.
+# On tensors, the equivalents of these are exact, or stand for a step whose result is drawn anyway.
 _FOR_TENSORS = {
     *_agreement.FLIPS,
     *("CenterCrop", "RandomCrop", "Pad", "RandomErasing", "RandomResizedCrop", "ColorJitter"),
@@ -56,11 +56,11 @@ class Recipes:
     def __getitem__(self, transform: Any) -> Native | Obstacle:
         parts = [transform, *_pipelines.in_order(transform), *_pipelines.leaves(transform)]
         if unknown := [step for step in parts if not _stages.is_unchanged(step)]:
-            return _lacks_twin(unknown[0])
+            return _lacks_equivalent(unknown[0])
         try:
             state = pickle.dumps(transform), Image.MAX_IMAGE_PIXELS, torch.get_default_dtype()
         except (pickle.PicklingError, AttributeError, TypeError):  # it holds a local function
-            return _lacks_twin(transform)
+            return _lacks_equivalent(transform)
         if state not in self._by_state:
             if len(self._by_state) >= _MOST_RECIPES:
                 self._by_state.clear()
@@ -97,7 +97,7 @@ _REORDER = "put geometry and colour steps before the step that makes a tensor"
 
 
 def _follow(steps: list[Any]) -> _stages.Values | Obstacle:
-    """What the steps end in, unless one's twin would not give torchvision's result or error."""
+    """What the steps end in, unless one's equivalent differs in its result or its error."""
     values = None
     for step in steps:
         if values is None:
@@ -110,17 +110,17 @@ def _follow(steps: list[Any]) -> _stages.Values | Obstacle:
             name = name_of(inner)
             if isinstance(inner, Transform):
                 continue
-            if name not in TWINS or _rounds_otherwise(inner, values is not None):
-                return _lacks_twin(inner)
+            if name not in EQUIVALENTS or _rounds_otherwise(inner, values is not None):
+                return _lacks_equivalent(inner)
             if values is None and name in _NOT_FOR_PILLOW:
                 return Obstacle(f"{name} gets a Pillow image", "put ToTensor before it")
             if values and (name not in _FOR_TENSORS or (values.is_wrapped and not is_v2(inner))):
-                return Obstacle(f"{name} has no exact twin for tensors", _REORDER)
+                return Obstacle(f"{name} has no exact equivalent for tensors", _REORDER)
     return values or Obstacle("the transform makes no tensor", "end it with ToTensor")
 
 
 def _rounds_otherwise(step: Any, on_tensor: bool) -> bool:
-    """Whether its twin may be a level off, and nothing is drawn that would hide that."""
+    """Whether its equivalent may be a level off, and nothing is drawn that would hide that."""
     name, own = name_of(step), vars(step)
     if name == "GaussianBlur":
         ranges = [step.sigma]
@@ -134,11 +134,11 @@ def _rounds_otherwise(step: Any, on_tensor: bool) -> bool:
     return bool(ranges) and all(low == high for low, high in ranges)
 
 
-def _lacks_twin(step: Any) -> Obstacle:
+def _lacks_equivalent(step: Any) -> Obstacle:
     if step is None:
         return Obstacle("there is no transform", "give the data set one that ends in ToTensor")
     name = getattr(step, "__name__", type(step).__name__)
     return Obstacle(
-        f"{name} has no native twin",
+        f"{name} has no native equivalent",
         f"replace {name} by torchvision's own steps, or apply it to the batches",
     )

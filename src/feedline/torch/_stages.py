@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from feedline.transforms import _agreement, _pipelines
-from feedline.transforms._twins import is_v2, name_of
+from feedline.transforms._equivalents import is_v2, name_of
 
 _CHANNELS = 3
 _MOVES = {"Resize", "CenterCrop", "RandomCrop", "RandomResizedCrop", *_agreement.FLIPS}

@@ -13,12 +13,12 @@ from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 
 from feedline._plan.output import DataType, Format
-from feedline.torch import _draws, _stages
+from feedline.torch import _sampling, _stages
 from feedline.torch._edits import Flip, Rescale
 from feedline.torch._lazy import LazyImage, OpenedJpeg, real
 from feedline.transforms import _pipelines
+from feedline.transforms._equivalents import name_of
 from feedline.transforms._foreign import members
-from feedline.transforms._twins import name_of
 
 _RESAMPLES = {
     mode: Image.Resampling[mode.name]
@@ -56,12 +56,12 @@ def _on_lazy(steps: Sequence[Any], image: LazyImage) -> tuple[Any, int]:
         return step(real(image)), 1
     name = name_of(step)
     if name == "RandomResizedCrop" and step.interpolation in _RESAMPLES and len(step.size) == 2:
-        cropped = image.crop(_draws.window(step, *image.size))
+        cropped = image.crop(_sampling.window(step, *image.size))
         return cropped.resize(step.size[::-1], _RESAMPLES[step.interpolation]), 1
     if name in _FLIPS:
-        return image.edited(_FLIPS[name]) if _draws.happens(step.p) else image, 1
+        return image.edited(_FLIPS[name]) if _sampling.happens(step.p) else image, 1
     if name == "ColorJitter":
-        return image.edited(*_draws.jitters(step)), 1
+        return image.edited(*_sampling.jitters(step)), 1
     if _pipelines.is_compose(step):
         return run(members(step), image), 1
     if _pipelines.is_preset(step):

@@ -9,7 +9,7 @@ from torch.utils.data import default_collate
 from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
-from feedline._plan.draws import derive
+from feedline._plan.rng import derive
 from feedline._runtime.cache import cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Task, Workers

@@ -11,7 +11,7 @@ from torchvision.datasets.folder import default_loader
 from feedline.torch import Image, _hugging_face
 from feedline.torch._known import Files, is_table, parts_of
 from feedline.torch._recipes import Obstacle, Recipes
-from feedline.transforms._twins import name_of
+from feedline.transforms._equivalents import name_of
 
 _LIBRARIES = ("datasets", "timm", "torch", "torchvision")
 _IMPORT = "from feedline.torch import Image, transforms"
@@ -59,7 +59,7 @@ def choose(loader: Any, recipes: Recipes) -> Choice:
             )
     if (need := _need_for_pytorch(loader, known)) is not None:
         return Choice(Way.BATCHES if loader._auto_collation else Way.LAZY, *need)
-    cause = f"{_name(known[0].dataset)} is known, and every step has a native twin"
+    cause = f"{_name(known[0].dataset)} is known, and every step has a native equivalent"
     return Choice(Way.THREADS, cause, None if loader.num_workers else "pass num_workers")
 
 

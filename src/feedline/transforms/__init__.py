@@ -1,7 +1,7 @@
 """What to make of each sample. Names, arguments and defaults are torchvision's."""
 
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._augmix import AugMix
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
@@ -74,6 +74,7 @@ __all__ = [
     "AugMix",
     "AutoAugment",
     "AutoAugmentPolicy",
+    "BatchRNG",
     "ByEpoch",
     "Cache",
     "CenterCrop",
@@ -84,7 +85,6 @@ __all__ = [
     "CopyPaste",
     "CutMix",
     "Decode",
-    "Draws",
     "ElasticTransform",
     "GaussianBlur",
     "GaussianNoise",

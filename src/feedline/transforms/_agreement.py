@@ -1,7 +1,7 @@
-"""Says where a twin gives torchvision's result.
+"""Says where an equivalent gives torchvision's result.
 
-The twins compute as Pillow does, on 8-bit pixels. On tensors torchvision has other kernels, which
-agree with those exactly, or within one level, or not at all.
+The equivalents compute as Pillow does, on 8-bit pixels. On tensors torchvision has other kernels,
+which agree with those exactly, or within one level, or not at all.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from feedline._plan.holders import Holder
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline.transforms._equivalents import is_v2, name_of
 from feedline.transforms._interpolation import InterpolationMode
-from feedline.transforms._twins import is_v2, name_of
 
 MAKE_TENSORS = {"ToTensor", "ToImage", "PILToTensor"}
 SET_THE_TYPE = {"ToDtype", "ConvertImageDtype"}
@@ -21,7 +21,7 @@ CONVERSIONS = {*MAKE_TENSORS, *SET_THE_TYPE, "ToPILImage", "ToPureTensor"}
 TRUNCATION = "truncation"
 MIXERS = {"MixUp", "CutMix"}
 FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
-# The twins that need no 8-bit pixels.
+# The equivalents that need no 8-bit pixels.
 FOR_ANY_VALUES = {
     *(CONVERSIONS | MIXERS | FLIPS),
     *("Normalize", "RandomErasing", "RandomIoUCrop", "SanitizeBoundingBoxes"),
@@ -81,26 +81,28 @@ def names_of(steps: Iterable[Any]) -> frozenset[str]:
     return frozenset(names)
 
 
-def agrees(step: Any, twin: Any, form: Form, later: Collection[str]) -> bool:
-    """Whether `twin` can stand for `step` on images of this form. `later` names what follows."""
+def agrees(step: Any, equivalent: Any, form: Form, later: Collection[str]) -> bool:
+    """Whether `equivalent` can replace `step` on such images. `later` names what follows."""
     name = name_of(step)
-    if TRUNCATION in later and (name in ("ToTensor", "Normalize") or _scales(name, twin)):
+    if TRUNCATION in later and (name in ("ToTensor", "Normalize") or _scales(name, equivalent)):
         return False  # the last bit of a float then decides a whole level
     if name in CONVERSIONS:
-        return _converts_alike(step, twin, form, later)
+        return _converts_alike(step, equivalent, form, later)
     if name == "Normalize":
         # v2 spreads a grey image over as many channels as there are means.
-        return not is_v2(step) or form.channels > 1 or len(twin.mean) == len(twin.std) == 1
-    if name == "RandomErasing" and twin.value == "random":
+        return (
+            not is_v2(step) or form.channels > 1 or len(equivalent.mean) == len(equivalent.std) == 1
+        )
+    if name == "RandomErasing" and equivalent.value == "random":
         # torchvision casts normal noise to bytes. v1 takes no Pillow image, so it has no result.
         return form.numbers != Numbers.BYTES or not (is_v2(step) or form.holder != Holder.PILLOW)
     if name in FOR_ANY_VALUES:
         return True
     if form.numbers == Numbers.FLOATS:
         return False
-    if name == "RandomCrop" and not is_v2(step) and twin.padding and twin.pad_if_needed:
+    if name == "RandomCrop" and not is_v2(step) and equivalent.padding and equivalent.pad_if_needed:
         # v1 pads twice, and so mirrors its own border.
-        return twin.padding_mode in ("constant", "edge")
+        return equivalent.padding_mode in ("constant", "edge")
     if name in _FRAMES or (name == "RGB" and form.channels == 3):
         return True
     if form.channels not in (1, 3):  # Pillow premultiplies by alpha
@@ -108,26 +110,29 @@ def agrees(step: Any, twin: Any, form: Form, later: Collection[str]) -> bool:
     if form.holder == Holder.PILLOW or _is_exact(name, form.numbers):
         return True
     # Nobody can tell the rounding of a window that is drawn from other numbers anyway.
-    is_drawn = name == "RandomResizedCrop" and twin.scale[0] < twin.scale[1]
-    return _only_rounds(name, twin, form.numbers) and (is_drawn or _GENTLE.issuperset(later))
+    is_drawn = name == "RandomResizedCrop" and equivalent.scale[0] < equivalent.scale[1]
+    return _only_rounds(name, equivalent, form.numbers) and (is_drawn or _GENTLE.issuperset(later))
 
 
-def can_paint(name: str, twin: Any, plan: Plan) -> bool:
-    """Whether some 8-bit pixel stands for each value that the twin would paint."""
+def can_paint(name: str, equivalent: Any, plan: Plan) -> bool:
+    """Whether some 8-bit pixel stands for each value that the equivalent would paint."""
     if name == "CenterCrop" and plan.dtype != DataType.UINT8:
-        height, width = twin.size
+        height, width = equivalent.size
         is_small = (plan.heights < height) | (plan.widths < width)
         return not is_small.any() or _has_pixel_for(plan, (0,))
     if name == "RandomErasing":
         return (
             plan.dtype != DataType.UINT8
-            or twin.value == "random"
-            or _has_pixel_for(plan, twin.value)
+            or equivalent.value == "random"
+            or _has_pixel_for(plan, equivalent.value)
         )
-    if name == "RandomCrop" and twin.padding is None and not twin.pad_if_needed:
+    if name == "RandomCrop" and equivalent.padding is None and not equivalent.pad_if_needed:
         return True
-    if hasattr(twin, "fill") and getattr(twin, "padding_mode", "constant") == "constant":
-        return _has_pixel_for(plan, twin.fill.image)
+    if (
+        hasattr(equivalent, "fill")
+        and getattr(equivalent, "padding_mode", "constant") == "constant"
+    ):
+        return _has_pixel_for(plan, equivalent.fill.image)
     return True
 
 
@@ -148,7 +153,7 @@ def holder_after(step: Any, holder: Holder) -> Holder:
     return min(holder, Holder.TENSOR) if name == "ToPureTensor" else holder
 
 
-def _converts_alike(step: Any, twin: Any, form: Form, later: Collection[str]) -> bool:
+def _converts_alike(step: Any, equivalent: Any, form: Form, later: Collection[str]) -> bool:
     name, is_pillow = name_of(step), form.holder == Holder.PILLOW
     if name == "ToPILImage":
         return is_pillow and step.mode is None
@@ -158,11 +163,11 @@ def _converts_alike(step: Any, twin: Any, form: Form, later: Collection[str]) ->
         return True
     if is_pillow and is_v2(step) and not MAKE_TENSORS.isdisjoint(later):
         return False  # it passes over Pillow images
-    return twin.dtype != "uint8" or form.numbers == Numbers.BYTES
+    return equivalent.dtype != "uint8" or form.numbers == Numbers.BYTES
 
 
-def _scales(name: str, twin: Any) -> bool:
-    return name in SET_THE_TYPE and twin.scale and twin.dtype != "uint8"
+def _scales(name: str, equivalent: Any) -> bool:
+    return name in SET_THE_TYPE and equivalent.scale and equivalent.dtype != "uint8"
 
 
 def _is_exact(name: str, numbers: Numbers) -> bool:
@@ -171,18 +176,22 @@ def _is_exact(name: str, numbers: Numbers) -> bool:
     return name in _EXACT_COLORS and numbers != Numbers.SCALED
 
 
-def _only_rounds(name: str, twin: Any, numbers: Numbers) -> bool:
-    """Whether the twin is within one level of the kernel for tensors."""
+def _only_rounds(name: str, equivalent: Any, numbers: Numbers) -> bool:
+    """Whether the equivalent is within one level of the kernel for tensors."""
     if name in _RESIZES:
-        return twin.interpolation is InterpolationMode.BILINEAR
+        return equivalent.interpolation is InterpolationMode.BILINEAR
     if name == "GaussianBlur":
         return True
     if numbers == Numbers.SCALED:
         return False
     # A blend magnifies the rounding of what it blends with, by its factor less 1.
     if name == "RandomAdjustSharpness":
-        return bool(twin.sharpness_factor <= 2)
+        return bool(equivalent.sharpness_factor <= 2)
     if name == "ColorJitter":
-        ranges = [ends for ends in (twin.brightness, twin.contrast, twin.saturation) if ends]
-        return twin.hue is None and len(ranges) <= 1 and all(most <= 2 for _, most in ranges)
+        ranges = [
+            ends
+            for ends in (equivalent.brightness, equivalent.contrast, equivalent.saturation)
+            if ends
+        ]
+        return equivalent.hue is None and len(ranges) <= 1 and all(most <= 2 for _, most in ranges)
     return name in _GRAYS or name == "RandomAutocontrast"

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Role
 from feedline._plan.objects import Points
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._function import Function
 from feedline.transforms._requests import Call, Composite, Planning
 
@@ -50,7 +50,7 @@ class Albumentations(Composite):
     def moves_pixels(self) -> bool:
         return _moves_pixels(self.pipeline)
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         fields, layers = _fields_of(plan), plan._layers
         if not layers or layers[0].role != Role.IMAGE or any(x.frames is not None for x in layers):
             raise ValueError("Albumentations needs a single image as a sample's first picture")
@@ -61,7 +61,7 @@ class Albumentations(Composite):
                 "Albumentations would not swap left and right keypoints in a mirror image; "
                 "use feedline's transforms for the geometry"
             )
-        yield Call(plan, Function(_OnSample(self, fields), True, True), draws.bits())
+        yield Call(plan, Function(_OnSample(self, fields), True, True), rng.bits())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Albumentations, (self.pipeline,)

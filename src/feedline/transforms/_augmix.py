@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Role
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._fill import Fill, fills_of
 from feedline.transforms._interpolation import Interpolation, InterpolationMode, check_sampling
 from feedline.transforms._operations import Operation, apply_operations
@@ -64,25 +64,25 @@ class AugMix(Staged):
         _checks.boolean(self._named("all_ops"), self.all_ops)
         check_sampling(self)
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if plan._tables or any(layer.role != Role.IMAGE for layer in plan._layers):
             raise ValueError("AugMix blends moved copies, so no box, mask or raster can follow it")
         if not plan._layers:
             raise MissingField("AugMix needs an image, and the samples have none")
         yield from flushed(plan)
         weights = np.empty((len(plan), 1 + self.mixture_width))
-        for own, seed in zip(weights, draws.bits().tolist(), strict=True):
-            rng = np.random.default_rng(seed)
-            own[0] = rng.beta(self.alpha, self.alpha)
-            own[1:] = (1 - own[0]) * rng.dirichlet([self.alpha] * self.mixture_width)
-        yield Average(plan, [self._copy(plan, draws) for _ in range(self.mixture_width)], weights)
+        for own, seed in zip(weights, rng.bits().tolist(), strict=True):
+            generator = np.random.default_rng(seed)
+            own[0] = generator.beta(self.alpha, self.alpha)
+            own[1:] = (1 - own[0]) * generator.dirichlet([self.alpha] * self.mixture_width)
+        yield Average(plan, [self._copy(plan, rng) for _ in range(self.mixture_width)], weights)
 
-    def _copy(self, plan: Plan, draws: Draws) -> Plan:
+    def _copy(self, plan: Plan, rng: BatchRNG) -> Plan:
         copy, operations = plan._fork(), _ALL if self.all_ops else _FEWER
         is_drawn = self.chain_depth < 1
-        depths = 1 + draws.below(_DEEPEST) if is_drawn else self.chain_depth
+        depths = 1 + rng.below(_DEEPEST) if is_drawn else self.chain_depth
         for depth in range(_DEEPEST if is_drawn else self.chain_depth):
-            choices = np.where(depth < depths, draws.below(len(operations)), -1)
-            strengths, fills = draws.below(self.severity) / (_LEVELS - 1), fills_of(self.fill)
-            apply_operations(copy, draws, operations, choices, strengths, self.interpolation, fills)
+            choices = np.where(depth < depths, rng.below(len(operations)), -1)
+            strengths, fills = rng.below(self.severity) / (_LEVELS - 1), fills_of(self.fill)
+            apply_operations(copy, rng, operations, choices, strengths, self.interpolation, fills)
         return copy

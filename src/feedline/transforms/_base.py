@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard, TypeVar
 
 from feedline import _checks
 from feedline._codecs.options import DecodeOptions
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 
 _Item = TypeVar("_Item", int, float)
 
@@ -54,7 +54,7 @@ class Transform(Node, ABC):
     removes_objects: ClassVar[bool] = False
 
     @abstractmethod
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         """Adds this transform's ops for every row of `plan`, of which there may be none."""
 
     def _needs_flush(self, layer: Layer) -> bool:

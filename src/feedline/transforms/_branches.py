@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from feedline import _checks
-from feedline._plan.draws import Draws
+from feedline._plan.rng import BatchRNG
 from feedline._types import Bools
 from feedline.transforms._base import Entry, Step, checked_steps
 
@@ -26,7 +26,7 @@ class Brancher(Entry, ABC):
         return self.transforms
 
     @abstractmethod
-    def _routes(self, draws: Draws) -> Iterator[tuple[int, Bools]]:
+    def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
         """Branches in the order in which they run, each with the rows that take it."""
 
 
@@ -44,8 +44,8 @@ class RandomApply(Brancher):
     def _branches(self) -> Sequence[Step]:
         return [self.transforms]
 
-    def _routes(self, draws: Draws) -> Iterator[tuple[int, Bools]]:
-        yield 0, draws.chance(self.p)
+    def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
+        yield 0, rng.chance(self.p)
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class RandomChoice(Brancher):
                 )
             self._set_arguments(p=weights)
 
-    def _routes(self, draws: Draws) -> Iterator[tuple[int, Bools]]:
-        choices = draws.weighted(self.p or [1] * len(self.transforms))
+    def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
+        choices = rng.weighted(self.p or [1] * len(self.transforms))
         return ((branch, choices == branch) for branch in range(len(self.transforms)))
 
 
@@ -74,6 +74,6 @@ class RandomChoice(Brancher):
 class RandomOrder(Brancher):
     """Applies all of the transforms, in a random order."""
 
-    def _routes(self, draws: Draws) -> Iterator[tuple[int, Bools]]:
-        for choices in draws.permutation(len(self.transforms)):
+    def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
+        for choices in rng.permutation(len(self.transforms)):
             yield from ((branch, choices == branch) for branch in range(len(self.transforms)))

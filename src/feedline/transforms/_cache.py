@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Transform
 
 
@@ -36,6 +36,6 @@ class Cache(Transform):
     def _takes_place(self) -> bool:
         return False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         """Raises: a loader takes this step out of its list, and nothing else can keep results."""
         raise ValueError("Cache must stand in a loader's own list of transforms, outside any other")

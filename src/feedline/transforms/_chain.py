@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from feedline._plan.draws import Draws
 from feedline._plan.holders import Holder
 from feedline._plan.layer import NeedsPixels
 from feedline._plan.output import DataType
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Node
 from feedline.transforms._branches import Brancher
 from feedline.transforms._function import Function
@@ -23,7 +23,7 @@ class Chain(Composite):
 
     transforms: Sequence[Node]
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         done = 0
         for count, (place, step) in enumerate(self._placed, 1):
             if count <= done:
@@ -31,9 +31,9 @@ class Chain(Composite):
             try:
                 if isinstance(step, Translated):
                     following = self.transforms[count:]
-                    done = count + (yield from step.run_ahead(plan, draws.branch(place), following))
+                    done = count + (yield from step.run_ahead(plan, rng.branch(place), following))
                 else:
-                    yield from run_step(step, plan, draws.branch(place))
+                    yield from run_step(step, plan, rng.branch(place))
             except NeedsPixels as late:
                 name = type(_native(step)).__name__
                 raise ValueError(
@@ -67,10 +67,10 @@ class Branching(Composite):
     brancher: Brancher
     branches: Sequence[Chain]
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         forms = _forms(plan)
-        for branch, chosen in self.brancher._routes(draws.shared() if self._whole_batch else draws):
-            yield from self.branches[branch].run(plan.where(chosen), draws.where(chosen))
+        for branch, chosen in self.brancher._routes(rng.shared() if self._whole_batch else rng):
+            yield from self.branches[branch].run(plan.where(chosen), rng.where(chosen))
             if _forms(plan) != forms:
                 raise ValueError(
                     f"{type(self.brancher).__name__} cannot hold a step that changes the type or "
@@ -89,7 +89,7 @@ class OnFields(Composite):
     names: tuple[str, ...]
     chain: Chain
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         pictures = [layer.name for layer in plan._layers]
         columns = [name for table in plan._tables for name in table.columns]
         known = plan._chosen or tuple(dict.fromkeys([*pictures, *columns, *plan.fields]))
@@ -99,7 +99,7 @@ class OnFields(Composite):
         layers = [layer for layer in plan._layers if layer.name in self.names]
         tables = [table for table in plan._tables if table.is_among(self.names)]
         view = plan._view(_layers=layers, _tables=tables, _chosen=self.names)
-        yield from self.chain.run(view, draws)
+        yield from self.chain.run(view, rng)
         plan._notes["resized apart"] = True
 
     @property
@@ -118,4 +118,4 @@ def _native(step: Node) -> Node:
     """What a torchvision step amounts to, for those who ask what a recipe holds."""
     if not isinstance(step, Translated):
         return step
-    return next(iter(step.twins.values()), None) or Function.of(step.steps[0])
+    return next(iter(step.equivalents.values()), None) or Function.of(step.steps[0])

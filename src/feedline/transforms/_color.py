@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.ops import Border, Enhancement, Levels
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms import _tones
 from feedline.transforms._base import RandomTransform, Transform, as_tuple
 from feedline.transforms._sizes import Size, height_and_width
@@ -26,7 +26,7 @@ class Grayscale(Transform):
     def __post_init__(self) -> None:
         _checks.choice(self._named("num_output_channels"), self.num_output_channels, (1, 3))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         _tones.to_gray(plan, self.num_output_channels)
 
 
@@ -36,7 +36,7 @@ class RGB(Transform):
 
     acts_on = "colors"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if plan.channels != 3:
             plan.color_matrix(np.eye(3, 4).tolist(), 3)
 
@@ -49,8 +49,8 @@ class RandomGrayscale(RandomTransform):
 
     p: float = 0.1
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        _tones.to_gray(plan.where(draws.chance(self.p)))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        _tones.to_gray(plan.where(rng.chance(self.p)))
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class RandomInvert(RandomTransform):
 
     acts_on = "colors"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        _tones.solarize(plan.where(draws.chance(self.p)), 0)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        _tones.solarize(plan.where(rng.chance(self.p)), 0)
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class RandomAutocontrast(RandomTransform):
 
     acts_on = "colors"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        plan.where(draws.chance(self.p)).adjust_levels(Levels.STRETCH)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        plan.where(rng.chance(self.p)).adjust_levels(Levels.STRETCH)
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class RandomEqualize(RandomTransform):
 
     acts_on = "colors"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        plan.where(draws.chance(self.p)).adjust_levels(Levels.EQUALIZE)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        plan.where(rng.chance(self.p)).adjust_levels(Levels.EQUALIZE)
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class RandomSolarize(Transform):
         _checks.real(self._named("threshold"), self.threshold, 0, 256)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        plan = plan.where(draws.chance(self.p))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        plan = plan.where(rng.chance(self.p))
         if plan.dtype == DataType.UINT8:
             _tones.solarize(plan, self.threshold)
         else:
@@ -118,8 +118,8 @@ class RandomPosterize(Transform):
         _checks.integer(self._named("bits"), self.bits, 0, 8)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        _tones.posterize(plan.where(draws.chance(self.p)), self.bits)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        _tones.posterize(plan.where(rng.chance(self.p)), self.bits)
 
 
 @dataclass(frozen=True)
@@ -135,8 +135,8 @@ class RandomAdjustSharpness(Transform):
         _checks.real(self._named("sharpness_factor"), self.sharpness_factor, 0, 1e4)
         _checks.real(self._named("p"), self.p, 0, 1)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        plan.where(draws.chance(self.p)).enhance(Enhancement.SHARPNESS, self.sharpness_factor)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        plan.where(rng.chance(self.p)).enhance(Enhancement.SHARPNESS, self.sharpness_factor)
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class GaussianBlur(Transform):
         )
         self._set_arguments(kernel_size=sides, sigma=sigma)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         across, down = as_tuple(self.kernel_size)
-        sigma = draws.uniform(*as_tuple(self.sigma))
+        sigma = rng.uniform(*as_tuple(self.sigma))
         plan.blur(across // 2, down // 2, sigma, Border.REFLECT)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._codecs.images import RawImages
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import has_trace
 from feedline._runtime.workers import Workers
 from feedline.transforms._base import Node, Transform
@@ -40,14 +40,14 @@ class Combining(Transform):
     # How many each sample has.
     _partners: ClassVar[int] = 1
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         raise ValueError(
             f"{type(self).__name__} combines whole samples at random, so On cannot hold it, and it "
             "must come after Cache"
         )
 
     @abstractmethod
-    def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
         """Plans the geometry of both. The objects that are left in them will be joined."""
 
     def _require(self, plan: Plan) -> None:
@@ -72,7 +72,7 @@ class Linked(Composite):
     step: Combining
     before: Chain
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         self.step._require(plan)
         if self.before._whole_batch:
             raise ValueError(
@@ -81,14 +81,14 @@ class Linked(Composite):
             )
         if self.step.p:
             yield from flushed(plan)
-            chosen = draws.chance(self.step.p)
-            yield Combine(plan.where(chosen), self.step, self.before, draws.where(chosen))
+            chosen = rng.chance(self.step.p)
+            yield Combine(plan.where(chosen), self.step, self.before, rng.where(chosen))
 
 
 class _Settling(Composite):
     """Ends the partners' steps, so that geometry can follow."""
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         return flushed(plan)
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws, Proposal
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG, Proposal
 from feedline._types import Ints
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of, parse_fill
@@ -36,7 +36,7 @@ class CenterCrop(Transform):
     def __post_init__(self) -> None:
         self._set_arguments(size=height_and_width(self._named("size"), self.size))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         height, width = as_tuple(self.size)
         small = (plan.heights < height) | (plan.widths < width)
         if small.any():
@@ -70,7 +70,7 @@ class RandomCrop(Transform):
         if self.padding is not None:
             self._set_arguments(padding=four_sides(self._named("padding"), self.padding))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         height, width = as_tuple(self.size)
         if self.padding is not None or self.pad_if_needed:
             self._pad(plan, height, width)
@@ -82,7 +82,7 @@ class RandomCrop(Transform):
                 f"high and {widths[row]} wide; resize it first, or pass pad_if_needed=True"
             ),
         )
-        plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
+        plan.crop(rng.below(heights - height + 1), rng.below(widths - width + 1), height, width)
 
     def _pad(self, plan: Plan, height: int, width: int) -> None:
         left, top, right, bottom = as_tuple(self.padding or (0, 0, 0, 0))
@@ -120,21 +120,21 @@ class RandomResizedCrop(Transform):
         )
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
         areas = (heights * widths).astype(np.float64)
         log_ratio = math.log(self.ratio[0]), math.log(self.ratio[1])
 
-        def propose(rows: Ints, draws: Draws) -> Proposal:
-            area = areas[rows] * draws.uniform(*self.scale)
-            ratio = np.exp(draws.uniform(*log_ratio))
+        def propose(rows: Ints, rng: BatchRNG) -> Proposal:
+            area = areas[rows] * rng.uniform(*self.scale)
+            ratio = np.exp(rng.uniform(*log_ratio))
             height, width = rounded(np.sqrt(area / ratio)), rounded(np.sqrt(area * ratio))
             fits = (height * width > 0) & (height <= heights[rows]) & (width <= widths[rows])
             return fits, [height, width]
 
         height, width = heights.copy(), widths.copy()
-        unfit = draws.first_fit(10, propose, [height, width])
-        top, left = draws.below(heights - height + 1), draws.below(widths - width + 1)
+        unfit = rng.first_fit(10, propose, [height, width])
+        top, left = rng.below(heights - height + 1), rng.below(widths - width + 1)
         if len(unfit):
             high, wide = heights[unfit], widths[unfit]
             height[unfit] = np.minimum(high, np.maximum(rounded(wide / self.ratio[0]), 1))
@@ -142,7 +142,7 @@ class RandomResizedCrop(Transform):
             top[unfit], left[unfit] = (high - height[unfit]) // 2, (wide - width[unfit]) // 2
         plan.crop(top, left, height, width)
         new_height, new_width = as_tuple(self.size)
-        plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias, draws))
+        plan.resize(new_height, new_width, filter_for(self.interpolation, self.antialias, rng))
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class RandomSizeCrop(Transform):
         least = _checks.integer(self._named("min_size"), self.min_size, 1, LONGEST_SIDE)
         _checks.integer(self._named("max_size"), self.max_size, least, LONGEST_SIDE)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
         plan.refuse(
             np.minimum(heights, widths) < self.min_size,
@@ -171,10 +171,10 @@ class RandomSizeCrop(Transform):
             ),
         )
         height, width = (
-            self.min_size + draws.below(np.minimum(sides, self.max_size) - self.min_size + 1)
+            self.min_size + rng.below(np.minimum(sides, self.max_size) - self.min_size + 1)
             for sides in (heights, widths)
         )
-        plan.crop(draws.below(heights - height + 1), draws.below(widths - width + 1), height, width)
+        plan.crop(rng.below(heights - height + 1), rng.below(widths - width + 1), height, width)
         if table := plan.objects:
             objects, _ = table.objects_of(plan.rows)
             boxes = table.boxes[objects]

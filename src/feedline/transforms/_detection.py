@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.objects import BoxFormat, Objects
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Bools, Floats, Ints
 from feedline.transforms._base import Transform
 
@@ -43,34 +43,32 @@ class RandomIoUCrop(Transform):
         if not self.sampler_options:
             raise ValueError(f"{self._named('sampler_options')} is empty")
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         table = _with_boxes(self, plan)
         if plan._is_check:
             return
         objects, owners = table.objects_of(plan.rows)
         boxes = table.boxes[objects].T
-        windows, cropped = self._windows(
-            np.stack([plan.widths, plan.heights]), boxes, owners, draws
-        )
+        windows, cropped = self._windows(np.stack([plan.widths, plan.heights]), boxes, owners, rng)
         missed = cropped[owners] & ~_holds_center(windows[:, owners], boxes)
         left, top, right, bottom = windows[:, cropped].astype(np.int64)
         plan.where(cropped).crop(top, left, bottom - top, right - left)
         table.boxes[objects[missed]] = 0
 
     def _windows(
-        self, sizes: Ints, boxes: Floats, owners: Ints, draws: Draws
+        self, sizes: Ints, boxes: Floats, owners: Ints, rng: BatchRNG
     ) -> tuple[Floats, Bools]:
         """Each row's x1, y1, x2, y2 along the first axis, and whether it has found any."""
         count, options = sizes.shape[1], np.array(self.sampler_options)
         windows, cropped = np.zeros((4, count)), np.full(count, False)
         waiting = np.bincount(owners, minlength=count) > 0
         for _ in range(_MOST_ROUNDS):
-            least = options[draws.below(len(options))]
+            least = options[rng.below(len(options))]
             waiting &= least < 1
             rows = waiting.nonzero()[0]
             if not len(rows):
                 break
-            tried, fits = self._propose(sizes[:, rows, None], draws.where(waiting))
+            tried, fits = self._propose(sizes[:, rows, None], rng.where(waiting))
             own = waiting[owners]
             positions = rows.searchsorted(owners[own])
             pairs = tried[:, positions], boxes[:, own, None]
@@ -81,9 +79,9 @@ class RandomIoUCrop(Transform):
             cropped[rows[found]], waiting[rows[found]] = True, False
         return windows, cropped
 
-    def _propose(self, sizes: Ints, draws: Draws) -> tuple[Floats, Bools]:
+    def _propose(self, sizes: Ints, rng: BatchRNG) -> tuple[Floats, Bools]:
         """Windows of shape (4, rows, trials), and which have an allowed shape."""
-        shares = draws.repeated(4 * self.trials).uniform()
+        shares = rng.repeated(4 * self.trials).uniform()
         shares = shares.reshape(-1, 4, self.trials).transpose(1, 0, 2)
         sides = np.floor(sizes * (self.min_scale + (self.max_scale - self.min_scale) * shares[:2]))
         corners = np.floor((sizes - sides) * shares[2:])
@@ -112,7 +110,7 @@ class SanitizeBoundingBoxes(Transform):
         _checks.real(self._named("min_area"), self.min_area, 1)
         _checks.choice(self._named("labels_getter"), self.labels_getter, ["default"])
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         table = _with_boxes(self, plan)
         if plan._is_check:
             return
@@ -139,7 +137,7 @@ class ClampBoundingBoxes(Transform):
     def __post_init__(self) -> None:
         _checks.choice(self._named("clamping_mode"), self.clamping_mode, ("auto", "soft", "hard"))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         _with_boxes(self, plan)
         limits = np.stack([plan.widths, plan.heights] * 2, axis=1)
         for table in _tables_with_boxes(plan):
@@ -173,7 +171,7 @@ class ConvertBoundingBoxFormat(Transform):
     def _takes_place(self) -> bool:
         return False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if not (tables := _tables_with_boxes(plan)):
             raise MissingField("ConvertBoundingBoxFormat needs a source with boxes")
         is_usual = self.format == "xyxy" and not self.relative

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._plan import geometry
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer, Role, per_channel
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import has_trace
 from feedline._types import Floats
 from feedline.transforms._base import as_tuple
@@ -54,7 +54,7 @@ class ElasticTransform(Staged):
             raise ValueError(f"{self._named('interpolation')} cannot be a list")
         self._set_arguments(interpolation=mode, fill=parse_fill(self._named("fill"), self.fill))
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if not plan._layers:
             raise MissingField("ElasticTransform needs a picture, and the samples have none")
         if has_trace(plan._tables) or any(plan._ratio(layer) != 1 for layer in plan._layers):
@@ -64,7 +64,7 @@ class ElasticTransform(Staged):
         plan = plan._view(_chosen=plan._chosen or (*names, *(each.name for each in plan._layers)))
         fills = {layer.name: self._fill_of(layer, plan) for layer in plan._layers}
         distort = functools.partial(self._distort, plan, fills)
-        yield Call(plan, Function(distort, True, True), draws.bits())
+        yield Call(plan, Function(distort, True, True), rng.bits())
 
     def _fill_of(self, layer: Layer, plan: Plan) -> Any:
         color, mask_fill = fills_of(self.fill)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws, Proposal
 from feedline._plan.layer import Layer
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG, Proposal
 from feedline._types import Ints
 from feedline.transforms._base import RandomTransform
 from feedline.transforms._sizes import rounded
@@ -46,10 +46,10 @@ class RandomErasing(RandomTransform):
         else:
             self._set_arguments(value=_checks.reals(self._named("value"), self.value, -1e9, 1e9))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        chosen = draws.chance(self.p)
-        plan, draws = plan.where(chosen), draws.where(chosen)
-        area, seeds = self._area(plan.heights, plan.widths, draws), draws.below(2**31)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        chosen = rng.chance(self.p)
+        plan, rng = plan.where(chosen), rng.where(chosen)
+        area, seeds = self._area(plan.heights, plan.widths, rng), rng.below(2**31)
         noisy = self.value == "random"
         color = (0,) if noisy else _checks.reals("value", self.value)
         if plan.dtype != DataType.UINT8:
@@ -62,15 +62,15 @@ class RandomErasing(RandomTransform):
     def _needs_flush(self, layer: Layer) -> bool:
         return bool(layer.blends)
 
-    def _area(self, heights: Ints, widths: Ints, draws: Draws) -> list[Ints]:
+    def _area(self, heights: Ints, widths: Ints, rng: BatchRNG) -> list[Ints]:
         """It is empty if ten in a row do not fit."""
 
-        def propose(rows: Ints, draws: Draws) -> Proposal:
-            area = heights[rows] * widths[rows] * draws.uniform(*self.scale)
-            ratio = np.exp(draws.uniform(*map(math.log, self.ratio)))
+        def propose(rows: Ints, rng: BatchRNG) -> Proposal:
+            area = heights[rows] * widths[rows] * rng.uniform(*self.scale)
+            ratio = np.exp(rng.uniform(*map(math.log, self.ratio)))
             height, width = rounded(np.sqrt(area * ratio)), rounded(np.sqrt(area / ratio))
             return (height < heights[rows]) & (width < widths[rows]), [height, width]
 
         height, width = np.zeros_like(heights), np.zeros_like(widths)
-        draws.first_fit(10, propose, [height, width])
-        return [draws.below(heights - height + 1), draws.below(widths - width + 1), height, width]
+        rng.first_fit(10, propose, [height, width])
+        return [rng.below(heights - height + 1), rng.below(widths - width + 1), height, width]

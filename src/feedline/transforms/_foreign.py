@@ -15,7 +15,7 @@ from feedline._plan.holders import Holder
 from feedline._plan.output import DataType
 from feedline.transforms import _agreement
 from feedline.transforms._agreement import Form, Numbers
-from feedline.transforms._twins import is_v2, name_of
+from feedline.transforms._equivalents import is_v2, name_of
 
 _PILLOW_CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
 _NARROW_FLOATS = {"torch.float16": DataType.FLOAT16, "torch.bfloat16": DataType.BFLOAT16}

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import has_trace
 from feedline.transforms._requests import Call, Composite, Planning
 
@@ -30,13 +30,13 @@ class Function(Composite):
             names = set()
         return cls(function, "rng" in names, "target" in names)
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if self.takes_target and has_trace(plan._tables):
             raise ValueError(f"TrackGeometry cannot follow {self.function!r}, which takes `target`")
         for table in plan._tables:
             if self.takes_target or table.boxes_name in (plan._chosen or ()):
                 table.require_unconverted(repr(self.function))
-        yield Call(plan, self, draws.bits())
+        yield Call(plan, self, rng.bits())
 
     def call(self, image: Any, target: dict[str, Any] | None, seed: int) -> tuple[Any, Any]:
         """Returns the image and the target."""

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Ints
 from feedline.transforms._base import Transform
 
@@ -40,7 +40,7 @@ class ResizeToGroup(Transform):
     def _whole_batch(self) -> bool:
         return True
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
         (group,) = groups_of(heights[:1], widths[:1], self.sizes) if len(plan) else (0,)
         height, width = self.sizes[group]

@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.ops import Edge, Filter, Kernel, Sampling, WarpKernel
+from feedline._plan.rng import BatchRNG
 from feedline._types import Ints
 from feedline.transforms._base import Entry, is_list
 from feedline.transforms._fill import parse_fill
@@ -113,21 +113,21 @@ def check_sampling(transform: Entry) -> None:
     )
 
 
-def filter_for(interpolation: Interpolation, antialias: bool | None, draws: Draws) -> Filter:
+def filter_for(interpolation: Interpolation, antialias: bool | None, rng: BatchRNG) -> Filter:
     """Takes the parsed forms, and draws only from a list."""
     if isinstance(interpolation, InterpolationMode):
         return _FILTERS[interpolation][not antialias]
     filters = [_FILTERS[mode][not antialias] for mode in _modes(interpolation)]
-    return filters[0]._replace(kernel=_one_of([each.kernel for each in filters], draws))
+    return filters[0]._replace(kernel=_one_of([each.kernel for each in filters], rng))
 
 
-def sampling_for(interpolation: Interpolation, draws: Draws) -> Sampling:
-    return Sampling(_one_of([_WARP_KERNELS[mode] for mode in _modes(interpolation)], draws))
+def sampling_for(interpolation: Interpolation, rng: BatchRNG) -> Sampling:
+    return Sampling(_one_of([_WARP_KERNELS[mode] for mode in _modes(interpolation)], rng))
 
 
 def _modes(parsed: Interpolation) -> list[InterpolationMode]:
     return [InterpolationMode(mode) for mode in (parsed if is_list(parsed) else [parsed])]
 
 
-def _one_of(kernels: list[_Kernel], draws: Draws) -> _Kernel | Ints:
-    return kernels[0] if len(kernels) == 1 else np.array(kernels)[draws.below(len(kernels))]
+def _one_of(kernels: list[_Kernel], rng: BatchRNG) -> _Kernel | Ints:
+    return kernels[0] if len(kernels) == 1 else np.array(kernels)[rng.below(len(kernels))]

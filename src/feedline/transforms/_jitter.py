@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer
 from feedline._plan.ops import Enhancement, HueSpace
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms import _tones
 from feedline.transforms._base import Transform
 
@@ -52,11 +52,11 @@ class ColorJitter(Transform):
         ends = _checks.interval(self._named(name), amount, least, most)
         return None if ends == (neutral, neutral) else ends
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         ranges = [getattr(self, name) for name in _JITTERS]
-        amounts = np.array([draws.uniform(*(ends or (0, 0))) for ends in ranges])
+        amounts = np.array([rng.uniform(*(ends or (0, 0))) for ends in ranges])
         kinds = np.flatnonzero([ends is not None for ends in ranges])
-        for kind in kinds[draws.permutation(len(kinds))] if len(kinds) else ():
+        for kind in kinds[rng.permutation(len(kinds))] if len(kinds) else ():
             amount, is_hue = amounts[kind, np.arange(len(plan))], kind == _HUE
             plan.where(~is_hue).enhance(kind[~is_hue], amount[~is_hue])
             _tones.turn_hue(plan.where(is_hue), amount[is_hue])
@@ -81,9 +81,9 @@ class RandomHSV(Transform):
         for name, most in (("hue", 0.5), ("saturation", 1), ("value", 1)):
             _checks.real(self._named(name), getattr(self, name), 0, most)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         hue, saturation, value = (
-            draws.uniform(-most, most) for most in (self.hue, self.saturation, self.value)
+            rng.uniform(-most, most) for most in (self.hue, self.saturation, self.value)
         )
         if plan.channels < 3:
             plan.enhance(Enhancement.BRIGHTNESS, 1 + value, truncates=False)
@@ -111,19 +111,19 @@ class RandomPhotometricDistort(Transform):
                 **{name: _checks.interval(self._named(name), getattr(self, name), *limits)}
             )
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        brightens, contrasts, saturates, turns, shuffles = (draws.chance(self.p) for _ in range(5))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        brightens, contrasts, saturates, turns, shuffles = (rng.chance(self.p) for _ in range(5))
         brightness, contrast, saturation, hue = (
-            draws.uniform(*getattr(self, name)) for name in _JITTERS
+            rng.uniform(*getattr(self, name)) for name in _JITTERS
         )
-        early = draws.chance(0.5)
+        early = rng.chance(0.5)
         early, late = contrasts & early, contrasts & ~early
         plan.where(brightens).enhance(Enhancement.BRIGHTNESS, brightness[brightens])
         plan.where(early).enhance(Enhancement.CONTRAST, contrast[early])
         plan.where(saturates).enhance(Enhancement.SATURATION, saturation[saturates])
         _tones.turn_hue(plan.where(turns), hue[turns])
         plan.where(late).enhance(Enhancement.CONTRAST, contrast[late])
-        _tones.reorder_colors(plan.where(shuffles), draws.permutation(3)[:, shuffles])
+        _tones.reorder_colors(plan.where(shuffles), rng.permutation(3)[:, shuffles])
 
 
 @dataclass(frozen=True)
@@ -132,8 +132,8 @@ class RandomChannelPermutation(Transform):
 
     acts_on = "colors"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        _tones.reorder_colors(plan, draws.permutation(3))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        _tones.reorder_colors(plan, rng.permutation(3))
 
 
 @dataclass(frozen=True)
@@ -162,10 +162,10 @@ class Lighting(Transform):
             raise ValueError("Lighting needs 3 values in eigval, and 3 rows of 3 in eigvec")
         self._set_arguments(eigval=eigval, eigvec=eigvec)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if plan.channels < 3:
             raise ValueError("Lighting needs colour images, but these are grey")
-        amounts = np.array([draws.normal() * self.alphastd * value for value in self.eigval])
+        amounts = np.array([rng.normal() * self.alphastd * value for value in self.eigval])
         shifts = (np.array(self.eigvec)[..., None] * amounts).sum(axis=1)
         if plan.dtype == DataType.UINT8:
             rows = zip(np.eye(3), shifts, strict=True)

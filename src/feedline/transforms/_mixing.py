@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._errors import BadSamples
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Role
 from feedline._plan.ops import Blend
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Transform
 
 
@@ -41,7 +41,7 @@ class Mixing(Transform):
     def _whole_batch(self) -> bool:
         return True
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         own = type(self).__name__
         if plan._tables or any(layer.role != Role.IMAGE for layer in plan._layers):
             raise ValueError(
@@ -64,19 +64,21 @@ class Mixing(Transform):
         smoothing = self.label_smoothing if earlier is None else 0
         plan.fields[name] = self._soft(np.asarray(plan.fields[name]), smoothing)
         if len(plan):
-            blend = self._draw(plan, draws)
+            blend = self._draw(plan, rng)
             plan._blend(blend)
             for field in (name, *arrays):
                 values = plan.fields[field]
                 others = np.roll(values, 1, axis=0)
                 plan.fields[field] = values * blend.weight + others * (1 - blend.weight)
 
-    def _draw(self, plan: Plan, draws: Draws) -> Blend:
+    def _draw(self, plan: Plan, rng: BatchRNG) -> Blend:
         heights, widths = (plan.heights, plan.widths) if plan._layers else np.ones((2, 1), int)
         if np.ptp(heights) or np.ptp(widths):
             raise ValueError(f"{type(self).__name__} needs images of one size; resize them first")
-        rng = np.random.default_rng(draws.bits()[0])
-        return self._mix(float(rng.beta(self.alpha, self.alpha)), heights[0], widths[0], rng)
+        generator = np.random.default_rng(rng.bits()[0])
+        return self._mix(
+            float(generator.beta(self.alpha, self.alpha)), heights[0], widths[0], generator
+        )
 
     def _soft(self, labels: NDArray[Any], smoothing: float) -> NDArray[np.float32]:
         classes = self.num_classes

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._codecs.planes import Deferred
 from feedline._plan import geometry, matrices
-from feedline._plan.draws import Draws
 from feedline._plan.layer import Layer, Role, per_channel
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._runtime.workers import Workers
 from feedline._types import Floats, Ints
 from feedline.transforms._base import as_tuple
@@ -92,15 +92,15 @@ class Mosaic(Combining):
             if layer.role == Role.IMAGE or layer.table is None:
                 geometry.fill_of(layer, plan._rows, *fills_of(self.fill))
 
-    def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
         size, grid, count = np.array(self.size), own._grid(), len(own)
-        shares = np.stack([draws.uniform(*self.center) for _ in size], axis=1)
+        shares = np.stack([rng.uniform(*self.center) for _ in size], axis=1)
         centers = np.clip(rounded(shares * size / grid) * grid, grid, size - grid)
-        scales = draws.uniform(*as_tuple(self.scale))
+        scales = rng.uniform(*as_tuple(self.scale))
         tiles = []
         for plan, quarters in ((own, _QUARTERS[:1]), (partners, _QUARTERS[1:])):
             owners, is_after = np.arange(count).repeat(len(quarters)), np.tile(quarters, (count, 1))
-            self._resize(plan, scales[owners], draws.repeated(len(quarters)))
+            self._resize(plan, scales[owners], rng.repeated(len(quarters)))
             starts = np.where(is_after, centers[owners], 0)
             ends = np.where(is_after, size, centers[owners])
             sides = np.stack([plan.heights, plan.widths], axis=1)
@@ -113,11 +113,11 @@ class Mosaic(Combining):
             tiles.append(_Tiles(plan, owners, corners, starts, ends))
         return Layout(functools.partial(self._paint, tiles), (int(size[0]), int(size[1])))
 
-    def _resize(self, plan: Plan, scales: Floats, draws: Draws) -> None:
+    def _resize(self, plan: Plan, scales: Floats, rng: BatchRNG) -> None:
         (height, width), sizes = as_tuple(self.size), (plan.heights, plan.widths)
         factors = scales * np.minimum(height / sizes[0], width / sizes[1])
         heights, widths = (np.maximum(rounded(factors * sides), 1) for sides in sizes)
-        plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, draws))
+        plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, rng))
 
     def _crop(self, plan: Plan, corners: Ints, sides: Ints) -> None:
         tables = [

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from feedline._plan import matrices
-from feedline._plan.draws import Draws
 from feedline._plan.ops import Border, Enhancement, Levels, Sampling
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Floats, Ints
 from feedline.transforms import _maps, _tones
 from feedline.transforms._fill import Fills
@@ -55,7 +55,7 @@ _OTHERS: dict[str, Callable[[Plan, Floats], None]] = {
 
 def apply_operations(
     plan: Plan,
-    draws: Draws,
+    rng: BatchRNG,
     operations: Sequence[Operation],
     choices: Ints,
     strengths: Floats,
@@ -63,8 +63,8 @@ def apply_operations(
     fills: Fills,
 ) -> None:
     """Gives each row the operation of its choice, or none for -1."""
-    signs = draws.below(2) * 2.0 - 1
-    kernels = np.broadcast_to(sampling_for(interpolation, draws).kernel, len(plan))
+    signs = rng.below(2) * 2.0 - 1
+    kernels = np.broadcast_to(sampling_for(interpolation, rng).kernel, len(plan))
     maps, warped = np.empty((len(plan), 3, 3)), np.full(len(plan), False)
     for choice, (name, amounts_for) in enumerate(operations):
         chosen = choices == choice

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._backends.mixing import blend_into
 from feedline._plan import geometry
-from feedline._plan.draws import Draws, derive_each
 from feedline._plan.layer import Layer, Role
 from feedline._plan.objects import Objects
 from feedline._plan.ops import Border
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG, derive_each
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Floats
 from feedline.transforms._combining import Combining, Layout, Stacks, arrays_by_row
@@ -53,10 +53,10 @@ class MixUpObjects(Combining):
                 )
             geometry.fill_of(layer, plan._rows, *fills_of(self.fill))
 
-    def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
         partners.pad(_fit(partners, own), Border.CONSTANT, *fills_of(self.fill))
-        generators = map(np.random.default_rng, draws.bits().tolist())
-        weights = [float(rng.beta(self.alpha, self.alpha)) for rng in generators]
+        generators = map(np.random.default_rng, rng.bits().tolist())
+        weights = [float(generator.beta(self.alpha, self.alpha)) for generator in generators]
 
         def paint(canvases: Mapping[str, Stacks], workers: Workers) -> None:
             for row, picture, other in _pairs(canvases, partners):
@@ -97,10 +97,10 @@ class CopyPaste(Combining):
         if any(plan._ratio(layer) != 1 for layer in plan._layers):
             raise ValueError("CopyPaste needs pictures of one size, so no field can have scale=")
 
-    def _arrange(self, own: Plan, partners: Plan, draws: Draws) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
         (table,) = partners._tables
         numbers = np.arange(len(table.owners)) - table.owners.searchsorted(table.owners)
-        chosen = Draws(derive_each(draws.bits()[table.owners], numbers)).chance(self.share)
+        chosen = BatchRNG(derive_each(rng.bits()[table.owners], numbers)).chance(self.share)
         table.remove((~chosen).nonzero()[0])
         sides = _fit(partners, own)
         # The border is never pasted, and this mode suits any values.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.ops import Border
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
@@ -40,7 +40,7 @@ class Pad(Transform):
             fill=parse_fill(self._named("fill"), self.fill),
         )
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         plan.pad(as_tuple(self.padding), BORDERS[self.padding_mode], *fills_of(self.fill))
 
 
@@ -59,14 +59,14 @@ class RandomZoomOut(Transform):
             p=_checks.real(self._named("p"), self.p, 0, 1),
         )
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        chosen = draws.chance(self.p)
-        plan, draws = plan.where(chosen), draws.where(chosen)
-        factor = draws.uniform(*self.side_range)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        chosen = rng.chance(self.p)
+        plan, rng = plan.where(chosen), rng.where(chosen)
+        factor = rng.uniform(*self.side_range)
         across, down = (
             (sides * factor).astype(np.int64) - sides for sides in (plan.widths, plan.heights)
         )
-        left, top = draws.below(across), draws.below(down)
+        left, top = rng.below(across), rng.below(down)
         plan.pad([left, top, across - left, down - top], Border.CONSTANT, *fills_of(self.fill))
 
 
@@ -95,7 +95,7 @@ class Letterbox(Transform):
         )
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         height, width = as_tuple(self.size)
         factor = np.minimum(height / plan.heights, width / plan.widths)
         if not self.scale_up:
@@ -103,7 +103,7 @@ class Letterbox(Transform):
         heights, widths = (
             np.maximum(rounded(factor * sides), 1) for sides in (plan.heights, plan.widths)
         )
-        plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, draws))
+        plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, rng))
         across, down = width - widths, height - heights
         left, top = across // 2 * self.center, down // 2 * self.center
         plan.pad([left, top, across - left, down - top], Border.CONSTANT, *fills_of(self.fill))

@@ -1,4 +1,4 @@
-"""Spells out other libraries' ready-made pipelines as steps that have native twins."""
+"""Spells out other libraries' ready-made pipelines as steps that have native equivalents."""
 
 import importlib
 import math
@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from feedline.transforms import _agreement
+from feedline.transforms._equivalents import EQUIVALENTS, name_of
 from feedline.transforms._foreign import members, within
 from feedline.transforms._timm import TimmRandAugment
-from feedline.transforms._twins import TWINS, name_of
 
 _OWN_COMPOSES = ("feedline.torch.transforms.Compose", "feedline.torch.transforms.v2.Compose")
 _TIMM_CONVERSIONS = {
@@ -85,7 +85,7 @@ def _keeps_pillow(step: Any) -> bool:
     if isinstance(step, TimmRandAugment) or type(step).__module__ == "timm.data.auto_augment":
         return True
     names = set(map(name_of, within(step)))
-    return names <= TWINS.keys() and names.isdisjoint(_agreement.CONVERSIONS)
+    return names <= EQUIVALENTS.keys() and names.isdisjoint(_agreement.CONVERSIONS)
 
 
 def _equivalent(step: Any, is_pillow: bool) -> list[Any]:
@@ -132,11 +132,11 @@ def _rand_augment(step: Any) -> TimmRandAugment | None:
     # The sets with a blur are left to timm, since Pillow's blur is no true Gaussian.
     for variant in (config, f"{config}-inc1", f"{config}-tweights"):
         try:
-            twin = TimmRandAugment(variant, resample, fill)
+            equivalent = TimmRandAugment(variant, resample, fill)
         except (TypeError, ValueError):
             return None
         if _settings(timm.rand_augment_transform(variant, dict(given))) == _settings(step):
-            return twin
+            return equivalent
     return None
 
 

@@ -7,8 +7,8 @@ from enum import Enum
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Floats
 from feedline.transforms._base import Transform
 from feedline.transforms._fill import Fill, fills_of
@@ -92,12 +92,12 @@ class RandAugment(Transform):
         """
         return TimmRandAugment(config, interpolation, fill)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         strengths = np.full(len(plan), self.magnitude / (self.num_magnitude_bins - 1))
         for _ in range(self.num_ops):
-            choices = draws.below(len(_USUAL))
+            choices = rng.below(len(_USUAL))
             apply_operations(
-                plan, draws, _USUAL, choices, strengths, self.interpolation, fills_of(self.fill)
+                plan, rng, _USUAL, choices, strengths, self.interpolation, fills_of(self.fill)
             )
 
 
@@ -115,11 +115,11 @@ class TrivialAugmentWide(Transform):
         _checks.integer(self._named("num_magnitude_bins"), self.num_magnitude_bins, 2, _MOST_BINS)
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        choices = draws.below(len(_WIDE))
-        strengths = draws.below(self.num_magnitude_bins) / (self.num_magnitude_bins - 1)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        choices = rng.below(len(_WIDE))
+        strengths = rng.below(self.num_magnitude_bins) / (self.num_magnitude_bins - 1)
         apply_operations(
-            plan, draws, _WIDE, choices, strengths, self.interpolation, fills_of(self.fill)
+            plan, rng, _WIDE, choices, strengths, self.interpolation, fills_of(self.fill)
         )
 
 
@@ -147,12 +147,12 @@ class AutoAugment(Transform):
         self._set_arguments(policy=AutoAugmentPolicy(name))
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         table = _table(AutoAugmentPolicy(self.policy).value)
-        for operations, probabilities, levels in table[..., draws.below(table.shape[2])]:
-            choices = np.where(draws.uniform() < probabilities, operations, -1).astype(np.int64)
+        for operations, probabilities, levels in table[..., rng.below(table.shape[2])]:
+            choices = np.where(rng.uniform() < probabilities, operations, -1).astype(np.int64)
             apply_operations(
-                plan, draws, _SEARCHED, choices, levels / 9, self.interpolation, fills_of(self.fill)
+                plan, rng, _SEARCHED, choices, levels / 9, self.interpolation, fills_of(self.fill)
             )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._codecs.stored import to_pillow
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Step, Transform
 from feedline.transforms._resize import Resize
 from feedline.transforms._values import Normalize, ToDtype
@@ -29,7 +29,8 @@ def steps_of(processor: Any) -> Step:
         return steps
     is_other_backend = getattr(processor, "backend", "pil") != "pil"
     warnings.warn(
-        f"{type(processor).__name__} has no native twin here, so it runs in Python: more slowly"
+        f"{type(processor).__name__} has no native equivalent here, "
+        "so it runs in Python: more slowly"
         + ('; most that are loaded with backend="pil" have one' if is_other_backend else ""),
         stacklevel=1,
     )
@@ -62,7 +63,7 @@ class _CenterCrop(Transform):
     height: int
     width: int
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         down = np.maximum(self.height - plan.heights, 0)
         across = np.maximum(self.width - plan.widths, 0)
         if (small := (down + across) > 0).any():

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from feedline._plan.draws import Draws, Keys
 from feedline._plan.layer import Layer, Role
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG, Keys
 from feedline._types import Floats
 from feedline.transforms._base import Node, Transform
 
@@ -41,7 +41,7 @@ class Combine(NamedTuple):
     plan: Plan
     step: "Combining"
     before: "Chain"
-    draws: Draws
+    rng: BatchRNG
 
 
 class Average(NamedTuple):
@@ -61,13 +61,13 @@ class Composite(Node, ABC):
     """A step that holds others, or that needs real pixels."""
 
     @abstractmethod
-    def run(self, plan: Plan, draws: Draws) -> Planning: ...
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning: ...
 
 
 class Staged(Composite, Transform):
     """A transform that needs real pixels, and so is planned by `run`."""
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         raise TypeError(f"{type(self).__name__} needs real pixels, so it must stand in a recipe")
 
 
@@ -77,10 +77,10 @@ def flushed(plan: Plan) -> Planning:
         yield Flush(plan)
 
 
-def run_step(step: Node, plan: Plan, draws: Draws) -> Planning:
+def run_step(step: Node, plan: Plan, rng: BatchRNG) -> Planning:
     """Plans one step, for the fields that it acts on."""
     if isinstance(step, Composite):
-        yield from step.run(plan, draws)
+        yield from step.run(plan, rng)
         return
     assert isinstance(step, Transform)
     layers = plan._layers
@@ -90,13 +90,13 @@ def run_step(step: Node, plan: Plan, draws: Draws) -> Planning:
             break
     is_one_image = len(layers) == 1 and layers[0].role == Role.IMAGE and plan._chosen is None
     if is_one_image or step.acts_on == "fields" or (layers and step.acts_on == "geometry"):
-        step.edit(plan, draws)
+        step.edit(plan, rng)
     elif step.acts_on in ("colors", "values"):
         for layer in _subjects(step, plan):
-            step.edit(plan._view(_layers=[layer]), copy.copy(draws))
+            step.edit(plan._view(_layers=[layer]), copy.copy(rng))
     else:
         _subjects(step, plan)
-        step.edit(plan, draws)
+        step.edit(plan, rng)
 
 
 def _subjects(step: Transform, plan: Plan) -> list[Layer]:

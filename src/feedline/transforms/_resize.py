@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.ops import Filter
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._interpolation import (
@@ -46,8 +46,8 @@ class Resize(Transform):
         self._set_arguments(size=sides[0] if len(sides) == 1 else sides or None)
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        filter_ = filter_for(self.interpolation, self.antialias, draws)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        filter_ = filter_for(self.interpolation, self.antialias, rng)
         if self.size is not None and not isinstance(self.size, int):
             plan.resize(self.size[0], self.size[1], filter_)
             return
@@ -68,9 +68,9 @@ class RandomResize(Transform):
         _checks.integer(self._named("max_size"), self.max_size, least + 1, LONGEST_SIDE)
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        size = self.min_size + draws.below(self.max_size - self.min_size)
-        filter_ = filter_for(self.interpolation, self.antialias, draws)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        size = self.min_size + rng.below(self.max_size - self.min_size)
+        filter_ = filter_for(self.interpolation, self.antialias, rng)
         _resize_shorter_side(self, plan, size, None, filter_)
 
 
@@ -89,12 +89,12 @@ class RandomShortestSize(Transform):
             _checks.integer(self._named("max_size"), self.max_size, 1, LONGEST_SIDE)
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths, sizes = plan.heights, plan.widths, np.array(self.min_size)
-        factor = sizes[draws.below(len(sizes))] / np.minimum(heights, widths)
+        factor = sizes[rng.below(len(sizes))] / np.minimum(heights, widths)
         if self.max_size is not None:
             factor = np.minimum(factor, self.max_size / np.maximum(heights, widths))
-        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, draws))
+        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, rng))
 
 
 @dataclass(frozen=True)
@@ -116,11 +116,11 @@ class ScaleJitter(Transform):
         )
         check_filter(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         width, height = as_tuple(self.target_size)
         fit = np.minimum(height / plan.heights, width / plan.widths)
-        factor = fit * draws.uniform(*self.scale_range)
-        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, draws))
+        factor = fit * rng.uniform(*self.scale_range)
+        _scale(self, plan, factor, filter_for(self.interpolation, self.antialias, rng))
 
 
 def _scale(transform: Transform, plan: Plan, factor: Floats, filter_: Filter) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from feedline import _checks
 from feedline._data.ragged import grouped, ungrouped
 from feedline._data.views import views_type
-from feedline._plan.draws import Draws
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Entry, Step, Transform, checked_step, is_list
 
 
@@ -73,7 +73,7 @@ class Map(Transform):
     def _takes_place(self) -> bool:
         return False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         pictures = [layer.name for layer in plan._layers]
         tables = {name: table for table in plan._tables for name in table.columns}
         for name, function in self.functions:
@@ -103,7 +103,7 @@ class Identity(Transform):
 
     acts_on = "fields"
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         pass
 
 

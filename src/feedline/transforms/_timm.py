@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform
 from feedline.transforms._fill import Fill, fills_of
@@ -89,30 +89,30 @@ class TimmRandAugment(Transform):
         _parse(self.config)
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         settings = _parse(self.config)
-        operations, layers = _choose(settings, draws)
+        operations, layers = _choose(settings, rng)
         for choices in layers:
             if settings.mstd > _UNIFORM_ABOVE:
-                magnitudes = draws.uniform(0, settings.m)
+                magnitudes = rng.uniform(0, settings.m)
             else:
-                magnitudes = settings.m + settings.mstd * draws.normal()
+                magnitudes = settings.m + settings.mstd * rng.normal()
             strengths = magnitudes.clip(0, settings.mmax or _FULL_MAGNITUDE) / _FULL_MAGNITUDE
-            taken = np.where(draws.chance(settings.p), choices, -1)
+            taken = np.where(rng.chance(settings.p), choices, -1)
             apply_operations(
-                plan, draws, operations, taken, strengths, self.interpolation, fills_of(self.fill)
+                plan, rng, operations, taken, strengths, self.interpolation, fills_of(self.fill)
             )
 
 
-def _choose(settings: _Settings, draws: Draws) -> tuple[list[Operation], list[Ints]]:
+def _choose(settings: _Settings, rng: BatchRNG) -> tuple[list[Operation], list[Ints]]:
     """The operations, and each layer's choices among them."""
     if weights := _WEIGHTED.get(settings.t):
         # Without replacement: in the order in which exponential clocks of those rates ring.
-        waits: list[Floats] = [-np.log1p(-draws.uniform()) / rate for rate in weights.values()]
+        waits: list[Floats] = [-np.log1p(-rng.uniform()) / rate for rate in weights.values()]
         return [_NAMED[name] for name in weights], list(np.argsort(waits, 0)[: int(settings.n)])
     names = _THREE if settings.t == "3a" else _PLAIN
     operations = [(_NAMED if settings.inc or settings.t else _PLAIN)[name] for name in names]
-    return operations, [draws.below(len(operations)) for _ in range(int(settings.n))]
+    return operations, [rng.below(len(operations)) for _ in range(int(settings.n))]
 
 
 @functools.cache

@@ -10,9 +10,9 @@ from feedline._plan.holders import Holder
 from feedline.transforms import _agreement
 from feedline.transforms._base import Decode, Entry, Node, Step
 from feedline.transforms._branches import Brancher, RandomApply, RandomChoice, RandomOrder
+from feedline.transforms._equivalents import equivalents_of, name_of
 from feedline.transforms._foreign import members, within
 from feedline.transforms._translated import CHOOSERS, Translated
-from feedline.transforms._twins import name_of, twins_of
 
 
 class _Kind(IntEnum):
@@ -34,10 +34,10 @@ def is_torchvisions(step: object) -> bool:
 
 
 class Translator:
-    """Follows a recipe from its start, and finds the steps for which no twin can serve.
+    """Follows a recipe from its start, and finds the steps for which no equivalent can serve.
 
-    Whether another step's twin does serve is settled batch by batch, since a function before it may
-    return anything: see Translated.
+    Whether another step's equivalent does serve is settled batch by batch, since a function before
+    it may return anything: see Translated.
     """
 
     def __init__(self, branching: Callable[[Brancher], Node]) -> None:
@@ -60,14 +60,14 @@ class Translator:
         name = name_of(step)
         if name == "Compose":
             return self._list(members(step), later)
-        twins = self._choice(step, later) if name in CHOOSERS else twins_of(step)
+        equivalents = self._choice(step, later) if name in CHOOSERS else equivalents_of(step)
         if name not in CHOOSERS and not self._may_serve(name, step):
-            twins = {}
-        is_idle = bool(twins) and name in ("ToPureTensor", "ToPILImage")
-        translated = Translated((step,), twins, later, self._announced, is_idle)
-        if not twins:
+            equivalents = {}
+        is_idle = bool(equivalents) and name in ("ToPureTensor", "ToPILImage")
+        translated = Translated((step,), equivalents, later, self._announced, is_idle)
+        if not equivalents:
             translated.announce()
-        self._follow(name, twins)
+        self._follow(name, equivalents)
         return translated
 
     def _may_serve(self, name: str, step: Any) -> bool:
@@ -75,13 +75,15 @@ class Translator:
             return self._kind == _Kind.PILLOW and step.mode is None
         return self._kind != _Kind.ANY_FLOATS or name in _agreement.FOR_ANY_VALUES
 
-    def _follow(self, name: str, twins: Mapping[Holder, Node]) -> None:
+    def _follow(self, name: str, equivalents: Mapping[Holder, Node]) -> None:
         if name == "ToPILImage":
             self._kind = _Kind.PILLOW
         elif self._kind >= _Kind.FLOATS:
-            if not twins or name in ("RandomErasing", *_agreement.MIXERS):
+            if not equivalents or name in ("RandomErasing", *_agreement.MIXERS):
                 self._kind = _Kind.ANY_FLOATS
-        elif name == "ToTensor" or (name in _agreement.SET_THE_TYPE and not _keeps_bytes(twins)):
+        elif name == "ToTensor" or (
+            name in _agreement.SET_THE_TYPE and not _keeps_bytes(equivalents)
+        ):
             self._kind = _Kind.FLOATS
         elif name in _agreement.MAKE_TENSORS:
             self._kind = _Kind.BYTES
@@ -107,11 +109,11 @@ class Translator:
         return branches
 
     def _list(self, steps: Sequence[Any], later: frozenset[str]) -> list[Step]:
-        """Neighbours without a twin become one entry."""
+        """Neighbours without an equivalent become one entry."""
         translated: list[Any] = []
         for count, step in enumerate(steps, 1):
             translated.append(self.translate(step, later | _names(steps[count:])))
-            if len(translated) > 1 and all(map(_lacks_twins, translated[-2:])):
+            if len(translated) > 1 and all(map(_lacks_equivalents, translated[-2:])):
                 first, second = translated[-2:]
                 translated[-2:] = [dataclasses.replace(first, steps=first.steps + second.steps)]
         return translated
@@ -121,9 +123,9 @@ def _names(steps: Sequence[Any]) -> frozenset[str]:
     return _agreement.names_of(inner for step in steps for inner in within(step))
 
 
-def _lacks_twins(step: Step) -> bool:
-    return isinstance(step, Translated) and not step.twins
+def _lacks_equivalents(step: Step) -> bool:
+    return isinstance(step, Translated) and not step.equivalents
 
 
-def _keeps_bytes(twins: Mapping[Holder, Node]) -> bool:
-    return any(getattr(twin, "dtype", None) == "uint8" for twin in twins.values())
+def _keeps_bytes(equivalents: Mapping[Holder, Node]) -> bool:
+    return any(getattr(equivalent, "dtype", None) == "uint8" for equivalent in equivalents.values())

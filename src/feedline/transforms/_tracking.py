@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from feedline._data.batch import Batch
 from feedline._data.frameworks import is_torch
 from feedline._plan import matrices
-from feedline._plan.draws import Draws
 from feedline._plan.objects import moved_boxes
 from feedline._plan.plan import MissingField, Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import FIELD, Trace, has_trace
 from feedline._types import Floats, Ints
 from feedline.transforms._base import Transform
@@ -32,7 +32,7 @@ class TrackGeometry(Transform):
     def _takes_place(self) -> bool:
         return False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if plan._chosen is not None:
             raise ValueError("TrackGeometry covers the whole recipe, so On cannot hold it")
         if not plan._layers:

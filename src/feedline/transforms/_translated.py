@@ -1,4 +1,4 @@
-"""A torchvision step in a recipe. Each batch takes its twin where that agrees, or else the step."""
+"""Runs a torchvision step: as its native equivalent where the two agree, and else as it is."""
 
 import dataclasses
 import itertools
@@ -9,29 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from feedline._plan.draws import Draws
 from feedline._plan.holders import Holder
 from feedline._plan.layer import Role
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import has_trace
 from feedline.transforms import _agreement, _foreign
 from feedline.transforms._agreement import Form
 from feedline.transforms._base import Node
+from feedline.transforms._equivalents import EQUIVALENTS, field_chosen, is_v2, name_of
 from feedline.transforms._function import Function
 from feedline.transforms._mixing import Mixing
 from feedline.transforms._requests import Call, Composite, Planning, Request, run_step
-from feedline.transforms._twins import TWINS, field_chosen, is_v2, name_of
 
 CHOOSERS = {"RandomApply", "RandomChoice", "RandomOrder"}
 
 
 @dataclass(frozen=True, eq=False)
 class Translated(Composite):
-    """One step with its twins, or some neighbours that have none."""
+    """One step with its equivalents, or some neighbours that have none."""
 
     steps: tuple[Any, ...]
-    twins: Mapping[Holder, Node] = field(default_factory=dict)
+    equivalents: Mapping[Holder, Node] = field(default_factory=dict)
     # The names of the steps that follow in its Compose.
     later: frozenset[str] = frozenset()
     # The ids of the steps that the user knows to run in Python. A recipe has one such set.
@@ -41,51 +41,51 @@ class Translated(Composite):
 
     @property
     def _whole_batch(self) -> bool:
-        return any(twin._whole_batch for twin in self.twins.values())
+        return any(equivalent._whole_batch for equivalent in self.equivalents.values())
 
     @property
     def _takes_place(self) -> bool:
         return not self.is_idle
 
-    def run(self, plan: Plan, draws: Draws) -> Planning:
-        yield from self.run_ahead(plan, draws, ())
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+        yield from self.run_ahead(plan, rng, ())
 
     def run_ahead(
-        self, plan: Plan, draws: Draws, following: Sequence[Node]
+        self, plan: Plan, rng: BatchRNG, following: Sequence[Node]
     ) -> Generator[Request, None, int]:
         """Plans the step, and returns how many of the following ones that has dealt with."""
         step, images = self.steps[0], [each for each in plan._layers if each.role == Role.IMAGE]
         # torchvision would get only one image, with its masks and objects.
         leaves_some = _has_further_pictures(plan) and any(map(_foreign.is_geometric, self.steps))
         if leaves_some or not images:
-            if (twin := next(iter(self.twins.values()), None)) is None:
+            if (equivalent := next(iter(self.equivalents.values()), None)) is None:
                 raise ValueError(
-                    f"{step!r} has no native twin, so it can take only one image with its masks "
-                    "and boxes; confine it with T.On, or use feedline's transforms"
+                    f"{step!r} has no native equivalent, so it can take only one image with its "
+                    "masks and boxes; confine it with T.On, or use feedline's transforms"
                 )
-        elif (twin := self.twin_for(form := Form.of(plan), plan)) is None:
-            return (yield from self._call(plan, draws, form, following))
-        if isinstance(twin, Mixing) and not plan._is_check:
+        elif (equivalent := self.equivalent_for(form := Form.of(plan), plan)) is None:
+            return (yield from self._call(plan, rng, form, following))
+        if isinstance(equivalent, Mixing) and not plan._is_check:
             chosen = field_chosen(step._labels_getter, plan.fields)
-            twin = dataclasses.replace(twin, labels_getter=chosen)
-        yield from run_step(twin, plan, draws)
+            equivalent = dataclasses.replace(equivalent, labels_getter=chosen)
+        yield from run_step(equivalent, plan, rng)
         for image in images:
             image.holder = _agreement.holder_after(step, image.holder)
         return 0
 
-    def twin_for(self, form: Form, plan: Plan | None = None) -> Node | None:
+    def equivalent_for(self, form: Form, plan: Plan | None = None) -> Node | None:
         """Without a plan, it goes by the form alone."""
-        twin, step = self.twins.get(form.holder), self.steps[0]
-        if twin is None or twin._whole_batch:
-            return twin
+        equivalent, step = self.equivalents.get(form.holder), self.steps[0]
+        if equivalent is None or equivalent._whole_batch:
+            return equivalent
         name = name_of(step)
         if name in CHOOSERS:
-            return None if _is_uneven(step, form.channels) else twin
+            return None if _is_uneven(step, form.channels) else equivalent
         if plan is not None and any(_roles(plan)) and _foreign.leaves_annotations(step):
-            return twin  # torchvision has no result to agree with
-        if not _agreement.agrees(step, twin, form, self.later):
+            return equivalent  # torchvision has no result to agree with
+        if not _agreement.agrees(step, equivalent, form, self.later):
             return None
-        return twin if plan is None or _agreement.can_paint(name, twin, plan) else None
+        return equivalent if plan is None or _agreement.can_paint(name, equivalent, plan) else None
 
     def announce(self) -> None:
         for step in self.steps:
@@ -93,13 +93,13 @@ class Translated(Composite):
                 self.announced.add(id(step))
                 chance = ", and with random numbers that the loader's seed does not fix"
                 warnings.warn(
-                    f"{getattr(step, '__name__', type(step).__name__)} has no native twin here, "
-                    f"so it runs in Python: more slowly{'' if _is_seeded(step) else chance}",
+                    f"{getattr(step, '__name__', type(step).__name__)} has no native equivalent "
+                    f"here, so it runs in Python: more slowly{'' if _is_seeded(step) else chance}",
                     stacklevel=1,
                 )
 
     def _call(
-        self, plan: Plan, draws: Draws, form: Form, following: Sequence[Node]
+        self, plan: Plan, rng: BatchRNG, form: Form, following: Sequence[Node]
     ) -> Generator[Call, None, int]:
         self.announce()
         alone = _has_further_pictures(plan)
@@ -115,7 +115,7 @@ class Translated(Composite):
             ahead.append(entry)
         roles = _foreign.Roles() if alone else _roles(plan)
         stretch = _Stretch(ahead, form, plan.dtype, roles)
-        yield Call(plan, Function(stretch, True, any(roles)), draws.bits())
+        yield Call(plan, Function(stretch, True, any(roles)), rng.bits())
         if not stretch.ends:
             return 0
         counts, holders, dtypes = map(set, zip(*stretch.ends, strict=True))
@@ -128,7 +128,7 @@ class Translated(Composite):
 
 @dataclass
 class _Stretch:
-    """Takes each image through torchvision's own steps, until one has a twin for what it is then.
+    """Runs torchvision's own steps on each image, until one has an equivalent for its type.
 
     Only then can it become pixels again: a function may return any type, or any mode of Pillow.
     """
@@ -151,7 +151,7 @@ class _Stretch:
             if following is None or is_uneven:
                 continue
             form = sample.form(name_of(following.steps[0]))
-            if form is not None and following.twin_for(form) is not None:
+            if form is not None and following.equivalent_for(form) is not None:
                 break
         self.ends.append((count, sample.holder, sample.dtype))
         return sample.pixels() if target is None else (sample.pixels(), sample.target())
@@ -184,8 +184,8 @@ def _is_uneven(chooser: Any, channels: int) -> bool:
 
 
 def _is_seeded(step: Any) -> bool:
-    """Steps that have twins follow the loader's seed wherever they run."""
+    """Steps that have equivalents follow the loader's seed wherever they run."""
     # v1 chooses with Python's `random`.
     choosers = CHOOSERS if is_v2(step) else {"RandomApply"}
-    known = name_of(step) in TWINS or name_of(step) in choosers
-    return known and all(name_of(inner) in TWINS for inner in _foreign.within(step))
+    known = name_of(step) in EQUIVALENTS or name_of(step) in choosers
+    return known and all(name_of(inner) in EQUIVALENTS for inner in _foreign.within(step))

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.layer import per_channel
 from feedline._plan.ops import MAX_CHANNELS
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Transform, as_tuple
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -41,7 +41,7 @@ class Normalize(Transform):
             raise ValueError(f"{self._named('std')} must not be zero, but is {self.std!r}")
         self._set_arguments(mean=_checks.reals(self._named("mean"), self.mean), std=std)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         image = plan._image
         mean = per_channel("Normalize's mean", as_tuple(self.mean), image.channels)
         std = per_channel("Normalize's std", as_tuple(self.std), image.channels)
@@ -68,7 +68,7 @@ class ToTensor(Transform):
 
     _changes_floats = False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         _to_unit_range(plan)
 
 
@@ -80,7 +80,7 @@ class ToImage(Transform):
 
     _changes_floats = False
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         return
 
 
@@ -97,7 +97,7 @@ class ToDtype(Transform):
         _checks.boolean(self._named("scale"), self.scale)
         self._set_arguments(dtype=str(DataType.parse(self._named("dtype"), self.dtype)))
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         dtype = DataType[self.dtype.upper()]
         if dtype == DataType.UINT8:
             if plan.dtype != DataType.UINT8:

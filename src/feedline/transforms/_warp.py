@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from feedline import _checks
-from feedline._plan.draws import Draws
 from feedline._plan.plan import Plan
+from feedline._plan.rng import BatchRNG
 from feedline.transforms import _maps
 from feedline.transforms._base import Transform, as_tuple
 from feedline.transforms._fill import Fill, fills_of
@@ -43,11 +43,11 @@ class RandomRotation(Transform):
         )
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        degrees = draws.uniform(*as_tuple(self.degrees))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        degrees = rng.uniform(*as_tuple(self.degrees))
         center = None if self.center is None else tuple(self.center)
         maps, size = _maps.rotation(plan, degrees, center, self.expand)
-        sampling = sampling_for(self.interpolation, draws)
+        sampling = sampling_for(self.interpolation, rng)
         _maps.warp_affine(plan, maps, sampling, fills_of(self.fill), size)
 
 
@@ -83,23 +83,23 @@ class RandomAffine(Transform):
             self._set_arguments(shear=_angles(name, along_x) + _angles(name, along_y))
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
-        turn = np.radians(draws.uniform(*as_tuple(self.degrees)))
+        turn = np.radians(rng.uniform(*as_tuple(self.degrees)))
         across, down = (
-            np.rint(draws.uniform(-share, share) * sides)
+            np.rint(rng.uniform(-share, share) * sides)
             for share, sides in zip(self.translate or (0, 0), (widths, heights), strict=True)
         )
-        scale = draws.uniform(*(self.scale or (1, 1)))
+        scale = rng.uniform(*(self.scale or (1, 1)))
         shear = as_tuple(self.shear or (0, 0, 0, 0))
-        lean_x, lean_y = (np.tan(np.radians(draws.uniform(*shear[at : at + 2]))) for at in (0, 2))
+        lean_x, lean_y = (np.tan(np.radians(rng.uniform(*shear[at : at + 2]))) for at in (0, 2))
 
         cos, sin = np.cos(turn), np.sin(turn)
         a, c = cos + sin * lean_y, sin - cos * lean_y
         b, d = -a * lean_x - sin, cos - c * lean_x
         x, y = self.center or (widths / 2, heights / 2)
         maps = _maps.about((x, y), (x + across, y + down), [e / scale for e in (d, -b, -c, a)])
-        _maps.warp_affine(plan, maps, sampling_for(self.interpolation, draws), fills_of(self.fill))
+        _maps.warp_affine(plan, maps, sampling_for(self.interpolation, rng), fills_of(self.fill))
 
 
 @dataclass(frozen=True)
@@ -116,16 +116,16 @@ class RandomPerspective(Transform):
             _checks.real(self._named(name), getattr(self, name), 0, 1)
         check_sampling(self)
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        chosen = draws.chance(self.p)
-        plan, draws = plan.where(chosen), draws.where(chosen)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        chosen = rng.chance(self.p)
+        plan, rng = plan.where(chosen), rng.where(chosen)
         corners = []
         for sides, far_corners in ((plan.widths, (1, 2)), (plan.heights, (2, 3))):
             reach = (self.distortion_scale * (sides // 2)).astype(np.int64) + 1
             starts = [(sides - reach) * (corner in far_corners) for corner in range(4)]
-            corners.append(np.array([start + draws.below(reach) for start in starts], float))
+            corners.append(np.array([start + rng.below(reach) for start in starts], float))
         maps = _maps.perspective(plan, *corners)
-        plan.warp(maps, sampling_for(self.interpolation, draws), *fills_of(self.fill))
+        plan.warp(maps, sampling_for(self.interpolation, rng), *fills_of(self.fill))
 
 
 def _angles(name: str, angles: Angles) -> tuple[float, float]:

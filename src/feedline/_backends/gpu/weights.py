@@ -1,4 +1,4 @@
-"""Small tables that kernels read. They have the values of their twins in native/pixels."""
+"""Small tables that kernels read. They have the values of their equivalents in native/pixels."""
 
 import functools
 from statistics import NormalDist

@@ -11,7 +11,7 @@ import numpy as np
 
 from feedline import _checks
 from feedline._errors import BadSamples, DataError, Location
-from feedline._plan.draws import derive
+from feedline._plan.rng import derive
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.block_order import Shuffle, shuffle_for

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from feedline._plan.draws import derive, derive_each
+from feedline._plan.rng import derive, derive_each
 from feedline._sources.block_order import MOST_OWNERS
 from feedline._sources.order import Endless, Order, Permutation, Purpose, permuted_each
 from feedline._types import Ints

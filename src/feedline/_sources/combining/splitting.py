@@ -11,7 +11,7 @@ import numpy as np
 from feedline import _checks
 from feedline._data.ragged import ungrouped
 from feedline._data.tensor_batch import TensorBatch
-from feedline._plan.draws import derive
+from feedline._plan.rng import derive
 from feedline._sources.combining.subset import Subset, as_part
 from feedline._sources.custom.items import Dataset
 from feedline._sources.order import Permutation, Purpose

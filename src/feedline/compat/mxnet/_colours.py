@@ -5,7 +5,7 @@ import numpy as np
 from feedline._interface.engine import Enhancement, HueSpace
 from feedline._interface.support import Floats
 from feedline.compat.mxnet._arguments import options
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 # ImageNet's principal components: eigenvectors as columns, times their eigenvalues.
 _COMPONENTS = np.array(
@@ -26,19 +26,19 @@ class ColourOptions:
 
 
 class Colours(ColourOptions):
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        self._jitter(plan, draws.branch(0))
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        self._jitter(plan, rng.branch(0))
         if any(limits := (self.random_h, self.random_s, self.random_l)):
-            shares = [(draws.uniform() + 4 * draws.uniform()) / 5 for _ in limits]
+            shares = [(rng.uniform() + 4 * rng.uniform()) / 5 for _ in limits]
             hue, saturation, lightness = np.trunc(np.array([limits]).T * (2 * np.array(shares) - 1))
             shift_hls(plan, hue, saturation, lightness)
         if self.pca_noise > 0:
-            noise = np.array([draws.normal() for _ in range(3)]) * self.pca_noise
+            noise = np.array([rng.normal() for _ in range(3)]) * self.pca_noise
             # Not a matrix product, whose rounding may depend on the size of the batch.
             offsets = (_COMPONENTS[:, :, None] * noise).sum(axis=1)
             _add(plan, offsets if plan.channels > 1 else (_LUMA * offsets).sum(axis=0)[None])
 
-    def _jitter(self, plan: Plan, draws: Draws) -> None:
+    def _jitter(self, plan: Plan, rng: BatchRNG) -> None:
         limits = {
             Enhancement.BRIGHTNESS: self.brightness,
             Enhancement.CONTRAST: self.contrast,
@@ -46,8 +46,8 @@ class Colours(ColourOptions):
         }
         if qualities := [quality for quality, limit in limits.items() if limit > 0]:
             spreads = np.array([limits[quality] for quality in qualities])
-            for turn in draws.permutation(len(qualities)):
-                factor = 1 + draws.uniform(-1, 1) * spreads[turn]
+            for turn in rng.permutation(len(qualities)):
+                factor = 1 + rng.uniform(-1, 1) * spreads[turn]
                 plan.enhance(np.array(qualities)[turn], factor, truncates=False)
 
 

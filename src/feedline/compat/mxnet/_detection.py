@@ -13,7 +13,7 @@ from feedline.compat.mxnet._colours import shift_hls
 from feedline.compat.mxnet._geometry import border_colour
 from feedline.compat.mxnet._objects import Objects
 from feedline.compat.mxnet._samplers import SamplerOptions, Samplers
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 _LEAST_EXPANSION = 1.05
 
@@ -51,17 +51,17 @@ class Detection(DetectionOptions):
         self._samplers = extract(Samplers, self)
         self._samplers.check()
 
-    def edit(self, plan: Plan, objects: Objects, draws: Draws) -> None:
+    def edit(self, plan: Plan, objects: Objects, rng: BatchRNG) -> None:
         objects.drop_empty()
-        _resizing.resize_shorter_side(plan, draws.branch(0), self.resize, self.inter_method)
-        mirrored = draws.chance(self.rand_mirror_prob)
+        _resizing.resize_shorter_side(plan, rng.branch(0), self.resize, self.inter_method)
+        mirrored = rng.chance(self.rand_mirror_prob)
         objects.mirror(mirrored)
         sizes = np.array([plan.widths, plan.heights])
         windows = np.concatenate([np.zeros_like(sizes), sizes])
         if self.rand_pad_prob > 0:
-            self._expand(windows, objects, draws.branch(1))
+            self._expand(windows, objects, rng.branch(1))
         if self.rand_crop_prob > 0:
-            self._crop(windows, objects, draws.branch(2))
+            self._crop(windows, objects, rng.branch(2))
 
         # A window beside the image keeps one pixel of it, which is painted over.
         starts = windows[:2].clip(0, sizes - 1)
@@ -73,24 +73,24 @@ class Detection(DetectionOptions):
 
         plan.flip_horizontally(mirrored)
         plan.crop(starts[1], starts[0], lengths[1], lengths[0])
-        self._recolour(plan, draws.branch(3))
+        self._recolour(plan, rng.branch(3))
         self._add_borders(plan, np.concatenate([before, after]), beside)
-        self._fit(plan, draws.branch(4))
+        self._fit(plan, rng.branch(4))
 
-    def _expand(self, windows: Ints, objects: Objects, draws: Draws) -> None:
-        scale = draws.uniform(1, self.max_pad_scale)
-        chosen = draws.chance(self.rand_pad_prob) & (scale >= _LEAST_EXPANSION)
-        before = np.array([draws.uniform(0, scale - 1) for _ in "xy"])[:, chosen]
+    def _expand(self, windows: Ints, objects: Objects, rng: BatchRNG) -> None:
+        scale = rng.uniform(1, self.max_pad_scale)
+        chosen = rng.chance(self.rand_pad_prob) & (scale >= _LEAST_EXPANSION)
+        before = np.array([rng.uniform(0, scale - 1) for _ in "xy"])[:, chosen]
         scale, sizes = scale[chosen], windows[2:, chosen]
         windows[:2, chosen] -= (before * sizes).astype(np.int64)
         windows[2:, chosen] += ((scale - 1 - before) * sizes).astype(np.int64)
         objects.project(chosen, np.array([*-before, scale, scale]))
 
-    def _crop(self, windows: Ints, objects: Objects, draws: Draws) -> None:
-        chosen = draws.chance(self.rand_crop_prob)
+    def _crop(self, windows: Ints, objects: Objects, rng: BatchRNG) -> None:
+        chosen = rng.chance(self.rand_crop_prob)
         sizes = (windows[2:] - windows[:2])[:, chosen]
         found, crops = self._samplers.sample(
-            objects.boxes[:, chosen], objects.real[chosen], sizes[1], sizes[0], draws.where(chosen)
+            objects.boxes[:, chosen], objects.real[chosen], sizes[1], sizes[0], rng.where(chosen)
         )
         chosen[chosen.nonzero()[0]] = found
         crops, sizes = crops[:, found], sizes[:, found]
@@ -99,17 +99,17 @@ class Detection(DetectionOptions):
         windows[:2, chosen] += (crops[:2] * sizes).astype(np.int64)
         windows[2:, chosen] = windows[:2, chosen] + (crops[2:] * sizes).astype(np.int64)
 
-    def _recolour(self, plan: Plan, draws: Draws) -> None:
+    def _recolour(self, plan: Plan, rng: BatchRNG) -> None:
         limits = {
             "hue": (self.max_random_hue, self.random_hue_prob),
             "saturation": (self.max_random_saturation, self.random_saturation_prob),
             "lightness": (self.max_random_illumination, self.random_illumination_prob),
         }
-        shifts = np.trunc([draws.uniform(-v, v) * draws.chance(p) for v, p in limits.values()])
+        shifts = np.trunc([rng.uniform(-v, v) * rng.chance(p) for v, p in limits.values()])
         if (shifted := _in_any(shifts != 0)).any():
             shift_hls(plan.where(shifted), *shifts[:, shifted])
-        change = draws.uniform(-1, 1) * self.max_random_contrast
-        if (changed := draws.chance(self.random_contrast_prob) & (change != 0)).any():
+        change = rng.uniform(-1, 1) * self.max_random_contrast
+        if (changed := rng.chance(self.random_contrast_prob) & (change != 0)).any():
             plan.where(changed).enhance(
                 Enhancement.BRIGHTNESS, 1 + change[changed], truncates=False
             )
@@ -121,17 +121,17 @@ class Detection(DetectionOptions):
         if (padded := _in_any(sides != 0)).any():
             plan.where(padded).pad(list(sides[:, padded]), fill=colour)
 
-    def _fit(self, plan: Plan, draws: Draws) -> None:
+    def _fit(self, plan: Plan, rng: BatchRNG) -> None:
         _, height, width = self.data_shape
         heights, widths = plan.heights, plan.widths
         if self.resize_mode == "force":
-            _resizing.resize(plan, draws, height, width, self.inter_method)
+            _resizing.resize(plan, rng, height, width, self.inter_method)
             return
         factor = np.minimum(height / heights.astype(np.float32), width / widths.astype(np.float32))
         if self.resize_mode == "shrink":
             factor = np.minimum(factor, 1)
         down, across = _resizing.scaled(heights, factor), _resizing.scaled(widths, factor)
-        _resizing.resize(plan, draws, down, across, self.inter_method)
+        _resizing.resize(plan, rng, down, across, self.inter_method)
 
 
 def _in_any(conditions: Bools) -> Bools:

@@ -9,7 +9,7 @@ from feedline._interface.engine import Proposal, Sampling, WarpKernel, matrices
 from feedline._interface.support import Floats, Ints, _checks
 from feedline.compat.mxnet import _resizing
 from feedline.compat.mxnet._arguments import options
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 _CROP_TRIES = 10
 _NO_LIMIT = 1e10
@@ -79,19 +79,19 @@ class Geometry(GeometryOptions):
                 "max_crop_size, min_random_scale or max_random_scale"
             )
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
-        _resizing.resize_shorter_side(plan, draws.branch(0), self.resize, self.inter_method)
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
+        _resizing.resize_shorter_side(plan, rng.branch(0), self.resize, self.inter_method)
         if self._warps:
-            self._warp(plan, draws.branch(1))
+            self._warp(plan, rng.branch(1))
         if self.pad > 0:
             plan.pad([self.pad] * 4, fill=border_colour(plan, self.fill_value))
         areas = self.min_random_area, self.max_random_area
         if self.random_resized_crop and {*areas, *self._aspects} != {1}:
-            self._crop_and_resize(plan, draws.branch(2))
+            self._crop_and_resize(plan, rng.branch(2))
         elif self._crops_squares:
-            self._crop_square(plan, draws.branch(2))
+            self._crop_square(plan, rng.branch(2))
         else:
-            self._crop_plainly(plan, draws.branch(2))
+            self._crop_plainly(plan, rng.branch(2))
 
     @property
     def _aspects(self) -> tuple[float, float]:
@@ -116,20 +116,20 @@ class Geometry(GeometryOptions):
             or (self.min_img_size, self.max_img_size) != (0, _NO_LIMIT)
         )
 
-    def _degrees(self, draws: Draws) -> Ints:
+    def _degrees(self, rng: BatchRNG) -> Ints:
         if self.rotate_list:
-            angles: Ints = np.array(self.rotate_list)[draws.below(len(self.rotate_list))]
+            angles: Ints = np.array(self.rotate_list)[rng.below(len(self.rotate_list))]
             return angles
         if self.rotate > 0:
-            return np.full(len(draws), self.rotate)
+            return np.full(len(rng), self.rotate)
         most = max(self.max_rotate_angle, 0)
-        return draws.below(2 * most + 1) - most
+        return rng.below(2 * most + 1) - most
 
-    def _warp(self, plan: Plan, draws: Draws) -> None:
-        angle = np.radians(self._degrees(draws.branch(0)))
-        shear = draws.uniform(-self.max_shear_ratio, self.max_shear_ratio)
-        scale = draws.uniform(self.min_random_scale, self.max_random_scale)
-        ratio = draws.uniform(*((1, 1) if self.random_resized_crop else self._aspects))
+    def _warp(self, plan: Plan, rng: BatchRNG) -> None:
+        angle = np.radians(self._degrees(rng.branch(0)))
+        shear = rng.uniform(-self.max_shear_ratio, self.max_shear_ratio)
+        scale = rng.uniform(self.min_random_scale, self.max_random_scale)
+        ratio = rng.uniform(*((1, 1) if self.random_resized_crop else self._aspects))
         across = 2 * scale / (1 + ratio)
         down = ratio * across
         c, d = -down * np.sin(angle), down * np.cos(angle)
@@ -143,7 +143,7 @@ class Geometry(GeometryOptions):
         maps = matrices.reverse(matrices.affine(len(plan), a, b, x, c, d, y))
 
         height, width = (np.maximum(side.astype(np.int64), 1) for side in (new_heights, new_widths))
-        methods = _resizing.choose_methods(plan, draws, height, width, self.inter_method)
+        methods = _resizing.choose_methods(plan, rng, height, width, self.inter_method)
         sampling = Sampling(_WARP_KERNELS[methods], soft_edge=True, coarse=True, truncates=False)
         plan.warp(maps, sampling, border_colour(plan, self.fill_value), size=(height, width))
 
@@ -151,28 +151,28 @@ class Geometry(GeometryOptions):
         sides = scale.astype(np.float32) * lengths.astype(np.float32)
         return np.maximum(np.minimum(sides, self.max_img_size), self.min_img_size).astype(float)
 
-    def _crop_and_resize(self, plan: Plan, draws: Draws) -> None:
+    def _crop_and_resize(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
 
-        def propose(rows: Ints, draws: Draws) -> Proposal:
+        def propose(rows: Ints, rng: BatchRNG) -> Proposal:
             height, width = heights[rows], widths[rows]
-            area = height * width * draws.uniform(self.min_random_area, self.max_random_area)
-            ratio = draws.uniform(*self._aspects)
-            ratio = np.where(draws.chance(0.5), ratio, 1 / ratio)
+            area = height * width * rng.uniform(self.min_random_area, self.max_random_area)
+            ratio = rng.uniform(*self._aspects)
+            ratio = np.where(rng.chance(0.5), ratio, 1 / ratio)
             down, across = np.rint(np.sqrt(area / ratio)), np.rint(np.sqrt(area * ratio))
             return (down <= height) & (across <= width) & (down * across > 0), [down, across]
 
         down, across = np.full((2, len(plan)), 0)
-        draws.first_fit(_CROP_TRIES, propose, [down, across])
+        rng.first_fit(_CROP_TRIES, propose, [down, across])
         found = down > 0
-        top, left = draws.below(heights - down + 1), draws.below(widths - across + 1)
-        fitted, fitted_draws = plan.where(found), draws.where(found)
+        top, left = rng.below(heights - down + 1), rng.below(widths - across + 1)
+        fitted, fitted_rng = plan.where(found), rng.where(found)
         fitted.crop(top[found], left[found], down[found], across[found])
-        self._resize_to_shape(fitted, fitted_draws)
+        self._resize_to_shape(fitted, fitted_rng)
         if not found.all():
-            self._crop_plainly(plan.where(~found), draws.where(~found))
+            self._crop_plainly(plan.where(~found), rng.where(~found))
 
-    def _crop_square(self, plan: Plan, draws: Draws) -> None:
+    def _crop_square(self, plan: Plan, rng: BatchRNG) -> None:
         heights, widths = plan.heights, plan.widths
         plan.refuse(
             np.minimum(heights, widths) < self.max_crop_size,
@@ -181,13 +181,13 @@ class Geometry(GeometryOptions):
                 f"less than max_crop_size={self.max_crop_size}; set resize"
             ),
         )
-        side = self.min_crop_size + draws.below(self.max_crop_size - self.min_crop_size + 1)
-        self._cut(plan, draws, side, side)
-        self._resize_to_shape(plan, draws)
+        side = self.min_crop_size + rng.below(self.max_crop_size - self.min_crop_size + 1)
+        self._cut(plan, rng, side, side)
+        self._resize_to_shape(plan, rng)
 
-    def _crop_plainly(self, plan: Plan, draws: Draws) -> None:
+    def _crop_plainly(self, plan: Plan, rng: BatchRNG) -> None:
         _, height, width = self.data_shape
-        methods = _resizing.choose_methods(plan, draws, height, width, self.inter_method)
+        methods = _resizing.choose_methods(plan, rng, height, width, self.inter_method)
         if (low := plan.heights < height).any():
             rows = plan.where(low)
             across = _resizing.scaled(rows.widths, height / rows.heights.astype(np.float32))
@@ -196,12 +196,12 @@ class Geometry(GeometryOptions):
             rows = plan.where(narrow)
             down = _resizing.scaled(rows.heights, width / rows.widths.astype(np.float32))
             _resizing.resize_with(rows, down, width, methods[narrow])
-        self._cut(plan, draws, height, width)
+        self._cut(plan, rng, height, width)
 
-    def _cut(self, plan: Plan, draws: Draws, height: Ints | int, width: Ints | int) -> None:
+    def _cut(self, plan: Plan, rng: BatchRNG, height: Ints | int, width: Ints | int) -> None:
         spare = plan.heights - height, plan.widths - width
-        top, left = (draws.below(room + 1) if self.rand_crop else room // 2 for room in spare)
+        top, left = (rng.below(room + 1) if self.rand_crop else room // 2 for room in spare)
         plan.crop(top, left, height, width)
 
-    def _resize_to_shape(self, plan: Plan, draws: Draws) -> None:
-        _resizing.resize(plan, draws, self.data_shape[1], self.data_shape[2], self.inter_method)
+    def _resize_to_shape(self, plan: Plan, rng: BatchRNG) -> None:
+        _resizing.resize(plan, rng, self.data_shape[1], self.data_shape[2], self.inter_method)

@@ -165,7 +165,7 @@ class ImageRecordUInt8Iter_v1(_ClassificationIter):
 class ImageDetRecordIter(RecordIter, DetectionOptions, _MeanOptions):
     """Augmented images with their objects.
 
-    A row of the label is [channels, height, width, n, the n values of the label, filler].
+    A row of the label is [channels, height, width, n, the n values of the label, padding].
     """
 
     path_imgrec: PathLike = "./data/imgrec.rec"

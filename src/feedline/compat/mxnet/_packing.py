@@ -15,7 +15,7 @@ from feedline._interface.support import files, flush, partial
 from feedline.compat.mxnet import _pictures
 from feedline.compat.mxnet._lists import Entry, read_entries
 from feedline.compat.mxnet._resizing import Method, resize_shorter_side
-from feedline.transforms import Draws, Plan, Transform
+from feedline.transforms import BatchRNG, Plan, Transform
 
 _AHEAD_PER_THREAD = 4
 
@@ -25,11 +25,11 @@ class _Reshape(Transform):
     center_crop: bool
     shorter_side: int
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if self.center_crop:
             side = np.minimum(plan.heights, plan.widths)
             plan.crop((plan.heights - side) // 2, (plan.widths - side) // 2, side, side)
-        resize_shorter_side(plan, draws, self.shorter_side, Method.LINEAR)
+        resize_shorter_side(plan, rng, self.shorter_side, Method.LINEAR)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from feedline.compat.mxnet._colours import Colours
 from feedline.compat.mxnet._detection import Detection
 from feedline.compat.mxnet._geometry import Geometry
 from feedline.compat.mxnet._objects import Objects
-from feedline.transforms import Draws, Plan, Transform
+from feedline.transforms import BatchRNG, Plan, Transform
 
 # The columns before the label: channels, height, width and the label's length.
 _SIZE_COLUMNS = 4
@@ -33,19 +33,19 @@ class Keyed(Transform):
     seed: int
     part: range
 
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         passes, records = plan.positions // len(self.part), plan.indices + self.part.start
         keys = derive_each(derive_each(self.seed, passes), records)
         plan.fields |= {"position": plan.positions, "random_key": keys}
 
 
 class _RecordTransform(Transform):
-    def edit(self, plan: Plan, draws: Draws) -> None:
+    def edit(self, plan: Plan, rng: BatchRNG) -> None:
         if len(plan):
-            self._edit_records(plan, plan.fields, Draws(plan.fields["random_key"]))
+            self._edit_records(plan, plan.fields, BatchRNG(plan.fields["random_key"]))
 
     @abstractmethod
-    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None: ...
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], rng: BatchRNG) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ class Augment(_RecordTransform):
     colours: Colours
     times: int
 
-    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], rng: BatchRNG) -> None:
         for turn in range(self.times):
-            self.geometry.edit(plan, draws.branch(2 * turn))
-            self.colours.edit(plan, draws.branch(2 * turn + 1))
+            self.geometry.edit(plan, rng.branch(2 * turn))
+            self.colours.edit(plan, rng.branch(2 * turn + 1))
         if not self.times:
             _require_size(plan, self.geometry.data_shape, exact=True)
 
@@ -69,16 +69,18 @@ class AugmentObjects(_RecordTransform):
     detection: Detection
     times: int
     label_width: int
-    label_filler: float
+    label_padding: float
 
-    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], rng: BatchRNG) -> None:
         objects = Objects(fields["label"], fields["label_length"])
         for turn in range(self.times):
-            self.detection.edit(plan, objects, draws.branch(turn))
+            self.detection.edit(plan, objects, rng.branch(turn))
         channels, height, width = self.detection.data_shape
         _require_size(plan, self.detection.data_shape, exact=False)
 
-        rows = np.full((len(plan), _SIZE_COLUMNS + self.label_width), self.label_filler, np.float32)
+        rows = np.full(
+            (len(plan), _SIZE_COLUMNS + self.label_width), self.label_padding, np.float32
+        )
         rows[:, 0], rows[:, 1], rows[:, 2] = channels, plan.heights, plan.widths
         rows[:, 3] = objects.write(rows[:, _SIZE_COLUMNS:])
         fields["label"] = rows
@@ -94,8 +96,8 @@ class Mirror(_RecordTransform):
 
     probability: float
 
-    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
-        fields["mirrored"] = mirrored = draws.chance(self.probability)
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], rng: BatchRNG) -> None:
+        fields["mirrored"] = mirrored = rng.chance(self.probability)
         plan.flip_horizontally(mirrored)
 
 
@@ -111,15 +113,15 @@ class Normalize(_RecordTransform):
     max_contrast: float = 0
     max_illumination: float = 0
 
-    def _edit_records(self, plan: Plan, fields: dict[str, Any], draws: Draws) -> None:
+    def _edit_records(self, plan: Plan, fields: dict[str, Any], rng: BatchRNG) -> None:
         means, gains = (
             np.array(values)[: plan.channels, None] for values in (self.means, self.gains)
         )
         contrast, illumination = np.ones(len(plan)), np.zeros(len(plan))
         if self.max_contrast or self.max_illumination:
-            draws = draws.branch(_NORMALIZE_BRANCH)
-            contrast += draws.uniform(-1, 1) * self.max_contrast
-            illumination += draws.uniform(-1, 1) * self.max_illumination
+            rng = rng.branch(_NORMALIZE_BRANCH)
+            contrast += rng.uniform(-1, 1) * self.max_contrast
+            illumination += rng.uniform(-1, 1) * self.max_illumination
         factors = contrast * gains
         plan.rescale(list(factors), list(illumination * gains - means * factors))
         plan.dtype = DataType.FLOAT32

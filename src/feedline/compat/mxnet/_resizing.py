@@ -6,7 +6,7 @@ import numpy as np
 
 from feedline._interface.engine import Edge, Filter, Kernel
 from feedline._interface.support import Ints
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 
 class Method(IntEnum):
@@ -23,11 +23,11 @@ _KERNELS = np.array([Kernel[f"OPENCV_{method.name}"] for method in Method if met
 
 
 def choose_methods(
-    plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int
+    plan: Plan, rng: BatchRNG, height: Ints | int, width: Ints | int, method: int
 ) -> Ints:
     """Each row's method for the way from its present size to the given one."""
     if method == Method.RANDOM:
-        return draws.below(Method.LANCZOS + 1)
+        return rng.below(Method.LANCZOS + 1)
     methods = np.full(len(plan), Method.LINEAR if method == Method.AUTO else method)
     if method == Method.AUTO:
         methods[(height > plan.heights) & (width > plan.widths)] = Method.CUBIC
@@ -39,15 +39,15 @@ def resize_with(plan: Plan, height: Ints | int, width: Ints | int, methods: Ints
     plan.resize(height, width, Filter(_KERNELS[methods], False, Edge.REPEAT))
 
 
-def resize(plan: Plan, draws: Draws, height: Ints | int, width: Ints | int, method: int) -> None:
-    resize_with(plan, height, width, choose_methods(plan, draws, height, width, method))
+def resize(plan: Plan, rng: BatchRNG, height: Ints | int, width: Ints | int, method: int) -> None:
+    resize_with(plan, height, width, choose_methods(plan, rng, height, width, method))
 
 
-def resize_shorter_side(plan: Plan, draws: Draws, side: int, method: int) -> None:
+def resize_shorter_side(plan: Plan, rng: BatchRNG, side: int, method: int) -> None:
     """Does nothing unless `side` is positive."""
     if side > 0:
         shorter = np.minimum(plan.heights, plan.widths)
-        resize(plan, draws, side * plan.heights // shorter, side * plan.widths // shorter, method)
+        resize(plan, rng, side * plan.heights // shorter, side * plan.widths // shorter, method)
 
 
 def scaled(lengths: Ints, factors: object) -> Ints:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from feedline._interface.support import Bools, Floats, Ints, _checks
 from feedline.compat.mxnet._arguments import options
-from feedline.transforms import Draws
+from feedline.transforms import BatchRNG
 
 _BOUNDED = ("scales", "aspect_ratios", "overlaps", "sample_coverages", "object_coverages")
 
@@ -58,18 +58,18 @@ class Samplers(SamplerOptions):
             raise ValueError("min_crop_aspect_ratios and max_crop_aspect_ratios must be above 0")
 
     def sample(
-        self, boxes: Floats, real: Bools, heights: Ints, widths: Ints, draws: Draws
+        self, boxes: Floats, real: Bools, heights: Ints, widths: Ints, rng: BatchRNG
     ) -> tuple[Bools, Floats]:
         """Which rows have found a window, and those windows."""
         count = self.num_crop_sampler
-        windows, winning_turn = np.zeros((4, len(draws))), np.full(len(draws), count)
-        for sampler, turn in enumerate(draws.permutation(count) if count else []):
+        windows, winning_turn = np.zeros((4, len(rng))), np.full(len(rng), count)
+        for sampler, turn in enumerate(rng.permutation(count) if count else []):
             # A sampler whose turn comes after a successful one need not be tried.
             tried = turn < winning_turn
             rows, found = tried.nonzero()[0], np.zeros((4, tried.sum()))
             images = boxes[:, rows], real[rows], heights[rows], widths[rows]
             propose = functools.partial(self._propose, sampler, *images)
-            draws.where(tried).first_fit(int(self._trials[sampler]), propose, list(found))
+            rng.where(tried).first_fit(int(self._trials[sampler]), propose, list(found))
             won = found[2] > 0
             windows[:, rows[won]], winning_turn[rows[won]] = found[:, won], turn[rows[won]]
         return winning_turn < count, windows
@@ -91,15 +91,15 @@ class Samplers(SamplerOptions):
         heights: Ints,
         widths: Ints,
         rows: Ints,
-        draws: Draws,
+        rng: BatchRNG,
     ) -> tuple[Bools, list[NDArray[Any]]]:
         boxes, real, heights, widths = boxes[:, rows], real[rows], heights[rows], widths[rows]
-        scale = draws.uniform(*self._bounds["scales"][sampler])
+        scale = rng.uniform(*self._bounds["scales"][sampler])
         narrowest, widest = self._bounds["aspect_ratios"][sampler, :, None] * heights / widths
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = draws.uniform(np.maximum(narrowest, scale**2), np.minimum(widest, scale**-2))
+            ratio = rng.uniform(np.maximum(narrowest, scale**2), np.minimum(widest, scale**-2))
             width, height = np.minimum([scale * np.sqrt(ratio), scale / np.sqrt(ratio)], 1)
-            left, top = draws.uniform(0, 1 - width), draws.uniform(0, 1 - height)
+            left, top = rng.uniform(0, 1 - width), rng.uniform(0, 1 - height)
             windows = np.array([left, top, width, height])
             satisfied = self._satisfied(sampler, boxes, windows) & real
         fits = satisfied.any(axis=1) & (self.emitted(boxes, windows) & real).any(axis=1)

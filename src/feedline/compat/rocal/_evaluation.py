@@ -28,7 +28,7 @@ from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._flow import Flow, Objects
 from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 
 class _Need(NamedTuple):
@@ -74,10 +74,10 @@ class Evaluator:
         if need not in self._needs.setdefault(start, []):
             self._needs[start].append(need)
 
-    def run(self, inputs: Inputs, draws: Draws, workers: Workers) -> Result:
+    def run(self, inputs: Inputs, rng: BatchRNG, workers: Workers) -> Result:
         """Raises BadSamples."""
         with self._devices.queuing() as handover:
-            finals = self._make(inputs, draws, workers)
+            finals = self._make(inputs, rng, workers)
             filled = map(_in_slots, finals, self._slots)
             outputs = [Slots(self._devices.place(s), shapes, handover) for s, shapes in filled]
         result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
@@ -85,19 +85,19 @@ class Evaluator:
         self._match_anchors(result)
         return result
 
-    def _make(self, inputs: Inputs, draws: Draws, workers: Workers) -> list[_Made]:
+    def _make(self, inputs: Inputs, rng: BatchRNG, workers: Workers) -> list[_Made]:
         made: dict[_Need, _Made] = {}
         for start, needs in self._needs.items():
             data, objects, sizes = inputs.data, inputs.objects, _sizes(inputs.data)
             if start.inputs:
                 sources = [made[_Need(node, start.channels > 0)] for node in start.inputs]
-                data = _call(start, [source.arrays() for source in sources], draws, workers)
+                data = _call(start, [source.arrays() for source in sources], rng, workers)
                 _, objects, sizes = sources[0]
             if isinstance(data, list) and not start.channels:
                 made[needs[0]] = _Made(data, objects, sizes)
                 continue
             images = RawImages.pack(data) if isinstance(data, list) else data
-            flows = [_plan(need, images, objects, draws) for need in needs]
+            flows = [_plan(need, images, objects, rng) for need in needs]
             plans, formats = list(map(Flow.finish, flows)), list(map(_format, needs))
             # Pixels that a NumPy function will read are made on the CPU.
             buffers = self._executor.render(plans, formats, workers, start in self._for_numpy)
@@ -120,11 +120,11 @@ def _chain(node: Node) -> list[Node]:
     return [*_chain(node.inputs[0]), node] if node.edit else [node]
 
 
-def _plan(need: _Need, images: Images, objects: Objects | None, draws: Draws) -> Flow:
+def _plan(need: _Need, images: Images, objects: Objects | None, rng: BatchRNG) -> Flow:
     flow = Flow(
         Plan._of_images(images.heights, images.widths, images.channels, images),
         copy.deepcopy(objects),
-        draws,
+        rng,
     )
     for node in _chain(need.node)[1:]:
         assert node.edit is not None
@@ -143,10 +143,10 @@ def _format(need: _Need) -> Format:
     return PIXELS if need.as_pixels else own
 
 
-def _call(node: Node, inputs: Sequence[Arrays], draws: Draws, workers: Workers) -> Arrays:
+def _call(node: Node, inputs: Sequence[Arrays], rng: BatchRNG, workers: Workers) -> Arrays:
     assert node.function is not None
-    values = [parameter.values(draws).tolist() for parameter in node.parameters]
-    rows = zip(*inputs, generators(draws.branch(node.place)), *values, strict=True)
+    values = [parameter.values(rng).tolist() for parameter in node.parameters]
+    rows = zip(*inputs, generators(rng.branch(node.place)), *values, strict=True)
     with workers.shared.timing("transforming"):
         tasks = [workers.samples.submit(node.function, *row) for row in rows]
         return [task.result() for task in tasks]

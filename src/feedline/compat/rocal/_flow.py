@@ -10,7 +10,7 @@ from feedline._interface.engine import Objects as ObjectTable
 from feedline._interface.engine import Rows
 from feedline._interface.support import Bools, Floats, Ints
 from feedline.compat.rocal._parameters import Parameter
-from feedline.transforms import Draws, Plan
+from feedline.transforms import BatchRNG, Plan
 
 _LEAST_AREA_KEPT = 0.25
 
@@ -52,21 +52,21 @@ def centres_within(boxes: Floats, windows: Floats) -> Bools:
 
 
 class Flow:
-    def __init__(self, plan: Plan, objects: Objects | None, draws: Draws) -> None:
+    def __init__(self, plan: Plan, objects: Objects | None, rng: BatchRNG) -> None:
         self.plan = plan
         self.objects = objects
         if objects is not None:
             plan._tables.append(objects)
-        self._batch_draws = draws
+        self._batch_rng = rng
         # Those of the operator that is at work.
-        self.draws = draws
+        self.rng = rng
         self._scaling: tuple[Floats, Floats] | None = None
 
     def begin(self, place: int) -> None:
-        self.draws = self._batch_draws.branch(place)
+        self.rng = self._batch_rng.branch(place)
 
     def __getitem__(self, parameter: Parameter) -> Floats:
-        return parameter.values(self._batch_draws)
+        return parameter.values(self._batch_rng)
 
     def crop(self, top: Ints, left: Ints, height: Ints, width: Ints, centres: bool = False) -> None:
         """Keeps the boxes of which enough is left, or else those whose centre is."""

@@ -15,7 +15,7 @@ from feedline.compat.rocal._anchors import BoxEncoder, BoxMatcher
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._parameters import Fixed, Parameter, Uniform
-from feedline.transforms import Draws
+from feedline.transforms import BatchRNG
 
 if TYPE_CHECKING:
     from feedline.compat.rocal._data.datasets import Reader
@@ -191,5 +191,5 @@ def current_graph() -> Graph:
     return _current.graph
 
 
-def generators(draws: Draws) -> list[np.random.Generator]:
-    return [np.random.default_rng(key) for key in draws.bits().tolist()]
+def generators(rng: BatchRNG) -> list[np.random.Generator]:
+    return [np.random.default_rng(key) for key in rng.bits().tolist()]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline._interface.support import Floats
-from feedline.transforms import Draws
+from feedline.transforms import BatchRNG
 
 
 class Parameter(ABC):
     @abstractmethod
-    def values(self, draws: Draws) -> Floats:
-        """`draws` are the batch's own, so operators that share a parameter see the same values."""
+    def values(self, rng: BatchRNG) -> Floats:
+        """`rng` are the batch's own, so operators that share a parameter see the same values."""
 
 
 @dataclass(eq=False)
@@ -27,8 +27,8 @@ class Fixed(Parameter):
         self.changes += value != self.value
         self.value = value
 
-    def values(self, draws: Draws) -> Floats:
-        return np.full(len(draws), self.value, np.float64)
+    def values(self, rng: BatchRNG) -> Floats:
+        return np.full(len(rng), self.value, np.float64)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Uniform(Parameter):
     # Whole numbers, with both ends included.
     whole: bool = False
 
-    def values(self, draws: Draws) -> Floats:
-        values = draws.branch(self.place).uniform(self.low, self.high + self.whole)
+    def values(self, rng: BatchRNG) -> Floats:
+        values = rng.branch(self.place).uniform(self.low, self.high + self.whole)
         return np.floor(values) if self.whole else values
 
 
@@ -50,8 +50,8 @@ class Normal(Parameter):
     mean: float
     deviation: float
 
-    def values(self, draws: Draws) -> Floats:
-        return draws.branch(self.place).normal() * self.deviation + self.mean
+    def values(self, rng: BatchRNG) -> Floats:
+        return rng.branch(self.place).normal() * self.deviation + self.mean
 
 
 @dataclass(frozen=True)
@@ -59,5 +59,5 @@ class Coin(Parameter):
     place: int
     probability: float
 
-    def values(self, draws: Draws) -> Floats:
-        return draws.branch(self.place).chance(self.probability).astype(np.float64)
+    def values(self, rng: BatchRNG) -> Floats:
+        return rng.branch(self.place).chance(self.probability).astype(np.float64)

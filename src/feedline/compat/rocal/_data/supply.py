@@ -10,7 +10,7 @@ from feedline._interface.engine import BatchRows, Executor, Images, Recipe, Work
 from feedline.compat.rocal._batches import Inputs, Result
 from feedline.compat.rocal._constants import LastBatch
 from feedline.compat.rocal._evaluation import Evaluator
-from feedline.transforms import Decode, Draws
+from feedline.transforms import BatchRNG, Decode
 
 
 @dataclass
@@ -23,8 +23,8 @@ class Engine:
     seed: int
 
     def run(self, inputs: Inputs, epoch: int, rows: BatchRows) -> Result:
-        draws = Draws.for_positions(self.seed, epoch, rows.positions)
-        result = self.evaluator.run(inputs, draws, self.workers)
+        rng = BatchRNG.for_positions(self.seed, epoch, rows.positions)
+        result = self.evaluator.run(inputs, rng, self.workers)
         result.real = len(rows.indices) - rows.pad
         return result
 

@@ -56,7 +56,7 @@ def crop(
         return _cropped("crop", images, size, crop_pos_y, crop_pos_x, output)
 
     def edit(flow: Flow) -> None:
-        uniform, plan = flow.draws.uniform, flow.plan
+        uniform, plan = flow.rng.uniform, flow.plan
         height, width = (rounded(uniform(0.55, 0.95) * of) for of in (plan.heights, plan.widths))
         crop_at(flow, height, width, uniform(), uniform())
 

@@ -12,7 +12,7 @@ from feedline.compat.rocal._anchors import intersections, ious
 from feedline.compat.rocal._flow import Flow, areas, centres_within
 from feedline.compat.rocal._graph import generators
 from feedline.compat.rocal._parameters import Parameter
-from feedline.transforms import Draws
+from feedline.transforms import BatchRNG
 
 
 def rounded(lengths: Any) -> Ints:
@@ -44,9 +44,9 @@ class RandomWindow:
         heights, widths = flow.plan.heights, flow.plan.widths
         least, most = self.ratio
 
-        def propose(rows: Ints, draws: Draws) -> Proposal:
-            area = draws.uniform(*self.area) * heights[rows] * widths[rows]
-            ratio = np.exp(draws.uniform(np.log(least), np.log(most)))
+        def propose(rows: Ints, rng: BatchRNG) -> Proposal:
+            area = rng.uniform(*self.area) * heights[rows] * widths[rows]
+            ratio = np.exp(rng.uniform(np.log(least), np.log(most)))
             height, width = rounded(np.sqrt(area / ratio)), rounded(np.sqrt(area * ratio))
             fits = (height <= heights[rows]) & (width <= widths[rows])
             return fits & (width >= least * height) & (width <= most * height), [height, width]
@@ -54,8 +54,8 @@ class RandomWindow:
         height, width = np.minimum(heights, widths / least), np.minimum(widths, heights * most)
         shrink = np.sqrt(self.area[1] * heights * widths / (height * width)).clip(max=1)
         size = [rounded(height * shrink), rounded(width * shrink)]
-        flow.draws.first_fit(self.attempts, propose, size)
-        top, left = flow.draws.below(heights - size[0] + 1), flow.draws.below(widths - size[1] + 1)
+        flow.rng.first_fit(self.attempts, propose, size)
+        top, left = flow.rng.below(heights - size[0] + 1), flow.rng.below(widths - size[1] + 1)
         flow.crop(top, left, size[0], size[1])
 
 
@@ -75,7 +75,7 @@ class ParameterWindow:
         found = np.full(len(heights), False)
         for attempt in range(self.attempts):
             share, ratio = (
-                (p.values(flow.draws.branch(attempt)) if attempt else flow[p]).clip(1e-9)
+                (p.values(flow.rng.branch(attempt)) if attempt else flow[p]).clip(1e-9)
                 for p in (self.area, self.ratio)
             )
             area = share * heights * widths
@@ -119,7 +119,7 @@ class BoxWindow:
         ]
         sizes = np.stack([plan.widths, plan.heights], axis=1)
         rows = zip(
-            objects.by_sample(objects.boxes), sizes, generators(flow.draws), *given, strict=True
+            objects.by_sample(objects.boxes), sizes, generators(flow.rng), *given, strict=True
         )
         left, top, right, bottom = np.array([self._choose(*row) for row in rows], np.int64).T
         flow.crop(top, left, bottom - top, right - left, centres=True)

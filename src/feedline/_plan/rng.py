@@ -81,7 +81,7 @@ _substream = functools.lru_cache(4096)(derive)
 _stream_word = functools.lru_cache(4096)(_word)
 
 
-class Draws:
+class BatchRNG:
     """One stream of random numbers for each row. Every call gives each row its next number."""
 
     def __init__(self, keys: Keys, stream: int = 0) -> None:
@@ -90,29 +90,29 @@ class Draws:
         self._made = 0
 
     @classmethod
-    def for_positions(cls, seed: int, epoch: int, positions: Ints) -> "Draws":
+    def for_positions(cls, seed: int, epoch: int, positions: Ints) -> "BatchRNG":
         """The streams of the samples at these positions of an epoch."""
         return cls(position_keys(seed, epoch, positions))
 
     def __len__(self) -> int:
         return len(self._keys)
 
-    def branch(self, place: int) -> "Draws":
+    def branch(self, place: int) -> "BatchRNG":
         """Independent streams for the step at `place` in a list."""
-        return Draws(self._keys, _substream(self._stream, 0, place))
+        return BatchRNG(self._keys, _substream(self._stream, 0, place))
 
-    def where(self, chosen: Bools) -> "Draws":
+    def where(self, chosen: Bools) -> "BatchRNG":
         """Independent streams for some of the rows. It counts as a draw, so never skip it."""
-        return Draws(self._keys[chosen], self._next_stream())
+        return BatchRNG(self._keys[chosen], self._next_stream())
 
-    def shared(self) -> "Draws":
+    def shared(self) -> "BatchRNG":
         """The same numbers for every row: for choices that are made once a batch."""
-        return Draws(self._keys[:1].repeat(len(self)), self._next_stream())
+        return BatchRNG(self._keys[:1].repeat(len(self)), self._next_stream())
 
-    def repeated(self, times: int) -> "Draws":
+    def repeated(self, times: int) -> "BatchRNG":
         """`times` independent streams for each row, one after another."""
         keys = derive_each(self._keys[:, None], np.arange(times))
-        return Draws(keys.ravel(), self._next_stream())
+        return BatchRNG(keys.ravel(), self._next_stream())
 
     def bits(self) -> Keys:
         """64 random bits for each row."""
@@ -148,12 +148,12 @@ class Draws:
     def first_fit(
         self,
         attempts: int,
-        propose: Callable[[Ints, "Draws"], Proposal],
+        propose: Callable[[Ints, "BatchRNG"], Proposal],
         results: list[NDArray[Any]],
     ) -> Ints:
         """Rejection sampling. Overwrites each row of `results` with its first proposal that fits.
 
-        `propose(rows, draws)` makes one proposal for each entry of `rows`, and says which fit.
+        `propose(rows, rng)` makes one proposal for each entry of `rows`, and says which fit.
         Returns the rows for which none did.
         """
         stream = self._next_stream()
@@ -168,7 +168,7 @@ class Draws:
             else:
                 entries = len(waiting) * tries
                 rows, increments = waiting[owners[:entries]], increments[:entries]
-            fits, values = propose(rows, Draws(_scramble(self._keys[rows] + increments), stream))
+            fits, values = propose(rows, BatchRNG(_scramble(self._keys[rows] + increments), stream))
             earliest = fits.reshape(-1, tries).argmax(1) + counting(len(waiting)) * tries
             fitting = earliest[fits[earliest]]
             settled = rows[fitting]

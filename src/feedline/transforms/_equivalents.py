@@ -1,4 +1,4 @@
-"""Finds the native twin of a torchvision step, and reads the step's arguments as it would."""
+"""Finds the native equivalent of a torchvision step, and reads the step's arguments as it would."""
 
 import contextlib
 import dataclasses
@@ -24,7 +24,7 @@ from feedline.transforms import (
 from feedline.transforms._base import Transform
 
 _MODULES = (_color, _crop, _detection, _erase, _flip, _jitter, _mixing, _pad, _policies, _resize)
-TWINS: dict[str, Any] = {
+EQUIVALENTS: dict[str, Any] = {
     name: value
     for module in (*_MODULES, _values, _warp)
     for name, value in vars(module).items()
@@ -55,15 +55,17 @@ def is_v2(step: object) -> bool:
     return any(kind.__module__.startswith("torchvision.transforms.v2") for kind in type(step).mro())
 
 
-def twins_of(step: Any) -> dict[Holder, Transform]:
-    """The twin for each type of image. There is none for arguments that only torchvision takes."""
-    name, twins = name_of(step), {}
-    for holder in Holder if name in TWINS else ():
+def equivalents_of(step: Any) -> dict[Holder, Transform]:
+    """The equivalent for each type of image; none for arguments that only torchvision takes."""
+    name, equivalents = name_of(step), {}
+    for holder in Holder if name in EQUIVALENTS else ():
         given = vars(step) | _by_holder(step, holder) | _respelled(name, step)
-        names = {field.name for field in dataclasses.fields(TWINS[name])}
+        names = {field.name for field in dataclasses.fields(EQUIVALENTS[name])}
         with contextlib.suppress(TypeError, ValueError):
-            twins[holder] = TWINS[name](**{key: given[key] for key in names & given.keys()})
-    return twins
+            equivalents[holder] = EQUIVALENTS[name](
+                **{key: given[key] for key in names & given.keys()}
+            )
+    return equivalents
 
 
 def field_chosen(getter: Callable[[Any], Any], fields: Mapping[str, Any]) -> str:
