@@ -34,6 +34,10 @@ class Kind:
     origin: Origin = None
 
     _is_picture: ClassVar[bool] = False
+    # Whether a value may be a file that the kind decodes, so that sources leave it unread.
+    _is_media: ClassVar[bool] = False
+    # The endings of such files.
+    _extensions: ClassVar[tuple[str, ...]] = ()
     # Whether geometric steps change it.
     _follows: ClassVar[bool] = False
     # Whether a column that is not a list needs no `_prepared`.

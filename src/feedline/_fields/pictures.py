@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._backends.cpu import place_of
+from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._codecs.options import DecodeOptions, result_or_cause
 from feedline._codecs.planes import Planes, PngFiles
 from feedline._codecs.png import PngHeaders
@@ -36,7 +37,8 @@ class PictureKind(Kind, ABC):
     scale: float = 1
     layout: Literal["HWC", "CHW"] | None = None
 
-    _is_picture = _follows = True
+    _is_picture = _is_media = _follows = True
+    _extensions: ClassVar[tuple[str, ...]] = (*IMAGE_EXTENSIONS, ".npy")
     _role: ClassVar[Role]
     # The stored columns that `_open` takes as they are.
     _openable: ClassVar[tuple[type, ...]] = (Pictures, Ranges)

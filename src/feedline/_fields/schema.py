@@ -36,6 +36,7 @@ class Schema(Mapping[str, Kind]):
         if not self._kinds or not set(self.unpacked) <= self._kinds.keys():
             raise ValueError(f"a schema needs fields, and can unpack only those: {list(fields)}")
         self.pictures = tuple(name for name, kind in fields.items() if kind._is_picture)
+        self._media = tuple(name for name, kind in fields.items() if kind._is_media)
 
     def __getitem__(self, name: str) -> Kind:
         return self._kinds[name]

@@ -78,7 +78,7 @@ class Fields:
         if _is_path(name, kind):
             first, *inner = path_of(name, kind)
             partners = Partners(Template(str(first), kind._is_picture), self._root)
-            if kind._is_picture:
+            if kind._is_media:
                 form = ObjectMasks if is_gathered else Paths
                 return kind, form(name, kind, columns, groups, self._root, partners)
             paths = Paths(name, kind, columns, groups, self._root, partners)
@@ -86,7 +86,7 @@ class Fields:
             return with_classes(FromFiles(name, kind, paths, tuple(inner)), count, self._error)
         if isinstance(kind, RunLengths):
             return kind, Runs(name, kind, columns, groups)
-        if kind._is_picture:
+        if kind._is_media:
             self._refuse_runs(name, kind, columns[0])
             return kind, (ObjectMasks if is_gathered else Paths)(
                 name, kind, columns, groups, self._root

@@ -71,7 +71,7 @@ class Declarations:
         kinds = (
             self._kinds[name] for name, home in self._homes.items() if home == (plain_name, ())
         )
-        return plain_name == "image" or any(kind._is_picture for kind in kinds)
+        return plain_name == "image" or any(kind._is_media for kind in kinds)
 
     def schema(self, names: Sequence[str], unpacked: Sequence[str]) -> Schema:
         """`names` are the plain fields. With any kind, all fields unpack in the order written."""
