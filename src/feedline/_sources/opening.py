@@ -19,6 +19,8 @@ from feedline._sources.layouts.table_exports import rows_of_split
 from feedline._sources.layouts.tree import Export, Tree, is_image, split_of_file, stem_of
 from feedline._sources.layouts.yolo import Yolo
 from feedline._sources.layouts.yolo_layout import is_description
+from feedline._sources.lmdb.finding import is_lmdb
+from feedline._sources.lmdb.source import LMDB
 from feedline._sources.numpy_folder import NumpyFolder, is_npy_name
 from feedline._sources.opening_files import open_files, open_surveyed, surveyed
 from feedline._sources.patterns import expand_all, is_data_file, locate_all
@@ -54,6 +56,8 @@ def open(
     given = locate_all("path", path)
     locations = expand_all("path", given)
     is_one_name = isinstance(path, str | bytes | os.PathLike) and locations == given
+    if is_lmdb(locations[0]):
+        return LMDB(locations, split=split, **options)
     if len(locations) == 1 and files.status(locations[0]).is_folder:
         return _open_folder(locations[0], split, options)
     if len(locations) == 1 and is_description(locations[0]):
