@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from feedline._sources.layouts.table import Table
     from feedline._sources.layouts.voc import Voc
     from feedline._sources.layouts.yolo import Yolo
+    from feedline._sources.lmdb.source import LMDB
     from feedline._sources.numpy_folder import NumpyFolder
     from feedline._sources.opening import open
     from feedline._sources.records.recordio import RecordIO
@@ -57,6 +58,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CIFAR",
     "CSV",
+    "LMDB",
     "MNIST",
     "Allocator",
     "AspectGroups",
@@ -146,6 +148,7 @@ _NAMES_BY_MODULE = {
     "_sources.layouts.table": ["Table"],
     "_sources.layouts.voc": ["Voc"],
     "_sources.layouts.yolo": ["Yolo"],
+    "_sources.lmdb.source": ["LMDB"],
     "_sources.opening": ["open"],
     "_sources.sharded.parquet": ["Parquet"],
     "_sources.records.recordio": ["RecordIO"],
