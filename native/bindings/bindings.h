@@ -30,6 +30,7 @@ void bind_runtime(nb::module_& module);
 void bind_blobs(nb::module_& module);
 void bind_render(nb::module_& module);
 void bind_png(nb::module_& module);
+void bind_audio(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_text(nb::module_& module);

@@ -8,6 +8,7 @@ NB_MODULE(_native, module) {
   bind_blobs(module);
   bind_render(module);
   bind_png(module);
+  bind_audio(module);
   bind_batch(module);
   bind_records(module);
   bind_text(module);

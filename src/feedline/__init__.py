@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from feedline._data.descriptors import Allocator, Requirements, TensorBatchData
     from feedline._data.tensor_batch import TensorBatch, as_tensors
     from feedline._errors import BadSamples, DataError, Location, TensorBatchError
+    from feedline._fields.audio import Audio
     from feedline._fields.image import Image
     from feedline._fields.mask import Mask
     from feedline._fields.objects import Boxes, Keypoints, PerObject
@@ -23,11 +24,14 @@ if TYPE_CHECKING:
     from feedline._fields.values import Label, Text, Value
     from feedline._loader.aspect_groups import AspectGroups
     from feedline._loader.batch_transform import BatchTransform
+    from feedline._loader.length_groups import LengthGroups
     from feedline._loader.loader import Loader
     from feedline._loader.samplers import Repeated, Weighted
     from feedline._loader.single import apply, decode
+    from feedline._loader.single_sound import decode_audio
     from feedline._runtime.stats import Stats
     from feedline._sources.annotated.coco import Coco
+    from feedline._sources.audio_folder import AudioFolder
     from feedline._sources.base import Source
     from feedline._sources.combining.concat import Concat, Mix
     from feedline._sources.combining.splitting import split
@@ -62,6 +66,8 @@ __all__ = [
     "MNIST",
     "Allocator",
     "AspectGroups",
+    "Audio",
+    "AudioFolder",
     "BadSamples",
     "Batch",
     "BatchTransform",
@@ -76,6 +82,7 @@ __all__ = [
     "ImageList",
     "Keypoints",
     "Label",
+    "LengthGroups",
     "LibSVM",
     "Loader",
     "Location",
@@ -109,6 +116,7 @@ __all__ = [
     "apply",
     "as_tensors",
     "decode",
+    "decode_audio",
     "open",
     "split",
     "to_tensor",
@@ -122,6 +130,7 @@ _NAMES_BY_MODULE = {
     "_data.descriptors": ["Allocator", "Requirements", "TensorBatchData"],
     "_data.tensor_batch": ["TensorBatch", "as_tensors"],
     "_errors": ["BadSamples", "DataError", "Location", "TensorBatchError"],
+    "_fields.audio": ["Audio"],
     "_fields.image": ["Image"],
     "_fields.mask": ["Mask"],
     "_fields.objects": ["Boxes", "Keypoints", "PerObject"],
@@ -129,15 +138,18 @@ _NAMES_BY_MODULE = {
     "_fields.run_lengths": ["RunLengths"],
     "_fields.schema": ["Schema"],
     "_fields.values": ["Label", "Text", "Value"],
+    "_sources.audio_folder": ["AudioFolder"],
     "_sources.base": ["Source"],
     "_sources.custom.typed": ["Typed"],
     "_sources.numpy_folder": ["NumpyFolder"],
     "_sources.tables.cifar": ["CIFAR"],
     "_loader.aspect_groups": ["AspectGroups"],
     "_loader.batch_transform": ["BatchTransform"],
+    "_loader.length_groups": ["LengthGroups"],
     "_loader.loader": ["Loader"],
     "_loader.samplers": ["Repeated", "Weighted"],
     "_loader.single": ["apply", "decode"],
+    "_loader.single_sound": ["decode_audio"],
     "_runtime.stats": ["Stats"],
     "_sources.annotated.coco": ["Coco"],
     "_sources.combining.concat": ["Concat", "Mix"],

@@ -269,5 +269,38 @@ def parse_libsvm(
 ) -> tuple[NDArray[Any], ...]:
     """Entry counts, indices, values, label counts, labels, weights and qids."""
 
+@final
+class LogMel:
+    """The logarithms of the mel bands of overlapping frames. See native/audio/log_mel.h."""
+
+    def __init__(
+        self,
+        window: NDArray[np.float32],
+        size: int,
+        hop: int,
+        bank: NDArray[np.float32],
+        floor: float,
+        preemphasis: float,
+        removes_mean: bool,
+    ) -> None: ...
+    def run(self, wave: NDArray[np.float32], out: NDArray[np.float32]) -> None:
+        """Fills (bands, frames)."""
+
+def unpack_samples(
+    data: NDArray[np.uint8], sample_type: int, channels: int, out: NDArray[np.float32], at: int
+) -> bool:
+    """Writes interleaved samples from column `at` on. False if any is not finite."""
+
+def parse_mp3_header(data: bytes) -> tuple[int, int, int] | None:
+    """The rate, the number of channels and the size in bytes of the frame that `data` begins."""
+
+def find_mp3_frames(file: bytes, start: int, stop: int, fewest: int) -> bytes:
+    """The bounds of a run of frames, as int64. See native/audio/mp3_frames.h."""
+
+def create_memory_file() -> int: ...
+def start_catching_messages() -> None:
+    """Keeps what C libraries print on this thread. See native/audio/messages.h."""
+
+def stop_catching_messages() -> bytes: ...
 def frame_record(content: bytes) -> bytes:
     """A record as a .rec file stores it."""

@@ -2,6 +2,7 @@
 
 from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG
+from feedline.transforms._audio import AudioCrop, DecodeAudio, RandomGain, RandomNoise
 from feedline.transforms._augmix import AugMix
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
@@ -49,6 +50,7 @@ from feedline.transforms._policies import (
     TrivialAugmentWide,
 )
 from feedline.transforms._resize import RandomResize, RandomShortestSize, Resize, ScaleJitter
+from feedline.transforms._spectrograms import LogMel, SpecAugment
 from feedline.transforms._structure import ByEpoch, Identity, Map, On, Views
 from feedline.transforms._tracking import (
     TrackGeometry,
@@ -71,6 +73,7 @@ __all__ = [
     "IMAGENET_STD",
     "JPEG",
     "RGB",
+    "AudioCrop",
     "AugMix",
     "AutoAugment",
     "AutoAugmentPolicy",
@@ -85,6 +88,7 @@ __all__ = [
     "CopyPaste",
     "CutMix",
     "Decode",
+    "DecodeAudio",
     "ElasticTransform",
     "GaussianBlur",
     "GaussianNoise",
@@ -93,6 +97,7 @@ __all__ = [
     "InterpolationMode",
     "Letterbox",
     "Lighting",
+    "LogMel",
     "Map",
     "MixUp",
     "MixUpObjects",
@@ -111,11 +116,13 @@ __all__ = [
     "RandomCrop",
     "RandomEqualize",
     "RandomErasing",
+    "RandomGain",
     "RandomGrayscale",
     "RandomHSV",
     "RandomHorizontalFlip",
     "RandomInvert",
     "RandomIoUCrop",
+    "RandomNoise",
     "RandomOrder",
     "RandomPerspective",
     "RandomPhotometricDistort",
@@ -132,6 +139,7 @@ __all__ = [
     "ResizeToGroup",
     "SanitizeBoundingBoxes",
     "ScaleJitter",
+    "SpecAugment",
     "ToDtype",
     "ToImage",
     "ToTensor",

@@ -1,0 +1,1 @@
+"""Decodes sounds, or windows of them. `opening.open_sound` chooses the decoder."""
