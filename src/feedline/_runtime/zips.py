@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from feedline._runtime.stamps import CHANGED, LocalStamp, RemoteStamp, Stamp, StampedFile
+from feedline._signatures import Signature
 
 _ARCHIVE = re.compile(r"(?i)\.zip(?=/|$)")
 # The signature, and the lengths of the name and of the extra field that lie before the data.
@@ -82,7 +83,7 @@ class _Directory:
         with _reading(), io.BufferedReader(StampedFile(self.archive, self.stamp)) as file:
             file.seek(member.header_offset)
             signature, *lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
-            if signature != b"PK\x03\x04":
+            if not Signature.ZIP.matches(signature):
                 raise zipfile.BadZipFile("a member is not where the directory says")
             file.seek(sum(lengths), os.SEEK_CUR)
             yield file

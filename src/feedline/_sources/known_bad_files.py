@@ -1,28 +1,24 @@
-"""Files that people have in place of the data that they expect."""
-
-import re
+"""Recognises what people often have in place of their data, such as a failed download."""
 
 from feedline._errors import DataError
+from feedline._signatures import SIGNATURE_BYTES, Signature, identify
 
-_DOWNLOAD_AGAIN = "as a failed download leaves behind; download the file again"
-_KINDS = {
-    rb"(?is)(\xef\xbb\xbf)?\s*(?><!--.*?-->\s*)*<(!doctype|html|head|body)": (
-        f"an HTML page, {_DOWNLOAD_AGAIN}"
+__all__ = ["SIGNATURE_BYTES", "refuse_known_bad_file"]
+
+_DOWNLOAD_AGAIN = ", as a failed download leaves behind; download the file again"
+_REMEDIES = {
+    Signature.HTML: _DOWNLOAD_AGAIN,
+    Signature.XML: _DOWNLOAD_AGAIN,
+    Signature.GIT_LFS: "; run git lfs pull",
+    Signature.NPZ: "; pass its arrays to fl.TensorDataset",
+    Signature.ZIP: (
+        "; keep an archive on a local disk under a name that ends in .zip, or save the sheet as CSV"
     ),
-    rb"\s*<\?xml": f"an XML document, {_DOWNLOAD_AGAIN}",
-    rb"version https://git-lfs": "a Git LFS pointer; run git lfs pull",
-    rb"(?s)PK\x03\x04.{26}[\w-]+\.npy": "a .npz archive; pass its arrays to fl.TensorDataset",
-    rb"PK\x03\x04": (
-        "a zip archive or an Excel workbook; keep an archive on a local disk under a name that "
-        "ends in .zip, or save the sheet as CSV"
-    ),
-    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
+    Signature.ZSTANDARD: "; unpack it",
 }
-SIGNATURE_BYTES = 1024
 
 
 def refuse_known_bad_file(start: bytes, location: str) -> None:
-    """Raises DataError if a file that starts so is none of the formats that feedline reads."""
-    for pattern, kind in _KINDS.items():
-        if re.match(pattern, start[:SIGNATURE_BYTES]):
-            raise DataError(f"it is {kind}", location) from None
+    """Raises DataError, with the remedy, if the file's first bytes show such a format."""
+    if found := identify(start, _REMEDIES):
+        raise DataError(f"it is {found.description}{_REMEDIES[found]}", location) from None

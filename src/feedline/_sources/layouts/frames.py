@@ -14,7 +14,7 @@ import numpy as np
 from feedline import _checks
 from feedline._errors import DataError, Location
 from feedline._runtime import files
-from feedline._runtime.inflate import GZIP_MAGIC
+from feedline._signatures import Signature
 from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.layouts import delimited
 from feedline._sources.layouts.arrow import arrow
@@ -88,7 +88,7 @@ def bytes_of(file: str) -> bytes:
     with files.reading(file) as opened:
         data = opened.read()
     try:
-        return gzip.decompress(data) if data.startswith(GZIP_MAGIC) else data
+        return gzip.decompress(data) if Signature.GZIP.matches(data) else data
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"its compression is damaged: {error}", file) from None
 
@@ -101,7 +101,7 @@ def _from_file(file: str, delimiter: str | None, header: Sequence[str] | None) -
         and len(inside := files.names_in(file)) == 1
     ):
         file = files.join(file, inside[0])  # such as train.csv.zip
-    if files.read_start(file, 4) == b"PAR1":
+    if Signature.PARQUET.matches(files.read_start(file, 16)):
         _refuse_options(delimiter, header)
         parquet = _checks.import_extra("pyarrow.parquet", "parquet")
         source = pa.BufferReader(bytes_of(file)) if files.is_remote(file) else file

@@ -8,7 +8,6 @@ import gzip
 import io
 import itertools
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
@@ -17,7 +16,8 @@ from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.stamps import CHANGED, Stamp
 from feedline._secrets import without_secrets
-from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
+from feedline._signatures import SIGNATURE_BYTES, Signature, identify
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.tables.unpacked import Copies
 from feedline._sources.text import wide_encoding
 
@@ -25,15 +25,12 @@ from feedline._sources.text import wide_encoding
 MEMORY_LIMIT = 64 << 20
 _PIECE = 1 << 20
 
-_COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
+_COMPRESSIONS: dict[Signature, Callable[[BinaryIO], Any]] = {
+    Signature.GZIP: gzip.open,
+    Signature.BZIP2: bz2.open,
+    Signature.XZ: lzma.open,
 }
-_OTHER_FORMATS = {
-    rb"PAR1[\x00-\x1f]": "a Parquet file; read it with fl.Parquet",
-    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive; unpack it",
-}
+_OTHER_FORMATS = {Signature.PARQUET: "read it with fl.Parquet", Signature.TAR: "unpack it"}
 
 
 class PlainFile:
@@ -59,15 +56,13 @@ class PlainFile:
         self.content: bytes | None = None
         self._arguments = (origin, copies, encoding, memory_limit, self.stamp)
         start = files.read_start(origin, 16)
-        decompress = next(
-            (how for mark, how in _COMPRESSIONS.items() if re.match(mark, start)), None
-        )
+        compression = identify(start, _COMPRESSIONS)
+        decompress = _COMPRESSIONS[compression] if compression else None
         if decompress or _foreign_encoding(start, encoding):
             self._unpack(self._plain_pieces(decompress, encoding), copies, encoding, memory_limit)
         refuse_known_bad_file(start := self.read(0, SIGNATURE_BYTES), origin)
-        for pattern, kind in _OTHER_FORMATS.items():
-            if re.match(pattern, start):
-                raise DataError(f"it is {kind}", origin)
+        if found := identify(start, _OTHER_FORMATS):
+            raise DataError(f"it is {found.description}; {_OTHER_FORMATS[found]}", origin)
 
     def __reduce__(self) -> tuple[type["PlainFile"], tuple[Any, ...]]:
         # A temporary copy ends with this process, and the cache may be another machine's.
