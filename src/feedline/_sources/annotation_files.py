@@ -18,7 +18,7 @@ from feedline._sources.column_names import role_of
 from feedline._sources.folder_listing import Listing, scan
 from feedline._sources.spelling import literal
 from feedline._sources.splits import splits_in, words_in
-from feedline._sources.text import as_text
+from feedline._sources.text import read_text_start
 
 COCO_KEY = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
 
@@ -37,7 +37,6 @@ _BY_HAND = (
     "give fl.open the folder that holds both, or read the labels yourself and give them to "
     "fl.ImageList(paths, labels)"
 )
-_START_BYTES = 64 << 10
 # Of each folder and extension. Some of a kind are empty, for images without objects.
 _MOST_READ = 16
 
@@ -88,7 +87,7 @@ def refuse_unused_sidecars(list_file: str, paths: FileNames) -> None:
 def _starts(paths: Iterator[str]) -> Iterator[tuple[str, str]]:
     for file in paths:
         with contextlib.suppress(DataError):
-            yield file, as_text(files.read_start(file, _START_BYTES), "replace")
+            yield file, read_text_start(file)
 
 
 class _Images:

@@ -14,6 +14,7 @@ from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.column_names import role_of
+from feedline._sources.csv_format import sniff
 from feedline._sources.text import read_lines
 
 _LONGEST_HEADER = 5
@@ -21,8 +22,6 @@ _PROBED = 8
 _NUMBERED = re.compile(r"\s*-?\d+(\.\d+)? +\S")
 _EXTENSION = "|".join(map(re.escape, IMAGE_EXTENSIONS))
 _PATH_THEN_REST = re.compile(rf"""["']?(.*?(?:{_EXTENSION}))["']?(?:\s+(.*))?""", re.IGNORECASE)
-_PATH_THEN_DELIMITER = re.compile(rf"""(?:{_EXTENSION})["' ]*([\t,;|])""", re.IGNORECASE)
-_DELIMITER_THEN_PATH = re.compile(rf"([\t,;|])[^\t,;|]*(?:{_EXTENSION})[\"' ]*$", re.IGNORECASE)
 
 
 class Table(NamedTuple):
@@ -113,14 +112,31 @@ def _columns(
 
 
 def _splitter(line: str, above: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
-    after = _PATH_THEN_DELIMITER.findall(line.strip())
-    before = ["\t"] if "\t" in line.strip() else _DELIMITER_THEN_PATH.findall(line)
-    # Where a URL has no extension to end it, the header shows the delimiter.
-    shared = [mark for mark in ",;" if "://" in line and 0 < above.count(mark) <= line.count(mark)]
-    if (found := after + before + shared) and ("\t" in found or not _is_file(root, line)):
-        delimiter = "\t" if "\t" in after else found[0]
+    delimiter = _delimiter_of(line, above)
+    if delimiter and (delimiter == "\t" or not _is_file(root, line)):
         return lambda line: _split_delimited(line, delimiter)
     return str.split if spaced_columns and not _is_file(root, line) else _split_spaced
+
+
+def _delimiter_of(line: str, above: str) -> str | None:
+    """The delimiter that sets an image's name apart in this line, or None if only spaces could."""
+    has_tabs = "\t" in line.strip()
+
+    def as_name(cell: str) -> float:
+        if not cell.rstrip("' ").lower().endswith(IMAGE_EXTENSIONS):
+            return 0
+        return 1 if has_tabs or not re.search("[,;|]", cell) else 0.5
+
+    # Without its quotes, since one may be closed only in the next line.
+    found = sniff(line.strip().replace('"', "").encode(errors="replace"), as_name)
+    if found and found.score and found.delimiter != " ":
+        return found.delimiter
+    if has_tabs:
+        return "\t"
+    # Where a URL has no extension to end it, the header shows the delimiter.
+    header = sniff(above.encode(errors="replace")) if "://" in line else None
+    fits = header and header.delimiter in ",;" and line.count(header.delimiter) >= header.width - 1
+    return header.delimiter if header and fits else None
 
 
 def _split_delimited(line: str, delimiter: str) -> list[str]:

@@ -22,6 +22,20 @@ def as_text(data: bytes, errors: str = "strict") -> str:
     return data.decode(wide_encoding(data) or "utf-8-sig", errors)
 
 
+def as_utf8(data: bytes, path: PathLike) -> bytes:
+    """A file's text in UTF-8, without a byte-order mark or DOS's end mark. Raises DataError."""
+    try:
+        return (data if data.isascii() else as_text(data).encode()).removesuffix(b"\x1a")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError("it is not UTF-8; save it in that encoding", path, line=line) from None
+
+
+def read_text_start(location: str, count: int = 64 << 10) -> str:
+    """The text of a file's first `count` bytes, for recognising its format."""
+    return as_text(files.read_start(location, count), "replace")
+
+
 def read_lines(path: PathLike) -> list[str]:
     """UTF-8, or what a byte-order mark says, with any line ends.
 

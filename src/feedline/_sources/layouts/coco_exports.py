@@ -12,10 +12,9 @@ from feedline._sources.annotated.coco import Coco
 from feedline._sources.annotation_files import COCO_KEY
 from feedline._sources.layouts.tree import Export, Tree, is_image, split_of_file, stem_of
 from feedline._sources.spelling import literal
-from feedline._sources.text import as_text
+from feedline._sources.text import read_text_start
 from feedline._types import PathLike
 
-_START_BYTES = 1 << 16
 _MOST_FILES = 64
 _FILE_NAME = re.compile(r'"file_name"\s*:\s*"([^"]+)"')
 _OF_OTHER_TASKS = re.compile(r"(captions|person_keypoints|stuff|panoptic|image_info|labels)_.*")
@@ -32,7 +31,7 @@ def coco_exports(tree: Tree) -> Export | None:
     documents = tree.ending(".json")
     if len(documents) > _MOST_FILES or not tree.images:
         return None
-    found = [name for name in documents if COCO_KEY.search(_start(tree.at(name)))]
+    found = [name for name in documents if COCO_KEY.search(read_text_start(tree.at(name)))]
     found = [name for name in found if not _OF_OTHER_TASKS.fullmatch(stem_of(name))] or found
     splits: dict[str, str] = {}
     for name in found:
@@ -70,7 +69,7 @@ def open_coco(location: str, images: PathLike | None = None, **options: Any) -> 
     usual += [f"{folder}images", folder, f"{folder}data", f"{above}images", above]
     named = [
         name.replace("\\\\", "/").replace("\\/", "/")
-        for name in _FILE_NAME.findall(_start(location))[:4]
+        for name in _FILE_NAME.findall(read_text_start(location))[:4]
     ]
     for source, names in ((Coco, named), (CocoByFileName, list(map(_base_name, named)))):
         for place in usual:
@@ -85,7 +84,3 @@ def open_coco(location: str, images: PathLike | None = None, **options: Any) -> 
 
 def _base_name(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
-
-
-def _start(file: str) -> str:
-    return as_text(files.read_start(file, _START_BYTES), "replace")

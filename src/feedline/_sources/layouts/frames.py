@@ -20,6 +20,7 @@ from feedline._sources.layouts import delimited
 from feedline._sources.layouts.arrow import arrow
 from feedline._sources.layouts.columns import Column
 from feedline._sources.spelling import literal
+from feedline._sources.text import as_utf8
 from feedline._types import Ints
 
 _JSON_BLOCK = 16 << 20
@@ -110,9 +111,9 @@ def _from_file(file: str, delimiter: str | None, header: Sequence[str] | None) -
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"it is not a whole Parquet file: {error}", file) from None
     refuse_known_bad_file(data := bytes_of(file), file)
-    if re.match(rb'\s*(\[\s*)?\{\s*"', delimited.as_utf8(data, file)):
+    if re.match(rb'\s*(\[\s*)?\{\s*"', data := as_utf8(data, file)):
         _refuse_options(delimiter, header)
-        return _from_json(delimited.as_utf8(data, file), file)
+        return _from_json(data, file)
     table, lines, mark = delimited.parse(data, file, delimiter, header)
     columns = [Column(cells, True, mark != ",") for cells in table.columns]
     return Frame(list(zip(table.column_names, columns, strict=True)), file, lines)

@@ -15,7 +15,7 @@ from feedline._sources.layouts.frames import bytes_of
 from feedline._sources.layouts.table import Table
 from feedline._sources.layouts.templates import located
 from feedline._sources.layouts.tree import Export, Tree, is_image
-from feedline._sources.text import as_text
+from feedline._sources.text import read_text_start
 from feedline._types import PathLike
 
 _TASKS = re.compile(r'(?s)\s*\[\s*\{.*?"annotations"\s*:\s*\[.*?"result"\s*:')
@@ -23,7 +23,7 @@ _AS_COCO = "export the project as COCO"
 
 
 def is_tasks(file: str) -> bool:
-    start = as_text(files.read_start(file, 1 << 16), "replace")
+    start = read_text_start(file)
     return '"result"' in start and _TASKS.match(start) is not None
 
 

@@ -66,8 +66,8 @@ def _rows(file: str) -> Iterator[_Entry]:
         return
     named = [at for at, name in enumerate(columns) if re.search("name|class|label", name)]
     named = [at for at in named if not columns[at].endswith(("id", "index"))]
-    for line, row in body_rows(data, head.delimiter, head.skipped + 1):
-        if any(cells := [cell.strip(" \xa0\x1a") for cell in row]):
+    for (_, line), cells in body_rows(data, head.delimiter, head.skipped + 1):
+        if not cells[0].startswith(("#", "\x1a")):
             if len(cells) != len(columns) or not named:
                 raise DataError(_NEEDS, file, line=line)
             yield line, cells[named[0]], [cells[at] for at in places]

@@ -69,8 +69,10 @@ class Table(Rows):
     ) -> None:
         if isinstance(header, str) or not (header is None or isinstance(header, Sequence)):
             raise TypeError(f"header must be a list of the columns' names, not {header!r}")
-        if delimiter is not None and not (isinstance(delimiter, str) and len(delimiter) == 1):
-            raise ValueError(f"delimiter must be one character, not {delimiter!r}")
+        if delimiter is not None and not (
+            isinstance(delimiter, str) and len(delimiter.encode()) == 1
+        ):
+            raise ValueError(f"delimiter must be one ASCII character, not {delimiter!r}")
         if group_by is not False and not isinstance(group_by, str | None):
             raise TypeError(f"group_by must be a column's name, not {group_by!r}")
         schema = declared("Table", fields, classes)

@@ -16,7 +16,6 @@ from feedline._sources.layouts.tree import is_image, split_of_file, spread, stem
 from feedline._sources.splits import is_split, splits_in
 from feedline._sources.text import as_text
 
-_START_BYTES = 256 << 10
 _EXTENSIONS = (".jpg", ".png", ".jpeg", ".JPG", ".JPEG", ".tif", ".tiff", ".webp", ".bmp")
 _MOST_COLUMNS = 8
 
@@ -48,12 +47,10 @@ class Survey(NamedTuple):
 
 def survey(file: str, root: str | None = None) -> Survey | None:
     """None unless it is delimited text, and the files that one of its columns names are there."""
-    start = files.read_start(file, _START_BYTES + 1)
-    if len(start) > _START_BYTES:
-        start = start[:_START_BYTES]
+    start = files.read_start(file, delimited.HEAD_BYTES)
     text = as_text(start, "replace")
     try:
-        whole = text if len(start) < _START_BYTES else text.rpartition("\n")[0]
+        whole = text if len(start) < delimited.HEAD_BYTES else text.rpartition("\n")[0]
         rows = delimited.head_of(whole.removesuffix("\x1a").encode(), file).rows
     except DataError:
         return None

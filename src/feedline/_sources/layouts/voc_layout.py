@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from feedline._errors import DataError
-from feedline._runtime import files
 from feedline._sources.layouts.tree import Tree, by_split, spread, stem_of, without_extension
 from feedline._sources.spelling import literal
-from feedline._sources.text import as_text, read_lines
+from feedline._sources.text import read_lines, read_text_start
 
 CLASS_MAPS, OBJECT_MAPS = "SegmentationClass", "SegmentationObject"
 
@@ -30,7 +29,7 @@ def holds_voc(tree: Tree) -> bool:
         return False
     stems = set(map(stem_of, tree.images))
     some = spread([name for name in documents if stem_of(name) in stems])
-    starts = (as_text(files.read_start(tree.at(name), 1 << 16), "replace") for name in some)
+    starts = (read_text_start(tree.at(name)) for name in some)
     return any(re.search(r"<annotation[\s>]", start) for start in starts)
 
 

@@ -14,7 +14,7 @@ from feedline._sources.class_names import MOST_CLASSES, in_label_order
 from feedline._sources.layouts.tree import Tree, by_split, is_image, spread, without_extension
 from feedline._sources.spelling import as_on_disk, literal
 from feedline._sources.splits import is_split, split_of, splits_in
-from feedline._sources.text import as_text, read_lines
+from feedline._sources.text import read_lines, read_text_start
 
 _DESCRIPTIONS = (".yaml", ".yml", ".data")
 _NAMES_FILE = re.compile(r"(?i)(.*/)?([^/]*\.names|classes\.txt|_darknet\.labels)")
@@ -108,7 +108,7 @@ def find_layout(location: str, tree: Tree | None = None) -> YoloLayout:
 def is_description(location: str) -> bool:
     if not location.lower().endswith(_DESCRIPTIONS):
         return False
-    text = as_text(files.read_start(location, 1 << 20), "replace")
+    text = read_text_start(location, 1 << 20)
     keys = {key.lower() for key in re.findall(r"""(?m)(?:^|[{,])\s*["']?(\w+)["']?\s*[:=]""", text)}
     return bool(keys & {"names", "nc"}) and any(map(is_split, keys))
 
@@ -121,7 +121,7 @@ def holds_yolo(tree: Tree) -> bool:
         return False
     owned = (place[1:] for image in tree.images for place in label_places(f"/{image}"))
     some = spread([name for name in owned if name in tree])
-    starts = (as_text(files.read_start(tree.at(name), 1 << 16), "replace") for name in some)
+    starts = (read_text_start(tree.at(name)) for name in some)
     lines = [text.strip().splitlines()[0] for text in starts if text.strip()]
     return 2 * sum(bool(_LABEL_LINE.fullmatch(line)) for line in lines) > len(lines)
 

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from feedline._errors import DataError
-from feedline._sources.tables.csv_dialect import Row, is_number, usual_width
+from feedline._sources.csv_format import Place, Row, usual_width
+from feedline._sources.tables.csv_dialect import is_number
 from feedline._sources.tables.csv_numeric_names import may_be_names
 from feedline._sources.tables.faults import quoted
-from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.scan import Place
 
 
 class HeaderInDoubt(DataError):
@@ -58,8 +57,8 @@ def holds_text(rows: list[Row], column: int, missing: Collection[str]) -> bool:
 class HeadReader:
     """What could be data is never taken for a title: it stays a row, and is refused there."""
 
-    def __init__(self, file: PlainFile, rows: list[Row], missing: Collection[str]) -> None:
-        self._file = file
+    def __init__(self, rows: list[Row], missing: Collection[str], origin: str, size: int) -> None:
+        self._origin, self._size = origin, size
         self._rows = rows
         self._missing = {"", *missing}
         # The lower half is the least likely to hold a title or a header.
@@ -167,20 +166,20 @@ class HeadReader:
         return HeaderInDoubt(
             f"column {column + 1}: {quoted(row.cells[column])} {reason}, so this line may be a "
             "header or data; pass header=True or header=False, and skip_lines= for a title",
-            self._file.origin,
+            self._origin,
             line=row.place.line,
         )
 
     def _head(self, header: int | None, first: int) -> Head:
         names = None if header is None else self._names(self._rows[header])
         data = self._rows[first:]
-        start = data[0].place if data else Place(self._file.size, self._rows[-1].place.line + 1)
+        start = data[0].place if data else Place(self._size, self._rows[-1].place.line + 1)
         rows = [row for row in data if len(row.cells) == self._width]
         if names and len(names) > self._width:
             raise DataError(
                 f"the header has {len(names)} names, but the rows have {self._width} cells; pass "
                 "delimiter=, or skip_lines= if this line is a title",
-                self._file.origin,
+                self._origin,
                 line=self._rows[first - 1].place.line,
             )
         used = {at for row in rows for at, cell in enumerate(row.cells) if cell}

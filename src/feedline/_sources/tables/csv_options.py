@@ -2,23 +2,28 @@
 
 import copy
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from feedline import _checks
 from feedline._errors import DataError
-from feedline._sources.tables.csv_dialect import (
-    MISSING,
-    Dialect,
+from feedline._sources.csv_format import (
+    FEWEST_ROWS,
+    MOST_ROWS,
+    Place,
     Row,
-    find_delimiter,
-    find_notation,
+    Syntax,
     first_rows,
+    sniff,
+    split_rows,
 )
+from feedline._sources.tables.csv_dialect import MISSING, Dialect, find_notation, is_number
 from feedline._sources.tables.csv_head import Head, HeadReader
 from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.scan import Place, Syntax, text_start
+from feedline._sources.tables.scan import chunks, text_start
+
+_SAMPLE_BYTES = 64 << 10
 
 
 @dataclass
@@ -65,7 +70,7 @@ class Options:
         for file in files:
             start = text_start(file, self.skip_lines)
             own = syntax or self._syntax(file, start)
-            if rows := first_rows(file, own, start):
+            if rows := first_rows(_rows_of(file, own, start)):
                 syntax = own
                 heads[file] = self._head(file, own, rows, wanted)
         if syntax is None:
@@ -78,12 +83,17 @@ class Options:
 
     def dialect(self, file: PlainFile, syntax: Syntax, head: Head, columns: list[int]) -> Dialect:
         cells = ((row.place.line, at, row.cells[at]) for row in head.rows for at in columns)
-        notation = find_notation(file, cells, syntax.delimiter, self.decimal, self.thousands)
+        notation = find_notation(file.origin, cells, syntax.delimiter, self.decimal, self.thousands)
         return Dialect(syntax, *notation, self.missing)
 
     def _syntax(self, file: PlainFile, start: Place) -> Syntax:
-        given = self.delimiter
-        delimiter = given or find_delimiter(file, start, self.comment, self.missing, self.decimal)
+        def is_value(cell: str) -> bool:
+            return cell in self.missing or is_number(cell)
+
+        if (delimiter := self.delimiter) is None:
+            sample = _first_lines(file, start, self.comment)
+            found = sniff(sample, is_value, decimal=self.decimal, comment=self.comment)
+            delimiter = found.delimiter if found else ";" if self.decimal == "," else ","
         return Syntax(delimiter, self.comment, not self.strict)
 
     def _head(
@@ -91,7 +101,7 @@ class Options:
     ) -> Head:
         if self.strict:
             return _strict_head(file, rows, bool(self.header))
-        head = HeadReader(file, rows, self.missing).read(self.header, wanted)
+        head = HeadReader(rows, self.missing, file.origin, file.size).read(self.header, wanted)
         above = [row for row in rows if row.place < head.start]
         if self.delimiter is None and syntax.delimiter == "," and above and head.width == 2:
             pairs = all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head.rows)
@@ -103,6 +113,21 @@ class Options:
                     line=head.rows[0].place.line,
                 )
         return head
+
+
+def _rows_of(file: PlainFile, syntax: Syntax, start: Place) -> Iterator[Row]:
+    for chunk in chunks(file, syntax, start, _SAMPLE_BYTES):
+        yield from split_rows(chunk.text[: chunk.rows.used], syntax, chunk.start)
+
+
+def _first_lines(file: PlainFile, start: Place, comment: str | None) -> bytes:
+    """Enough whole lines to find the delimiter from, however long they are."""
+    sample, count = b"", 0
+    for chunk in chunks(file, Syntax(" ", comment, False), start, _SAMPLE_BYTES):
+        sample, count = sample + chunk.text[: chunk.rows.used], count + len(chunk.rows)
+        if count >= MOST_ROWS or (count >= FEWEST_ROWS and len(sample) > 4 * _SAMPLE_BYTES):
+            break
+    return sample
 
 
 def _strict_head(file: PlainFile, rows: list[Row], header: bool) -> Head:

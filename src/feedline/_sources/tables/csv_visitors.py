@@ -12,12 +12,13 @@ from feedline._errors import DataError
 from feedline._runtime.index_cache import Index, cached_index, to_json
 from feedline._runtime.workers import Workers
 from feedline._sources.class_names import MOST_CLASSES
+from feedline._sources.csv_format import Syntax
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.csv_head import Head
 from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.rounding import first_rounded, has_large, may_have_large
-from feedline._sources.tables.scan import Chunk, Syntax, chunks
+from feedline._sources.tables.scan import Chunk, chunks
 
 
 def columns_with_values(

@@ -13,11 +13,12 @@ from feedline._runtime.index_cache import Index
 from feedline._runtime.workers import Workers
 from feedline._sources.base import read_only
 from feedline._sources.combining.matching import Numbering
+from feedline._sources.csv_format import Syntax
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.libsvm_rows import LARGEST_INDEX, FactFinder, Facts, Parsed, Rules
 from feedline._sources.tables.rounding import refuse_rounded
 from feedline._sources.tables.row_table import RowTable, mark_shares
-from feedline._sources.tables.scan import Syntax, index_of, text_start
+from feedline._sources.tables.scan import index_of, text_start
 from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._sources.tables.text_source import (
     Paths,

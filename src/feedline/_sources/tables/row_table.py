@@ -10,8 +10,8 @@ from feedline._runtime.index_cache import Index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.stamps import CHANGED
 from feedline._runtime.workers import Workers
+from feedline._sources.csv_format import Syntax
 from feedline._sources.tables.plain_file import PlainFile
-from feedline._sources.tables.scan import Syntax
 from feedline._types import Ints
 
 # Of 8 bytes each. With more rows than this, neighbours share a mark and are read together.

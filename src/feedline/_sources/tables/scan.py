@@ -10,27 +10,12 @@ import numpy as np
 from feedline import _native
 from feedline._errors import DataError
 from feedline._runtime.index_cache import Index, cached_index
+from feedline._sources.csv_format import Place, Syntax
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._types import Ints
 
 LONGEST_ROW = 64 << 20
 CHUNK = 1 << 20
-
-
-class Syntax(NamedTuple):
-    """How text is cut into rows and cells: see native/text/rows.h."""
-
-    delimiter: str
-    comment: str | None
-    spreadsheet: bool
-
-    def native(self) -> _native.TextSyntax:
-        return _native.TextSyntax(self.delimiter, self.comment or "\0", self.spreadsheet)
-
-
-class Place(NamedTuple):
-    offset: int
-    line: int
 
 
 class Chunk(NamedTuple):
