@@ -105,7 +105,7 @@ def test_the_root_of_coco_is_not_silently_a_folder_of_classes(feedline, tmp_path
     assert "-o split=train2017" in feedline("info", root).err
     (root / "annotations").mkdir()
     (file := root / "annotations" / "instances_train2017.json").touch()
-    assert f"write {file}" in feedline("info", root).err
+    assert f"{file}, line 1: it is not valid JSON" in feedline("info", root).err
 
 
 def test_output_that_nobody_takes(monkeypatch):

@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
+from feedline import transforms as T
 from support.archives import example, framed, message, write_tar
-from support.layouts import JPEG, make, pasted, refusal, values, write
+from support.layouts import JPEG, make, pasted, refusal, values, voc, write
 
 MASK = np.arange(96).reshape(8, 12) % 3
 
@@ -201,3 +202,92 @@ def test_a_number_before_the_path(tmp_path, separator, numbers, labels):
 def test_names_that_start_with_a_number(tmp_path):
     write(make(tmp_path, "1 a.jpg", "2 b.jpg"), {"list.txt": "1 a.jpg 5\n2 b.jpg 6\n"})
     assert values(fl.open(tmp_path / "list.txt"), "label") == [5, 6]
+
+
+def yolo(root, name="owl"):
+    contents = {"train/labels/a.txt": "0 .5 .5 1 1", "data.yaml": f"train: train\nnames: [{name}]"}
+    return write(make(root, "train/images/a.jpg"), contents)
+
+
+EXPORTS = {
+    "yolo": yolo,
+    "coco": lambda root: write(make(root, "a.jpg"), {"_annotations.coco.json": coco("a.jpg", "x")}),
+    "masks": lambda root: write(make(root, "images/a.jpg"), {"masks/a.png": MASK}),
+    "voc": lambda root: write(make(root, "images/a.jpg"), {"annotations/a.xml": voc()}),
+}
+
+
+@pytest.mark.parametrize("first", EXPORTS)
+@pytest.mark.parametrize("second", ["yolo", "masks"])
+def test_a_folder_of_exports_is_neither_classes_nor_one_export(tmp_path, first, second):
+    EXPORTS[first](tmp_path / "birds")
+    EXPORTS[second](tmp_path / "pets")
+    for open_ in (fl.open, fl.ImageFolder):
+        assert len(pasted(refusal(open_, tmp_path, "of (its|their) own"), "fl.open")) == 1
+    assert fl.open(tmp_path, classes=["birds", "pets"]).classes == ["birds", "pets"]
+
+
+def test_class_folders_may_have_a_file_beside_each_image(tmp_path):
+    for name in ("cat", "owl"):
+        write(make(tmp_path, f"{name}/a.jpg"), {f"{name}/a.xml": voc()})
+    assert fl.open(tmp_path).labels.tolist() == [0, 1]
+
+
+def test_an_export_keeps_its_names_one_folder_down_or_up(tmp_path):
+    root = yolo(tmp_path / "download/pets")
+    for source in (fl.open(root.parent), fl.Yolo(root.parent), fl.open(root / "train")):
+        assert source.classes == ["owl"]
+    yolo(tmp_path / "download/birds", "hen")
+    assert pasted(refusal(fl.Yolo, root.parent, "only a part"), "fl.Yolo").classes == ["hen"]
+    colors = np.array([[9, 0, 0], [0, 0, 0], [0, 9, 0]])
+    contents = {"masks/a.png": colors[MASK], "labelmap.txt": "a:9,0,0\nb:0,0,0\nc:0,9,0"}
+    write(make(tmp_path / "other/roads", "images/a.jpg"), contents)
+    assert values(fl.open(tmp_path / "other"), "mask") == [MASK.tolist()]
+
+
+def test_masks_in_the_greys_of_a_colour_table(tmp_path):
+    table = {"label_class_dict.csv": "name,r,g,b\nbackground,0,0,0\nroad,255,255,255\n"}
+    write(make(tmp_path, "images/a.jpg"), table)
+    for stored in (MASK % 2 * 255, MASK % 2):
+        source = fl.open(write(tmp_path, {"masks/a.png": stored}))
+        assert values(source, "mask") == [(MASK % 2).tolist()]
+
+
+@pytest.mark.parametrize("blank_rows", [0, 300])
+def test_fractions_that_reach_over_the_edge_are_still_relative(tmp_path, blank_rows):
+    rows = "b.jpg,,,,\n" * blank_rows + "a.jpg,5e-10,.5,1.0001,1\n" * 2
+    write(make(tmp_path, "a.jpg", "b.jpg"), {"boxes.csv": f"file,xmin,ymin,xmax,ymax\n{rows}"})
+    boxes = values(fl.open(tmp_path / "boxes.csv"), "boxes")[-1]
+    assert np.allclose(boxes, [[0, 4, 12, 8]] * 2, atol=0.01)
+
+
+def test_a_first_image_without_boxes_is_no_title(tmp_path):
+    write(make(tmp_path, "a.jpg", "b.jpg"), {"boxes.csv": "a.jpg,,,,,\nb.jpg,1,2,3,4,owl\n"})
+    source = fl.open(tmp_path / "boxes.csv", box_format="xyxy")
+    assert (values(source, "boxes"), source.classes) == ([[], [[1, 2, 3, 4]]], ["owl"])
+
+
+def test_a_target_beside_other_flags_is_no_vector(tmp_path):
+    write(make(tmp_path, "1.jpg", "2.jpg"), {"train.csv": "id,male,target\n1,1,0\n2,0,1\n"})
+    cause = refusal(fl.open, tmp_path / "train.csv", "unclear which column")
+    assert pasted(cause, "fl.Table").labels.tolist() == [0, 1]
+
+
+def test_lists_beside_hugging_faces_boxes_are_cropped_with_them(tmp_path):
+    boxes = [[0, 0, 0.1, 0.1], [0.5, 0.5, 0.75, 0.75]]
+    row = {"file_name": "a.jpg", "bbox": boxes, "category": [5, 7], "area": [1, 6]}
+    write(make(tmp_path, "a.jpg"), {"metadata.jsonl": json.dumps(row)})
+    source, steps = (
+        fl.open(tmp_path, box_format="xyxy"),
+        [T.CenterCrop(4), T.SanitizeBoundingBoxes()],
+    )
+    found = [values(source, name, *steps) for name in ("boxes", "labels", "area")]
+    assert found == [[[[2, 2, 4, 4]]], [[7]], [[6]]]
+
+
+def test_two_uploads_of_one_name_are_not_one_image(tmp_path):
+    made = [{"result": [{"type": "choices", "value": {"choices": ["owl"]}}]}]
+    links = ["/data/upload/1/0a1b2c3d-a.jpg", "/data/upload/1/ffffffff-a.jpg"]
+    tasks = [{"annotations": made, "data": {"image": link}} for link in links]
+    write(make(tmp_path, "a.jpg"), {"project.json": json.dumps(tasks)})
+    refusal(fl.open, tmp_path, "both taken for a.jpg")

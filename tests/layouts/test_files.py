@@ -121,3 +121,12 @@ def test_a_table_beside_an_archive_of_its_images(tmp_path):
 def test_any_extension_of_a_picture(tmp_path):
     write(make(tmp_path, "a.jpg", "b.PNG"), {"a.json": "{}"})
     assert fl.Files(tmp_path, image=fl.Image("{id}.*")).column("id").tolist() == ["a", "b"]
+
+
+def test_run_lengths_in_files(tmp_path):
+    write(make(tmp_path, "a.jpg"), {"a.txt": "1 2\n4 1\n"})
+    image, options = fl.Image("{id}.jpg"), {"origin": "{id}.txt", "order": "rows"}
+    source = fl.Files(tmp_path, image=image, mask=fl.RunLengths(**options))
+    assert source[0][1][0, :5].tolist() == [1, 1, 0, 1, 0]
+    source = fl.Files(tmp_path, image=image, masks=fl.RunLengths(**options, per_object=True))
+    assert np.sum(values(source, "masks")[0], axis=(1, 2)).tolist() == [2, 1]

@@ -80,3 +80,40 @@ def test_a_faulty_file_is_a_bad_sample(tmp_path, text, line, cause):
 def test_an_image_that_was_resized_is_a_bad_sample(tmp_path):
     write(make(tmp_path, "a.jpg", "b.jpg"), {"a.xml": voc(CAT), "b.xml": voc(CAT, size=(24, 16))})
     assert "resized" in skipped(fl.Voc(tmp_path))[0][2]
+
+
+def original(*objects):
+    source = "<source><database>The VOC2007 Database</database></source>"
+    return voc(*objects).replace("<size>", f"{source}<size>")
+
+
+@pytest.mark.parametrize(
+    ("text", "base", "box"),
+    [
+        (original(("cat", 1, 1, 12, 8)), None, [0, 0, 12, 8]),
+        (original(("cat", 1, 1, 12, 8)), 0, [1, 1, 12, 8]),
+        (original(("owl", 1, 1, 12, 8)), None, [1, 1, 12, 8]),
+        (voc(("cat", 1, 1, 12, 8)), None, [1, 1, 12, 8]),
+        (voc(("cat", 3, 2, 3, 2)), 1, [2, 1, 3, 2]),
+    ],
+)
+def test_the_challenges_own_boxes_count_from_one(tmp_path, text, base, box):
+    write(make(tmp_path, "a.jpg"), {"a.xml": text})
+    assert values(fl.Voc(tmp_path, base=base), "boxes") == [[box]]
+
+
+@pytest.mark.parametrize(
+    ("others", "stored", "expected"),
+    [
+        ({}, [0, 1, 2], [0, 1, 2]),
+        ({"Annotations/a.xml": voc(CAT, DOG)}, [0, 1, 2], [0, 1, 2]),
+        ({"Annotations/a.xml": original(CAT, DOG)}, [0, 12, 8], [0, 1, 2]),
+        ({"labelmap.txt": "background:0,0,0\ncat:9,0,0\ndog:0,9,0"}, [0, 1, 2], [0, 2, 1]),
+    ],
+)
+def test_classes_renumber_only_masks_whose_names_are_known(tmp_path, others, stored, expected):
+    mask = {"SegmentationClass/a.png": np.tile(stored, (8, 4))}
+    write(make(tmp_path, "JPEGImages/a.jpg"), {"ImageSets/Main/train.txt": "a", **mask, **others})
+    source = fl.Voc(tmp_path, segmentation=True, classes=["background", "dog", "cat"])
+    assert source[0][1][0, :3].tolist() == expected
+    assert fl.Voc(tmp_path, segmentation=True)[0][1][0, :3].tolist() == stored

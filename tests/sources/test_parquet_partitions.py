@@ -83,6 +83,7 @@ def test_unfinished_work_is_left_out_and_links_are_followed(tmp_path):
 
 def test_partitions_that_are_splits_are_refused(tmp_path):
     write(tmp_path, {"x": [5, 6], "split": ["train", "test"]}, ["split"])
-    with pytest.raises(fl.DataError, match="belong to different splits"):
+    with pytest.raises(fl.DataError, match=r'the splits .*split="train"'):
         fl.open(tmp_path)
+    assert fl.open(tmp_path, split="test")[0][0].tolist() == [6]
     assert len(fl.open(tmp_path / "split=train")) == 1

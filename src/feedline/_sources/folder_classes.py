@@ -8,7 +8,7 @@ from pathlib import Path
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.class_names import ORDERS, in_order, is_numeral
-from feedline._sources.folder_listing import Listing, list_folder, neighbours
+from feedline._sources.folder_listing import Files, Listing, list_folder, neighbours
 from feedline._sources.image_files import composed
 from feedline._sources.spelling import literal
 from feedline._sources.splits import sibling_splits, splits_in, training_splits, words_in
@@ -16,6 +16,11 @@ from feedline._sources.splits import sibling_splits, splits_in, training_splits,
 _IMAGES = re.compile(r"(?i)(jpe?g|png)?_?(image|img)s?")
 _MASKS = re.compile(
     r"(?i)(mask|label|trimap|ann|annot|annotation|gt|ground_?truth|seg)s?|segment.*"
+)
+# The files in which labelling tools describe a whole data set.
+_DESCRIPTION = re.compile(
+    r"(?i)(.*/)?(data(set)?\.ya?ml|obj\.data|_annotations\.[\w.]+|_classes\.csv|_darknet\.labels"
+    r"|instances_\w+\.json|ImageSets/.+)"
 )
 _MOST_SPLITS = 4
 
@@ -82,6 +87,25 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
         image, mask = (literal(f"{found[0]}/{{id}}.*") for found in (pictures, masks))
         line = f"fl.Files({literal(root)}, image=fl.Image({image}), mask=fl.Mask({mask}))"
         raise refusal(cause, f"pair them by their names, as in {line}")
+    for name in filled if len(filled) > 1 else ():
+        if sign := _sign_of_data_set(listing.folders[name]):
+            cause = f"{name} holds {sign}, so it seems to be a data set of its own, not a class"
+            raise refusal(cause, f"open one, as in fl.open({literal(files.join(root, name))})")
+
+
+def _sign_of_data_set(found: Files) -> str | None:
+    """A file which shows that a folder has its own labels, if there is one.
+
+    A file beside each image is no such sign, since class folders often have boxes or captions too.
+    """
+    if description := next(filter(_DESCRIPTION.fullmatch, found.others), None):
+        return description
+    if found.images[-1].count("/") < 2:  # no subfolders, as in most class folders
+        return None
+    examples = {name.rpartition("/")[0]: name for name in [*found.images, *found.others]}
+    parts = {part: name for folder, name in examples.items() for part in folder.split("/")[1:]}
+    labels = [name for part, name in parts.items() if _MASKS.fullmatch(part)]
+    return labels[0] if labels and any(map(_IMAGES.fullmatch, parts)) else None
 
 
 def _inner(images: list[str]) -> set[str]:

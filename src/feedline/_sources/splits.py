@@ -51,6 +51,7 @@ def chosen_split(splits: Collection[str], wanted: str | None, path: str, call: s
     ordered = sorted(
         splits, key=lambda name: (splits_in(name) != {"train"}, "train" not in splits_in(name))
     )
+    ordered = [name.rpartition("=")[2] for name in ordered]  # Hive's folders, as in split=train
     has = f"the splits {literal(ordered)}"
     fault = f"it has {has}" if wanted is None else f"it has no split {wanted!r}, only {has}"
     line = f"fl.{call}({literal(path)}, split={literal(ordered[0])})"

@@ -17,6 +17,7 @@ from feedline._types import PathLike
 
 _MOST_FILES = 64
 _FILE_NAME = re.compile(r'"file_name"\s*:\s*"([^"]+)"')
+_USUAL_NAME = re.compile(r"/(annotations/instances_\w+|_annotations\.coco)\.json$")
 _OF_OTHER_TASKS = re.compile(r"(captions|person_keypoints|stuff|panoptic|image_info|labels)_.*")
 
 
@@ -31,7 +32,7 @@ def coco_exports(tree: Tree) -> Export | None:
     documents = tree.ending(".json")
     if len(documents) > _MOST_FILES or not tree.images:
         return None
-    found = [name for name in documents if COCO_KEY.search(read_text_start(tree.at(name)))]
+    found = [name for name in documents if _is_coco(tree.at(name))]
     found = [name for name in found if not _OF_OTHER_TASKS.fullmatch(stem_of(name))] or found
     splits: dict[str, str] = {}
     for name in found:
@@ -44,6 +45,11 @@ def coco_exports(tree: Tree) -> Export | None:
     return {
         split: functools.partial(_opened, file, every) for split, file in splits.items()
     } or None
+
+
+def _is_coco(file: str) -> bool:
+    """Its name counts too, so that a damaged file is reported, and its labels not left out."""
+    return bool(_USUAL_NAME.search(file) or COCO_KEY.search(read_text_start(file)))
 
 
 def _opened(file: str, every: list[str], **options: Any) -> Coco:

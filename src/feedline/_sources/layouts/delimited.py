@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from feedline._types import Ints
 
 HEAD_BYTES = 256 << 10
 # Threads share small blocks best. But a row must fit into one, and run lengths can be long.
-BLOCK_BYTES, LONGEST_ROW = 1 << 20, 256 << 20
+_BLOCK_BYTES, _LONGEST_ROW = 1 << 20, 256 << 20
 
 
 class Head(NamedTuple):
@@ -112,10 +112,15 @@ def _read(body: Any, delimiter: str, width: int, is_quoted: bool) -> Any:
         reading = pa.csv.ReadOptions(column_names=names, block_size=block_size)
         return pa.csv.read_csv(pa.BufferReader(body), reading, parsing, types)
 
+    return in_blocks(read)
+
+
+def in_blocks(read: Callable[[int], Any]) -> Any:
+    """Calls one of Arrow's readers with a small block size, and with a large one if that fails."""
     try:
-        return read(BLOCK_BYTES)
-    except pa.ArrowInvalid:
-        return read(LONGEST_ROW)
+        return read(_BLOCK_BYTES)
+    except arrow().ArrowException:
+        return read(_LONGEST_ROW)
 
 
 def _without_empty_rows(table: Any) -> Any:

@@ -1,5 +1,6 @@
 """Takes the columns of a table from a file or from another library's object."""
 
+import functools
 import gzip
 import json
 import os
@@ -22,8 +23,6 @@ from feedline._sources.layouts.columns import Column
 from feedline._sources.spelling import literal
 from feedline._sources.text import as_utf8
 from feedline._types import Ints
-
-_JSON_BLOCK = 16 << 20
 
 
 @dataclass
@@ -124,13 +123,7 @@ def _from_json(data: bytes, file: str) -> Frame:
     if re.match(rb"\s*\[", data):
         return _from_records(_loaded(data, file, 0), file)
     try:
-        reading = pa.json.ReadOptions(block_size=_JSON_BLOCK)
-        table = pa.json.read_json(pa.BufferReader(data), reading)
-        if "timestamp" in str(table.schema.types):  # text that looks like a date is still text
-            types = [each.with_type(_dates_as_text(each.type)) for each in table.schema]
-            parsing = pa.json.ParseOptions(pa.schema(types))
-            table = pa.json.read_json(pa.BufferReader(data), reading, parsing)
-        frame = _from_arrow(table, file)
+        frame = _from_arrow(delimited.in_blocks(functools.partial(_json_lines, data)), file)
     except pa.ArrowException:  # a faulty line, or a column of several types
         lines = enumerate(data.splitlines())
         frame = _from_records([_loaded(line, file, at) for at, line in lines if line.strip()], file)
@@ -139,6 +132,17 @@ def _from_json(data: bytes, file: str) -> Frame:
         numbers = [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
         frame.lines = np.array(numbers) if len(numbers) == len(frame) else None
     return frame
+
+
+def _json_lines(data: bytes, block_size: int) -> Any:
+    pa = arrow()
+    reading = pa.json.ReadOptions(block_size=block_size)
+    table = pa.json.read_json(pa.BufferReader(data), reading)
+    if "timestamp" not in str(table.schema.types):
+        return table
+    # Text that looks like a date is still text.
+    types = [each.with_type(_dates_as_text(each.type)) for each in table.schema]
+    return pa.json.read_json(pa.BufferReader(data), reading, pa.json.ParseOptions(pa.schema(types)))
 
 
 def _dates_as_text(kind: Any) -> Any:

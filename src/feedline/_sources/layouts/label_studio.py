@@ -45,10 +45,14 @@ def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table
         tasks = json.loads(bytes_of(file))
     except (ValueError, RecursionError) as error:
         raise DataError(f"it is not valid JSON: {error}", file) from None
+    links: dict[str, str] = {}
     for number, task in enumerate(tasks):
         try:
             if (results := _results(task)) is not None:
-                rows.append({"image": located(_image(task, images), folder), **_values(results)})
+                image = _image(link := _link(task), images)
+                if (other := links.setdefault(image, link)) != link:
+                    raise ValueError(f"{link} and {other} are both taken for {image}; {_AS_COCO}")
+                rows.append({"image": located(image, folder), **_values(results)})
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             cause = str(error) if type(error) is ValueError else f"it is no whole task: {error!r}"
             raise DataError(cause, file, record=number) from None
@@ -73,11 +77,16 @@ def _results(task: Any) -> list[Any] | None:
     return made[0]["result"] if made else None
 
 
-def _image(task: Any, images: dict[str, list[str]]) -> str:
+def _link(task: Any) -> str:
+    """The path of a task's image on Label Studio's server."""
     texts = (value for value in task["data"].values() if isinstance(value, str))
     if len(links := [link for link in texts if is_image(link)]) != 1:
         raise ValueError(f"it must name one image, and names {len(links)}")
-    path = unquote(links[0]).rpartition("?d=")[2]
+    return unquote(links[0]).rpartition("?d=")[2]
+
+
+def _image(path: str, images: dict[str, list[str]]) -> str:
+    """The file that a server's path means. `images` has the local files under their names."""
     name = path.rpartition("/")[2]
     # An upload gets eight characters and a dash before its name.
     found = images.get(name) or images.get(re.sub(r"^[0-9a-f]{8}-", "", name), [])

@@ -5,20 +5,22 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from feedline._codecs.options import MAX_PIXELS, Undecodable
-from feedline._codecs.planes import Deferred, open_planes
 from feedline._errors import DataError
 from feedline._fields.image import Image
 from feedline._fields.mask import Mask
-from feedline._runtime import files
 from feedline._sources.class_names import MOST_CLASSES, in_label_order
 from feedline._sources.image_files import ClassNumbers
 from feedline._sources.layouts.matched_files import Files
-from feedline._sources.layouts.palettes import Color, Palette, palette_in
+from feedline._sources.layouts.palettes import (
+    Color,
+    Palette,
+    colors_in,
+    has_colors_of,
+    is_painted,
+    palette_in,
+)
 from feedline._sources.layouts.templates import Template, escaped
 from feedline._sources.layouts.tree import Export, Tree, by_folder, splits_beside, spread, stem_of
 from feedline._sources.spelling import literal
@@ -174,7 +176,9 @@ def _opened(
     masks = [
         file for text in templates for file in Template(text, of_pictures=True).matches(tree.root)
     ]
-    if any(map(_is_painted, spread(masks))):
+    if any(map(is_painted, spread(masks))) or (
+        palette and has_colors_of(palette.colors, spread(masks))
+    ):
         palette = palette if palette and palette.colors else _found_colors(tree, pairing, masks)
         colors = palette.colors
     source = Files(tree.root, image=Image(pairing.image), mask=Mask(pairing.mask, colors=colors))
@@ -191,31 +195,13 @@ def _pixel_values(tree: Tree) -> Palette | None:
     return None
 
 
-def _pixels(file: str, colors: bool) -> Any:
-    """None for a file that is damaged, which is named when its sample is read."""
-    try:
-        with files.reading(file) as opened:
-            planes = open_planes(opened.read(), MAX_PIXELS, colors)
-        return np.atleast_3d(planes.load() if isinstance(planes, Deferred) else planes)
-    except (Undecodable, DataError):
-        return None
-
-
-def _is_painted(file: str) -> bool:
-    pixels = _pixels(file, colors=False)
-    has_colors = pixels is not None and pixels.shape[2] in (3, 4) and pixels.dtype == np.uint8
-    return bool(has_colors and (pixels[..., 1:3] != pixels[..., :1]).any())
-
-
 def _found_colors(tree: Tree, pairing: _Pairing, masks: list[str]) -> Palette:
     """The colours of all splits in sorted order, as class folders are numbered by their names."""
     is_whole = len(masks) <= _MOST_SCANNED and not splits_beside(tree.root)
     found: set[Color] = set()
     for file in masks if is_whole else spread(masks):
-        if len(found) <= _MOST_COLORS and (pixels := _pixels(file, colors=True)) is not None:
-            flat = pixels[..., :3].reshape(-1, 3)
-            starts = flat[np.append(True, (flat[1:] != flat[:-1]).any(axis=1))]
-            found.update(map(tuple, np.unique(starts, axis=0)[: _MOST_COLORS + 1].tolist()))
+        if len(found) <= _MOST_COLORS:
+            found |= colors_in(file, _MOST_COLORS + 1)
     colors = sorted(found)
     if not is_whole or len(colors) > _MOST_COLORS:
         listed = f", colors={colors if len(colors) <= _MOST_COLORS else '[...]'}"

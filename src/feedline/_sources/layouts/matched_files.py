@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from feedline._errors import DataError, Location
 from feedline._fields.kind import Kind, each_row
+from feedline._fields.run_lengths import RunLengths
 from feedline._fields.schema import path_of
 from feedline._fields.values import Label, Text
 from feedline._runtime import files
@@ -45,7 +46,7 @@ class Files(Rows):
         schema = declared("Files", fields, None)
         origins = {name: path_of(name, kind) for name, kind in schema.items()}
         self._templates = {
-            name: Template(str(first), schema[name]._is_picture)
+            name: Template(str(first), _is_picture_file(schema[name]))
             for name, (first, *_) in origins.items()
             if is_template(first) or "*" in str(first)
         }
@@ -88,7 +89,7 @@ class Files(Rows):
             ):
                 cause = f"no file fits {template.text!r}, the template of {name!r}"
                 raise DataError(cause, self._root)
-        if kind._is_picture:
+        if kind._is_media and not isinstance(kind, RunLengths):
             return kind, paths
         reader = FromFiles(name, kind, paths, tuple(inner))
         return with_classes(reader, len(self), self._error)
@@ -140,6 +141,10 @@ class Files(Rows):
             for file, values in template.matches(self._root).items():
                 if values and values not in wanted and file not in own:
                     yield DataError(f"this {name} has no partner {self._first.text!r}", file)
+
+
+def _is_picture_file(kind: Kind) -> bool:
+    return kind._is_picture and not isinstance(kind, RunLengths)
 
 
 def _taken(values: NDArray[Any], indices: Ints, workers: Workers) -> Any:

@@ -1,10 +1,16 @@
 """The classes and colours of painted masks, from the files in which tools list them."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._codecs.options import MAX_PIXELS, Undecodable
+from feedline._codecs.planes import Deferred, open_planes
 from feedline._errors import DataError
+from feedline._runtime import files
 from feedline._sources.layouts.delimited import body_rows, head_of
 from feedline._sources.layouts.tree import Tree
 from feedline._sources.text import read_lines
@@ -13,9 +19,13 @@ Color: TypeAlias = tuple[int, int, int]
 # A line's number, its class, and its red, green and blue if it has a colour.
 _Entry: TypeAlias = tuple[int, str, list[str]]
 
+# The colour that VOC gives to pixels that training should ignore.
+VOID_COLOR = (224, 224, 192)
+
+_BLACK = (0, 0, 0)
 _CHANNELS = ("red", "green", "blue")
 _NEEDS = "it must have a name, and red, green and blue from 0 to 255"
-_FILE = re.compile(r"(?i)(label_?map|label_?colou?rs|class_?dict\w*)\.(txt|csv)")
+_FILE = re.compile(r"(?i)(label_?map|label_?colou?rs|(label_)?class_?dict\w*)\.(txt|csv)")
 _RGB = r"(?P<r>\d+)[\s,;]+(?P<g>\d+)[\s,;]+(?P<b>\d+)"
 # CVAT's `cat:255,0,0::`, a table's `cat,255,0,0`, and CamVid's `255 0 0 cat`.
 _LINES = (
@@ -85,6 +95,53 @@ def _lines(file: str) -> Iterator[_Entry]:
             raise DataError(_NEEDS, file, line=number)
         levels = [found[each[0]] for each in _CHANNELS] if "r" in found.groupdict() else []
         yield number, found["name"].strip(), levels
+
+
+def pixels_of(file: str, as_colors: bool) -> NDArray[Any] | None:
+    """A mask's pixels as HWC, or None if it is damaged. That is reported when its sample is read.
+
+    Args:
+        as_colors: whether a file with a palette gives its colours, and not their indices.
+    """
+    try:
+        with files.reading(file) as opened:
+            planes = open_planes(opened.read(), MAX_PIXELS, as_colors)
+        return np.atleast_3d(planes.load() if isinstance(planes, Deferred) else planes)
+    except (Undecodable, DataError):
+        return None
+
+
+def is_painted(file: str) -> bool:
+    """Whether a mask holds colours, and not grey levels or the indices of a palette."""
+    pixels = pixels_of(file, as_colors=False)
+    if pixels is None or pixels.shape[2] not in (3, 4) or pixels.dtype != np.uint8:
+        return False
+    return bool((pixels[..., 1:3] != pixels[..., :1]).any())
+
+
+def colors_in(file: str, most: int) -> set[Color]:
+    """At most `most` of the colours in which a mask is shown."""
+    if (pixels := pixels_of(file, as_colors=True)) is None:
+        return set()
+    flat = pixels[..., [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]].reshape(-1, 3)
+    starts = flat[np.append(True, (flat[1:] != flat[:-1]).any(axis=1))]
+    return set(map(tuple, np.unique(starts, axis=0)[:most].tolist()))
+
+
+def has_colors_of(colors: Collection[Color], masks: Iterable[str]) -> bool:
+    """Whether the masks show only these colours, though they may be stored as greys or indices.
+
+    Black alone proves nothing, since it is also the class number 0.
+    """
+    shown = {color for file in masks if colors for color in colors_in(file, len(colors) + 2)}
+    return bool(shown - {_BLACK}) and shown <= {*colors, VOID_COLOR}
+
+
+def colors_of_values(masks: Iterable[str]) -> dict[Color, int]:
+    """The stored value behind each colour, for masks of grey levels or of VOC's palette."""
+    shown = {color for file in masks for color in colors_in(file, 256)}
+    is_grey = all(red == green == blue for red, green, blue in shown)
+    return {(n, n, n): n for n in range(256)} if is_grey else voc_colors()
 
 
 def voc_colors() -> dict[Color, int]:

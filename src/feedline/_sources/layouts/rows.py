@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from feedline._errors import BadSamples, DataError, PlacedCause
 from feedline._fields.kind import Kind
+from feedline._fields.run_lengths import RunLengths
 from feedline._fields.schema import Path, Schema, picked, require_free_name
 from feedline._fields.values import Label, Text
 from feedline._runtime.ranges import FileNames
@@ -99,9 +100,11 @@ class FromFiles:
             value = as_text(data).replace("\r\n", "\n").strip()
             if self.is_number:
                 value = int(value) if value.lstrip("+-").isdecimal() else float(value)
-            elif not (isinstance(self.kind, Text | Label) or is_per_object(self.kind)):
+            elif not (isinstance(self.kind, Text | Label | RunLengths) or is_per_object(self.kind)):
                 value = numbers_in(value)
         value = picked(value, self.inner)
+        if isinstance(self.kind, RunLengths):  # each line is one object's
+            return value.splitlines() if isinstance(value, str) and self.kind.per_object else value
         return objects_in(self.kind, value) if is_per_object(self.kind) else value
 
 

@@ -1,7 +1,7 @@
 """Declares the fields of a table of images where its columns are certain, or prints the line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,12 @@ from feedline._fields.schema import TAKEN_NAMES, path_of
 from feedline._fields.values import Label, Text, Value
 from feedline._runtime import files
 from feedline._sources.column_names import role_of
-from feedline._sources.layouts.frames import frame_of
+from feedline._sources.layouts.frames import Frame, frame_of
 from feedline._sources.layouts.table_survey import Survey
 from feedline._sources.layouts.tree import is_image, spread
 from feedline._sources.list_file import is_number
 from feedline._sources.spelling import literal
+from feedline._types import Ints
 
 # The arguments of fl.Table after the file.
 Arguments = dict[str, Any]
@@ -40,6 +41,9 @@ _BOX_COLUMNS = {
 _OF_BOXES = re.compile(r"(?i)b?box(es)?|bounding_?box(es)?")
 _OF_RUNS = re.compile(r"(?i)encoded_?pixels|(\w+_)?rle(_\w+)?|segmentation|annotation")
 _OF_MASKS = re.compile(r"(?i).*(mask|seg|annot|label|trimap).*")
+_NUMBER = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_LARGEST_FRACTION = 1.5
+_LOOKED_AT = 64
 _OPTIONS = ("root", "group_by", "classes", "header", "delimiter")
 
 
@@ -60,11 +64,7 @@ def declaration(table: Survey, label: Any = None, box_format: str | None = None)
     others = [name for name in table.names if name and name not in used]
     if boxes:
         (columns, known), origin = boxes, boxes[0][0] if len(boxes[0]) == 1 else tuple(boxes[0])
-        numbers = (
-            word for c in columns for cell in table.cells[c] for word in re.findall(r"[\d.]+", cell)
-        )
-        sizes = [float(word) for word in numbers if is_number(word)]
-        relative = max(sizes, default=2) <= 1 and any(size % 1 for size in sizes)
+        relative = _are_fractions(_box_cells(table, columns))
         form: Any = box_format or known or "xywh"
         arguments |= {"group_by": table.key, "boxes": Boxes(origin, form, relative)}
         if named := _label_columns(table, others, label, arguments, of_objects=True):
@@ -93,10 +93,29 @@ def declaration(table: Survey, label: Any = None, box_format: str | None = None)
     return arguments
 
 
+def _box_cells(table: Survey, columns: list[str]) -> list[Any]:
+    """Some cells of the boxes' columns. The whole file is read only if its top has no box."""
+    cells = [cell for name in columns for cell in table.cells[name]]
+    if any(_numbers_in(cells)):
+        return cells
+    frame = frame_of(table.file, header=None if table.has_header else table.names)
+    return [cell for name in columns for cell in spread(frame[name].distinct()[0], _LOOKED_AT)]
+
+
+def _numbers_in(cells: list[Any]) -> list[float]:
+    return [float(found[0]) for found in _NUMBER.finditer(" ".join(map(str, cells)))]
+
+
+def _are_fractions(cells: list[Any]) -> bool:
+    """Whether boxes are relative to the image's size. They may stand a little over its edge."""
+    numbers = _numbers_in(cells)
+    return any(number % 1 for number in numbers) and max(numbers) <= _LARGEST_FRACTION
+
+
 def metadata_declaration(file: str, box_format: Any = None) -> Arguments:
     """Of Hugging Face's metadata.jsonl or metadata.csv, of which every column is a field."""
     frame, fields = frame_of(file), dict[str, Any]()
-    rows = np.array(spread(range(len(frame)), 64))
+    rows = np.array(spread(range(len(frame)), _LOOKED_AT))
     for name in sorted(
         filter(None, frame.names), key=lambda name: name not in ("file_name", "label")
     ):
@@ -107,12 +126,16 @@ def metadata_declaration(file: str, box_format: Any = None) -> Arguments:
             fields[field] = Mask(name) if _OF_MASKS.fullmatch(field) else Image(name)
         elif keys := _object_keys(cells):
             box = next(filter(_OF_BOXES.fullmatch, keys))
-            fields["boxes"] = Boxes((name, box), box_format or "xywh")
+            fields["boxes"] = Boxes(
+                (name, box),
+                box_format or "xywh",
+                _are_fractions([each.get(box) for each in _members(cells)]),
+            )
             for key in sorted(set(keys) - {box}, key=lambda key: (role_of(key) != "label", key)):
                 is_first = role_of(key) == "label" and "labels" not in fields
                 fields["labels" if is_first else f"{name}_{key}"] = PerObject((name, key))
         elif _OF_BOXES.fullmatch(name):
-            fields["boxes"] = Boxes(name, box_format or "xywh")
+            fields["boxes"] = Boxes(name, box_format or "xywh", _are_fractions(cells))
         elif name == "label":
             fields[field] = Label(name, multi=any(isinstance(cell, list) for cell in cells))
         else:
@@ -124,13 +147,33 @@ def metadata_declaration(file: str, box_format: Any = None) -> Arguments:
             )
     fields = dict(sorted(fields.items(), key=lambda item: item[0] != "image"))
     if "boxes" in fields:
-        for name in (name for name in fields if name == "labels" and name in frame):
-            fields[name] = PerObject(name)
+        fields = _with_object_columns(fields, frame, rows)
         if box_format is None:
             raise _box_refusal(file, fields)
     elif box_format is not None:
         raise ValueError("box_format is for a table with boxes")
     return fields
+
+
+def _with_object_columns(fields: Arguments, frame: Frame, rows: Ints) -> Arguments:
+    """Declares as PerObject the columns whose lists have an entry for each box.
+
+    They would otherwise fall out of step with the boxes when a crop removes one.
+    """
+
+    def lengths(cells: list[Any]) -> list[int]:
+        return [len(cell) if isinstance(cell, list) else 0 for cell in cells]
+
+    first, *inner = path_of("boxes", fields["boxes"])
+    counts, declared = lengths(frame[first].inner(tuple(inner)).take(rows)), dict[str, Any]()
+    for name, kind in fields.items():
+        column = kind.origin if isinstance(kind, Label | Text | Value) else None
+        fits = isinstance(column, str) and lengths(frame[column].take(rows)) == counts
+        if column and (name == "labels" or (fits and any(counts))):
+            is_first = role_of(str(column)) == "label" and "labels" not in fields | declared
+            name, kind = "labels" if is_first else name, PerObject(column)
+        declared[name] = kind
+    return declared
 
 
 def line_of(file: str, arguments: Mapping[str, Any]) -> str:
@@ -151,15 +194,20 @@ def _box_refusal(file: str, arguments: Arguments) -> DataError:
 
 def _object_keys(cells: list[Any]) -> list[str]:
     """Those of a column of objects with boxes, as a mapping of lists or a list of mappings."""
-    members = (m for cell in cells for m in (cell if isinstance(cell, list) else [cell]))
-    keys = next((list(member) for member in members if isinstance(member, Mapping)), [])
+    keys = list(next(_members(cells), {}))
     return keys if any(map(_OF_BOXES.fullmatch, keys)) else []
+
+
+def _members(cells: list[Any]) -> Iterator[Mapping[str, Any]]:
+    members = (member for cell in cells for member in (cell if isinstance(cell, list) else [cell]))
+    return (member for member in members if isinstance(member, Mapping))
 
 
 def _box_columns(table: Survey) -> tuple[list[str], str] | None:
     """With their format, or "" if their names do not tell."""
     if not table.has_header:
-        numeric = [name for name in table.names if all(map(is_number, table.cells[name]))]
+        filled = {name: list(filter(None, cells)) for name, cells in table.cells.items()}
+        numeric = [name for name, cells in filled.items() if cells and all(map(is_number, cells))]
         keys, last = table.cells[table.key], table.names[-4:]
         is_mixed = len(numeric) == len(table.names) - 2 == 4
         fits = (
@@ -205,9 +253,14 @@ def _label_columns(
     if named := [name for name in others if name.lower() == "label"]:
         return named
     kept = [n for n in others if role_of(n) in ("label", None) and not _is_caption(n)]
+    likely = [name for name in kept if role_of(name) == "label"] or kept
     if len(kept) > 1 and not of_objects and all(set(table.cells[n]) <= {"0", "1"} for n in kept):
-        return kept
-    kept = [name for name in kept if role_of(name) == "label"] or kept
+        # Beside other flags, "target" may be the label or just one more class.
+        if len(likely) > 1:
+            return kept
+        kept.sort(key=lambda name: name not in likely)
+    else:
+        kept = likely
     if len(kept) > 1:
         field = {"labels": PerObject(kept[0])} if of_objects else {"label": Label(kept[0])}
         choices = " or ".join(f"label={literal(name)}" for name in kept[:4])

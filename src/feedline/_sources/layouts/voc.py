@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,10 +20,19 @@ from feedline._runtime import files
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.image_files import ClassNumbers, composed
-from feedline._sources.layouts.palettes import Color, palette_in, voc_colors
+from feedline._sources.layouts.palettes import (
+    VOID_COLOR,
+    Color,
+    Palette,
+    colors_of_values,
+    has_colors_of,
+    is_painted,
+    palette_in,
+    voc_colors,
+)
 from feedline._sources.layouts.sidecars import Annotation, Sidecars, contents, per_object
-from feedline._sources.layouts.tree import Tree, splits_beside
-from feedline._sources.layouts.voc_file import VocFile, parse_voc
+from feedline._sources.layouts.tree import Tree, splits_beside, spread
+from feedline._sources.layouts.voc_file import VOC_CLASSES, VocFile, parse_voc
 from feedline._sources.layouts.voc_layout import (
     CLASS_MAPS,
     OBJECT_MAPS,
@@ -34,11 +43,7 @@ from feedline._sources.layouts.voc_layout import (
 from feedline._sources.splits import chosen_split, splits_in
 from feedline._types import Bytes, Ints, PathLike
 
-_VOC_CLASSES = (
-    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
-    *("cow", "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
-    *("train", "tvmonitor"),
-)
+# The value of the pixels that training should ignore.
 _VOID = 255
 _AT_ONCE = 1024
 
@@ -46,7 +51,7 @@ _AT_ONCE = 1024
 class Voc(Sidecars):
     """One split of a data set in Pascal VOC's format. Batches unpack as `image, boxes, labels`.
 
-    The field `difficult` has each object's flag. Boxes have the numbers of the files.
+    The field `difficult` has each object's flag.
 
     Args:
         path: a folder such as VOC2012, or any folder of images with an XML file for each.
@@ -57,6 +62,9 @@ class Voc(Sidecars):
         difficult: False leaves out the objects that are marked so.
         classes: the name of each label. By default those of labelmap.txt; or in VOC itself its 20
             classes after "background"; or else the sorted names of all splits.
+        base: the number of the first pixel in the files' boxes. With 1, one is subtracted from
+            xmin and ymin, so that a box covers the pixels that it names. By default it is 1 in the
+            VOC challenge's own files, and 0 in all others.
 
     Attributes:
         classes: the name of each label.
@@ -71,7 +79,9 @@ class Voc(Sidecars):
         masks: bool = False,
         difficult: bool = True,
         classes: Iterable[str] | None = None,
+        base: Literal[0, 1] | None = None,
     ) -> None:
+        self._base = None if base is None else _checks.integer("base", base, 0, 1)
         given = {"segmentation": segmentation, "masks": masks, "difficult": difficult}
         segmentation, masks, self._difficult = (_checks.boolean(*item) for item in given.items())
         location = files.locate("path", path)
@@ -101,23 +111,47 @@ class Voc(Sidecars):
             raise DataError(f"it has no folder {folder}", tree.root)
         declared: dict[str, Kind] = {"image": Image(), "difficult": PerObject()}
         if segmentation:
-            colors = palette.colors if palette and palette.colors else voc_colors()
-            if classes is not None:
-                colors = self._renumbered(
-                    colors, palette.names if palette else _found_classes(tree)
-                )
-            is_painted = palette or classes is not None or _is_painted(tree)
-            declared["segmentation"] = Mask(fill=_VOID, colors=colors if is_painted else None)
+            colors = self._colors(tree, palette, is_renumbered=classes is not None)
+            declared["segmentation"] = Mask(fill=_VOID, colors=colors)
         fields = ["image", "boxes", "labels", "difficult", *["masks"] * masks]
         fields += ["segmentation"] * segmentation
         unpacked = ["image", "segmentation"] if segmentation else fields[:3]
         self.schema = infer_schema(dict.fromkeys(fields), declared, unpacked)
 
-    def _renumbered(self, colors: dict[Color, int], names: list[str]) -> dict[Color, int]:
-        """Masks follow `classes` by name. A class that it leaves out is ignored."""
+    def _colors(
+        self, tree: Tree, palette: Palette | None, is_renumbered: bool
+    ) -> dict[Color, int] | None:
+        """The class of each colour in the class maps, or None if they hold the classes as they are.
+
+        With `is_renumbered`, masks follow `classes` by name, and a class that it lacks is ignored.
+        That needs the names of the stored values. Without them, `classes` gives those names.
+        """
+        maps = list(
+            map(
+                tree.at, spread([name for name in tree.images if name.startswith(f"{CLASS_MAPS}/")])
+            )
+        )
+        names = palette.names if palette else list(VOC_CLASSES) * self._is_original()
+        listed = palette.colors if palette else {}
+        if has_colors_of(listed, maps) or (listed and any(map(is_painted, maps))):
+            colors = {VOID_COLOR: _VOID} | listed
+        elif any(map(is_painted, maps)):
+            colors = voc_colors()
+        elif is_renumbered and names:
+            colors = colors_of_values(maps)
+        else:
+            return None
+        if not (is_renumbered and names):
+            return colors
         labels = dict(enumerate(map(self._numbers.get, names)))
         found = {color: labels.get(number) for color, number in colors.items()}
         return {color: _VOID if label is None else label for color, label in found.items()}
+
+    def _is_original(self) -> bool:
+        """Whether some of the annotation files, from all over, are the VOC challenge's own."""
+        some = np.array(spread(self._has_sidecar.nonzero()[0].tolist()), np.int64)
+        found = (each for each in self._outcomes(some, Workers()) if isinstance(each, dict))
+        return len(some) > 0 and all(each["is_original"] for each in found)
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         found = self._annotations(indices, workers)
@@ -151,7 +185,8 @@ class Voc(Sidecars):
         return as_tensors(masks)
 
     def _parse(self, data: bytes | None, file: str) -> Annotation:
-        size, objects = VocFile((0, 0), []) if data is None else parse_voc(data, file)
+        size, objects, is_original = VocFile((0, 0), []) if data is None else parse_voc(data, file)
+        base = int(is_original) if self._base is None else self._base
         kept = {n: one for n, one in enumerate(objects, 1) if self._difficult or not one.difficult}
         labels = []
         for one in kept.values():
@@ -161,7 +196,10 @@ class Voc(Sidecars):
         return {
             "size": size,
             "places": np.array(list(kept), np.int64),
-            "boxes": [one.box for one in kept.values()],
+            "is_original": is_original,
+            "boxes": [
+                (one.box[0] - base, one.box[1] - base, *one.box[2:]) for one in kept.values()
+            ],
             "labels": np.array(labels, np.int64),
             "difficult": np.array([one.difficult for one in kept.values()], bool),
         }
@@ -180,17 +218,8 @@ def _found_classes(tree: Tree) -> list[str]:
             with contextlib.suppress(DataError):
                 objects = [] if isinstance(data, DataError) else parse_voc(data, "").objects
                 names |= {composed(one.name) for one in objects}
-    is_voc = "ImageSets" in tree.folders and names <= set(_VOC_CLASSES)
-    return list(_VOC_CLASSES) if is_voc else sorted(names)
-
-
-def _is_painted(tree: Tree) -> bool:
-    """Whether the class maps hold colours, and not the indices of a palette or grey levels."""
-    maps = tree.below(CLASS_MAPS)
-    for name in maps.images:
-        with contextlib.suppress(Undecodable), files.reading(maps.at(name)) as file:
-            return open_planes(file.read(), MAX_PIXELS).shape[-1] > 2
-    return False
+    is_voc = "ImageSets" in tree.folders and names and names <= set(VOC_CLASSES)
+    return list(VOC_CLASSES) if is_voc else sorted(names)
 
 
 def _object_masks(data: bytes, places: Ints) -> Bytes:

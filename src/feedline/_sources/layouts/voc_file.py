@@ -1,12 +1,20 @@
 """Parses an annotation file of Pascal VOC."""
 
 import math
+import re
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from feedline._errors import DataError
 
+VOC_CLASSES = (
+    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
+    *("cow", "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
+    *("train", "tvmonitor"),
+)
+
+_DATABASE = re.compile(r"\bVOC ?20(0[5-9]|1[0-2])\b")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
@@ -19,10 +27,16 @@ class VocObject(NamedTuple):
 
 
 class VocFile(NamedTuple):
-    """`size` is the height and the width on record, or zeros."""
+    """The content of one annotation file.
+
+    Attributes:
+        size: the image's height and width as the file states them, or zeros.
+        is_original: whether the file is one of the VOC challenge's own.
+    """
 
     size: tuple[int, int]
     objects: list[VocObject]
+    is_original: bool = False
 
 
 def parse_voc(data: bytes, file: str) -> VocFile:
@@ -52,7 +66,10 @@ def parse_voc(data: bytes, file: str) -> VocFile:
         box = min(left, right), min(top, bottom), max(left, right), max(top, bottom)
         objects.append(VocObject(name, box, difficult, line))
     height, width = (int(number(root, f"size/{tag}", "0")) for tag in ("height", "width"))
-    return VocFile((height, width), objects)
+    # Converters copy the challenge's header too, but seldom for its classes alone.
+    is_original = bool(_DATABASE.search(root.findtext("source/database") or ""))
+    is_original &= all(each.name in VOC_CLASSES and min(each.box) >= 1 for each in objects)
+    return VocFile((height, width), objects, is_original)
 
 
 def _tree(data: bytes, file: str) -> tuple[Element, dict[Element, int]]:

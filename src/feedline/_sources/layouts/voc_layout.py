@@ -9,6 +9,7 @@ from feedline._sources.spelling import literal
 from feedline._sources.text import read_lines, read_text_start
 
 CLASS_MAPS, OBJECT_MAPS = "SegmentationClass", "SegmentationObject"
+VOC_FOLDERS = ("ImageSets", "JPEGImages", "Annotations", CLASS_MAPS, OBJECT_MAPS)
 
 # The folders that part a sample's files, and so are no part of its name.
 _SORTING = re.compile(r"(?i)(?<![^/])((jpeg|png)?_?(image|img)s?|annot\w*|anns?|labels?|xmls?)/")

@@ -1,9 +1,10 @@
 """Finds the splits, images, label files and class names of a data set in YOLO's layout."""
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
@@ -86,15 +87,21 @@ def find_layout(location: str, tree: Tree | None = None) -> YoloLayout:
     if tree is None and not files.status(location).is_folder:
         return _described(location)
     top = files.names_in(location) if tree is None else tree.top
-    found = [
-        files.join(location, name) for name in top if is_description(files.join(location, name))
-    ]
+    found = _descriptions(location, top)
     if len(found) > 1:
         line = f"fl.Yolo({literal(found[0])})"
         raise DataError(f"it has several descriptions; name one, as in {line}", location)
     if found:
         return _described(found[0])
     tree = tree or Tree(location)
+    for inner in (name for name in tree.names if "/" in name and is_description(tree.at(name))):
+        # Read without it, the classes would have no names, and poses would pass for outlines.
+        folder = inner.rpartition("/")[0]
+        if tree.below(folder).images:
+            if len(tree.below(folder).images) < len(tree.images):
+                line = f"fl.Yolo({literal(tree.at(inner))})"
+                raise DataError(f"{inner} describes only a part of it; open {line}", location)
+            return find_layout(tree.at(folder), tree.below(folder))
     splits = by_split(tree.images)
     listed = {split: list(map(tree.at, images)) for split, images in splits.items()}
     if not listed:
@@ -102,7 +109,21 @@ def find_layout(location: str, tree: Tree | None = None) -> YoloLayout:
     lists = {without_extension(n): [n] for n in tree.top if n.endswith(".txt") and is_split(n[:-4])}
     if lists and list(listed) == [""]:
         return YoloLayout(tree.at("."), lists, _names_in(tree))
-    return YoloLayout(tree.root, {split: [] for split in listed}, _names_in(tree), listed=listed)
+    layout = _layout_above(tree.root) or YoloLayout(tree.root, {}, _names_in(tree))
+    return replace(layout, splits={split: [] for split in listed}, listed=listed)
+
+
+def _descriptions(folder: str, names: list[str]) -> list[str]:
+    return list(filter(is_description, (files.join(folder, name) for name in names)))
+
+
+def _layout_above(folder: str) -> YoloLayout | None:
+    """The layout of the export of which a folder is one split, such as export/valid."""
+    above, name = posixpath.split(folder)
+    with contextlib.suppress(DataError):  # the user has not named that folder
+        if is_split(name) and len(found := _descriptions(above, files.names_in(above))) == 1:
+            return _described(found[0])
+    return None
 
 
 def is_description(location: str) -> bool:
@@ -168,6 +189,7 @@ def _described(file: str) -> YoloLayout:
         pairs = (line.partition("=") for line in lines if "=" in line and line.strip()[0] != "#")
         settings = {key.strip(): value.strip() for key, _, value in pairs}
         settings["nc"] = settings.pop("classes", "")
+        settings.pop("eval", None)  # which names a metric, not a split
     else:
         settings = _loaded("\n".join(lines), file)
     splits = {}
