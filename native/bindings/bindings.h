@@ -36,5 +36,6 @@ void bind_records(nb::module_& module);
 void bind_text(nb::module_& module);
 void bind_staging(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_video(nb::module_& module);
 
 }  // namespace feedline::bindings

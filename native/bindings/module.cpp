@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   bind_text(module);
   bind_staging(module);
   bind_dlpack(module);
+  bind_video(module);
 }

@@ -24,6 +24,9 @@ FEEDLINE_INLINE I16 multiply_fraction(I16 a, I16 b) { return vqrdmulhq_s16(a, b)
 FEEDLINE_INLINE U16 multiply_high(U16 a, U16 b) {
   return vuzp2q_u16(U16(vmull_u16(vget_low_u16(a), vget_low_u16(b))), U16(vmull_high_u16(a, b)));
 }
+FEEDLINE_INLINE I16 multiply_high(I16 a, I16 b) {
+  return vuzp2q_s16(I16(vmull_s16(vget_low_s16(a), vget_low_s16(b))), I16(vmull_high_s16(a, b)));
+}
 
 FEEDLINE_INLINE I32 add_products(I32 sums, I16 a, I16 b) {
   const I32 both = vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));

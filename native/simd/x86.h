@@ -43,9 +43,12 @@ FEEDLINE_INLINE I16 multiply_fraction(I16 a, I16 b) {
   return I16(X86(mulhrs_epi16)(Native(a), Native(b)));
 }
 
-// a * b / 2^16, truncated.
+// a * b / 2^16, rounded down.
 FEEDLINE_INLINE U16 multiply_high(U16 a, U16 b) {
   return U16(X86(mulhi_epu16)(Native(a), Native(b)));
+}
+FEEDLINE_INLINE I16 multiply_high(I16 a, I16 b) {
+  return I16(X86(mulhi_epi16)(Native(a), Native(b)));
 }
 
 // sums[i] + a[2i] * b[2i] + a[2i + 1] * b[2i + 1], wrapping.

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from feedline._fields.run_lengths import RunLengths
     from feedline._fields.schema import Schema
     from feedline._fields.values import Label, Text, Value
+    from feedline._fields.video import Video
     from feedline._loader.aspect_groups import AspectGroups
     from feedline._loader.batch_transform import BatchTransform
     from feedline._loader.length_groups import LengthGroups
@@ -56,6 +57,9 @@ if TYPE_CHECKING:
     from feedline._sources.tables.libsvm import LibSVM
     from feedline._sources.tables.mnist import MNIST
     from feedline._sources.tables.tensors import TensorDataset
+    from feedline._sources.videos.decoding import decode_video
+    from feedline._sources.videos.folder import VideoFolder
+    from feedline._sources.videos.frames import VideoFrames
 
 __version__ = "0.1.0"
 
@@ -109,6 +113,9 @@ __all__ = [
     "Text",
     "Typed",
     "Value",
+    "Video",
+    "VideoFolder",
+    "VideoFrames",
     "Voc",
     "WebDataset",
     "Weighted",
@@ -117,6 +124,7 @@ __all__ = [
     "as_tensors",
     "decode",
     "decode_audio",
+    "decode_video",
     "open",
     "split",
     "to_tensor",
@@ -172,6 +180,10 @@ _NAMES_BY_MODULE = {
     "_sources.tables.tensors": ["TensorDataset"],
     "_sources.sharded.tfrecord": ["TFRecord"],
     "_sources.sharded.webdataset": ["WebDataset"],
+    "_fields.video": ["Video"],
+    "_sources.videos.decoding": ["decode_video"],
+    "_sources.videos.folder": ["VideoFolder"],
+    "_sources.videos.frames": ["VideoFrames"],
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

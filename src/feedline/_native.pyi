@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -233,6 +233,80 @@ def pick_rows(
 ) -> TextRows:
     """Picks among the rows of all blobs. A blob is intact if it has its count of them."""
 
+@final
+class FFmpeg:
+    def __init__(self, find: Callable[[str], int]) -> None: ...
+    @property
+    def is_known(self) -> bool: ...
+
+@final
+class PacketScan:
+    def __init__(self, codec: str, extradata: bytes, descriptor: int, start: int) -> None: ...
+    def __len__(self) -> int: ...
+    def add(self, packet: bytes, position: int, pts: int, dts: int, flags: int) -> None: ...
+    def open(self, ffmpeg: FFmpeg, url: str, options: dict[str, str]) -> int: ...
+    def demux(self, stream: int, size: int) -> int: ...
+    def table(self) -> bytes: ...
+    def side_data(self) -> list[tuple[int, int, bytes]]: ...
+
+@final
+class FrameRenderer:
+    def __init__(
+        self,
+        targets: Sequence[Target],
+        wanted: NDArray[np.int64],
+        width: int,
+        height: int,
+        orientation: int,
+        channels: int,
+    ) -> None:
+        """Each row of `wanted` has a frame's key, a target, and a row of that."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+    @property
+    def seconds(self) -> float: ...
+    def wants(self, key: int) -> bool: ...
+    def missing(self) -> list[int]: ...
+    def take_yuv(
+        self,
+        key: int,
+        planes: Sequence[tuple[int, int]],
+        format: int,
+        width: int,
+        height: int,
+        color_matrix: int,
+        color_range: int,
+        interlaced: bool,
+    ) -> bool:
+        """A plane is an address and a stride. Returns False for a frame that it cannot convert."""
+
+    def take_rgb(self, key: int, plane: tuple[int, int]) -> None: ...
+
+@final
+class VideoDecoder:
+    def __init__(
+        self,
+        ffmpeg: FFmpeg,
+        name: str,
+        extradata: bytes,
+        options: dict[str, str],
+        with_checksums: bool,
+    ) -> None: ...
+    @property
+    def is_open(self) -> bool: ...
+    def announce(self, kind: int, data: bytes) -> None: ...
+    def decode(
+        self, data: bytes, packets: NDArray[np.int64], drain: bool, renderer: FrameRenderer
+    ) -> tuple[list[int], list[int], list[int]]: ...
+
+def put_channels_first(
+    threads: Threads,
+    memory: NDArray[np.uint8],
+    offsets: NDArray[np.int64],
+    frames: NDArray[np.int64],
+    channels: int,
+) -> None: ...
 def count_line_ends(text: bytes, size: int) -> int: ...
 
 @final

@@ -17,6 +17,7 @@ from feedline._codecs.options import result_or_cause
 from feedline._codecs.pillow import PillowImage
 from feedline._codecs.planes import Planes
 from feedline._codecs.png import PngImage
+from feedline._codecs.video.clips import Clips
 from feedline._codecs.webp import WebPImage
 from feedline._data.frameworks import Framework
 from feedline._errors import BadSamples
@@ -43,8 +44,13 @@ class CpuBackend(Framework):
     def render(
         self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
     ) -> list[OutputBuffer]:
-        outputs = [OutputBuffer(*request) for request in requests]
-        render(pictures, outputs, workers)
+        if isinstance(pictures, Clips):
+            from feedline._backends.cpu_video import render_clips  # which fl.Video has loaded
+
+            outputs = render_clips(pictures, requests, workers)
+        else:
+            outputs = [OutputBuffer(*request) for request in requests]
+            render(pictures, outputs, workers)
         for output in outputs:
             if output.plan.blends:
                 mix(output, workers)
@@ -78,11 +84,11 @@ def render(images: Images | Planes, outputs: Sequence[OutputBuffer], workers: Wo
         raise OutOfMemoryError(need, place, row) from error
 
 
-def place_of(pictures: Images | Planes, row: int) -> str:
+def place_of(pictures: Images | Planes | Clips, row: int) -> str:
     """A picture's file, or "" if it has none."""
     if isinstance(pictures, EncodedImages):
         return pictures.fetched.place(row)
-    return pictures.place(row) if isinstance(pictures, Planes) else ""
+    return pictures.place(row) if isinstance(pictures, Planes | Clips) else ""
 
 
 def _render_encoded(

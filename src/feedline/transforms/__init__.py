@@ -7,6 +7,7 @@ from feedline.transforms._augmix import AugMix
 from feedline.transforms._base import Compose, Decode, Transform
 from feedline.transforms._branches import RandomApply, RandomChoice, RandomOrder
 from feedline.transforms._cache import Cache
+from feedline.transforms._clips import Clip, SpreadFrames
 from feedline.transforms._color import (
     RGB,
     GaussianBlur,
@@ -82,6 +83,7 @@ __all__ = [
     "Cache",
     "CenterCrop",
     "ClampBoundingBoxes",
+    "Clip",
     "ColorJitter",
     "Compose",
     "ConvertBoundingBoxFormat",
@@ -140,6 +142,7 @@ __all__ = [
     "SanitizeBoundingBoxes",
     "ScaleJitter",
     "SpecAugment",
+    "SpreadFrames",
     "ToDtype",
     "ToImage",
     "ToTensor",
