@@ -43,7 +43,7 @@ bool take_field(Bytes& rest, Field& field) {
   return true;
 }
 
-// False if the message is malformed or `visit` refuses a field.
+// Calls `visit` for each field. False if the message is malformed or `visit` refuses a field.
 bool for_each_field(Bytes message, auto visit) {
   while (!message.empty()) {
     if (Field field; !take_field(message, field) || !visit(field)) return false;

@@ -35,7 +35,7 @@ struct Values {
 // Replaces `features` by those of the record. False if the bytes are no tf.Example.
 bool parse_example(Bytes example, std::vector<Feature>& features);
 
-// `list` is the message of a kStrings, kFloats or kIntegers feature.
+// The values in the message of a kStrings, kFloats or kIntegers feature, unless it is malformed.
 std::optional<Values> parse_list(Kind kind, Bytes list);
 
 }  // namespace feedline::records

@@ -1,4 +1,4 @@
-// A TFRecord file is records, each a 64-bit length, its checksum, the content and its checksum.
+// Scans TFRecord files. A record is a 64-bit length, its checksum, the content and its checksum.
 #pragma once
 
 #include <string>

@@ -26,7 +26,7 @@ using Classes = std::map<std::string, int64_t, std::less<>>;
 
 class CsvParser {
  public:
-  // What becomes of a column, where it is not a position in the data or the label.
+  // The slots of columns that are not in the data or the label: skipped, or required to be empty.
   static constexpr int32_t kIgnored = -1, kEmpty = -2;
 
   // Column c goes to position `slots[c]` of the data followed by the label. With `classes`, a
@@ -34,7 +34,7 @@ class CsvParser {
   CsvParser(Syntax syntax, Notation notation, std::vector<int32_t> slots, int32_t data_width,
             Classes classes);
 
-  // Empty cells after the last column are allowed.
+  // Writes the numbers of one row. Empty cells after the last column are allowed.
   Verdict parse(std::string_view row, Numbers data, Numbers label) const;
 
   int32_t data_width() const { return data_width_; }

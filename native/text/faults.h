@@ -19,6 +19,7 @@ enum class Fault : int32_t {
   kRepeatedIndex,
 };
 
+// The outcome of parsing one row.
 struct Verdict {
   Fault fault = Fault::kNone;
   int32_t column = 0;  // the cell of a CSV row, or the byte of a LibSVM row

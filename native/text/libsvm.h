@@ -27,7 +27,7 @@ struct SparseRows {
   std::vector<T> values;
   std::vector<double> labels;
 
-  // A row that fails is appended as an empty one.
+  // Parses a row and appends it. One that fails is appended as an empty row.
   Verdict append(std::string_view row, const SparseRules& rules);
 };
 

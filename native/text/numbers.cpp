@@ -41,7 +41,7 @@ bool take(std::string_view& text, char wanted) {
   return true;
 }
 
-// Whether there was a minus.
+// Removes a leading sign, and returns whether it was a minus.
 bool take_sign(std::string_view& text) { return !take(text, '+') && take(text, '-'); }
 
 std::optional<Decimal> read_decimal(std::string_view text) {

@@ -57,6 +57,8 @@ FEEDLINE_INLINE const char* append_digits(const char* at, const char* end, uint6
   return at;
 }
 
+// Sets `value` to `digits` times ten to the `exponent`. False if that cannot be done both quickly
+// and exactly.
 FEEDLINE_INLINE bool scale(uint64_t digits, int exponent, bool negative, float& value) {
   if (exponent < -kWidestPower || exponent > kWidestPower) return false;
   const double near = static_cast<double>(digits) * kPowersOfTen[kWidestPower + exponent];
@@ -90,7 +92,7 @@ FEEDLINE_INLINE bool scale(uint64_t digits, int exponent, bool negative, T& valu
 
 }  // namespace detail
 
-// Reads an everyday number at `at` and returns its end. Null leaves the case to parse_number.
+// The fast path: reads a plain number at `at` and returns its end, or null to use parse_number.
 template <class T>
 FEEDLINE_INLINE const char* read_usual_number(const char* at, const char* end, char decimal,
                                               T& value) {

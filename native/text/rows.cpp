@@ -44,14 +44,14 @@ const char* skip_quoted(const char* at, const char* end) {
   return at;
 }
 
-// A quote in the middle of a cell, as in 5" disk, is an ordinary character.
+// Whether a quote opens a cell. One in the middle, as in 5" disk, is an ordinary character.
 bool starts_cell(const char* row, const char* quote, char delimiter) {
   if (delimiter == ' ') return quote == row || is_blank(quote[-1]);
   while (quote > row && quote[-1] == ' ') --quote;
   return quote == row || quote[-1] == delimiter;
 }
 
-// Null inside a quote that is not closed.
+// Where the row ends, or null if it has a quote that is not closed.
 const char* find_row_end(const char* row, const char* end, const Syntax& syntax) {
   if (!syntax.spreadsheet) return find_any(row, end, '\n', '\r');
   for (const char* at = row; at;) {
@@ -62,9 +62,9 @@ const char* find_row_end(const char* row, const char* end, const Syntax& syntax)
   return nullptr;
 }
 
-const char* skip_filler(const char* at, const char* end, const Syntax& syntax) {
-  const char filler = syntax.spreadsheet ? syntax.delimiter : ' ';
-  while (at < end && (is_blank(*at) || *at == filler || *at == kDosEndOfFile)) ++at;
+const char* skip_padding(const char* at, const char* end, const Syntax& syntax) {
+  const char padding = syntax.spreadsheet ? syntax.delimiter : ' ';
+  while (at < end && (is_blank(*at) || *at == padding || *at == kDosEndOfFile)) ++at;
   return at;
 }
 
@@ -86,7 +86,7 @@ size_t split_rows(std::string_view text, const Syntax& syntax, bool complete,
   const char* at = text.data();
   const char* const end = at + text.size();
   while (at < end) {
-    const char* const content = skip_filler(at, end, syntax);
+    const char* const content = skip_padding(at, end, syntax);
     const bool is_comment = syntax.comment && content < end && *content == syntax.comment &&
                             std::all_of(at, content, is_blank);
     const bool is_row = content < end && !is_line_end(*content) && !is_comment;

@@ -22,7 +22,7 @@ inline bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
 size_t split_rows(std::string_view text, const Syntax& syntax, bool complete,
                   std::vector<std::string_view>& rows);
 
-// LF, CR LF and CR each count once.
+// The number of line ends, of which LF, CR LF and CR each count once.
 size_t count_line_ends(std::string_view text);
 
 // Where the cell that starts at `at` ends: at its delimiter, or at `end`.
@@ -71,6 +71,7 @@ class CellCursor {
   bool done_ = false;
 };
 
+// The text of each cell of a row.
 std::vector<std::string> split_cells(std::string_view row, const Syntax& syntax);
 
 }  // namespace feedline::text

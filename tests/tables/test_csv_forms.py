@@ -180,19 +180,19 @@ def text_of(table, form):
     return "".join(",".join(form % value for value in row) + "\n" for row in table)
 
 
-DRAWS = np.random.default_rng(0).random((30, 8))
+RANDOM = np.random.default_rng(0).random((30, 8))
 
 
 @pytest.mark.parametrize(
     ("names", "body"),
     [
-        ("0,1,2", text_of(DRAWS[:, :3] * 100, "%d")),
-        ("1,2,3", text_of(DRAWS[:, :3] * 100, "%d")),
+        ("0,1,2", text_of(RANDOM[:, :3] * 100, "%d")),
+        ("1,2,3", text_of(RANDOM[:, :3] * 100, "%d")),
         (",0,1", "0,7,5\n1,3,9\n"),
-        ("400,450,520", text_of(DRAWS[:, :3] * 1000, "%.2f")),
-        ("400.5,450.5", text_of(DRAWS[:, :2], "%.2f")),
-        ("7040,1017,5120", text_of(DRAWS[:, :3] * 100, "%d")),
-        ("10,20,30,40,50,60,70,80", text_of(DRAWS[:3] * 100, "%d")),
+        ("400,450,520", text_of(RANDOM[:, :3] * 1000, "%.2f")),
+        ("400.5,450.5", text_of(RANDOM[:, :2], "%.2f")),
+        ("7040,1017,5120", text_of(RANDOM[:, :3] * 100, "%d")),
+        ("10,20,30,40,50,60,70,80", text_of(RANDOM[:3] * 100, "%d")),
     ],
     ids=range(7),
 )

@@ -33,7 +33,7 @@ def kind(request):
 
 @pytest.mark.parametrize("most_marks", [1 << 22, 300, 5])
 def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_marks):
-    monkeypatch.setattr(row_table, "MOST_MARKS", most_marks)
+    monkeypatch.setattr(row_table, "MOST_ENTRIES", most_marks)
     monkeypatch.setattr(scan, "CHUNK", 1000)
     first = write(tmp_path, numbered(kind, range(1501)), "first")
     second = write(tmp_path, gzip.compress(numbered(kind, range(1501, 2000)).encode()), "second")
@@ -64,7 +64,7 @@ def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_marks):
 )
 def test_rows_and_lines_do_not_depend_on_chunks(tmp_path, monkeypatch, gaps, note, chunk):
     monkeypatch.setattr(scan, "CHUNK", chunk)
-    monkeypatch.setattr(row_table, "MOST_MARKS", 4)
+    monkeypatch.setattr(row_table, "MOST_ENTRIES", 4)
     rows = [f"{row},{note}{gap}" for row, gap in enumerate(gaps)]
     source = fl.CSV(write(tmp_path, "".join(rows)), columns=0, cache_dir=False)
     assert [data.item() for (data,) in source] == list(range(len(rows)))

@@ -16,14 +16,17 @@ _HUGE_PAGE = 2 << 20
 
 
 class BufferPool:
-    """Fresh memory costs a page fault for every 4 KB, which is more than filling it costs."""
+    """Keeps up to `keep` idle blocks of memory for reuse.
+
+    Fresh memory costs a page fault for every 4 KB, which is more than filling it costs.
+    """
 
     def __init__(self, keep: int = 0) -> None:
         # A deque needs no lock, which a finaliser could not take safely.
         self._idle: collections.deque[mmap.mmap] = collections.deque(maxlen=keep)
 
     def take(self, size: int) -> Bytes:
-        """Uninitialised bytes, which return to the pool with the last array or tensor on them."""
+        """Returns uninitialised bytes, which go back to the pool with the last array on them."""
         if size < _SMALLEST_RECYCLED or not self._idle.maxlen:
             try:
                 return np.empty(size, np.uint8)
@@ -66,7 +69,7 @@ def _give_back(pool: "weakref.ref[collections.deque[mmap.mmap]]", block: mmap.mm
 
 
 def memory_owner(array: Any) -> Any:
-    """What holds the memory behind a chain of NumPy views. None if NumPy itself does."""
+    """The object that holds the memory behind a chain of NumPy views, or None if NumPy does."""
     while isinstance(array, np.ndarray):
         array = array.base
     return array

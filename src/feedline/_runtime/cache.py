@@ -1,4 +1,4 @@
-"""Where things are kept that are costly to work out and safe to lose."""
+"""Finds and protects the cache folder, which holds what is costly to make and safe to lose."""
 
 import contextlib
 import os
@@ -42,7 +42,10 @@ def private_folder(cache: Path, name: str) -> Path:
 
 
 def _close_to_others(path: Path) -> bool:
-    """Returns whether the mode changed. Links and other users' files stay as they are."""
+    """Makes a path private, and returns whether that changed it.
+
+    Links and other users' files stay as they are.
+    """
     with contextlib.suppress(OSError):
         found = path.lstat()
         if found.st_mode & _OTHERS and found.st_uid == os.geteuid() and not path.is_symlink():

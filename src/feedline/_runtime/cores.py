@@ -11,7 +11,7 @@ _QUOTA_FILES = (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
 
 
 def usable_cores() -> int:
-    """The least of the affinity mask and the quotas of the process's cgroup and those above it."""
+    """The number of cores that the affinity mask and the quotas of all enclosing cgroups allow."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     return min([cores, *filter(None, map(_quota, set(_cgroup_folders())))])
@@ -44,6 +44,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _quota(folder: Path) -> int | None:
+    """The cores that one cgroup's quota amounts to, or None if it has none."""
     for files in _QUOTA_FILES:
         try:
             quota, period = map(int, " ".join((folder / f).read_text() for f in files).split())

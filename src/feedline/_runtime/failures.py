@@ -1,4 +1,4 @@
-"""What the errors of the stores' clients mean: give up on the file, or wait and ask again."""
+"""Interprets the errors of remote stores' clients: give up on the file, or wait and try again."""
 
 import email.utils
 import errno
@@ -11,7 +11,10 @@ from feedline._secrets import without_secrets
 
 
 def refusal(error: Exception) -> OSError | None:
-    """A new OSError if trying again would not help. A client's own may hold credentials."""
+    """An OSError if trying again would not help, or None if it might.
+
+    The error is a new one, since a client's own may hold credentials.
+    """
     status = _status(error) or 0
     if isinstance(error, FileNotFoundError) or status in (404, 410):
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
@@ -28,12 +31,12 @@ def refusal(error: Exception) -> OSError | None:
 
 
 def is_untrusted(error: Exception) -> bool:
-    """Whether the server's certificate was refused, which is neither a file's fault nor passing."""
+    """Whether the server's certificate was refused, which is not the file's fault and will last."""
     return isinstance(error, ssl.SSLCertVerificationError)
 
 
 def retry_after(error: Exception) -> float:
-    """The seconds for which the answer asks to be left alone, or 0."""
+    """The seconds that the answer's Retry-After header asks to wait, or 0."""
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     if isinstance(response, dict):  # botocore's
         headers = response.get("ResponseMetadata", {}).get("HTTPHeaders")
@@ -47,14 +50,17 @@ def retry_after(error: Exception) -> float:
 
 
 def in_words(error: Exception) -> str:
-    """What went wrong. The repr of a client's error would show the request's headers."""
+    """Describes an error without secrets. Its own repr would show the request's headers."""
     if isinstance(status := getattr(error, "status", None), int) and status >= 400:
         return f"HTTP {status} {getattr(error, 'message', '')}".strip()
     return without_secrets(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 def _status(error: Any) -> int | None:
-    """As aiohttp, huggingface_hub and gcsfs report it. s3fs raises the usual OSErrors."""
+    """The HTTP status in an error of aiohttp, huggingface_hub or gcsfs.
+
+    s3fs raises plain OSErrors.
+    """
     if type(error) is OSError and str(error).startswith("Forbidden: "):
         return 403
     response = getattr(error, "response", None)

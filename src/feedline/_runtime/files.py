@@ -1,4 +1,7 @@
-"""Files by location: an absolute local path, which may lead into a zip file, or a URL."""
+"""Reads and lists files by their location, and raises DataError where that fails.
+
+A location is an absolute local path, which may lead into a zip archive, or a URL.
+"""
 
 import contextlib
 import functools
@@ -22,6 +25,8 @@ _REMOTE_BUFFER = 4 << 20
 
 
 class Status(NamedTuple):
+    """What is known of a file or folder without reading it."""
+
     size: int
     # For `cached_index`, and for the later reads that rely on the index.
     stamp: Stamp
@@ -42,30 +47,32 @@ def locate(name: str, value: object) -> str:
 
 
 def is_remote(location: str) -> bool:
-    """Whether the system cannot open it: true of a URL, and of a place in a zip archive."""
+    """Whether the system cannot open it directly, since it is a URL or lies in a zip archive."""
     return is_url(location) or is_archived(location)
 
 
 def is_url(location: str) -> bool:
+    """Whether it starts with a scheme, such as s3://."""
     return _URL.match(location) is not None
 
 
 def is_archived(location: str) -> bool:
-    """Also true of the zip file itself, which counts as a folder."""
+    """Whether it lies in a local zip archive, or is one. The archive itself counts as a folder."""
     return ".zip" in location.lower() and _zips().split(location) is not None
 
 
 def is_web(location: str) -> bool:
+    """Whether it is an HTTP or HTTPS URL."""
     return location.startswith(("http://", "https://"))
 
 
 def status(location: str) -> Status:
-    """Raises DataError, like all functions here."""
+    """The size, version and type of a file or folder."""
     return statuses([location])[0]
 
 
 def statuses(locations: Sequence[str]) -> list[Status]:
-    """Asks about the remote ones in parallel."""
+    """The status of each location. Remote ones are asked about in parallel."""
     urls = list(filter(is_url, locations))
     infos = dict(zip(urls, remote().infos(urls), strict=True)) if urls else {}
     infos |= {at: _zips().info(at) for at in locations if is_archived(at)}
@@ -73,6 +80,7 @@ def statuses(locations: Sequence[str]) -> list[Status]:
 
 
 def exists(location: str) -> bool:
+    """Whether the file or folder is there. Any other failure than its absence is raised."""
     try:
         status(location)
     except DataError as error:
@@ -83,7 +91,7 @@ def exists(location: str) -> bool:
 
 
 def offers(location: str) -> bool:
-    """`exists`, for an optional file."""
+    """Whether an optional file is there. Unlike in `exists`, a store's refusal counts as no."""
     try:
         return exists(location)
     except DataError as error:
@@ -94,7 +102,7 @@ def offers(location: str) -> bool:
 
 
 def open_file(location: str, size: int | None = None, stamp: Stamp | None = None) -> BinaryIO:
-    """A buffered file that can seek. Its reads raise OSError.
+    """Opens a buffered file that can seek. Its reads raise OSError.
 
     Args:
         size: saves a request, if it is known.
@@ -120,7 +128,7 @@ def open_file(location: str, size: int | None = None, stamp: Stamp | None = None
 def reading(
     location: str, size: int | None = None, stamp: Stamp | None = None
 ) -> Iterator[BinaryIO]:
-    """`open_file`, with the errors of its reads as DataError too."""
+    """Opens a file as `open_file` does, and turns the errors of its reads into DataError too."""
     with open_file(location, size, stamp) as file:
         try:
             yield file
@@ -131,13 +139,16 @@ def reading(
 
 
 def read_start(location: str, count: int) -> bytes:
-    """At most `count` bytes, without reading ahead."""
+    """The first `count` bytes of a file, or fewer, without reading ahead."""
     with reading(location) as file:
         return bytes(getattr(file, "raw", file).read(count))
 
 
 def read_spans(spans: Sequence[tuple[str, int, int | None, Stamp | None]]) -> list[bytes | OSError]:
-    """The bytes of each (remote location, start, end, stamp). One past the end comes back short."""
+    """The bytes of each (remote location, start, end, stamp), or the error of reading them.
+
+    A span that reaches past the end of its file comes back short.
+    """
     urls = [span for span in spans if is_url(span[0])]
     fetched = iter(remote().read_spans([remote().Span(*span) for span in urls]) if urls else ())
     return [next(fetched) if is_url(span[0]) else _zips().read(*span) for span in spans]
@@ -165,11 +176,12 @@ def folders_in(url: str) -> list[str]:
 
 
 def is_hidden(relative: str) -> bool:
-    """Also true of folder markers, and of what macOS adds to archives."""
+    """Whether listings omit a path: hidden files, folder markers, and macOS's __MACOSX."""
     return any(part[:1] in (".", "") or part == "__MACOSX" for part in relative.split("/"))
 
 
 def join(folder: str, relative: str) -> str:
+    """The location of a relative path below a folder."""
     return f"{folder.removesuffix('/')}/{relative}"
 
 
@@ -180,12 +192,13 @@ def parent(location: str) -> str:
 
 
 def without_query(location: str) -> str:
+    """The location without the query string of a web URL."""
     return location.partition("?")[0] if is_web(location) else location
 
 
 @functools.cache
 def remote() -> ModuleType:
-    """Imported on first use, since asyncio would slow every program's start."""
+    """The module that reads URLs. It is imported late, since asyncio would slow every start."""
     with _forks.postponed():
         from feedline._runtime import remote
 
@@ -194,7 +207,10 @@ def remote() -> ModuleType:
 
 @functools.cache
 def _zips() -> ModuleType:
-    """Imported on first use, with the decompressors that zipfile loads."""
+    """The module that reads archives.
+
+    It is imported late, since zipfile loads its decompressors.
+    """
     with _forks.postponed():
         from feedline._runtime import zips
 

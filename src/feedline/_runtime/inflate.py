@@ -1,4 +1,4 @@
-"""Reads a gzip or zlib file from its start, or from a place that an earlier reader marked."""
+"""Reads a gzip or zlib file from its start, or from an earlier reader's bookmark."""
 
 import io
 import os
@@ -12,7 +12,10 @@ _SKIP_BYTES = 1 << 20
 
 
 class Bookmark(NamedTuple):
-    """About 40 KB. It cannot be stored, since zlib does not give out its state."""
+    """A place from which inflating can resume.
+
+    It takes about 40 KB, and cannot be stored, since zlib does not give out its state.
+    """
 
     packed: int
     unpacked: int
@@ -20,7 +23,10 @@ class Bookmark(NamedTuple):
 
 
 class Inflater(io.RawIOBase):
-    """Seeks forward only. `gzip.GzipFile` can neither be resumed nor read zlib."""
+    """The uncompressed content of a file, as a stream that seeks only forward.
+
+    `gzip.GzipFile` can neither be resumed nor read zlib.
+    """
 
     def __init__(self, file: BinaryIO, bookmark: Bookmark | None = None) -> None:
         packed, self._position, decoder = bookmark or (0, 0, zlib.decompressobj(_EITHER_HEADER))
@@ -30,6 +36,7 @@ class Inflater(io.RawIOBase):
         file.seek(packed)
 
     def bookmark(self) -> Bookmark:
+        """The present place, for a later Inflater to start from."""
         return Bookmark(self._file.tell() - len(self._input), self._position, self._decoder.copy())
 
     def readable(self) -> bool:
@@ -46,7 +53,7 @@ class Inflater(io.RawIOBase):
         return self._position
 
     def read(self, size: int = -1) -> bytes:
-        """Comes back short only at the end. Damage raises OSError."""
+        """Reads `size` bytes, or fewer only at the end. Damage raises OSError."""
         if size < 0:
             return self.readall()
         pieces = []
@@ -67,7 +74,7 @@ class Inflater(io.RawIOBase):
         return b"".join(pieces)
 
     def _has_more(self) -> bool:
-        """Moves on to the next member, where several were joined or padded with zeros."""
+        """Whether data is left. It moves on to the next gzip member, past any padding of zeros."""
         self._input = self._input or self._file.read(_INPUT_BYTES)
         while self._decoder.eof and self._input:
             if rest := self._input.lstrip(b"\0"):

@@ -23,11 +23,12 @@ _DEFAULT_CAP = 16 << 30
 _MEMORY_CAP = 1 << 30
 # How soon a process notices that another has deleted the store or begun a generation.
 _LOOK_AGAIN_SECONDS = 2.0
-# Table::State
+# As Table::State in native/marks/table.h.
 OPEN, _FULL, _UNWRITABLE = range(3)
 
 
 def size_cap() -> int:
+    """The most bytes that the store may take, from FEEDLINE_CACHE_SIZE."""
     return size_in("FEEDLINE_CACHE_SIZE", _DEFAULT_CAP)
 
 
@@ -43,16 +44,20 @@ class MarkStore:
         self._in_memory: _native.MarkTable | None = None
         self.latest: list[_native.MarkTable] = []
         self.next_look = 0.0
-        # Or a batch could start without tables while another thread is opening them.
+        # Without it, a batch could start with no tables while another thread is opening them.
         self._lock = threading.Lock()
 
     @classmethod
     def in_cache(cls, cache: Path, cap: int) -> "MarkStore":
+        """This process's store in a cache folder, opened on first use."""
         # A forked child must not share file offsets, or a held mutex, with its parent.
         return _in_use.setdefault((cache, cap, os.getpid()), cls(cache / FOLDER, cap))
 
     def tables(self, look_now: bool = False) -> list[_native.MarkTable]:
-        """Where to look for marks. New ones go into the first. The list changes only by a look."""
+        """The tables in which to look for marks. New marks go into the first.
+
+        The list is replaced only when the folder is checked again, which `look_now` forces.
+        """
         with self._lock:
             newest = next(iter(self._on_disk.items()), None)
             state = newest[1].state if newest and not self._in_memory else OPEN
@@ -67,7 +72,11 @@ class MarkStore:
             return self.latest
 
     def _reopen(self, after: int | None) -> bool:
-        """Begins the generation `after` a full one. Returns whether the newest can be written."""
+        """Opens the two newest generations, and returns whether the newest can be written.
+
+        Args:
+            after: the number of a full generation, after which a new one begins.
+        """
         with contextlib.suppress(OSError):
             private_folder(self._folder.parent, self._folder.name)
         numbers = self._generations() | {0 if after is None else after + 1}
@@ -87,6 +96,7 @@ class MarkStore:
     def _open_generation(
         self, number: int, flags: int, opened: dict[tuple[int, ...], _native.MarkTable]
     ) -> bool:
+        """Adds a generation's table to `opened`, and returns whether its files could be opened."""
         with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
             descriptors = []
             for path, extra in zip(self._paths(number), (0, os.O_APPEND), strict=True):

@@ -6,7 +6,9 @@ from feedline import _native
 
 
 class OutOfMemoryError(MemoryError):
-    """Names the file and the limit. It is no fault of a sample, so it is never skipped.
+    """Raised when memory runs out, with the file and the limit that was reached.
+
+    It is no fault of a sample, so it is never skipped.
 
     Attributes:
         need: what the memory was for.
@@ -31,7 +33,7 @@ class OutOfMemoryError(MemoryError):
 
 
 def located(error: MemoryError, place: Callable[[int], str]) -> MemoryError:
-    """The error for a batch, given where each of its rows came from."""
+    """The error with the file that is to blame. `place` names the file of a batch's row."""
     if not isinstance(error, OutOfMemoryError):
         return OutOfMemoryError("for the batch that starts with this sample", place(0))
     if error.row is not None:

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Writes files and folders atomically, so that they appear whole or not at all."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def partial(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path`. Whatever still has that name at the end is deleted."""
+    """Yields a hidden path beside `path`. Whatever still has that name at the end is deleted."""
     hidden = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield hidden
@@ -27,7 +27,7 @@ def partial(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def appearing_whole(path: Path) -> Iterator[Path]:
-    """A hidden name for a file or folder, which replaces `path` once all of it is on the disk."""
+    """Yields a hidden path for a file or folder, which replaces `path` once it is on disk."""
     with partial(path) as hidden:
         yield hidden
         flush(hidden)
@@ -35,6 +35,7 @@ def appearing_whole(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    """Writes a file atomically."""
     with appearing_whole(path) as hidden:
         hidden.write_bytes(content)
 

@@ -28,7 +28,9 @@ _SHARED_MEMORY = Path("/dev/shm")
 
 
 class PictureStore:
-    """Anyone may cut or delete the files at any time. A store that cannot be written stays empty.
+    """Reads and writes the cached pictures in one folder.
+
+    Anyone may cut or delete the files at any time. A store that cannot be written stays empty.
 
     Args:
         size: the most bytes to keep, by default half of what is free.
@@ -40,7 +42,10 @@ class PictureStore:
 
     @classmethod
     def in_memory(cls, size: int | None) -> "PictureStore":
-        """One for all of a user's processes on this host. The last to leave removes it."""
+        """The store in shared memory, for all of a user's processes.
+
+        The last to leave removes it.
+        """
         parent = _SHARED_MEMORY if _SHARED_MEMORY.is_dir() else Path(tempfile.gettempdir())
         (cache := parent / f"feedline-{os.geteuid()}").mkdir(mode=0o700, exist_ok=True)
         if (found := cache.lstat()).st_uid != os.geteuid() or found.st_mode & 0o077:
@@ -54,7 +59,10 @@ class PictureStore:
         return store
 
     def read(self, key: bytes, picture: NDArray[Any], top: int, bottom: int) -> bool:
-        """Fills at least those rows of an array that has no gaps. False if they are not kept."""
+        """Fills at least rows `top` to `bottom` of a contiguous array.
+
+        False if they are not kept.
+        """
         first, bands = top // _BAND, _bands(picture)
         end = -(-bottom // _BAND)
         rows = picture[first * _BAND : end * _BAND]
@@ -70,7 +78,7 @@ class PictureStore:
         return count == rows.nbytes and sums == _checksums(key, picture, first, end)
 
     def write(self, key: bytes, picture: NDArray[Any]) -> None:
-        """Keeps an array that has no gaps, if there is room."""
+        """Keeps a contiguous array, if there is room."""
         path, sums = Path(self._path(key)), _checksums(key, picture, 0, _bands(picture))
         with contextlib.suppress(OSError):
             if not path.exists():
@@ -82,6 +90,7 @@ class PictureStore:
                 out.writelines([sums, picture.data])
 
     def _reserve(self, blocks: int) -> bool:
+        """Counts `blocks` as used, and returns True, if they fit under the limit."""
         folder = private_folder(self._cache, FOLDER)
         file = os.open(folder / "used", os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600)
         try:

@@ -23,7 +23,7 @@ WHOLE = -1
 _NO_LIMIT = 2**63 - 1
 
 CUT = "the file ends before the sample does; it was cut or replaced"
-# ReadError in native/runtime/file.h.
+# As ReadError in native/runtime/file.h.
 _READ_ERRORS = {
     -1: CUT,
     -2: "it is not a regular file",
@@ -75,9 +75,11 @@ class FileNames:
         return os.fsdecode(self.prefix + self.block[start : self.block.index(0, start)])
 
     def stamp(self, index: int) -> Stamp | None:
+        """The version of a file that must be read, or None if any will do."""
         return self._stamps[index] if self._stamps else None
 
     def tolist(self) -> list[str]:
+        """All names, with the prefix."""
         prefix = os.fsdecode(self.prefix)
         return [prefix + name for name in os.fsdecode(self.block).split("\0")[:-1]]
 
@@ -97,7 +99,10 @@ def _stamp_table(stamps: list[Stamp | None]) -> Ints | None:
 
 @dataclass(frozen=True)
 class Ranges:
-    """Row i is `lengths[i]` bytes from `offsets[i]` of file `files[i]`, or is `in_memory`."""
+    """Where the bytes of a batch's samples are.
+
+    Row i is `lengths[i]` bytes from `offsets[i]` of file `files[i]`, unless it is `in_memory`.
+    """
 
     names: FileNames
     files: Ints
@@ -107,15 +112,17 @@ class Ranges:
 
     @classmethod
     def of_files(cls, names: FileNames, files: Ints) -> "Ranges":
+        """The ranges of some whole files."""
         return cls(names, files, constant(len(files), 0), constant(len(files), WHOLE))
 
     @classmethod
     def of_bytes(cls, items: list[bytes]) -> "Ranges":
+        """The ranges of samples that are in memory already."""
         zeros = constant(len(items), 0)
         return cls(FileNames([""]), zeros, zeros, zeros, dict(enumerate(items)))
 
     def place(self, row: int) -> str:
-        """The row's file for a message, or nothing if it has none."""
+        """The name of a row's file for a message, or "" if it has none."""
         return _place(self.names, self.files, row)
 
 
@@ -128,7 +135,7 @@ class Fetched:
 
     def __init__(self, ranges: Ranges, workers: Workers, limit: int = _NO_LIMIT) -> None:
         """Reads at most `limit` bytes of each range."""
-        # Without the bytes in memory, which the blobs copy.
+        # Not `ranges.place`, which would keep alive the bytes in memory that the blobs copy.
         self.place = functools.partial(_place, ranges.names, ranges.files)
         names = ranges.names
         starts = names.starts[ranges.files]
@@ -166,7 +173,10 @@ class Fetched:
                 self.blobs[row] = data
 
     def failures(self) -> dict[int, str]:
-        """The rows that could not be read, with the cause. A limit of the process is raised."""
+        """The rows that could not be read, with the cause.
+
+        Running out of memory or of file descriptors is no fault of a row, and is raised.
+        """
         failures = dict(self._refused)
         for row in self._errors.nonzero()[0].tolist():
             code = int(self._errors[row])
@@ -178,6 +188,7 @@ class Fetched:
         return failures
 
     def concatenated(self) -> Bytes:
+        """The bytes of all rows in one array."""
         joined = np.empty(self.lengths.sum(), np.uint8)
         self.blobs.concatenate(joined)
         return joined

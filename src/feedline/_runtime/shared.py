@@ -14,6 +14,8 @@ from feedline._runtime.stats import Stats, summarise
 
 
 class Shared:
+    """A loader's seek marks, timings and warnings, which outlast each pass."""
+
     def __init__(self, cache: Path | None) -> None:
         self.cache = cache
         self.native = _native.Shared()
@@ -25,7 +27,10 @@ class Shared:
         self._said: dict[str, object] = {}
 
     def attend_to_marks(self) -> None:
-        """Call before fetching a batch of images. It seldom does more than read a clock."""
+        """Keeps the tables of seek marks current. Call it before fetching a batch of images.
+
+        It seldom does more than read a clock.
+        """
         if self.cache is None or not self._cap:
             return
         marks, tables = self._marks, self._tables
@@ -43,14 +48,14 @@ class Shared:
         return self._said.setdefault(message, mark := object()) is mark
 
     def close(self) -> None:
-        """Lets go of the store's files."""
+        """Closes the files of the seek marks."""
         self._marks, self._tables, self.native.tables = None, [], []
 
     @contextlib.contextmanager
     def timing(
         self, stage: Literal["reading", "decoding", "transforming", "serial"]
     ) -> Iterator[None]:
-        """For work done in Python. Native code keeps its own time."""
+        """Adds the time of a block of Python code to a stage. Native code keeps its own time."""
         start = time.perf_counter()
         try:
             yield
@@ -58,6 +63,7 @@ class Shared:
             self.totals[stage] += time.perf_counter() - start
 
     def stats(self) -> Stats:
+        """The loader's totals so far."""
         return summarise(self.totals, self.native.counts())
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Which version of a file an index was made from, so that no other is read through that index."""
+"""Stamps identify the version of a file, so that an index is never used on another version."""
 
 import io
 import os
@@ -19,7 +19,7 @@ _VERSION_KEYS = (
 
 @dataclass(frozen=True, slots=True)
 class LocalStamp:
-    """The equivalent of Stamp in native/runtime/file.h."""
+    """The version of a local file. It matches Stamp in native/runtime/file.h."""
 
     size: int
     mtime: int
@@ -29,14 +29,16 @@ class LocalStamp:
 
     @classmethod
     def of(cls, found: os.stat_result) -> "LocalStamp":
+        """The stamp in the result of `stat`."""
         return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)
 
     @property
     def fingerprint(self) -> tuple[object, ...]:
-        """What caches compare. It lacks the inode, which may differ from mount to mount."""
+        """The part that caches compare. It lacks the inode, which may differ between mounts."""
         return self.size, self.mtime, self.ctime
 
     def matches(self, found: os.stat_result) -> bool:
+        """Whether the result of `stat` shows this version."""
         # chmod and a new link move only the ctime. FUSE and FAT may renumber an untouched file.
         same_file = self.inode in (0, found.st_ino) or found.st_ctime_ns == self.ctime
         return same_file and (found.st_size, found.st_mtime_ns) == (self.size, self.mtime)
@@ -52,6 +54,8 @@ def _unpickled(host: str, size: int, mtime: int, ctime: int, inode: int) -> Loca
 
 @dataclass(frozen=True, slots=True)
 class RemoteStamp:
+    """The version of a remote file: its size, and its ETag or whatever else the store reports."""
+
     size: int
     versions: tuple[tuple[str, str], ...]
     # Without a version nothing shows that the file is unchanged, so no cache may match.
@@ -59,12 +63,13 @@ class RemoteStamp:
 
     @classmethod
     def of(cls, info: Mapping[str, Any]) -> "RemoteStamp":
+        """The stamp in fsspec's description of a file."""
         versions = tuple(_versions(info).items())
         return cls(info["size"], versions, "" if versions else os.urandom(8).hex())
 
     @property
     def fingerprint(self) -> tuple[object, ...]:
-        """What caches compare."""
+        """The part that caches compare."""
         return self.size, *([version for _, version in self.versions] or [self.nonce])
 
     def matches(self, info: Mapping[str, Any]) -> bool:
@@ -81,15 +86,20 @@ class RemoteStamp:
 
 @dataclass(frozen=True, slots=True)
 class AssumedStamp(RemoteStamp):
-    """For a file that has not been asked about. The first version that is seen is the only one."""
+    """The stamp of a file that has not been asked about.
+
+    It adopts the first version that it sees.
+    """
 
     seen: dict[str, RemoteStamp] = field(default_factory=dict, compare=False)
 
     @property
     def first(self) -> RemoteStamp | None:
+        """The version that was seen first, if any has been."""
         return self.seen.get("first")
 
     def matches(self, info: Mapping[str, Any]) -> bool:
+        """Whether a store's answer agrees with the first one."""
         first = self.first or RemoteStamp.of({**info, "size": self.size})
         return self.seen.setdefault("first", first).matches(info)
 

@@ -16,15 +16,18 @@ _ONE_THREAD = (
 
 @dataclass(frozen=True)
 class Stats:
-    """Totals since the loader was made. Times are in seconds.
+    """Where a loader's time has gone since it was made. Times are in seconds.
 
     Attributes:
-        reading, decoding, transforming: summed over the loader's threads.
+        batches: how many batches it has delivered.
+        reading: the time spent fetching samples, summed over the loader's threads.
+        decoding: the time spent decoding them, summed likewise.
+        transforming: the time spent in transforms, summed likewise.
         waiting: how long the consumer has waited for batches.
-        consuming: how long it has spent between getting one batch and asking for the next.
+        consuming: how long the consumer has spent between getting a batch and asking for the next.
         marks_hit_rate: the share of JPEGs that were decoded from stored seek marks.
         truncated: the images accepted with pixels missing, under `T.Decode(truncated=True)`.
-        bottleneck: which of the two is the slower; None before a pass's second batch.
+        bottleneck: whether the loader or the consumer is slower; None before a pass's second batch.
         limit: what keeps a loader that is the slower from using its threads, if that is known.
     """
 
@@ -55,7 +58,7 @@ class Stats:
 
 
 def summarise(totals: Mapping[str, float], native: tuple[int, int, int, int, int]) -> Stats:
-    """From the totals that Python has kept by name, and those of native code."""
+    """Combines the totals that Python has kept by name with the counters of native code."""
     reading, decoding, transforming, hits, misses = native
     # Nothing can be ready when a pass begins, so that wait says nothing of who is slower.
     slow = totals["waiting"] > _NEGLIGIBLE_WAIT * (totals["waiting"] + totals["consuming"])

@@ -34,7 +34,7 @@ class Task(Generic[_Result]):
         self._running.acquire()
 
     def exception(self) -> BaseException | None:
-        """Waits for the call to end."""
+        """Waits for the call to end, and returns what it raised, or None."""
         process = None if self._done else os.getpid()
         while not self._done:
             if self._running.acquire(timeout=_FORK_CHECK_SECONDS):
@@ -44,6 +44,7 @@ class Task(Generic[_Result]):
         return self._error
 
     def result(self) -> _Result:
+        """Waits for the call to end, and returns its result or raises its error."""
         if (error := self.exception()) is None:
             return self._result
         try:
@@ -76,6 +77,7 @@ class TaskThreads:
         self._process = os.getpid()
 
     def submit(self, function: Callable[..., _Result], *args: Any) -> Task[_Result]:
+        """Queues a call, and starts another thread if fewer than `count` run."""
         task: Task[_Result] = Task()
         if self._count == 0:
             try:
@@ -150,11 +152,12 @@ class Workers:
         return os.getpid() != self._process
 
     def require_running(self) -> None:
-        """For Python code that works or waits for long."""
+        """Raises Cancelled if the pass was stopped. Python code that takes long should call it."""
         if self._stopped:
             raise _native.Cancelled("the loader was stopped")
 
     def stop(self) -> None:
+        """Cancels all work, without waiting for it."""
         self._stopped = True
         if not self.inherited:
             self.native.cancel()

@@ -40,6 +40,8 @@ def split(location: str) -> tuple[str, str] | None:
 
 
 class _Directory:
+    """The list of members in one version of an archive."""
+
     def __init__(self, archive: str, stamp: LocalStamp) -> None:
         self.archive, self.stamp = archive, stamp
         with _reading(), StampedFile(archive, stamp) as file, zipfile.ZipFile(file) as opened:
@@ -48,18 +50,20 @@ class _Directory:
         self.names = sorted([*self.members, *folders])
 
     def below(self, folder: str) -> list[str]:
-        """Relative paths. Those of folders that have an entry of their own end in a slash."""
+        """The relative paths below a folder. A folder with an entry of its own ends in a slash."""
         if not folder:
             return self.names
         first, end = (bisect.bisect_left(self.names, folder + mark) for mark in "/0")
         return [name[len(folder) + 1 :] for name in self.names[first:end]]
 
     def member(self, name: str) -> zipfile.ZipInfo:
+        """A member's entry. Raises FileNotFoundError."""
         if name not in self.members:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         return self.members[name]
 
     def read(self, name: str, start: int, end: int | None) -> bytes:
+        """The bytes of a member from `start` to `end`. Only a whole one is checked by its CRC."""
         member = self.member(name)
         end = member.file_size if end is None else min(end, member.file_size)
         if member.flag_bits & _ENCRYPTED:
@@ -79,6 +83,7 @@ class _Directory:
 
     @contextlib.contextmanager
     def at_data(self, member: zipfile.ZipInfo) -> Iterator[BinaryIO]:
+        """Opens the archive at the first byte of a member's stored data."""
         # A file of its own, since threads and forked processes would share one's position.
         with _reading(), io.BufferedReader(StampedFile(self.archive, self.stamp)) as file:
             file.seek(member.header_offset)
@@ -109,7 +114,7 @@ def _opened(location: str) -> tuple[_Directory, str]:
 
 
 def info(location: str) -> dict[str, Any] | OSError:
-    """As fsspec describes a file."""
+    """Describes a member or a folder as fsspec would, or returns the error."""
     try:
         directory, name = _opened(location)
         if name not in directory.members and (not name or directory.below(name)):
@@ -120,6 +125,7 @@ def info(location: str) -> dict[str, Any] | OSError:
 
 
 def files_below(location: str, depth: int | None) -> list[str]:
+    """The relative paths of the files at most `depth` levels below a folder."""
     directory, name = _opened(location)
     if isinstance(found := info(location), OSError):
         raise found
@@ -127,12 +133,13 @@ def files_below(location: str, depth: int | None) -> list[str]:
 
 
 def folders_in(location: str) -> list[str]:
+    """The names of a folder's subfolders."""
     directory, name = _opened(location)
     return list({each.partition("/")[0] for each in directory.below(name) if "/" in each})
 
 
 def read(location: str, start: int, end: int | None, stamp: Stamp | None) -> bytes | OSError:
-    """Bytes of a member, which come back short where it ends."""
+    """The bytes of a member from `start` to `end` at most, or the error of reading them."""
     try:
         directory, name = _opened(location)
         if isinstance(stamp, RemoteStamp) and not stamp.matches(_described(directory.member(name))):
@@ -191,6 +198,7 @@ def _name_of(member: zipfile.ZipInfo) -> str:
 
 @contextlib.contextmanager
 def _reading() -> Iterator[None]:
+    """Turns the errors of zipfile and its decompressors into OSError."""
     try:
         yield
     except NotImplementedError as error:

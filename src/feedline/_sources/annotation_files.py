@@ -37,12 +37,15 @@ _BY_HAND = (
     "give fl.open the folder that holds both, or read the labels yourself and give them to "
     "fl.ImageList(paths, labels)"
 )
-# Of each folder and extension. Some of a kind are empty, for images without objects.
+# How many files of each folder and extension are read. Those of images without objects are empty.
 _MOST_READ = 16
 
 
 def refuse_unused_labels(root: str, listing: Listing, classes: list[str]) -> None:
-    """Raises DataError if the folders of `root` tell no classes apart, and some file may."""
+    """Raises DataError if all images would get one label, while some file may hold real labels.
+
+    Folders such as part-1 and part-2 count as one, since they only divide a large set of images.
+    """
     filled = listing.filled
     if len(filled) > 1 and not all(map(_PART.fullmatch, filled)):
         return
@@ -85,6 +88,7 @@ def refuse_unused_sidecars(list_file: str, paths: FileNames) -> None:
 
 
 def _starts(paths: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Yields each file that can be read, with the text at its start."""
     for file in paths:
         with contextlib.suppress(DataError):
             yield file, read_text_start(file)
@@ -107,14 +111,19 @@ class _Images:
         return (name.rpartition(".")[0] if is_image else name) in self._stems
 
     def has_sidecar(self, file: str) -> bool:
+        """Whether the file has the name of one of the images, with another extension."""
         return self._is_one(posixpath.splitext(file)[0])
 
     def is_captioned_by(self, file: str, start: str) -> bool:
+        """Whether the file, whose text begins with `start`, is the caption of one of the images."""
         is_text = file.lower().endswith(".txt") and bool(start.strip())
         return is_text and self.has_sidecar(file) and not is_label(start.split(), most_words=2)
 
     def are_labelled_by(self, file: str, start: str, is_inside: bool) -> bool:
-        """`start` is that of the file. One outside the root must name an image."""
+        """Whether the file, whose text begins with `start`, may hold labels for the images.
+
+        A file outside the root, for which `is_inside` is False, must name one of them.
+        """
         stem, extension = posixpath.splitext(posixpath.basename(file))
         is_sidecar = self.has_sidecar(file)
         if not start.strip():
@@ -136,6 +145,7 @@ class _Images:
         return self._table_has_labels(start.splitlines())
 
     def _table_has_labels(self, lines: list[str]) -> bool:
+        """Whether the first line that names an image has a label beside the name."""
         header: list[str] = []
         for line in filter(str.strip, lines):
             if self._is_one(line.strip()):  # a list of names alone
@@ -160,14 +170,14 @@ class _Images:
 
 
 def is_label(words: list[str], most_words: int) -> bool:
-    """Numbers or a short name, and not a caption, a URL or a checksum."""
+    """Whether the words are numbers or a short name, and not a caption, a URL or a checksum."""
     if not words or any("://" in word or re.fullmatch("[0-9a-f]{32,}", word) for word in words):
         return False
     return len(words) <= most_words or 2 * sum(map(is_numeral, words)) > len(words)
 
 
 def _candidates(names: list[str]) -> Iterator[str]:
-    """Those named like labels come first, and of the rest a few of each kind."""
+    """Yields the files worth reading: those named like labels, and a few others of each kind."""
     kinds: dict[tuple[str, str], list[str]] = {}
     for name in names:
         if name.lower().endswith(_TEXT + _BINARY):
@@ -182,7 +192,10 @@ def _candidates(names: list[str]) -> Iterator[str]:
 
 
 def _beside(root: str) -> Iterator[str]:
-    """Where the usual layouts keep the labels of a local folder. Test sets come without."""
+    """Yields the files outside a local folder in which the usual layouts keep its labels.
+
+    A test split has none, since it usually comes without labels.
+    """
     folder = Path(os.path.normpath(root))
     above, splits = folder.parent, splits_in(folder.name)
     if files.is_remote(root) or "test" in splits:
@@ -217,7 +230,7 @@ def _paths(folder: Path, names: list[str]) -> Iterator[str]:
 
 
 def _reading(file: str, start: str, roots: list[str]) -> str:
-    """How to read the file, whose image names may start at any of `roots`."""
+    """The advice on how to read the file, whose image names may start at any of `roots`."""
     extensions = "|".join(map(re.escape, IMAGE_EXTENSIONS))
     named = re.search(rf"""(?i)[^\s"',;|<>]+({extensions})\b""", start)
     holding = (at for at in roots if named and files.offers(files.join(at, named[0])))

@@ -1,4 +1,4 @@
-"""What a source calls its labels."""
+"""Finds, orders and checks the names of a source's classes."""
 
 import re
 import unicodedata
@@ -31,7 +31,10 @@ _PLURAL = ("labels", "tags", "classes", "categories", "genres", "attributes", "t
 
 
 def class_names(source: object) -> dict[int, str]:
-    """The labels that have a name. COCO's categories may have numbers that no list can hold."""
+    """The name of each label that has one.
+
+    It is a mapping, since COCO's categories may have numbers that no list can hold.
+    """
     if isinstance(categories := getattr(source, "categories", None), dict):
         return categories
     names = map(str, getattr(source, "classes", ()))
@@ -39,18 +42,19 @@ def class_names(source: object) -> dict[int, str]:
 
 
 def in_label_order(names: Mapping[int, str]) -> list[str]:
-    """With "" for each gap. Empty if a label is negative or huge."""
+    """The names as a list, with "" for each gap. It is empty if a label is negative or huge."""
     if not all(0 <= label < MOST_CLASSES for label in names):
         return []
     return [names.get(label, "") for label in range(max(names, default=-1) + 1)]
 
 
 def in_order(names: Iterable[str], order: str) -> list[str]:
-    """Sorted in one of ORDERS. For "numeric", all must be numbers."""
+    """The names, sorted in one of ORDERS. For "numeric", all must be numbers."""
     return sorted(sorted(names), key=Decimal) if order == "numeric" else sorted(names)
 
 
 def is_numeral(name: str) -> bool:
+    """Whether the name is a plain decimal number, such as 7 or -0.5."""
     return _NUMBER.fullmatch(name) is not None
 
 
@@ -87,7 +91,10 @@ def _is_a_list(name: str) -> bool:
 
 
 def _joined(names: Collection[str], separator: str, column: str) -> str | None:
-    """Names hold these separators too, as "tabby cat" does, so the other cells must tell."""
+    """A name that seems to be several labels joined by `separator`, or None.
+
+    Single names hold these separators too, as "tabby cat" does, so the other cells must tell.
+    """
     parts = {name: frozenset(map(str.strip, name.split(separator))) for name in names}
     several = [name for name in names if len(parts[name]) > 1 and not _RANGE.fullmatch(name)]
     alone = set(names).difference(several)

@@ -21,6 +21,6 @@ _ROLES: dict[Role, str] = {
 
 
 def role_of(name: str) -> Role | None:
-    """None for a name that could mean anything, and so could be a label's."""
+    """What a column of this name holds, or None if it could be anything, even the label."""
     plain = "_".join(words_in(name))
     return next((role for role, names in _ROLES.items() if re.fullmatch(names, plain)), None)

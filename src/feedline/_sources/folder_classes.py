@@ -26,7 +26,11 @@ _MOST_SPLITS = 4
 
 
 def classes_of(root: str, listing: Listing, order: str | None) -> list[str]:
-    """The names in label order. `order` is one of ORDERS, if the user has chosen."""
+    """The class folders' names in label order. Raises DataError for an ambiguous layout.
+
+    Args:
+        order: one of ORDERS, if the user has chosen one.
+    """
     names = [name for name, found in listing.folders.items() if found.images or not found.others]
     words = [name for name in names if not is_numeral(name)]
     # The lines to paste must name some order, and by value is the likelier one.
@@ -50,6 +54,7 @@ def classes_of(root: str, listing: Listing, order: str | None) -> list[str]:
 
 
 def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
+    """Raises DataError if the folders are splits, masks or whole data sets, and not classes."""
     filled = listing.filled
 
     def refusal(cause: str, instead: str) -> DataError:
@@ -109,7 +114,7 @@ def _sign_of_data_set(found: Files) -> str | None:
 
 
 def _inner(images: list[str]) -> set[str]:
-    """The folders one level below a class folder. Most have none, which the last image shows."""
+    """The names of a class folder's subfolders. Most have none, which its last image shows."""
     if images[-1].count("/") < 2:
         return set()
     return {name.split("/", 2)[1] for name in images if name.count("/") > 1}
@@ -126,6 +131,7 @@ def _splits_by_content(filled: dict[str, list[str]]) -> list[str]:
 
 
 def _refuse_strays(root: str, listing: Listing, names: list[str]) -> None:
+    """Raises DataError for folders without images, broken links, and many images in no class."""
     remedy = f"pass classes={literal(names)}"
     for name, found in listing.folders.items():
         if found.others and not found.images:
@@ -153,6 +159,7 @@ def _refuse_strays(root: str, listing: Listing, names: list[str]) -> None:
 
 
 def _refuse_missing_classes(root: str, names: list[str], order: str | None) -> None:
+    """Raises DataError if a held-out split would number its classes unlike the training split."""
     own = set(map(composed, names))
     siblings = {
         folder: {composed(name): name for name in neighbours(folder)}
@@ -180,7 +187,10 @@ def _refuse_missing_classes(root: str, names: list[str], order: str | None) -> N
 
 
 def _training_folders(root: str) -> list[str]:
-    """`train` for `val`, `train/images` for `val/images`, `train/train` for `val/val`."""
+    """The training folders that belong to a held-out one.
+
+    They are `train` for `val`, `train/images` for `val/images`, and `train/train` for `val/val`.
+    """
     place = root.rstrip("/") if files.is_remote(root) else os.path.normpath(root)
     above, name = posixpath.split(place)
     higher, outer = posixpath.split(above)
@@ -197,6 +207,7 @@ def _training_folders(root: str) -> list[str]:
 
 
 def _is_class(folder: str) -> bool:
+    """Whether a folder would be a class: it holds images, is empty, or cannot be listed."""
     try:
         listing = list_folder(folder)
     except DataError:

@@ -20,7 +20,7 @@ LABELLED_IMAGES = Schema({"image": Image(), "label": Label()})
 
 
 class ImageFiles(Source):
-    """Labelled image files.
+    """A source with one image file and one label for each sample.
 
     Attributes:
         classes: the name of each label, or an empty list if the labels have no names.
@@ -79,9 +79,10 @@ class ClassNumbers:
             raise ValueError("classes names a class twice")
 
     def get(self, name: str) -> int | None:
+        """The label of the class with this name, or None."""
         return self._numbers.get(composed(name))
 
 
 def composed(name: str) -> str:
-    """One spelling for an accented name, which macOS and Linux give different code points."""
+    """The name in Unicode's NFC form, since macOS and Linux encode accents differently."""
     return unicodedata.normalize("NFC", name)

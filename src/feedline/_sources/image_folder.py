@@ -20,7 +20,7 @@ from feedline._types import Ints, PathLike
 
 
 class NoImages(DataError):
-    """A folder that holds something else, or nothing."""
+    """Raised for a folder that is empty, or holds only other files than images."""
 
 
 class ImageFolder(ImageFiles):
@@ -31,6 +31,7 @@ class ImageFolder(ImageFiles):
     such as a root of splits, raises DataError with the line that settles it.
 
     Args:
+        root: a local folder, a zip archive or a URL.
         classes: the names in label order. Pass the training set's, so that a validation set that
             lacks a class keeps the same numbers. "numeric" or "text" numbers the folders from 0,
             in the order of their names as numbers or as text.
@@ -71,7 +72,7 @@ class ImageFolder(ImageFiles):
 
 
 def unchecked_folder(root: PathLike) -> ImageFiles:
-    """Takes every visible subfolder for a class, in the order of text, as rocAL does."""
+    """Opens a folder as rocAL does: every visible subfolder is a class, in the order of text."""
     location = files.locate("root", root)
     listing = list_folder(location, ignored=["__MACOSX"])
     images = _by_class(location, listing)
@@ -80,7 +81,7 @@ def unchecked_folder(root: PathLike) -> ImageFiles:
 
 
 def images_by_class(root: str) -> dict[str, list[str]]:
-    """Paths relative to `root`, under the sorted class names."""
+    """The images of each class folder, as paths relative to `root`, with the classes sorted."""
     listing = list_folder(root)
     _warn_of_loose_images(root, listing)
     return _by_class(root, listing)

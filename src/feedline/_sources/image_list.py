@@ -1,4 +1,4 @@
-"""Images named in a list."""
+"""The source for images that a list file or a list of paths names."""
 
 import errno
 import os
@@ -15,8 +15,8 @@ from feedline._sources.annotation_files import refuse_unused_sidecars
 from feedline._sources.class_names import ORDERS
 from feedline._sources.image_files import ImageFiles, composed
 from feedline._sources.list_columns import columns_by_position, label_columns
-from feedline._sources.list_file import Table, read_list
-from feedline._sources.list_labels import Origin, encode_labels
+from feedline._sources.list_file import ListFile, read_list
+from feedline._sources.list_labels import LabelSite, encode_labels
 from feedline._sources.spelling import as_on_disk, literal
 from feedline._sources.splits import splits_in, training_splits
 from feedline._types import PathLike
@@ -31,6 +31,7 @@ class ImageList(ImageFiles):
     ways raises DataError with the argument that settles it.
 
     Args:
+        images: a list file, or an iterable of paths or of (path, label) pairs.
         labels: one for each path, if the paths come without.
         root: where relative paths start: by default the list file's folder, or else the current.
         label: the list file's label column, by name or position; several for a vector, or `[]`
@@ -58,15 +59,15 @@ class ImageList(ImageFiles):
             paths = as_on_disk(table.columns[table.path_column], base)
             if "" in paths:
                 raise DataError("it names no image", file, line=table.lines[paths.index("")])
-            own, origin = _cells(table, label_columns(table, label))
+            own, site = _cells(table, label_columns(table, label))
         elif label is not None:
             raise ValueError("label chooses a column of a list file; for paths, pass `labels`")
         else:
             paths, own = _unzip(images)
-            origin = Origin(lambda row, cause: DataError(cause, paths[row]))
+            site = LabelSite(lambda row, cause: DataError(cause, paths[row]))
         if own is not None and labels is not None:
             raise ValueError("the images come with labels, so `labels` cannot be passed too")
-        values, names = encode_labels(labels if own is None else own, len(paths), classes, origin)
+        values, names = encode_labels(labels if own is None else own, len(paths), classes, site)
         order = classes if isinstance(classes, str) and classes in ORDERS else None
         if file and own is not None and names and (classes is None or order):
             _refuse_missing_classes(file, names, {"label": label, "classes": order})
@@ -82,13 +83,13 @@ class ImageList(ImageFiles):
 
 
 def unchecked_list(file: PathLike, root: PathLike | None) -> ImageFiles:
-    """Takes the labels by their position and as they are, whatever a header says, for rocAL."""
+    """Opens a list as rocAL does, with labels taken by position and unchecked."""
     location = files.locate("file_list", file)
     base = _base(location, root)
     table = _table(location, base)
     paths = as_on_disk(table.columns[table.path_column], base)
-    cells, origin = _cells(table, columns_by_position(table))
-    values, names = encode_labels(cells, len(paths), None, origin._replace(is_trusted=True))
+    cells, site = _cells(table, columns_by_position(table))
+    values, names = encode_labels(cells, len(paths), None, site._replace(is_trusted=True))
     return ImageFiles(_file_names(paths, base), values, names)
 
 
@@ -96,18 +97,19 @@ def _base(file: str | None, root: PathLike | None) -> str:
     return files.locate("root", root if root is not None else files.parent(file) if file else ".")
 
 
-def _table(file: str, base: str) -> Table:
+def _table(file: str, base: str) -> ListFile:
     if files.status(file).is_folder:
         raise DataError("it is a folder, not a list; read it with fl.ImageFolder", file)
     return read_list(file, base)
 
 
-def _cells(table: Table, chosen: list[int]) -> tuple[Any, Origin]:
-    origin = Origin(
+def _cells(table: ListFile, chosen: list[int]) -> tuple[Any, LabelSite]:
+    """The cells of the chosen label columns, or None without any, and where they come from."""
+    site = LabelSite(
         lambda row, cause: DataError(cause, table.file, line=table.lines[row]),
         [table.header[at] if table.header else at for at in chosen],
     )
-    return np.array([table.columns[at] for at in chosen]).T if chosen else None, origin
+    return np.array([table.columns[at] for at in chosen]).T if chosen else None, site
 
 
 def _file_names(paths: list[str], base: str) -> FileNames:
@@ -116,7 +118,7 @@ def _file_names(paths: list[str], base: str) -> FileNames:
 
 
 def _refuse_missing_classes(file: str, names: list[str], options: dict[str, Any]) -> None:
-    """Compares a local list such as val.csv with the train.csv beside it."""
+    """Raises DataError if a local val.csv would number its classes unlike train.csv."""
     folder, name = posixpath.split(file)
     stem, extension = posixpath.splitext(name)
     if files.is_remote(file) or not splits_in(stem):
@@ -144,6 +146,7 @@ def _refuse_missing_classes(file: str, names: list[str], options: dict[str, Any]
 
 
 def _unzip(images: Any) -> tuple[list[str], list[Any] | None]:
+    """The paths, and their labels if the items are (path, label) pairs."""
     if not isinstance(images, Iterable):
         raise TypeError(f"images must be a list file or a list of paths, not {images!r}")
     items = list(images)

@@ -9,7 +9,7 @@ from feedline._errors import DataError
 
 
 def typed_labels(values: NDArray[Any]) -> NDArray[Any]:
-    """int64 for whole-number scalars and for any integers, else float32.
+    """The labels as int64 if they are integers or whole-number scalars, and otherwise as float32.
 
     Where float32 would change a whole number, they are int64 if all are whole, and else float64.
     """

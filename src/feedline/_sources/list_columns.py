@@ -7,12 +7,12 @@ from typing import Any
 
 from feedline._errors import DataError
 from feedline._sources.column_names import role_of
-from feedline._sources.list_file import Table, is_number
+from feedline._sources.list_file import ListFile, is_number
 from feedline._sources.spelling import literal
 
 
-def label_columns(table: Table, label: Any) -> list[int]:
-    """The columns that `label` names, or else those that can only be the label."""
+def label_columns(table: ListFile, label: Any) -> list[int]:
+    """The positions of the columns that `label` names, or else that can only be the label."""
     if label is not None:
         several = isinstance(label, Sequence) and not isinstance(label, str)
         return [_position(table, column) for column in (label if several else [label])]
@@ -20,8 +20,8 @@ def label_columns(table: Table, label: Any) -> list[int]:
     return _by_header(table, others) if table.header else _without_header(table, others)
 
 
-def columns_by_position(table: Table) -> list[int]:
-    """All beside the path, but for a first one that numbers the rows."""
+def columns_by_position(table: ListFile) -> list[int]:
+    """The positions of all columns beside the path, except a first one that numbers the rows."""
     others = [
         at for at, cells in enumerate(table.columns) if at != table.path_column and any(cells)
     ]
@@ -36,7 +36,7 @@ def columns_by_position(table: Table) -> list[int]:
     return others
 
 
-def _position(table: Table, column: object) -> int:
+def _position(table: ListFile, column: object) -> int:
     width = len(table.columns)
     if isinstance(column, bool) or not isinstance(column, str | Integral):
         raise TypeError(f"label must be a column's name or position, or a list, not {column!r}")
@@ -54,7 +54,7 @@ def _position(table: Table, column: object) -> int:
     return at
 
 
-def _by_header(table: Table, others: list[int]) -> list[int]:
+def _by_header(table: ListFile, others: list[int]) -> list[int]:
     header, columns = table.header, table.columns
     if named := [at for at in others if header[at].lower() == "label"]:
         if len(named) > 1:
@@ -81,8 +81,8 @@ def _by_header(table: Table, others: list[int]) -> list[int]:
     raise _unclear(table, likely or kept, f"it is unclear which column is the label, of {names}")
 
 
-def _is_id(table: Table, at: int, count: int) -> bool:
-    """`count` is that of the columns beside the path."""
+def _is_id(table: ListFile, at: int, count: int) -> bool:
+    """Whether column `at` only identifies the rows. `count` columns stand beside the path."""
     name, cells = table.header[at], table.columns[at]
     if not name or name.startswith("Unnamed: "):  # pandas' index, which may repeat after a concat
         return not any(cells) or (at == 0 and (_is_distinct(cells) or all(map(str.isdigit, cells))))
@@ -91,7 +91,7 @@ def _is_id(table: Table, at: int, count: int) -> bool:
     return at == 0 and count > 1 and role_of(name) is None and _counts_rows(cells, fewest=8)
 
 
-def _without_header(table: Table, others: list[int]) -> list[int]:
+def _without_header(table: ListFile, others: list[int]) -> list[int]:
     path, first = table.path_column, table.columns[0]
     if path == 0:
         return others
@@ -115,7 +115,8 @@ def _without_header(table: Table, others: list[int]) -> list[int]:
     raise _unclear(table, others, "there are fields on both sides of the path")
 
 
-def _unclear(table: Table, choices: list[int], cause: str) -> DataError:
+def _unclear(table: ListFile, choices: list[int], cause: str) -> DataError:
+    """The error that asks the user to choose among these columns."""
     header = table.header
     names = [header[at] if header and header.count(header[at]) == 1 else at for at in choices]
     options = " or ".join(f"label={literal(name)}" for name in names[:4])
@@ -133,7 +134,7 @@ def _is_distinct(cells: list[str]) -> bool:
 
 
 def _counts_rows(cells: list[str], fewest: int = 2) -> bool:
-    """As pandas and R save a table."""
+    """Whether the cells count up from 0 or 1, as pandas and R number the rows of a table."""
     return len(cells) >= fewest and any(
         all(cell == str(number) for number, cell in enumerate(cells, first)) for first in (0, 1)
     )

@@ -1,7 +1,7 @@
 """Parses lists of images as people write them.
 
-A line holds one path and any labels, apart by tabs, commas, semicolons or spaces. The path is the
-field that ends like an image's name. Lines above the first path are a header.
+A line holds one path and any labels, separated by tabs, commas, semicolons or spaces. The path is
+the field that ends like an image's name. Lines above the first path are a header.
 """
 
 import csv
@@ -24,8 +24,14 @@ _EXTENSION = "|".join(map(re.escape, IMAGE_EXTENSIONS))
 _PATH_THEN_REST = re.compile(rf"""["']?(.*?(?:{_EXTENSION}))["']?(?:\s+(.*))?""", re.IGNORECASE)
 
 
-class Table(NamedTuple):
-    """A list's cells by column. `header` has a name for each column, or is empty."""
+class ListFile(NamedTuple):
+    """The content of a list of images.
+
+    Attributes:
+        header: a name for each column, or an empty list.
+        lines: each row's line in the file.
+        columns: the cells of each column.
+    """
 
     file: str
     header: list[str]
@@ -35,7 +41,8 @@ class Table(NamedTuple):
     has_tabs: bool
 
 
-def read_list(file: str, root: str) -> Table:
+def read_list(file: str, root: str) -> ListFile:
+    """Parses a list file whose relative paths start at `root`. Raises DataError."""
     every = read_lines(file)
     lines = [
         (number, line)
@@ -59,7 +66,7 @@ def read_list(file: str, root: str) -> Table:
         if len(header) == len(columns) - 1 > 1:  # R gives its row names no heading
             header = ["", *header]
         header = header if len(header) == len(columns) else []
-        return Table(file, header, numbers, columns, column, "\t" in line)
+        return ListFile(file, header, numbers, columns, column, "\t" in line)
     raise DataError(
         "it lists no images: no line near its top has the name of an image file; if it has ids, "
         'read it as fl.Table(file, image=fl.Image("images/{id}.jpg"), ...), or make the '
@@ -69,7 +76,12 @@ def read_list(file: str, root: str) -> Table:
 
 
 def _header(every: list[str], plain: list[str], split: Callable[[str], list[str]]) -> list[str]:
-    """The names among the lines above the first image. `plain` are those that are no comments."""
+    """The columns' names, from the lines above the first image.
+
+    Args:
+        every: all of those lines.
+        plain: those that are neither blank nor comments.
+    """
     # A title may stand above the names and units below them, and NumPy saves them as a comment.
     for line in reversed(plain or every[-1:]):
         names = split(line if plain else line.lstrip("# "))
@@ -80,7 +92,7 @@ def _header(every: list[str], plain: list[str], split: Callable[[str], list[str]
 
 
 def _are_columns(header: list[str], line: str) -> bool:
-    """Whether the spaces of a line part columns, and do not belong to a path or a label."""
+    """Whether the spaces of a line separate columns, and do not belong to a path or a label."""
     fits = len(_split_spaced(line)) != len(header) == len(line.split())
     return fits and "path" in map(role_of, header)
 
@@ -92,7 +104,10 @@ def _columns(
     header: list[str],
     path_column: int,
 ) -> tuple[list[int], list[list[str]]]:
-    """Empty cells at the end of a line count only where the header names them."""
+    """Each row's line number, and each column's cells.
+
+    Empty cells at the end of a line count only where the header names them.
+    """
     rows = [split(line) for _, line in lines]
     width = len(rows[0])
     is_delimited = split not in (str.split, _split_spaced, _split_numbered)
@@ -112,6 +127,7 @@ def _columns(
 
 
 def _splitter(line: str, above: str, root: str, spaced_columns: bool) -> Callable[[str], list[str]]:
+    """The function that cuts lines like this one into fields. `above` is the line before it."""
     delimiter = _delimiter_of(line, above)
     if delimiter and (delimiter == "\t" or not _is_file(root, line)):
         return lambda line: _split_delimited(line, delimiter)
@@ -151,7 +167,7 @@ def _split_delimited(line: str, delimiter: str) -> list[str]:
 
 
 def _split_spaced(line: str) -> list[str]:
-    """A path may hold spaces, so it ends at its extension."""
+    """Splits a line into its labels and its path, which may hold spaces before its extension."""
     line = line.strip()
     if not (match := _PATH_THEN_REST.fullmatch(line)):
         return line.split()
@@ -174,6 +190,7 @@ def _split_numbered(line: str) -> list[str]:
 
 
 def _path_column(fields: list[str], root: str) -> int | None:
+    """The position of the first field that is an image's name, a URL or an existing file."""
     named = [
         i
         for i, field in enumerate(fields)
@@ -191,6 +208,7 @@ def _is_file(root: str, text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
+    """Whether Python reads the text as a float, without counting 1_000."""
     try:
         float(text)
     except ValueError:

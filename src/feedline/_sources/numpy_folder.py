@@ -19,7 +19,7 @@ from feedline._types import Ints
 
 
 class NumpyFiles(ImageFiles):
-    """Labelled .npy files."""
+    """A source with one .npy file and one label for each sample."""
 
     schema = Schema({"data": Value(), "label": Label()})
 
@@ -39,6 +39,11 @@ class NumpyFolder(NumpyFiles, ImageFolder):
 
     Arrays of uint8 can take the image transforms. Declare others with `fl.Typed`, as a Raster or a
     Mask. Pickled objects are never loaded.
+
+    Args:
+        root: a local folder, a zip archive or a URL.
+        classes: the names in label order, or "numeric" or "text", as for ImageFolder.
+        skip_other_classes: leave out folders that `classes` does not name.
     """
 
     def _list(self, root: str) -> Listing:
@@ -53,9 +58,11 @@ class NumpyFolder(NumpyFiles, ImageFolder):
 
 
 def is_npy_name(name: str) -> bool:
+    """Whether a file is named like a NumPy array."""
     return name.lower().endswith(".npy")
 
 
 def _arrays(files: Files) -> Files:
+    """The listing of a folder with its .npy files in place of its images."""
     names = sorted(files.others, key=lambda name: name.rpartition("/")[::2])
     return Files(list(filter(is_npy_name, names)), [n for n in names if not is_npy_name(n)])

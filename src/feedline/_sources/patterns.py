@@ -23,7 +23,9 @@ _MOST_FILES = 1_000_000
 def find_shards(
     paths: Any, is_shard: Callable[[str], object], kind: str, further: Lister | None = None
 ) -> list[tuple[str, files.Status]]:
-    """Lists and braces keep their order; the files of a folder or a wildcard are sorted.
+    """Each file that `paths` means, with its status.
+
+    Lists and braces keep their order. The files of a folder or a wildcard are sorted.
 
     Args:
         is_shard: chooses among a folder's files by name.
@@ -40,7 +42,7 @@ def shards_at(
     further: Lister | None = None,
     statuses: Callable[[list[str]], list[files.Status]] = files.statuses,
 ) -> list[tuple[str, files.Status]]:
-    """`find_shards` for files and folders that are no patterns."""
+    """As `find_shards`, for locations whose patterns have been expanded."""
     shards: list[tuple[str, files.Status]] = []
     for location, status in zip(locations, statuses(locations), strict=True):
         if status.is_folder:
@@ -56,6 +58,7 @@ def shards_at(
 def files_in(
     folder: str, is_wanted: Callable[[str], object], kind: str, further: Lister | None = None
 ) -> list[str]:
+    """The wanted files of a folder. Raises DataError if it has none, or those of several splits."""
     names = list(filter(is_wanted, files.names_in(folder)))
     if further and not names:
         names = list(filter(is_wanted, further(folder)))
@@ -66,7 +69,7 @@ def files_in(
 
 
 def every_split(path: Any, is_shard: Callable[[str], object]) -> Any:
-    """A folder's shards whatever splits they belong to, as other tools read it; else `path`."""
+    """All shards of a folder, whatever their splits, as other tools read it; or else `path`."""
     if isinstance(path, list) or not files.exists(folder := files.locate("path", path)):
         return path
     names = filter(is_shard, files.names_in(folder)) if files.status(folder).is_folder else ()
@@ -74,16 +77,17 @@ def every_split(path: Any, is_shard: Callable[[str], object]) -> Any:
 
 
 def is_data_file(name: str) -> bool:
-    """Spark leaves files such as _SUCCESS beside its parts, and people leave notes."""
+    """Whether a file may hold data, unlike a README, a licence or Spark's _SUCCESS."""
     return not re.match(r"(?i)_|(readme|licen[cs]e)(\.\w+)?$", name)
 
 
 def expand_all(name: str, given: Any) -> list[str]:
+    """The locations that the argument `name` means, with its patterns expanded."""
     return [found for pattern in locate_all(name, given) for found in expand(pattern)]
 
 
 def locate_all(name: str, given: Any) -> list[str]:
-    """One location or several."""
+    """The locations in the argument `name`, which is one path or several."""
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     locations = [files.locate(name, path) for path in (given if several else [given])]
     if not locations:
@@ -92,7 +96,7 @@ def locate_all(name: str, given: Any) -> list[str]:
 
 
 def expand(pattern: str) -> list[str]:
-    """Braces and wildcards, unless a local file has that very name."""
+    """The locations that braces and wildcards mean, unless a local file has that very name."""
     if not files.is_remote(pattern) and ("{" in pattern or "*" in pattern or "?" in pattern):
         try:
             if Path(pattern).exists():
@@ -109,7 +113,7 @@ def expand(pattern: str) -> list[str]:
 
 
 def _count_of_names(pattern: str) -> int:
-    """Counts without expanding, since braceexpand builds each range whole before it yields."""
+    """How many names the braces give. braceexpand would build each range whole to tell."""
 
     def product(text: str) -> int:
         return math.prod(map(int, text.split("\0")[1::2]))
@@ -141,6 +145,7 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _fits(names: list[str], parts: list[str]) -> bool:
+    """Whether the parts of a path match the parts of a wildcard pattern."""
     if not names or not parts:
         return not names and not parts
     if parts[0] == "**":

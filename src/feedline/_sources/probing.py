@@ -31,7 +31,10 @@ _OWN_NAMES = re.compile(r"(?i)((im(age|g)?|file)_?)?(path|file|(file_?)?name|id|
 
 
 def require_all_placed(source: Source, recipe: Recipe, first: int = 0) -> None:
-    """Raises DataError, with the line that declares them. `first` is the first sample's index."""
+    """Raises DataError if the recipe would leave an undeclared mask or box behind.
+
+    The error has the line that declares them. `first` is the index of the first sample.
+    """
     schema = source.schema
     is_open = schema.pictures and any(isinstance(kind, Undeclared) for kind in schema.values())
     if is_open and (recipe.moves_pixels or recipe.removes_objects):
@@ -43,6 +46,7 @@ def require_all_placed(source: Source, recipe: Recipe, first: int = 0) -> None:
 def _examples(
     source: Source, recipe: Recipe, first: int
 ) -> Iterator[tuple[Sample, tuple[int, int], int | None]]:
+    """Yields good samples' undeclared fields, with the picture's size and its number of boxes."""
     schema, workers = source.schema, Workers()
     image = schema.pictures[0]
     known = {name: kind for name, kind in schema.items() if name == image or type(kind) is Boxes}
@@ -70,6 +74,7 @@ def _is_own_name(field: str, value: Any, image: Any) -> bool:
 
 
 def _shape_of_file(value: Any) -> tuple[int, ...] | None:
+    """The shape of the picture that a value names or encodes, or None if it is no picture."""
     with contextlib.suppress(BadSamples, Undecodable, ValueError, ImportError):
         # Nobody has asked for a URL among the data to be fetched.
         if (file := as_file(value)) is not None and not (isinstance(file, str) and is_remote(file)):

@@ -26,6 +26,7 @@ _USUAL_HEADER_BYTES = 16 << 10
 
 
 def sample_of(source: "Source", index: int) -> tuple[Any, ...]:
+    """One decoded sample, as the tuple that `source[index]` gives."""
     schema, workers = source.schema, Workers()
     rows = BatchRows(np.zeros(1, np.int64), np.array([index], np.int64))
     try:

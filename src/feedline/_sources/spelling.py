@@ -1,4 +1,4 @@
-"""How names are spelled: in a list written on another system, and in a line to paste."""
+"""Spells paths as the disk has them, and values as a line of Python has them."""
 
 import functools
 import json
@@ -12,7 +12,10 @@ from feedline._runtime import files
 
 
 def as_on_disk(paths: Iterable[str], root: str) -> list[str]:
-    """Asks the disk only about names that have several spellings, and about each folder once."""
+    """The paths with their slashes and accents as the files below `root` have them.
+
+    It asks the disk only about names that have several spellings, and about each folder once.
+    """
     if files.is_web(root):
         # A client drops everything from a bare "#" on, and would ask for another file.
         paths = (path if files.is_remote(path) else path.replace("#", "%23") for path in paths)

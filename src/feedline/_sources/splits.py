@@ -26,7 +26,7 @@ _HELD_OUT = re.compile(r"(?i)(?<![a-z])((mini)?val(id(ation)?)?|test(ing|-dev)?|
 
 
 class SplitNeeded(DataError):
-    """A data set with several splits, of which none was chosen."""
+    """Raised for a data set that has several splits, when none or an unknown one was chosen."""
 
     splits: tuple[str, ...] = ()
 
@@ -66,7 +66,7 @@ def split_of(folder: str) -> str:
 
 
 def is_split(name: str) -> bool:
-    """True of `val`, `train2017` and `obj_train_data`, but not of `test_tube`."""
+    """Whether a name means only a split, as `val` and `train2017` do, and `test_tube` does not."""
     return bool(splits_in(name)) and _subject(name) in ([], ["obj"], ["seg"])
 
 
@@ -82,7 +82,7 @@ def words_in(name: str) -> list[str]:
 
 
 def sibling_splits(names: Iterable[str]) -> list[str]:
-    """Those that are splits of one data set. `bullet_train` and `test_tube` are not."""
+    """The names that are splits of one data set, which `bullet_train` and `test_tube` are not."""
     named = sorted(filter(splits_in, names), key=_subject)
     for subject, group in itertools.groupby(named, _subject):
         found = sorted(group)
@@ -110,7 +110,10 @@ def training_splits(name: str, names: Iterable[str]) -> list[str]:
 
 
 def training_files(location: str) -> Iterator[str]:
-    """The equivalents of a local held-out file, by its name or by one of two folders above it."""
+    """Yields the training files that match a local held-out file, as train.csv does val.csv.
+
+    The split may be named in the file's own name, or in one of the two folders above it.
+    """
     path = PurePath(location)
     for depth in () if files.is_url(location) else range(1, min(len(path.parts), 4)):
         tail = "/".join(path.parts[-depth:])
@@ -122,7 +125,7 @@ def training_files(location: str) -> Iterator[str]:
 
 
 def refuse_split_files(folder: str, names: Iterable[str]) -> None:
-    """Raises DataError for files such as `train-0.parquet` and `test-0.parquet`."""
+    """Raises DataError if the files are of several splits, as train-0.tar and test-0.tar are."""
     names = list(names)
     groups: dict[frozenset[str], list[str]] = {}
     for name in filter(splits_in, names):
@@ -149,8 +152,10 @@ def _shared_start(names: list[str]) -> str:
 
 
 def _rest(name: str) -> list[str]:
+    """The words of a name, without those for splits."""
     return [word for word in words_in(name) if not _SPLIT_WORD.fullmatch(word)]
 
 
 def _subject(name: str) -> list[str]:
+    """The words of a name that say what it is about, without splits, numbers and generic words."""
     return [word for word in _rest(name) if not _EMPTY_WORD.fullmatch(word)]

@@ -1,4 +1,4 @@
-"""The values in a source's columns, as they are stored."""
+"""Fetches the pictures of a source's column without decoding them."""
 
 from typing import Any
 

@@ -14,11 +14,12 @@ _MARKS = {
 
 
 def wide_encoding(start: bytes) -> str | None:
-    """The one that a byte-order mark names, unless that is UTF-8."""
+    """The encoding that a byte-order mark names, if it is UTF-16 or UTF-32."""
     return next((name for marks, name in _MARKS.items() if start.startswith(marks)), None)
 
 
 def as_text(data: bytes, errors: str = "strict") -> str:
+    """Decodes UTF-8, or the encoding that a byte-order mark names."""
     return data.decode(wide_encoding(data) or "utf-8-sig", errors)
 
 
@@ -37,7 +38,7 @@ def read_text_start(location: str, count: int = 64 << 10) -> str:
 
 
 def read_lines(path: PathLike) -> list[str]:
-    """UTF-8, or what a byte-order mark says, with any line ends.
+    """The lines of a file in UTF-8, or in what a byte-order mark says, with any line ends.
 
     Other bytes are kept as the file system spells them, since they may be part of a file name.
     """
@@ -46,7 +47,7 @@ def read_lines(path: PathLike) -> list[str]:
 
 
 def lines_of(data: bytes, path: PathLike) -> list[str]:
-    """`read_lines`, for a file that has been read."""
+    """As `read_lines`, for the content of a file that has been read."""
     text = as_text(data, "replace" if wide_encoding(data) else "surrogateescape")
     if "\0" in text:
         raise DataError("it is not text in UTF-8, or in UTF-16 with a byte-order mark", path)

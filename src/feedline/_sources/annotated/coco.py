@@ -41,6 +41,8 @@ class Coco(Source):
     `annotations` it is the images in the folder, and unpacks as `image, segmentation`.
 
     Args:
+        images: the folder in which the images' file names start.
+        annotations: the JSON file.
         masks: adds `masks`, a uint8 plane of 0 and 1 for each object.
         keypoints: adds `keypoints`, as x, y and visibility. A flip swaps those whose names differ
             only in their side.
@@ -61,7 +63,7 @@ class Coco(Source):
         category_ids: each label's id in the file.
     """
 
-    # For drop-in modules: boxes and categories are neither corrected nor doubted.
+    # For the drop-in modules: boxes and categories are taken as they are, without checks.
     _as_written = False
 
     def __init__(
@@ -131,7 +133,7 @@ class Coco(Source):
     def _read(
         self, path: str, reading: coco_index.Reading, empty: bool, cache_dir: CacheDir
     ) -> list[str]:
-        """Returns the images' names."""
+        """Loads the index of the annotations, and returns the images' names."""
         self._index = index = cached_index(
             cache_folder(cache_dir),
             (coco_index.VERSION, path, *reading),
@@ -150,6 +152,7 @@ class Coco(Source):
     def _number_categories(
         self, path: str, remap: bool | int, classes: Iterable[str] | Mapping[str, int] | None
     ) -> None:
+        """Sets `categories` and `category_ids`, and renumbers the objects' labels if need be."""
         index = self._index
         named = coco_categories.named(index)
         if remap is False and classes is None:
@@ -225,6 +228,7 @@ class Coco(Source):
 
 
 def _for_each_row(work: Callable[[int], Any], count: int, workers: Workers) -> list[Any]:
+    """Runs `work` for each row on the sample threads. Raises BadSamples for those that fail."""
     futures = [workers.samples.submit(work, row) for row in range(count)]
     errors = [future.exception() for future in futures]
     if causes := {row: str(e) for row, e in enumerate(errors) if isinstance(e, Undecodable)}:

@@ -22,7 +22,11 @@ _TELLING_COUNT = 3
 def read(
     objects: Section, sizes: Ints, box_format: BoxFormat | None, rotation: Rotation | None
 ) -> Floats:
-    """x1, y1, x2, y2. `sizes` has the height and width of each object's image, or 0."""
+    """Each object's box as x1, y1, x2, y2. Raises Fault where the format is in doubt.
+
+    Args:
+        sizes: the height and width of each object's image, or 0 where they are not stated.
+    """
     numbers = objects.numbers("bbox", (4,))
     if box_format is None:
         _refuse_other_formats(objects, numbers, sizes[:, ::-1])
@@ -44,10 +48,12 @@ def read(
 
 
 def as_corners(xywh: Floats) -> Floats:
+    """Converts rows of x, y, width and height to x1, y1, x2, y2."""
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
 
 
 def _refuse_other_formats(objects: Section, numbers: Floats, limits: Ints) -> None:
+    """Raises Fault if the boxes look like fractions of the image, or like two corners."""
     if not len(numbers):
         return
     if abs(numbers).max() <= 1 and (numbers[:, 2:] % 1).any():
@@ -68,7 +74,7 @@ def _refuse_other_formats(objects: Section, numbers: Floats, limits: Ints) -> No
 
 
 def _angle(objects: Section, position: int, unit: Rotation | None) -> float:
-    """In radians. Only CVAT's "rotation" among the attributes is known to be in degrees."""
+    """An object's rotation in radians. Only CVAT's attribute "rotation" has a known unit."""
     entry = objects.entries[position]
     attributes = entry["attributes"] if isinstance(entry.get("attributes"), dict) else {}
     for holder in (attributes, entry):
@@ -86,7 +92,7 @@ def _angle(objects: Section, position: int, unit: Rotation | None) -> float:
 
 
 def _as_angle(value: Any) -> float:
-    """0 for what is no number, such as a user's own attribute "left"."""
+    """The value as a number, or 0 if it is none, such as a user's own attribute "left"."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         if not isinstance(value, bool) and np.isfinite(number := float(value)):
             return number
@@ -104,6 +110,7 @@ def _is_drawn_around(outline: Any, box: Floats) -> bool:
 
 
 def _around_turned(box: Floats, angle: float) -> Floats:
+    """The upright box around a box that is rotated about its centre."""
     centre, half = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2
     reach = abs(np.cos(angle)) * half + abs(np.sin(angle)) * half[::-1]
     return np.concatenate([centre - reach, centre + reach])

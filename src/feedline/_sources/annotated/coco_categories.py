@@ -17,12 +17,12 @@ from feedline._sources.image_files import ClassNumbers
 from feedline._sources.splits import training_files
 
 _LIST_OF_CATEGORIES = re.compile(rb'"categories"\s*:\s*(?=\[\s*\{)')
-# More than any list of categories takes, and than the key before it.
+# A block is longer than any list of categories, and the overlap longer than the key before it.
 _BLOCK, _OVERLAP = 16 << 20, 256
 
 
 def named(index: Index) -> dict[int, str]:
-    """Each id's name, in the order of the ids."""
+    """The name of each category id in an index, in the order of the ids."""
     pairs = zip(index["category_ids"].tolist(), from_json(index["category_names"]), strict=True)
     return dict(sorted((id_, str(name)) for id_, name in pairs))
 
@@ -32,19 +32,19 @@ def number(
     remap: bool | int,
     classes: Iterable[str] | Mapping[str, int] | None = None,
 ) -> tuple[dict[int, str], dict[int, int]]:
-    """Each label's name, and each id's label. An id that `classes` does not name has none."""
+    """Returns each label's name, and each id's label. An id that `classes` omits has no label."""
     first = 0 if isinstance(remap, bool) else _checks.integer("remap", remap, 0)
     if classes is None:
         labels = {id_: label for label, id_ in enumerate(categories, first)}
         return {labels[id_]: name for id_, name in categories.items()}, labels
     listed = list(classes) if isinstance(classes, list | tuple) else ClassNumbers(classes).names
-    numbers = ClassNumbers(_told_apart(listed))
+    numbers = ClassNumbers(_made_unique(listed))
     # The `classes` of a source with the same remap begin with its unused labels.
     if listed[:first] == [""] * first:
         first = 0
     wanted, own = collections.Counter(listed), collections.Counter(categories.values())
     labels = {}
-    for (id_, name), key in zip(categories.items(), _told_apart(categories.values()), strict=True):
+    for (id_, name), key in zip(categories.items(), _made_unique(categories.values()), strict=True):
         # Roboflow names a dummy category like a real one. Namesakes are matched in their order.
         label = numbers.get(key if wanted[name] > 1 else name)
         if name and label is not None and wanted[name] in (0, 1, own[name]):
@@ -53,6 +53,7 @@ def number(
 
 
 def why_unnumbered(id_: int, categories: dict[int, str]) -> str:
+    """The error message for a category id to which `number` has given no label."""
     if id_ not in categories:
         return f'"categories" lacks the id {id_}, which remap and classes need'
     return (
@@ -83,13 +84,13 @@ def compare_with_training(
 
 
 def listed_in(path: str, cache_dir: CacheDir) -> dict[int, str]:
-    """Each id's name in a file whose objects are not needed."""
+    """The name of each category id in a file, read without its objects."""
     key, stamp = ("coco-categories-1", path), files.status(path).stamp
     return named(cached_index(cache_folder(cache_dir), key, stamp, lambda: _find(path)))
 
 
-def _told_apart(names: Iterable[str]) -> list[str]:
-    """A repeated name gets its count."""
+def _made_unique(names: Iterable[str]) -> list[str]:
+    """The names, with a count added to each repeated one."""
     seen, keys = collections.Counter[str](), []
     for name in names:
         keys.append(f"{name}\0{seen[name]}" if seen[name] else name)
@@ -98,7 +99,7 @@ def _told_apart(names: Iterable[str]) -> list[str]:
 
 
 def _find(path: str) -> Index:
-    """A file's categories, without parsing its objects. A file that is not sound has none."""
+    """A file's categories, without parsing its objects. A damaged file has none."""
     unsound = contextlib.suppress(OSError, ValueError, RecursionError, Fault)
     with unsound, files.open_file(path) as file:
         text = b""

@@ -24,12 +24,15 @@ class Reading(NamedTuple):
     crowds: bool
     box_format: coco_boxes.BoxFormat | None
     rotation: coco_boxes.Rotation | None
-    # For drop-in modules: nothing is corrected or doubted.
+    # For the drop-in modules: nothing is corrected or refused as ambiguous.
     as_written: bool
 
 
 def read_annotations(path: str, reading: Reading) -> Index:
-    """Objects are grouped by image, and otherwise everything keeps the file's order."""
+    """Reads a COCO file into an index. Raises DataError.
+
+    Objects are grouped by image, and otherwise everything keeps the file's order.
+    """
     with files.reading(path) as file:
         data = file.read()
     refuse_known_bad_file(data, path)
@@ -87,11 +90,13 @@ def _index(document: Any, reading: Reading) -> Index:
 
 
 def categories_of(categories: Section) -> Index:
+    """The part of an index that holds the categories' ids and names."""
     names = [entry.get("name") or "" for entry in categories.entries]
     return {"category_ids": categories.integers("id"), "category_names": to_json(names)}
 
 
 def _owners(images: Section, objects: Section) -> NDArray[np.int64]:
+    """The position of each object's image."""
     rows: dict[str, int] = {}
     for row, id_ in enumerate(map(as_id, images.values("id", int, float, str))):
         if rows.setdefault(str(id_), row) != row:

@@ -15,7 +15,10 @@ _FARTHEST = 16
 
 
 def import_ahead() -> None:
-    """Keeps the import off the workers, where a fork could copy its lock. RLE does not need it."""
+    """Imports pycocotools, if it is there, before any worker thread needs it.
+
+    On a worker, a fork could copy the import's lock. Run lengths are drawn without it.
+    """
     with contextlib.suppress(ImportError):
         importlib.import_module("pycocotools.mask")
 
@@ -44,7 +47,7 @@ def draw(outline: Any, mask: Bytes) -> None:
 
 
 def as_polygons(outline: list[Any]) -> list[Floats]:
-    """Each as an array of (points, 2)."""
+    """The polygons of an outline, each as an array of shape (points, 2)."""
     parts = [np.array(polygon, np.float64) for polygon in outline]
     # One polygon may stand bare, as its numbers or as its points.
     if parts and {part.shape for part in parts} in ({()}, {(2,)}):
@@ -55,7 +58,7 @@ def as_polygons(outline: list[Any]) -> list[Floats]:
 
 
 def _polygons_to_runs(polygons: list[Any], height: int, width: int) -> Any:
-    """pycocotools draws them, since its rounding defines what COCO's masks are."""
+    """The polygons as run lengths, by pycocotools, whose rounding defines what COCO's masks are."""
     outlines = as_polygons(polygons)
     if not all((abs(points) <= _FARTHEST * max(height, width)).all() for points in outlines):
         raise ValueError("a point lies far outside the image")
@@ -69,7 +72,10 @@ def _polygons_to_runs(polygons: list[Any], height: int, width: int) -> Any:
 
 
 def _decompress(text: str | bytes) -> Ints:
-    """Signed numbers in groups of 5 bits. From the fourth on, each adds to the last but one."""
+    """The run lengths that COCO's compressed text holds.
+
+    They are signed numbers in groups of 5 bits. From the fourth on, each adds to the last but one.
+    """
     codes = (
         np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8).astype(np.int64)
         - 48

@@ -25,17 +25,24 @@ _ON_THE_AXIS = {
 
 
 class Sides(NamedTuple):
-    """For each keypoint, the one that takes its place; and why that is not certain, or ""."""
+    """Which keypoints a flip swaps.
+
+    Attributes:
+        mirrored: for each keypoint, the one that takes its place.
+        doubt: why that is not certain, or "".
+    """
 
     mirrored: Ints
     doubt: str = ""
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
+        """The positions of the keypoints that change places, each pair once."""
         return [(at, other) for at, other in enumerate(self.mirrored.tolist()) if at < other]
 
 
 def find(names: list[str], flip_pairs: Iterable[Sequence[str | int]] | None) -> Sides:
+    """Pairs the keypoints as `flip_pairs` says, or else by the sides that their names mention."""
     if flip_pairs is not None:
         return Sides(_from_pairs(names, flip_pairs))
     words = [_words(name) for name in names]
@@ -80,7 +87,7 @@ def _from_pairs(names: list[str], flip_pairs: Iterable[Sequence[str | int]]) -> 
 
 
 def _words(name: str) -> list[str]:
-    """Split at separators, digits and changes of case."""
+    """The words of a name in lower case, split at separators, digits and changes of case."""
     name = unicodedata.normalize("NFKC", name)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"\d+|[^\W\d_]+", spaced.casefold())

@@ -32,14 +32,19 @@ class Backlog(ABC):
 
     @property
     def arrived(self) -> int:
+        """How many samples of the epoch have arrived so far."""
         return self.first + len(self.samples)
 
     @property
     def spent(self) -> bool:
+        """Whether the epoch has ended and all its samples have been delivered."""
         return self.ended and not self.samples
 
     def read(self, start: int, stop: int, workers: Workers) -> list[Sample]:
-        """Waits for these samples. There are fewer only at the end."""
+        """Waits for the samples from `start` to `stop`, and returns them.
+
+        Only the end has fewer.
+        """
         self._wait(start, stop, workers)
         with self._changed:
             if start < self.first:
@@ -48,6 +53,7 @@ class Backlog(ABC):
             return list(itertools.islice(self.samples, start - self.first, stop - self.first))
 
     def release(self, stop: int) -> None:
+        """Forgets the samples before `stop`, which have been delivered."""
         with self._changed:
             while self.samples and self.first < stop:
                 self.samples.popleft()
@@ -59,8 +65,10 @@ class Backlog(ABC):
 
 
 class FedBacklog(Backlog):
-    # The loader is stopped from finalisers, which must take no lock, so waiting threads look.
-    LOOK_SECONDS = 0.05
+    """An epoch whose samples the user's threads push with `External.feed`."""
+
+    # The loader is stopped from finalisers, which must take no lock, so waiting threads poll.
+    POLL_SECONDS = 0.05
 
     def __init__(self, changed: threading.Condition) -> None:
         super().__init__(changed)
@@ -68,6 +76,7 @@ class FedBacklog(Backlog):
 
     @property
     def starved(self) -> bool:
+        """Whether the loader is waiting for samples that have not been fed."""
         return not self.ended and any(stop > self.arrived for stop in self._awaited)
 
     def _wait(self, start: int, stop: int, workers: Workers) -> None:
@@ -77,12 +86,14 @@ class FedBacklog(Backlog):
             try:
                 while self.arrived < stop and not self.ended:
                     workers.require_running()
-                    self._changed.wait(self.LOOK_SECONDS)
+                    self._changed.wait(self.POLL_SECONDS)
             finally:
                 self._awaited.remove(stop)
 
 
 class PulledBacklog(Backlog):
+    """An epoch whose samples are taken from an iterator as the loader needs them."""
+
     def __init__(self, items: Iterator[Any], skipped: int) -> None:
         super().__init__(threading.Condition())
         self._items = itertools.islice(items, skipped, None)

@@ -74,6 +74,7 @@ class External(WithoutTransforms):
 
         Args:
             images: file names, encoded bytes, Pillow images, or uint8 arrays as HWC.
+            labels: a label for each image.
             regions: for each array, the `x1, y1, x2, y2` of the part that is the image.
             end: marks these as the epoch's last samples.
             timeout: the seconds to wait for room before raising TimeoutError.
@@ -109,13 +110,16 @@ class External(WithoutTransforms):
         )
 
     def _with_schema(self, schema: Schema) -> "External":
-        """The same stream. What is fed to either is fed to both."""
+        """The same stream with declared fields. What is fed to either is fed to both."""
         typed = object.__new__(External)
         vars(typed).update(vars(self), schema=schema)
         return typed
 
     def _open(self, epoch: int, position: int) -> Backlog:
-        """The samples from `position` on. Whoever feeds a resumed stream leaves out the others."""
+        """An epoch's samples from `position` on.
+
+        Whoever feeds a resumed stream omits the others.
+        """
         samples = self._samples
         if samples is None:
             self._require_own_process()
@@ -165,7 +169,7 @@ class External(WithoutTransforms):
                 raise TimeoutError(f"the loader has not made room among {self._capacity} samples")
             if not (threading.main_thread().is_alive() or self._consumer.is_alive()):
                 raise SystemExit  # ends this thread quietly; the program is waiting for it to exit
-            self._changed.wait(min(left, FedBacklog.LOOK_SECONDS))
+            self._changed.wait(min(left, FedBacklog.POLL_SECONDS))
 
     def _require_own_process(self) -> None:
         if os.getpid() != self._process:
@@ -173,6 +177,7 @@ class External(WithoutTransforms):
 
 
 def _rows(images: Any, kind: Kind, regions: Any, columns: dict[str, Any]) -> list[Sample]:
+    """Checks the arguments of `feed`, and returns a copy of each sample."""
     one_array = getattr(images, "ndim", 0) == 3 and images.shape[2] <= 4
     if one_array or is_pillow(images) or isinstance(images, str | bytes | os.PathLike):
         raise TypeError("images must be a list of images; write [image] for one")

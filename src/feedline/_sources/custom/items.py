@@ -13,9 +13,9 @@ from feedline._errors import BadSamples, Location
 from feedline._fields.collation import collate, detached
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
+from feedline._sources.custom.locks import exclusive_access, is_thread_safe
 from feedline._sources.custom.shapes import Declared, Inferred, has_image
-from feedline._sources.custom.subclasses import Guarded, is_users
-from feedline._sources.custom.turns import is_thread_safe, turn_at
+from feedline._sources.custom.subclasses import Guarded, is_user_defined
 from feedline._types import Ints
 
 # Enough to keep the threads evenly busy. A task for each sample would cost more than a cheap one.
@@ -31,10 +31,14 @@ class Dataset(Protocol):
 
 
 class Items(Source):
-    """Samples that are Python objects, in which `shape` finds the fields."""
+    """A source whose samples are Python objects.
+
+    Args:
+        shape: finds the fields in a sample.
+        first: the index of `items[0]`.
+    """
 
     def __init__(self, items: Dataset, shape: Inferred | Declared, first: int = 0) -> None:
-        """`first` is the index of `items[0]`."""
         self._items, self._count, self._first = items, len(items), first
         self._shape, self.schema = shape, shape.schema
 
@@ -47,13 +51,13 @@ class Items(Source):
 
     @property
     def classes(self) -> list[str]:
-        """The object's own, if it has a list of names, as torchvision's data sets do."""
+        """The data set's own `classes`, if it has a list of names, as torchvision's do."""
         names = getattr(self._items, "classes", None)
         return names if isinstance(names, list) and all(isinstance(n, str) for n in names) else []
 
     @functools.cached_property
     def labels(self) -> Any:
-        """The object's own `labels` or `targets`. Without either, every sample is read."""
+        """The data set's own `labels` or `targets`. Without either, every sample is read."""
         for name in ("labels", "targets"):
             labels = getattr(self._items, name, None)
             if isinstance(labels, Sized) and len(labels) == len(self):
@@ -68,8 +72,12 @@ class Items(Source):
         if is_thread_safe(self._items):
             samples = _in_parallel(self._get, wanted, workers)
         else:
-            # The loader's turn too, since two data sets may share state, such as a global seed.
-            with turn_at(workers.shared), turn_at(self._items), workers.shared.timing("serial"):
+            # The loader's lock too, since two data sets may share state, such as a global seed.
+            with (
+                exclusive_access(workers.shared),
+                exclusive_access(self._items),
+                workers.shared.timing("serial"),
+            ):
                 samples = _each(self._copied, wanted, workers)
             if any(map(self._has_lazy_pictures, samples)):
                 samples = _in_parallel(self._plain, samples, workers)
@@ -92,7 +100,7 @@ class Items(Source):
         return sample if self._has_lazy_pictures(sample) else self._plain(sample)
 
     def _plain(self, sample: Any) -> Any:
-        """With its pictures as file names, bytes or arrays."""
+        """The sample with its pictures turned into file names, bytes or arrays."""
         for name in () if isinstance(sample, Exception) else self.schema.pictures:
             try:
                 sample[name] = self.schema[name]._value(sample[name])
@@ -159,19 +167,21 @@ def _each(function: Callable[[Any], Any], values: list[Any], workers: Workers) -
 
 
 def _item(items: Dataset, index: int) -> Any:
-    with turn_at(items):
+    with exclusive_access(items):
         return items[index]
 
 
 def as_source(name: str, given: Any) -> Source:
+    """Wraps the argument `name` so that a loader can read it, unless it is one of our sources."""
     if isinstance(given, Source):
-        return Guarded(given) if is_users(given) else given
+        return Guarded(given) if is_user_defined(given) else given
     require_dataset(name, given)
     first = first_item(given)
     return Items(given, Inferred.of(first, has_image(first)))
 
 
 def require_dataset(name: str, given: Any) -> None:
+    """Raises unless the argument `name` has a length, can be indexed, and is not empty."""
     indexed = hasattr(type(given), "__len__") and hasattr(type(given), "__getitem__")
     if not indexed or isinstance(given, str | bytes):
         raise TypeError(
@@ -183,7 +193,7 @@ def require_dataset(name: str, given: Any) -> None:
 
 
 def first_item(items: Dataset) -> Any:
-    """The first that can be read. If none can, the fault is in the user's code."""
+    """The first sample that can be read. If none of the first few can, their error is raised."""
     errors = []
     for index in range(min(len(items), _PROBED)):
         try:

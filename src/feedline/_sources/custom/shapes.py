@@ -1,4 +1,4 @@
-"""How the fields of a sample that is a Python object are found."""
+"""Finds the fields in a sample that is a Python object."""
 
 import os
 import string
@@ -27,7 +27,11 @@ class Inferred:
 
     @classmethod
     def of(cls, example: Any, images: bool) -> "Inferred":
-        """`images` says that the first field of a tuple, or the field "image", is an image."""
+        """Infers the fields from an example.
+
+        Args:
+            images: whether the first field of a tuple, or the field "image", is an image.
+        """
         sample = named(example, images)
         declared = {_image_name(sample): Image()} if images else {}
         has_names = isinstance(example, Mapping) or hasattr(example, "_asdict")
@@ -35,6 +39,7 @@ class Inferred:
         return cls(infer_schema(sample, declared), tuple(sample), origins)
 
     def fields(self, item: Any) -> dict[str, Any]:
+        """A sample's values by field name. Raises ValueError if it is unlike the example."""
         sample = named(item, bool(self.schema.pictures))
         if sample.keys() != set(self.names):
             raise ValueError(f"it has the fields {list(sample)}, not {list(self.names)}")
@@ -51,9 +56,11 @@ class Declared:
 
     @property
     def origins(self) -> Mapping[str, Path]:
+        """Where each field lies in a sample."""
         return {name: path_of(name, kind) for name, kind in self.schema.items()}
 
     def fields(self, item: Any) -> dict[str, Any]:
+        """A sample's values by field name. Raises LookupError if one is missing."""
         return {name: _at_origin(item, name, kind) for name, kind in self.schema.items()}
 
 
@@ -74,7 +81,7 @@ def has_image(sample: Any) -> bool:
 
 
 def has_streamed_image(sample: Any) -> bool:
-    """As `has_image`. In a stream, a field called "image" and any uint8 array count too."""
+    """Whether a stream's sample has an image. A field "image" and any uint8 array count too."""
     if "image" in named(sample, images=False) or has_image(sample):
         return True
     first = named(sample, images=True).get("image")
@@ -85,16 +92,18 @@ def has_streamed_image(sample: Any) -> bool:
 
 
 def is_template(origin: Any) -> bool:
+    """Whether a field's origin is a path template, such as "masks/{id}.png"."""
     return isinstance(origin, str) and "{" in origin
 
 
 def template_keys(template: str) -> list[str]:
+    """The names between a template's braces, each once."""
     keys = (key for _, key, _, _ in string.Formatter().parse(template) if key is not None)
     return list(dict.fromkeys(keys))
 
 
 def filled(template: str, values: Mapping[str, Any] | Sequence[Any]) -> str:
-    """A path template with a sample's values, by their names or positions."""
+    """The path that a template gives for a sample's values, taken by name or by position."""
     if isinstance(values, Mapping):
         return template.format(*values.values(), **{str(k): v for k, v in values.items()})
     return template.format(*values)

@@ -65,7 +65,7 @@ class Typed(Wrapper):
         self._label = next((n for n, kind in schema.items() if isinstance(kind, Label)), None)
 
     def _path_of(self, name: str, kind: Kind) -> Path:
-        """In a source of feedline's, a position is one among the fields that unpack."""
+        """Where a field lies in the inner source. A position counts the fields that unpack."""
         schema, (first, *rest) = self._inner.schema, path_of(name, kind)
         if isinstance(first, int) and -len(schema.unpacked) <= first < len(schema.unpacked):
             first = schema.unpacked[first]
@@ -78,7 +78,7 @@ class Typed(Wrapper):
         return (first, *rest)
 
     def _completed(self, name: str, kind: Any) -> Kind:
-        """With what the source knows of the field, where the declaration does not say."""
+        """The kind with what the inner source knows of the field, where the user has not said."""
         own: Any = self._inner.schema.get(str(self._paths[name][0]))
         if isinstance(own, Keypoints) and isinstance(kind, Keypoints) and not kind.flip_pairs:
             return replace(own, origin=kind.origin)
@@ -102,6 +102,7 @@ class Typed(Wrapper):
         return columns
 
     def _filled(self, template: str, stored: Mapping[str, Any], row: int, index: int) -> str:
+        """The path that a template gives for one sample, with `stem` and `name` of its own file."""
         place = self.locate(int(index))  # a Table gives its line, and its picture as the record
         file = PurePath(str(place.record) if place.line and place.record else place.path or "")
         values = {"stem": file.stem, "name": file.name}

@@ -1,4 +1,4 @@
-"""pyarrow, which holds the columns of tables."""
+"""Imports pyarrow, which holds the columns of tables and is optional."""
 
 import functools
 from typing import Any
@@ -8,7 +8,7 @@ from feedline import _checks, _forks
 
 @functools.cache
 def arrow() -> Any:
-    """With the submodules that tables use."""
+    """The module pyarrow, with the submodules that tables use."""
     with _forks.postponed():
         for name in ("compute", "csv", "json"):
             _checks.import_extra(f"pyarrow.{name}", "parquet")

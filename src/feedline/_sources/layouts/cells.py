@@ -19,11 +19,12 @@ OF_OBJECTS = (Boxes, Keypoints, PerObject)
 
 
 def is_per_object(kind: Kind) -> bool:
+    """Whether a field of this kind has an entry for each object."""
     return isinstance(kind, OF_OBJECTS) or (isinstance(kind, Mask) and kind.per_object)
 
 
 def objects_in(kind: Kind, cell: Any) -> Any:
-    """The entries of a field with one for each object. An empty cell has none."""
+    """The entry for each object that a cell holds. An empty cell has none."""
     if cell is None or (isinstance(cell, str) and not cell.strip()):
         return []
     if isinstance(cell, str):
@@ -36,7 +37,7 @@ def objects_in(kind: Kind, cell: Any) -> Any:
 
 
 def numbers_in(text: str) -> Any:
-    """Of `1 2 3`, `1,2,3` or `[[1, 2], [3, 4]]`. Lines and inner brackets make rows."""
+    """Parses `1 2 3`, `1,2,3` or `[[1, 2], [3, 4]]`. Lines and inner brackets make rows."""
     rows = re.findall(r"[\[(]([^\[\]()]*)[\])]", text) or text.strip().splitlines()
     words = [re.findall(r"[^\s,;]+", row) for row in rows if row.strip()]
     outside = re.sub(r"[\[(][^\[\]()]*[\])]|[\s,\[\]()]", "", text) if "]" in text else ""
@@ -49,6 +50,7 @@ def numbers_in(text: str) -> Any:
 
 
 def _structure(text: str) -> list[Any]:
+    """The entries of a list that is written as text: numbers if all are, and otherwise names."""
     parts = listed_in(text)
     words = [word for part in parts for word in part.split()]
     if not all(map(is_number, words)):
@@ -57,11 +59,12 @@ def _structure(text: str) -> list[Any]:
 
 
 def is_coco_mask(cell: Any) -> bool:
+    """Whether a cell holds run lengths in COCO's form."""
     return isinstance(cell, Mapping) and {"counts", "size"} <= cell.keys()
 
 
 def coco_mask(cell: Mapping[str, Any]) -> Any:
-    """COCO's run lengths state their own size and have one order, so they need no declaration."""
+    """Draws COCO's run lengths, which need no declaration, since their size and order are known."""
     height, width = map(int, cell["size"])
     if not 0 < height * width <= MAX_PIXELS:
         raise ValueError(f"its run lengths state a size of {width} x {height}")

@@ -22,13 +22,17 @@ _OF_OTHER_TASKS = re.compile(r"(captions|person_keypoints|stuff|panoptic|image_i
 
 
 class CocoByFileName(Coco):
-    """Label Studio names the images by their place on its server, and exports them without it."""
+    """A COCO file whose images are found by their file names, without their folders.
+
+    Label Studio names the images by their place on its server, and exports them without it.
+    """
 
     def _read(self, *arguments: Any) -> list[str]:
         return list(map(_base_name, super()._read(*arguments)))
 
 
 def coco_exports(tree: Tree) -> Export | None:
+    """The export whose splits are the COCO files in a tree, or None."""
     documents = tree.ending(".json")
     if len(documents) > _MOST_FILES or not tree.images:
         return None
@@ -53,7 +57,7 @@ def _is_coco(file: str) -> bool:
 
 
 def _opened(file: str, every: list[str], **options: Any) -> Coco:
-    """Where the splits list different categories, they are matched by name."""
+    """Opens one split's file. If those in `every` list different categories, names match them."""
     if len(every) > 1 and options.get("classes") is None:
         listed = [coco_categories.listed_in(each, options.get("cache_dir")) for each in every]
         if any(own != listed[0] for own in listed if own):
@@ -64,7 +68,10 @@ def _opened(file: str, every: list[str], **options: Any) -> Coco:
 
 
 def open_coco(location: str, images: PathLike | None = None, **options: Any) -> Coco:
-    """Finds `val2017` from `annotations/instances_val2017.json`, or images beside the file."""
+    """Opens a COCO file, and looks for its images in the usual places unless `images` is given.
+
+    It finds `val2017` from `annotations/instances_val2017.json`, or images beside the file.
+    """
     if images is not None:
         return Coco(images, location, **options)
     folder = files.parent(location)

@@ -43,7 +43,7 @@ class Column:
         return len(self._cells)
 
     def take(self, rows: Ints) -> list[Any]:
-        """As Python's values. Text stays text."""
+        """The cells of some rows, as Python's values. Text stays text."""
         if self._objects is not None:
             return list(self._objects[rows])
         if len(self._chunks) == 1:
@@ -59,13 +59,16 @@ class Column:
         return self._objects is None and not arrow().types.is_nested(self._cells.type)
 
     def flattened(self) -> "Column":
-        """The entries of its lists, if it has Arrow's; or else itself."""
+        """The column of all its lists' entries, if it holds Arrow's lists; or else itself."""
         is_list = self._objects is None and hasattr(self._cells.type, "value_type")
         return Column(arrow().compute.list_flatten(self._cells)) if is_list else self
 
     @functools.cached_property
     def numbers(self) -> NDArray[Any] | None:
-        """If every cell is a number or missing, which is NaN. A cell such as 007 is no number."""
+        """The cells as numbers, with NaN for missing ones, or None if any is something else.
+
+        A cell such as 007 is no number.
+        """
         if self._objects is not None:
             return None
         pa, kind = arrow(), self._cells.type
@@ -120,7 +123,7 @@ class Column:
         return int(strays.argmax()) if 0 < strays.sum() <= is_numeral.sum() else None
 
     def values(self) -> NDArray[Any]:
-        """Numbers, or else an array of objects."""
+        """All cells, as an array of numbers or else of objects."""
         if self.numbers is not None:
             return self.numbers.copy()
         cells = self._cells if self._objects is not None else self._cells.to_pylist()
@@ -137,7 +140,7 @@ class Column:
         return list(places), codes
 
     def codes(self) -> NDArray[Any]:
-        """The second result of `distinct`."""
+        """Each row's place among the distinct cells, as `distinct` gives it."""
         if self.is_flat:
             return np.asarray(self._coded().indices.to_numpy())
         return self.distinct()[1]
@@ -146,7 +149,7 @@ class Column:
         return self._cells.dictionary_encode(null_encoding="encode").combine_chunks()
 
     def inner(self, path: Path) -> "Column":
-        """What lies at a path in each cell, or None where there is nothing."""
+        """The column of what lies at a path in each cell, with None where there is nothing."""
         if not path:
             return self
         is_struct = self._objects is None and arrow().types.is_struct(self._cells.type)

@@ -38,6 +38,7 @@ _ITEM = re.compile(r"\bitem\s*:?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 
 
 def first_record(location: str) -> bytes:
+    """The content of the first record in a TFRecord file."""
     with files.reading(location) as file:
         plain = getattr(file, "raw", file)  # without reading ahead
         is_packed = is_compressed(plain.read(_HEADER_BYTES))
@@ -48,7 +49,11 @@ def first_record(location: str) -> bytes:
 
 
 def is_for_detection(record: bytes, location: str) -> bool:
-    """Some writers leave out the features of objects where an image has none."""
+    """Whether a file's first record has the features of the Object Detection API.
+
+    Some writers leave out the features of objects where an image has none, so a label map beside
+    the file counts too.
+    """
     if b"image/class/label" in record:  # ImageNet's records have boxes too
         return False
     is_bare = b"image/source_id" in record and b"image/encoded" in record
@@ -56,7 +61,7 @@ def is_for_detection(record: bytes, location: str) -> bool:
 
 
 class _Records(TFRecord):
-    """Only the image is required. A feature that a record lacks is None, or is not there at all."""
+    """Records in which only the image is required. A feature that one lacks is None or absent."""
 
     def _is_present(self, field: str, indexes: list[Index]) -> bool:
         return field != "image" or super()._is_present(field, indexes)
@@ -67,7 +72,9 @@ class _Records(TFRecord):
 
 
 class DetectionRecords(Wrapper):
-    """Batches unpack as `image, boxes, labels`. Labels are the stored numbers, and 0 is no class.
+    """Images with boxes, in TFRecords. Batches unpack as `image, boxes, labels`.
+
+    Labels are the stored numbers, among which 0 is no class.
 
     Args:
         masks: adds `masks`, from the PNG files in image/object/mask.
@@ -140,6 +147,7 @@ class DetectionRecords(Wrapper):
         return fields
 
     def _numbered(self, row: dict[str, Any]) -> Ints:
+        """The labels of one record's objects. Raises ValueError for an unknown class."""
         labels = []
         for value in _listed(row.get("names" if self._by_name else "numbers")):
             if isinstance(value, bytes):
@@ -160,6 +168,7 @@ class DetectionRecords(Wrapper):
 
 
 def _listed(value: Any) -> list[Any]:
+    """A feature's values as a list, however many it has."""
     if value is None:
         return []
     return (
@@ -182,7 +191,7 @@ def _corners(row: dict[str, Any]) -> Any:
 
 
 def _label_map(location: str) -> dict[int, str]:
-    """From the .pbtxt beside a local file, or in the folder above."""
+    """Each class's name, from the .pbtxt beside a file or in the folder above it."""
     folder = files.parent(location)
     for place in () if files.is_web(location) else (folder, files.parent(folder[:-1])):
         try:
@@ -196,6 +205,7 @@ def _label_map(location: str) -> dict[int, str]:
 
 
 def _items(file: str) -> dict[int, str]:
+    """The number and name of each item in a label map."""
     names = {}
     text = "\n".join(line for line in read_lines(file) if not line.lstrip().startswith("#"))
     for item in _ITEM.findall(text):

@@ -11,7 +11,7 @@ from feedline._sources.folder_listing import neighbours
 from feedline._sources.layouts.coco_exports import coco_exports
 from feedline._sources.layouts.img2dataset import REPORT, img2dataset
 from feedline._sources.layouts.label_studio import label_studio
-from feedline._sources.layouts.mask_folders import is_sorting, mask_folders
+from feedline._sources.layouts.mask_folders import mask_folders, names_content
 from feedline._sources.layouts.table_exports import METADATA, metadata_exports, table_exports
 from feedline._sources.layouts.tree import Export, Tree
 from feedline._sources.layouts.voc import Voc
@@ -33,7 +33,7 @@ _MOST_EXPORTS = 64
 
 
 def find_export(tree: Tree) -> Export | None:
-    """Raises DataError for a layout that it recognises, but could read in two ways."""
+    """The first layout that recognises the tree, or None. Raises DataError if it is ambiguous."""
     # Layouts look for a description or a colour table at the top, so that must be the real top.
     if not _has_own_files(tree):
         parts = [name for name in tree.folders if not _is_part_of_export(name)]
@@ -49,7 +49,7 @@ def _has_own_files(tree: Tree) -> bool:
 
 
 def _is_part_of_export(folder: str) -> bool:
-    return is_split(folder) or is_sorting(folder) or folder in VOC_FOLDERS
+    return is_split(folder) or names_content(folder) or folder in VOC_FOLDERS
 
 
 def _refuse_several(tree: Tree, folders: list[str]) -> None:
@@ -71,7 +71,7 @@ def _is_export(tree: Tree) -> bool:
 
 
 def has_class_folders(folder: str) -> bool:
-    """Whether its top alone shows that it is no export, so that it need not be listed twice."""
+    """Whether a folder's top looks like class folders, so that it need not be listed twice."""
     others = [name for name in neighbours(folder) if not _is_part_of_export(name)]
     if len(others) < 2 or "JPEGImages" in neighbours(folder):
         return False

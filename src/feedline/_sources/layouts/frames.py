@@ -27,7 +27,12 @@ from feedline._types import Ints
 
 @dataclass
 class Frame:
-    """Attributes: features: what Hugging Face says of the columns, as its JSON has it."""
+    """The named columns of a table.
+
+    Attributes:
+        file: the file that they come from, if any.
+        features: what Hugging Face says of the columns, as its JSON has it.
+    """
 
     columns: list[tuple[str, Column]]
     file: str | None = None
@@ -43,9 +48,11 @@ class Frame:
 
     @property
     def names(self) -> list[str]:
+        """The columns' names, in order."""
         return [name for name, _ in self.columns]
 
     def __getitem__(self, name: str | int) -> Column:
+        """The column at a position or with a name, in any case if need be. Raises DataError."""
         if isinstance(name, int) and -len(self.columns) <= name < len(self.columns):
             return self.columns[name][1]
         found = [column for own, column in self.columns if own == name]
@@ -58,13 +65,14 @@ class Frame:
         return found[0]
 
     def place(self, row: int) -> Location:
+        """Where a row is in the file: its line if that is known, and otherwise its number."""
         if self.lines is None:
             return Location(self.file, row)
         line = self.lines + row if isinstance(self.lines, int) else self.lines[row]
         return Location(self.file, line=int(line))
 
     def class_names(self, path: Sequence[str | int]) -> list[str] | None:
-        """Those of a ClassLabel at a path, or of a list of them."""
+        """The names of the Hugging Face ClassLabel at a path, or None if there is none."""
         feature: Any = self.features
         for key in (*path, "names"):
             while isinstance(feature, list) or "feature" in feature:
@@ -74,6 +82,7 @@ class Frame:
 
 
 def frame_of(data: Any, delimiter: str | None = None, header: Sequence[str] | None = None) -> Frame:
+    """Reads whatever `fl.Table` takes as its data. Raises DataError if it has no rows."""
     if isinstance(data, str | os.PathLike):
         frame = _from_file(files.locate("data", data), delimiter, header)
     else:
@@ -85,6 +94,7 @@ def frame_of(data: Any, delimiter: str | None = None, header: Sequence[str] | No
 
 
 def bytes_of(file: str) -> bytes:
+    """A whole file's content, uncompressed if it is in gzip."""
     with files.reading(file) as opened:
         data = opened.read()
     try:
@@ -146,6 +156,7 @@ def _json_lines(data: bytes, block_size: int) -> Any:
 
 
 def _dates_as_text(kind: Any) -> Any:
+    """The Arrow type with strings in place of its timestamps."""
     pa = arrow()
     if pa.types.is_struct(kind):
         return pa.struct([each.with_type(_dates_as_text(each.type)) for each in kind])
@@ -201,6 +212,7 @@ def _from_arrow(table: Any, file: str | None = None) -> Frame:
 
 
 def _column(cells: Any) -> Column:
+    """A column of Python's or pandas' values, held by Arrow if it can hold them."""
     pa = arrow()
     # Arrow would turn a column of arrays into lists, and bytes of a file into numbers.
     if not isinstance(next(iter(cells), None), np.ndarray):

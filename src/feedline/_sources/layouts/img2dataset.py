@@ -24,7 +24,10 @@ _ENCODINGS = ("jpg", "png", "webp")
 
 
 def img2dataset(tree: Tree) -> Export | None:
-    """The forms whose samples lie beside the reports. `open_parquet` reads the other."""
+    """The export for tar shards, TFRecord shards or plain files beside the reports, or None.
+
+    Where the reports themselves hold the images, `open_parquet` reads them.
+    """
     numbers = [found[1] for found in map(REPORT.fullmatch, tree.top) if found]
     for extension, source in ((".tar", WebDataset), (".tfrecord", TFRecord)):
         if any(number + extension in tree for number in numbers):
@@ -41,7 +44,7 @@ def img2dataset(tree: Tree) -> Export | None:
 
 
 def open_parquet(locations: list[str], **options: Any) -> Source:
-    """Leaves out img2dataset's rows of failed downloads, which have no image."""
+    """Opens Parquet files. Of img2dataset's, it leaves out the rows of failed downloads."""
     if not all(map(REPORT.fullmatch, locations)):
         return Parquet(locations, **options)
     names = _read(locations[0], None)
@@ -55,7 +58,7 @@ def open_parquet(locations: list[str], **options: Any) -> Source:
 
 
 def _read(location: str, column: str | None) -> Any:
-    """One column, or the names of all."""
+    """One column of a Parquet file, or with None the names of all columns."""
     parquet = _checks.import_extra("pyarrow.parquet", "parquet")
     with files.reading(location) as file:
         opened = parquet.ParquetFile(getattr(file, "raw", file))

@@ -23,11 +23,13 @@ _AS_COCO = "export the project as COCO"
 
 
 def is_tasks(file: str) -> bool:
+    """Whether a file starts like Label Studio's list of tasks."""
     start = read_text_start(file)
     return '"result"' in start and _TASKS.match(start) is not None
 
 
 def label_studio(tree: Tree) -> Export | None:
+    """The export for a folder whose only JSON file is a list of tasks, or None."""
     documents = [tree.at(name) for name in tree.top if name.endswith(".json")]
     if len(documents) == 1 and is_tasks(documents[0]):
         return {"": functools.partial(open_tasks, documents[0])}
@@ -35,7 +37,11 @@ def label_studio(tree: Tree) -> Export | None:
 
 
 def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table:
-    """Tasks that nobody has annotated are left out. Images are found by their file names."""
+    """Opens a list of tasks, without those that nobody has annotated.
+
+    Args:
+        root: the folder below which the images are found by their names; by default the file's.
+    """
     folder = files.locate("root", files.parent(file) if root is None else root)
     tree, rows = Tree(folder, depth=3), list[dict[str, Any]]()
     images: dict[str, list[str]] = {}
@@ -70,6 +76,7 @@ def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table
 
 
 def _results(task: Any) -> list[Any] | None:
+    """The regions and choices of a task's one annotation, or None if it has none."""
     made = [each for each in task["annotations"] if not each.get("was_cancelled")]
     made = [each for each in made if each.get("ground_truth")] or made
     if len(made) > 1:
@@ -97,6 +104,10 @@ def _image(path: str, images: dict[str, list[str]]) -> str:
 
 
 def _values(results: list[Any]) -> dict[str, list[Any]]:
+    """The boxes, their labels and the choices in an annotation.
+
+    Boxes are fractions of the image.
+    """
     found: dict[str, list[Any]] = {"boxes": [], "labels": [], "choices": []}
     for result in results:
         value = result.get("value", {})

@@ -48,12 +48,13 @@ class _Pairing(NamedTuple):
     mask: str | None
 
 
-def is_sorting(folder: str) -> bool:
+def names_content(folder: str) -> bool:
     """Whether a folder is named for what its files are, such as `images` or `train_masks`."""
     return _place(folder) != (folder.lower(),)
 
 
 def mask_folders(tree: Tree) -> Export | None:
+    """The export for images with masks, or None."""
     folders = by_folder(tree.images)
     masks: dict[tuple[str, ...], list[str]] = {}
     for folder in filter(_OF_MASKS.search, folders):
@@ -84,6 +85,13 @@ def _pairing(
     masks: dict[tuple[str, ...], list[str]],
     root: str,
 ) -> _Pairing | None:
+    """The templates for one split, or None. Raises DataError if an image has several masks.
+
+    Args:
+        own: the split's folders of images.
+        folders: the images in each folder of the tree.
+        masks: the folders of masks, under what `_place` leaves of their paths.
+    """
     pairs = [(folder, other) for folder in own for other in masks.get(_place(folder), ())]
     if not pairs:  # Roboflow keeps a.jpg and a_mask.png in one folder
         marked = (
@@ -137,7 +145,7 @@ def _shape(folders: Iterable[str]) -> str | None:
 
 
 def _forms(images: list[str], masks: list[str]) -> list[tuple[str, str]]:
-    """The pairs of names, without extensions, that hold for most of the images."""
+    """The templates for an image's and its mask's name that hold for most of the images."""
     stems, some = list(map(stem_of, masks)), spread(images)
     votes = collections.Counter[tuple[str, str]]()
     for found in filter(None, map(_AFFIXES.fullmatch, map(stem_of, some))):
@@ -156,6 +164,7 @@ def _extension(names: list[str]) -> str:
 
 
 def _line(root: str, pairing: _Pairing, kind: str = "Mask", more: str = "") -> str:
+    """The call of fl.Files to paste."""
     image, mask = map(literal, pairing)
     return f"fl.Files({literal(root)}, image=fl.Image({image}), mask=fl.{kind}({mask}{more}))"
 
@@ -163,7 +172,12 @@ def _line(root: str, pairing: _Pairing, kind: str = "Mask", more: str = "") -> s
 def _opened(
     tree: Tree, pairing: _Pairing, templates: list[str], classes: Iterable[str] | None = None
 ) -> Files:
-    """`templates` are those of the masks of all splits. `classes` names the masks' values."""
+    """Opens the images and masks of one split.
+
+    Args:
+        templates: those of the masks of all splits, across which colours are numbered.
+        classes: the names of the masks' values.
+    """
     if pairing.mask is None:
         return Files(tree.root, image=Image(pairing.image))
     if pairing.mask.lower().endswith((".jpg", ".jpeg")):
@@ -196,7 +210,7 @@ def _pixel_values(tree: Tree) -> Palette | None:
 
 
 def _found_colors(tree: Tree, pairing: _Pairing, masks: list[str]) -> Palette:
-    """The colours of all splits in sorted order, as class folders are numbered by their names."""
+    """Numbers the colours of all splits in sorted order, as class folders are by their names."""
     is_whole = len(masks) <= _MOST_SCANNED and not splits_beside(tree.root)
     found: set[Color] = set()
     for file in masks if is_whole else spread(masks):

@@ -63,7 +63,7 @@ class Files(Rows):
         self._declare({name: self._field(name, kind) for name, kind in schema.items()})
 
     def _without_partners(self, found: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        """In one folder, `a_mask.png` fits "{id}.png" too, but is no sample."""
+        """Leaves out files that are partners, as `a_mask.png` is, though it fits "{id}.png" too."""
         taken = set()
         for template in list(self._templates.values())[1:]:
             for key in set(template.keys) - set(self._first.keys):
@@ -74,6 +74,7 @@ class Files(Rows):
         return {file: values for file, values in found.items() if file not in taken}
 
     def _field(self, name: str, kind: Kind) -> tuple[Kind, Reader]:
+        """A field's completed kind and its reader."""
         first, *inner = path_of(name, kind)
         if name not in self._templates:
             column = self._column(str(first))
@@ -118,7 +119,11 @@ class Files(Rows):
         return self._columns[key]
 
     def column(self, name: str) -> NDArray[Any]:
-        """The values of a key of the first template: whole numbers if all are, or else text."""
+        """The values of a key of the first template: whole numbers if all are, or else text.
+
+        Args:
+            name: a key between the braces of the first template.
+        """
         texts = self._column(name)
         is_whole = all(t.isdecimal() and len(t) < 19 and t == str(int(t)) for t in texts.tolist())
         return texts.astype(np.int64) if is_whole else texts.copy()

@@ -36,18 +36,19 @@ _LINES = (
 
 
 class Palette(NamedTuple):
-    """`colors` has the class of each colour."""
+    """The name of each class, and the class of each colour."""
 
     names: list[str]
     colors: dict[Color, int]
 
 
 def is_palette(name: str) -> bool:
+    """Whether a file is named like a table of classes and colours."""
     return _FILE.fullmatch(name) is not None
 
 
 def palette_in(tree: Tree) -> Palette | None:
-    """Classes are numbered in the order of the lines."""
+    """Reads the colour table at the top of a tree, if any. Its lines are the classes in order."""
     if (file := next(map(tree.at, filter(is_palette, tree.top)), None)) is None:
         return None
     palette = Palette([], {})
@@ -64,7 +65,7 @@ def palette_in(tree: Tree) -> Palette | None:
 
 
 def _rows(file: str) -> Iterator[_Entry]:
-    """Of a table whose header names the channels."""
+    """Yields the entries of a CSV file, by the names of the channels if its header has them."""
     data = "\n".join(read_lines(file)).encode(errors="replace")
     head = head_of(data, file)
     columns = [name.lower() for name in head.rows[0]]
@@ -84,6 +85,7 @@ def _rows(file: str) -> Iterator[_Entry]:
 
 
 def _lines(file: str) -> Iterator[_Entry]:
+    """Yields the entries of a file whose lines have one of the forms in `_LINES`."""
     lines = ((number, line.strip(" \t,;\x1a")) for number, line in enumerate(read_lines(file), 1))
     kept = [(number, line) for number, line in lines if line and not line.startswith("#")]
     matches = [
@@ -145,7 +147,10 @@ def colors_of_values(masks: Iterable[str]) -> dict[Color, int]:
 
 
 def voc_colors() -> dict[Color, int]:
-    """VOC deals the bits of a number to red, green and blue in turn, highest bit first."""
+    """The class of each colour in VOC's palette.
+
+    It deals the bits of a class number to red, green and blue in turn, from their highest bit down.
+    """
 
     def level(number: int, channel: int) -> int:
         return sum((number >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))

@@ -109,7 +109,7 @@ class FromFiles:
 
 
 class Rows(Source):
-    """A subclass gives `_declare` a reader for each field.
+    """The base of Table and Files. A subclass gives `_declare` a reader for each field.
 
     Attributes:
         classes: the names of the first Label's classes, or an empty list.
@@ -147,7 +147,7 @@ class Rows(Source):
 
 
 def declared(call: str, fields: Mapping[str, Any], classes: Iterable[str] | None) -> Schema:
-    """The fields, of which the first Label has `classes`."""
+    """Checks the fields passed to `call`, and gives `classes` to the first Label."""
     if not fields:
         raise TypeError(f'{call} needs fields, such as image=fl.Image("images/{{id}}.jpg")')
     for name in fields:
@@ -163,7 +163,7 @@ def declared(call: str, fields: Mapping[str, Any], classes: Iterable[str] | None
 def with_classes(
     reader: FromFiles, count: int, error: Callable[[int, str], DataError]
 ) -> tuple[Kind, Reader]:
-    """The field that a reader gives. The files of a Label without classes are all read for them."""
+    """A field's completed kind and reader. For a Label without classes, all files are read."""
     if not isinstance(reader.kind, Label) or reader.kind.classes is not None:
         return reader.kind, reader
     cells: dict[Any, int] = {}
@@ -178,7 +178,7 @@ def with_classes(
 
 
 def each_sample(reader: Reader, count: int) -> Iterator[Any]:
-    """Each sample's value, or None for a bad one, which is named when it is loaded."""
+    """Yields each sample's value, or None for a bad one, which is reported when it is loaded."""
     workers = Workers()
     for indices in np.array_split(np.arange(count), count // _AT_ONCE + 1):
         good, values = indices, []
@@ -192,4 +192,5 @@ def each_sample(reader: Reader, count: int) -> Iterator[Any]:
 
 
 def first_label(fields: Mapping[str, Kind]) -> str | None:
+    """The name of the first field that is a Label, or None."""
     return next((name for name, kind in fields.items() if isinstance(kind, Label)), None)

@@ -24,7 +24,9 @@ _AT_ONCE = 1024
 
 
 class Sidecars(Source):
-    """Parses the files of a batch when it is read, so that a faulty one is a bad sample.
+    """A source of images, each with a file of its objects, called its sidecar.
+
+    The files of a batch are parsed when it is read, so that a faulty one is a bad sample.
 
     Args:
         sidecars: each image's file, or "" if it has no objects.
@@ -40,7 +42,10 @@ class Sidecars(Source):
 
     @abstractmethod
     def _parse(self, data: bytes | None, file: str) -> Annotation:
-        """Has at least `labels`. Raises DataError. An image without a file has None."""
+        """One file's objects, with at least `labels`. Raises DataError.
+
+        `data` is None for an image without a file.
+        """
 
     def __len__(self) -> int:
         return len(self._images)
@@ -66,7 +71,7 @@ class Sidecars(Source):
         )
 
     def _annotations(self, indices: Ints, workers: Workers) -> list[Annotation]:
-        """Raises BadSamples."""
+        """Each image's objects. Raises BadSamples."""
         outcomes = list(self._outcomes(indices, workers))
         faults = {row: each for row, each in enumerate(outcomes) if isinstance(each, DataError)}
         if faults:
@@ -74,6 +79,7 @@ class Sidecars(Source):
         return [each for each in outcomes if not isinstance(each, DataError)]
 
     def _outcomes(self, indices: Ints, workers: Workers) -> Iterator[Annotation | DataError]:
+        """Yields each image's objects, or the error in its file."""
         present = self._has_sidecar[indices]
         found = contents(self._sidecars, indices[present], workers)
         for index, is_present in zip(indices.tolist(), present.tolist(), strict=True):
@@ -109,4 +115,5 @@ def contents(names: FileNames, indices: Ints, workers: Workers) -> Iterator[byte
 
 
 def per_object(entries: Sequence[NDArray[Any]]) -> TensorBatch:
+    """Joins an array for each image into the batch of a field with an entry for each object."""
     return grouped(np.concatenate(entries), np.array(list(map(len, entries))))

@@ -47,7 +47,7 @@ class Table(Rows):
         classes: the names in label order, for the first Label or else for the PerObject `labels`.
             By default those that the table has, sorted.
         header: the names of the columns, for a text file that has none.
-        delimiter: what parts the cells of a text file. By default it is found.
+        delimiter: what separates the cells of a text file. By default it is found.
         fields: each field's kind. Its origin is a column, several columns such as those of a box,
             a path into a column's cells such as `("objects", "bbox")`, or a path template.
 
@@ -97,6 +97,7 @@ class Table(Rows):
             self._compare_with_training(label, fields[label], options)
 
     def _refuse_scattered_objects(self) -> None:
+        """Raises DataError if rows with objects share a picture, and may thus be one sample."""
         has_objects = any(isinstance(kind, Boxes | RunLengths) for kind in self.schema.values())
         if not (has_objects and self._paths and len(self._paths.columns) == 1):
             return
@@ -109,7 +110,10 @@ class Table(Rows):
             )
 
     def _require_some_file(self, is_assumed: bool) -> None:
-        """A wrong template or root would otherwise show only as one bad sample after another."""
+        """Raises DataError if none of a few local pictures is there.
+
+        A wrong template or root would otherwise show only as one bad sample after another.
+        """
         some = [path for index in spread(range(len(self))) if (path := self._path_of(index))]
         local = [path for path in some if path.startswith("/")]
         if len(local) > 2 and local == some and not any(map(files.offers, local)):
@@ -139,6 +143,9 @@ class Table(Rows):
         """The stored values of any column, one for each sample; with `group_by`, its first row's.
 
         A text file's column gives numbers if all its cells are, and else text. 007 is text.
+
+        Args:
+            name: the column's name, which need not be that of a field.
         """
         values = self._frame[name].values()
         return values if self._groups is None else values[self._groups.firsts]

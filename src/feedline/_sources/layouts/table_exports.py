@@ -33,11 +33,13 @@ def is_metadata(file: str) -> bool:
 
 
 def metadata_exports(tree: Tree) -> Export | None:
+    """The export for folders with Hugging Face's metadata.jsonl or metadata.csv, or None."""
     named = [name for name in tree.ending(*METADATA) if is_metadata(tree.at(name))]
     return _export(tree, {n: functools.partial(metadata_declaration, tree.at(n)) for n in named})
 
 
 def table_exports(tree: Tree) -> Export | None:
+    """The export for tables that name the images of a tree and label them, or None."""
     names = [name for name in tree.ending(".csv", ".tsv", ".txt") if name.count("/") < 2]
     stems = set(map(stem_of, tree.images)) if names else set()  # captions have these
     names = [n for n in names if not _NO_TABLE.search(n) and stem_of(n) not in stems][:_MOST_TABLES]
@@ -61,6 +63,7 @@ def _says_more(table: Survey) -> bool:
 
 
 def _export(tree: Tree, tables: dict[str, Callable[..., Arguments]]) -> Export | None:
+    """Gives each table to its split. `tables` has the function that declares each one's fields."""
     splits: dict[str, list[str]] = {}
     for name in tables:
         splits.setdefault(split_of_file(name), []).append(name)
@@ -81,7 +84,11 @@ def open_table(
     every: Sequence[tuple[str, Callable[..., Arguments]]] = (),
     **options: Any,
 ) -> Table:
-    """`every` has the tables of all splits, across which the classes are numbered."""
+    """Opens a table with the fields that `declare` finds.
+
+    Args:
+        every: the tables of all splits, across which the classes are numbered.
+    """
     choices = {name: options.pop(name) for name in ("label", "box_format") if name in options}
     arguments = declare(**choices) | options
     if len(every) > 1 and "classes" not in arguments:
@@ -94,7 +101,7 @@ def open_table(
 
 
 def rows_of_split(source: Source, split: str, file: str) -> Source:
-    """Those of a table that a column such as `split` or `usage` gives to one split."""
+    """The rows of a table that a column such as `split` or `usage` gives to one split."""
     names = source.columns if isinstance(source, Table) else []
     for name in (name for name in names if role_of(name) == "split"):
         assert isinstance(source, Table)
@@ -105,6 +112,7 @@ def rows_of_split(source: Source, split: str, file: str) -> Source:
 
 
 def _labelled(arguments: Arguments) -> str | None:
+    """The name of the field that has the classes, or None."""
     return first_label(arguments) or ("labels" if "labels" in arguments else None)
 
 

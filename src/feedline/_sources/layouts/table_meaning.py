@@ -1,4 +1,7 @@
-"""Declares the fields of a table of images where its columns are certain, or prints the line."""
+"""Works out the fields of a table of images from its columns, for `fl.open`.
+
+Where they are not certain, the error has the call of fl.Table to paste.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -48,7 +51,7 @@ _OPTIONS = ("root", "group_by", "classes", "header", "delimiter")
 
 
 def has_objects(table: Survey) -> bool:
-    """Whether it is more than a list of labelled images."""
+    """Whether a table has boxes or masks, and so is more than a list of labelled images."""
     boxes = _box_columns(table)
     keys = table.cells[table.key]
     is_vector = boxes and len(boxes[0]) == len(table.names) - 1 == 4 and len(set(keys)) == len(keys)
@@ -56,6 +59,7 @@ def has_objects(table: Survey) -> bool:
 
 
 def declaration(table: Survey, label: Any = None, box_format: str | None = None) -> Arguments:
+    """The arguments of fl.Table for a table of images. Raises DataError if they are in doubt."""
     arguments: Arguments = {} if table.root == files.parent(table.file) else {"root": table.root}
     arguments |= {} if table.has_header else {"header": table.names}
     arguments["image"] = Image(table.origin)
@@ -113,7 +117,7 @@ def _are_fractions(cells: list[Any]) -> bool:
 
 
 def metadata_declaration(file: str, box_format: Any = None) -> Arguments:
-    """Of Hugging Face's metadata.jsonl or metadata.csv, of which every column is a field."""
+    """The arguments of fl.Table for Hugging Face's metadata file, with a field for each column."""
     frame, fields = frame_of(file), dict[str, Any]()
     rows = np.array(spread(range(len(frame)), _LOOKED_AT))
     for name in sorted(
@@ -177,6 +181,8 @@ def _with_object_columns(fields: Arguments, frame: Frame, rows: Ints) -> Argumen
 
 
 def line_of(file: str, arguments: Mapping[str, Any]) -> str:
+    """The call of fl.Table with these arguments, as a line to paste."""
+
     def written(name: str, value: Any) -> str:
         return spelled(value, path_of(name, value)) if isinstance(value, Kind) else literal(value)
 
@@ -193,7 +199,10 @@ def _box_refusal(file: str, arguments: Arguments) -> DataError:
 
 
 def _object_keys(cells: list[Any]) -> list[str]:
-    """Those of a column of objects with boxes, as a mapping of lists or a list of mappings."""
+    """The keys of a column of objects with boxes, or an empty list for any other column.
+
+    A cell may be a mapping of lists, or a list of mappings.
+    """
     keys = list(next(_members(cells), {}))
     return keys if any(map(_OF_BOXES.fullmatch, keys)) else []
 
@@ -204,7 +213,7 @@ def _members(cells: list[Any]) -> Iterator[Mapping[str, Any]]:
 
 
 def _box_columns(table: Survey) -> tuple[list[str], str] | None:
-    """With their format, or "" if their names do not tell."""
+    """The columns that hold boxes, with their format or "" if the names do not tell; or None."""
     if not table.has_header:
         filled = {name: list(filter(None, cells)) for name, cells in table.cells.items()}
         numeric = [name for name, cells in filled.items() if cells and all(map(is_number, cells))]
@@ -223,6 +232,7 @@ def _box_columns(table: Survey) -> tuple[list[str], str] | None:
 
 
 def _run_column(table: Survey) -> str | None:
+    """The column that holds run-length masks, or None."""
     named = filter(_OF_RUNS.fullmatch, table.names)
     return next(
         (
@@ -236,6 +246,7 @@ def _run_column(table: Survey) -> str | None:
 
 
 def _mask_column(table: Survey) -> str | None:
+    """The column that holds the paths of masks, or None."""
     named = (name for name in table.names if name != table.key and _OF_MASKS.fullmatch(name))
     return next((name for name in named if all(map(is_image, table.cells[name]))), None)
 
@@ -247,6 +258,7 @@ def _is_caption(name: str) -> bool:
 def _label_columns(
     table: Survey, others: list[str], label: Any, arguments: Arguments, of_objects: bool = False
 ) -> list[str]:
+    """The columns that `label` names, or else those of `others` that can only be the label."""
     if label is not None:
         given = [label] if isinstance(label, str | int) else list(label)
         return [table.names[each] if isinstance(each, int) else each for each in given]

@@ -22,7 +22,13 @@ from feedline._types import Ints
 
 @dataclass(frozen=True)
 class Groups:
-    """The rows of each sample, in the order of its first row."""
+    """Which rows of a table belong to each sample. Samples are in the order of their first rows.
+
+    Attributes:
+        rows: all rows, sorted by sample.
+        starts: where each sample's begin in `rows`.
+        counts: how many rows each sample has.
+    """
 
     rows: Ints
     starts: Ints
@@ -30,11 +36,13 @@ class Groups:
 
     @classmethod
     def of(cls, codes: Any) -> "Groups":
+        """Groups the rows that have the same code."""
         counts = np.bincount(codes)
         return cls(codes.argsort(kind="stable"), counts.cumsum() - counts, counts)
 
     @property
     def firsts(self) -> Ints:
+        """Each sample's first row."""
         return self.rows[self.starts]
 
 
@@ -67,6 +75,8 @@ class Cells:
 
 @dataclass(frozen=True)
 class Texts(Cells):
+    """Reads cells as text."""
+
     def sample(self, rows: list[tuple[Any, ...]]) -> Any:
         if (cell := rows[0][0]) is None:
             raise ValueError("it is missing")
@@ -75,7 +85,7 @@ class Texts(Cells):
 
 @dataclass(frozen=True)
 class Vectors(Cells):
-    """Of cells such as "[1, 2, 3]"."""
+    """Reads cells such as "[1, 2, 3]" as lists of numbers."""
 
     def sample(self, rows: list[tuple[Any, ...]]) -> Any:
         return cell_forms.numbers_in(rows[0][0]).tolist()
@@ -83,7 +93,7 @@ class Vectors(Cells):
 
 @dataclass(frozen=True)
 class Paths(Cells):
-    """Of a template, or of cells that name or hold pictures."""
+    """Reads the files that a template gives, or that cells name or hold."""
 
     root: str = ""
     partners: Partners | None = None
@@ -109,6 +119,8 @@ class Paths(Cells):
 
 @dataclass(frozen=True)
 class ObjectMasks(Paths):
+    """Reads a mask for each object, from all rows of a sample."""
+
     def sample(self, rows: list[tuple[Any, ...]]) -> Any:
         found = [Paths.sample(self, [row]) for row in rows if row[0] not in (None, "", [])]
         return [mask for each in found for mask in (each if isinstance(each, list) else [each])]
@@ -116,6 +128,8 @@ class ObjectMasks(Paths):
 
 @dataclass(frozen=True)
 class Runs(Cells):
+    """Reads run lengths, each with its class if there is a second column."""
+
     def sample(self, rows: list[tuple[Any, ...]]) -> Any:
         parts = [row if len(row) == 2 else row[0] for row in rows if row[0] not in (None, "")]
         return parts[0] if len(parts) == 1 and isinstance(parts[0], list) else parts
@@ -123,10 +137,10 @@ class Runs(Cells):
 
 @dataclass(frozen=True)
 class Objects(Cells):
-    """Of fields that have an entry for each object. A row of empty cells has none."""
+    """Reads a field that has an entry for each object. A row of empty cells has none."""
 
     numbers: ClassNumbers | None = None
-    # The columns of the boxes. A row that has none gives no entry to another field either.
+    # How many of the last columns are the boxes'. A row without a box has no other entry either.
     of_boxes: int = 0
 
     def _cells(self, column: Column, rows: Ints) -> list[Any]:
@@ -146,6 +160,7 @@ class Objects(Cells):
         return list(map(self._label, entries)) if self.numbers else entries
 
     def _entries(self, row: tuple[Any, ...]) -> list[Any]:
+        """The objects in one row."""
         if all(map(_is_empty, row)):
             return []
         if len(row) == 1:

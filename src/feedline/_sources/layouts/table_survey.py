@@ -10,7 +10,7 @@ from feedline._runtime import files
 from feedline._sources.column_names import role_of
 from feedline._sources.folder_listing import neighbours
 from feedline._sources.layouts import delimited
-from feedline._sources.layouts.mask_folders import is_sorting
+from feedline._sources.layouts.mask_folders import names_content
 from feedline._sources.layouts.templates import escaped
 from feedline._sources.layouts.tree import is_image, split_of_file, spread, stem_of
 from feedline._sources.splits import is_split, splits_in
@@ -21,7 +21,7 @@ _MOST_COLUMNS = 8
 
 
 class Survey(NamedTuple):
-    """The first rows of a table of images.
+    """The first rows of a table of images, and where those images are.
 
     Attributes:
         names: the columns' names, which are made up if `has_header` is False.
@@ -41,12 +41,17 @@ class Survey(NamedTuple):
 
     @property
     def origin(self) -> str:
+        """The origin of the image field: the key column itself, or a template around it."""
         is_whole = not (self.folder or self.extension)
         return self.key if is_whole else f"{escaped(self.folder)}{{{self.key}}}{self.extension}"
 
 
 def survey(file: str, root: str | None = None) -> Survey | None:
-    """None unless it is delimited text, and the files that one of its columns names are there."""
+    """Looks at the top of a file, and finds the images that one of its columns names.
+
+    The result is None if it is no delimited text, or if they are not there. They are looked for
+    below `root`, which by default is the file's folder.
+    """
     start = files.read_start(file, delimited.HEAD_BYTES)
     text = as_text(start, "replace")
     try:
@@ -79,6 +84,7 @@ def survey(file: str, root: str | None = None) -> Survey | None:
 
 
 def _subfolders(folder: str) -> list[str]:
+    """The subfolders of a folder, and the usual archives that stand for one."""
     if files.is_web(folder):
         return []
     archives = (f"{name}.zip" for name in ("train", "test", "images"))
@@ -89,7 +95,7 @@ def _subfolders(folder: str) -> list[str]:
 
 
 def _folders(file: str, base: str) -> Iterator[str]:
-    """Where a table's images usually are. Those of another split cannot be meant."""
+    """Yields the folders in which a table's images usually are, but for those of other splits."""
     own = splits_in(split_of_file(posixpath.basename(file)))
 
     def inside(folder: str) -> list[str]:
@@ -97,7 +103,7 @@ def _folders(file: str, base: str) -> Iterator[str]:
         usual = (
             n
             for n in names
-            if is_sorting(n) or is_split(stem_of(n)) or n in (stem_of(file), "data")
+            if names_content(n) or is_split(stem_of(n)) or n in (stem_of(file), "data")
         )
         return [
             f"{folder}{n}/" for n in usual if not (own and splits_in(n) and splits_in(n) != own)
@@ -109,6 +115,7 @@ def _folders(file: str, base: str) -> Iterator[str]:
 
 
 def _place_of(cells: list[str], base: str, folders: list[str], file: str) -> tuple[str, str] | None:
+    """The folder and extension under which the cells name files. Raises DataError for several."""
     extensions = [""] if is_image(cells[0]) else _EXTENSIONS
     found = [(f, e) for f in folders for e in extensions if _are_there(cells, base, f, e)]
     if found[:1] == [("", "")]:
@@ -124,7 +131,7 @@ def _place_of(cells: list[str], base: str, folders: list[str], file: str) -> tup
 
 
 def _are_there(cells: list[str], base: str, folder: str, extension: str) -> bool:
-    """Whether half of them are."""
+    """Whether at least half of the cells name files in this folder, with this extension."""
     names = [
         cell.replace("\\", "/") for cell in cells if cell and "\0" not in cell and len(cell) < 255
     ]

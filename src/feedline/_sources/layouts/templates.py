@@ -13,7 +13,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*"}
 
 
 class Template:
-    """`{key}` stands for a value, `*` for any part of a name, and `**/` for any folders.
+    """A path in which `{key}` is a value, `*` any part of a name, and `**/` any folders.
 
     Attributes:
         keys: the names in braces, each once.
@@ -36,7 +36,7 @@ class Template:
         self.folder = start[: start.rfind("/") + 1]
 
     def filled(self, values: Mapping[str, Any]) -> str:
-        """Raises ValueError."""
+        """The path for these values of the keys. Raises ValueError if one is empty."""
         pieces = []
         for literal, key, form, _ in self._parts:
             pieces += [literal, "" if key is None else _text(key, values[key], form or "")]
@@ -75,7 +75,7 @@ class Partners:
             self._found.setdefault(values, []).append(file)
 
     def file_for(self, values: Sequence[Any]) -> str:
-        """`values` are those of the template's keys. Raises ValueError."""
+        """The file for these values of the template's keys. Raises ValueError if several fit."""
         named = dict(zip(self.template.keys, values, strict=True))
         found = self._found.get(tuple(_text(key, value, "") for key, value in named.items()), [])
         if len(found) > 1:
@@ -84,6 +84,7 @@ class Partners:
 
 
 def located(path: str, root: str) -> str:
+    """The location of a path, which starts at `root` unless it is absolute or a URL."""
     if path.startswith("/") or files.is_remote(path):
         return path
     return files.join(root, path.removeprefix("./"))
@@ -100,5 +101,5 @@ def _text(key: str, value: Any, form: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """A part of a path as a template has it."""
+    """The text with its braces doubled, so that a template takes it literally."""
     return text.replace("{", "{{").replace("}", "}}")

@@ -20,7 +20,13 @@ _MOST_LISTED = 30
 
 
 class Numbered(NamedTuple):
-    """`values` has a label for each distinct cell, and `faults` the cause for those without."""
+    """The labels of a column's distinct cells.
+
+    Attributes:
+        kind: the Label, with the classes that were found.
+        values: the label of each cell.
+        faults: why a cell has no label, under its position.
+    """
 
     kind: Label
     values: NDArray[Any]
@@ -28,7 +34,11 @@ class Numbered(NamedTuple):
 
 
 def numbered(kind: Label, cells: Sequence[Any], error: Callable[[int, str], DataError]) -> Numbered:
-    """`cells` are distinct, and `error` makes the error for one. Finds the classes if need be."""
+    """Gives each of the distinct `cells` its label, and finds the classes if the kind has none.
+
+    Args:
+        error: makes the error for the cell at a position from its cause.
+    """
     cells = [_plain(cell) for cell in cells]
     if kind.classes is None:
         kind = replace(kind, classes=(_several if kind.multi else _single)(kind, cells, error))
@@ -61,6 +71,7 @@ def _plain(cell: Any) -> Any:
 def _single(
     kind: Label, cells: list[Any], error: Callable[[int, str], DataError]
 ) -> list[str] | None:
+    """The sorted class names of a column with one label in a cell, or None if all are numbers."""
     for at in (at for at, cell in enumerate(cells) if not isinstance(cell, str | None)):
         raise error(at, f"its label is {cells[at]!r}; for several classes, pass multi=True")
     texts = {cell: at for at, cell in enumerate(cells) if cell is not None and cell not in MISSING}
@@ -88,8 +99,9 @@ def _single(
 def _several(
     kind: Label, cells: list[Any], error: Callable[[int, str], DataError]
 ) -> list[str] | int:
+    """The sorted class names of a column of lists, or the number of classes if all are numbers."""
     texts = [cell for cell in cells if isinstance(cell, str) and cell not in MISSING]
-    # Spaces part the classes only in a column that has no other mark.
+    # Spaces separate the classes only in a column that has no other separator.
     is_marked = any(re.search(r"""[,;|]|^\[['"]""", text) for text in texts)
     parts = {part for text in texts for part in listed_in(text)}
     members = parts if is_marked else {word for part in parts for word in part.split()}

@@ -1,4 +1,4 @@
-"""The files below a folder, listed once for all who look for a layout in it."""
+"""Lists the files below a folder once, for all the layouts that look into it."""
 
 import functools
 import posixpath
@@ -13,7 +13,7 @@ from feedline._sources.base import Source
 from feedline._sources.folder_listing import SYSTEM_NAMES, neighbours
 from feedline._sources.splits import is_split, split_of
 
-# For each split of a data set, what opens it with the user's options. Without splits, that of "".
+# The function that opens each split with the user's options. Data without splits has only "".
 Export: TypeAlias = dict[str, Callable[..., Source]]
 _Item = TypeVar("_Item")
 
@@ -22,7 +22,11 @@ DEEPEST = 8
 
 
 class Tree:
-    """Attributes: names: the sorted paths of the files, relative to `root`."""
+    """The files below a folder.
+
+    Attributes:
+        names: their sorted paths, relative to `root`.
+    """
 
     def __init__(self, root: str, names: list[str] | None = None, depth: int = DEEPEST) -> None:
         self.root = root.rstrip("/") or "/"
@@ -42,38 +46,43 @@ class Tree:
 
     @functools.cached_property
     def images(self) -> list[str]:
+        """The names of all images."""
         return self.ending(*IMAGE_EXTENSIONS)
 
     @functools.cached_property
     def top(self) -> list[str]:
+        """The names of the files directly in the root."""
         return [name for name in self.names if "/" not in name]
 
     @functools.cached_property
     def folders(self) -> list[str]:
-        """Those at the top that hold any file."""
+        """The folders directly in the root that hold any file."""
         return sorted({name.partition("/")[0] for name in self.names if "/" in name})
 
     def ending(self, *extensions: str) -> list[str]:
+        """The names that have one of these lower-case endings, in any case."""
         return [name for name in self.names if name.lower().endswith(extensions)]
 
     def at(self, name: str) -> str:
+        """The location of a name."""
         return files.join(self.root, name) if name else self.root
 
     def below(self, folder: str) -> "Tree":
+        """The tree of a subfolder, without listing it again."""
         start = f"{folder}/"
         inside = [name.removeprefix(start) for name in self.names if name.startswith(start)]
         return Tree(self.at(folder), inside) if folder else self
 
 
 def splits_beside(folder: str) -> list[str]:
-    """The other splits, if the folder is one, such as export/valid."""
+    """The locations of the other splits, if the folder is one, such as export/valid."""
     above, own = posixpath.split(folder)
     others = neighbours(above) if is_split(own) else []
     return [files.join(above, name) for name in others if is_split(name) and name != own]
 
 
 def by_split(names: Iterable[str]) -> dict[str, list[str]]:
-    """Relative paths by the split that their folders name. Those outside all splits have ""."""
+    """Groups relative paths by the split that their folders name, or under "" if they name none."""
     splits: dict[str, list[str]] = {}
     for folder, inside in by_folder(names).items():
         splits.setdefault(split_of(folder), []).extend(inside)
@@ -81,12 +90,13 @@ def by_split(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def split_of_file(name: str) -> str:
-    """The split that its folders name, or else a word of its own name, as in `train-0.tar`."""
+    """The split that a file's folders name, or else its own name, as `train-0.tar` does; or ""."""
     words = re.findall(r"[^\W_]+", stem_of(name))
     return split_of(name.rpartition("/")[0]) or next(filter(is_split, reversed(words)), "")
 
 
 def by_folder(names: Iterable[str]) -> dict[str, list[str]]:
+    """Groups relative paths by their folders."""
     folders: dict[str, list[str]] = {}
     for name in names:
         folders.setdefault(name.rpartition("/")[0], []).append(name)
@@ -94,17 +104,20 @@ def by_folder(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def without_extension(name: str) -> str:
+    """The path without its last extension."""
     return posixpath.splitext(name)[0]
 
 
 def stem_of(name: str) -> str:
+    """The file's name without its folders and its last extension."""
     return without_extension(name.rpartition("/")[2])
 
 
 def is_image(name: str) -> bool:
+    """Whether a file is named like an image."""
     return name.lower().endswith(IMAGE_EXTENSIONS)
 
 
 def spread(items: Sequence[_Item], most: int = 16) -> Sequence[_Item]:
-    """A few, from all over."""
+    """At most `most` items, evenly spaced over the sequence."""
     return items[:: len(items) // most + 1]

@@ -209,7 +209,10 @@ class Voc(Sidecars):
 
 
 def _found_classes(tree: Tree) -> list[str]:
-    """Of all splits. A faulty file is named when its sample is read."""
+    """The classes that the XML files of all splits name.
+
+    A faulty file is reported when it is read.
+    """
     trees = [tree, *map(Tree, splits_beside(tree.root))]
     documents = FileNames(each.at(name) for each in trees for name in each.ending(".xml"))
     names, workers = set(), Workers()
@@ -223,7 +226,7 @@ def _found_classes(tree: Tree) -> list[str]:
 
 
 def _object_masks(data: bytes, places: Ints) -> Bytes:
-    """A pixel holds the place of its object in the XML file, counted from 1."""
+    """A mask for each object, from a picture whose pixels count the XML file's objects from 1."""
     opened = open_planes(data, MAX_PIXELS)
     numbers = np.atleast_3d(opened.load() if isinstance(opened, Deferred) else opened)
     if numbers.shape[2] > 2:

@@ -20,6 +20,8 @@ _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True
 
 
 class VocObject(NamedTuple):
+    """One object, with the line of the file on which it starts."""
+
     name: str
     box: tuple[float, ...]
     difficult: bool
@@ -40,7 +42,7 @@ class VocFile(NamedTuple):
 
 
 def parse_voc(data: bytes, file: str) -> VocFile:
-    """Raises DataError. The parts of an object, such as a person's head, are no objects."""
+    """Parses an annotation file, or raises DataError. Parts such as a person's head are ignored."""
     root, lines = _tree(data, file)
     if root.tag != "annotation":
         raise DataError(f"its root is <{root.tag}>, and not VOC's <annotation>", file)
@@ -73,7 +75,7 @@ def parse_voc(data: bytes, file: str) -> VocFile:
 
 
 def _tree(data: bytes, file: str) -> tuple[Element, dict[Element, int]]:
-    """The root, and the line of each element."""
+    """Parses XML without expanding entities. Returns the root, and the line of each element."""
     parser, builder, lines = expat.ParserCreate(), TreeBuilder(), {}
 
     def start(tag: str, attributes: dict[str, str]) -> None:

@@ -11,12 +11,17 @@ from feedline._sources.text import read_lines, read_text_start
 CLASS_MAPS, OBJECT_MAPS = "SegmentationClass", "SegmentationObject"
 VOC_FOLDERS = ("ImageSets", "JPEGImages", "Annotations", CLASS_MAPS, OBJECT_MAPS)
 
-# The folders that part a sample's files, and so are no part of its name.
-_SORTING = re.compile(r"(?i)(?<![^/])((jpeg|png)?_?(image|img)s?|annot\w*|anns?|labels?|xmls?)/")
+# Folders named for their content separate a sample's files, and are no part of its name.
+_CONTENT_FOLDER = re.compile(
+    r"(?i)(?<![^/])((jpeg|png)?_?(image|img)s?|annot\w*|anns?|labels?|xmls?)/"
+)
 
 
 class VocSample(NamedTuple):
-    """Paths within the data set. A file that is wanted may be missing; "" is one that is not."""
+    """The files of one sample, as paths within the data set.
+
+    `annotation` is "" if the image needs none. A file that it does need may be missing.
+    """
 
     name: str
     image: str
@@ -24,6 +29,7 @@ class VocSample(NamedTuple):
 
 
 def holds_voc(tree: Tree) -> bool:
+    """Whether a tree has VOC's folders, or images with XML files in VOC's format."""
     if {"ImageSets", "JPEGImages"} <= set(tree.folders):
         return True
     if not (documents := tree.ending(".xml")):
@@ -35,7 +41,7 @@ def holds_voc(tree: Tree) -> bool:
 
 
 def voc_root(tree: Tree) -> Tree:
-    """VOC's archives hold the data set in VOCdevkit/VOC2012."""
+    """The tree of the data set itself, which VOC's archives keep in VOCdevkit/VOC2012."""
     roots = sorted(
         {name.partition("/ImageSets/")[0] for name in tree.names if "/ImageSets/" in name}
     )
@@ -48,6 +54,7 @@ def voc_root(tree: Tree) -> Tree:
 
 
 def voc_splits(tree: Tree, with_maps: bool) -> dict[str, list[VocSample]]:
+    """The samples of each split. `with_maps` prefers the lists in ImageSets/Segmentation."""
     pictures = [name for name in tree.images if not name.startswith("Segmentation")]
     images, documents = _by_name(pictures, tree), _by_name(tree.ending(".xml"), tree)
     if not (lists := _lists(tree, with_maps)):
@@ -76,6 +83,7 @@ def voc_splits(tree: Tree, with_maps: bool) -> dict[str, list[VocSample]]:
 
 
 def stray_annotations(tree: Tree) -> list[str]:
+    """The locations of the XML files that have no image."""
     names = set(map(_name_of, tree.images))
     return [tree.at(file) for file in tree.ending(".xml") if _name_of(file) not in names]
 
@@ -86,6 +94,7 @@ def _listed_name(line: str, images: dict[str, str]) -> str:
 
 
 def _lists(tree: Tree, with_maps: bool) -> dict[str, str]:
+    """The file in ImageSets that lists each split."""
     for folder in ("Segmentation/",) * with_maps + ("Main/", "Segmentation/", ""):
         pattern = re.compile(rf"ImageSets/{folder}([^/]+)\.txt")
         found = {match[1]: match[0] for match in map(pattern.fullmatch, tree.names) if match}
@@ -101,7 +110,8 @@ def _lists(tree: Tree, with_maps: bool) -> dict[str, str]:
 
 
 def _name_of(file: str) -> str:
-    return _SORTING.sub("", without_extension(file))
+    """The name that an image and its XML file share."""
+    return _CONTENT_FOLDER.sub("", without_extension(file))
 
 
 def _by_name(names: list[str], tree: Tree) -> dict[str, str]:

@@ -121,6 +121,7 @@ class Yolo(Sidecars):
         return found | {"outlines": rests}
 
     def _label(self, value: float) -> int:
+        """The label for a line's class number. Raises ValueError."""
         count = self._count or MOST_CLASSES
         if value % 1 or not 0 <= value < count:
             raise ValueError(f"its class is {value:g}, but classes go from 0 to {count - 1}")
@@ -162,7 +163,10 @@ class Yolo(Sidecars):
 
 
 def _require_labels(images: list[str], sidecars: list[str], in_each_folder: bool) -> None:
-    """Only a description can say that a whole folder is background, and not something else."""
+    """Raises DataError if no image has a label file, or with `in_each_folder` if a folder has none.
+
+    Only a data.yaml can say that a whole folder is background, and not something else.
+    """
     folders = [image.rpartition("/")[0] for image in images]
     labelled = set(itertools.compress(folders, sidecars))
     if not labelled or (in_each_folder and len(labelled) < len(set(folders))):
@@ -183,7 +187,10 @@ def _number(word: str) -> float:
 
 
 def _points(rows: list[list[float]], count: int, width: int) -> Floats:
-    """As x, y and visibility. Without visibility, (0, 0) or less marks an absent point."""
+    """The keypoints as x, y and visibility.
+
+    Without visibility, (0, 0) or less is an absent point.
+    """
     points = np.array(rows, np.float64).reshape(len(rows), count, width)
     if width == 2:
         seen = (points >= 0).all(axis=2) & points.any(axis=2)
@@ -208,6 +215,7 @@ def _whole_numbers(layout: YoloLayout, key: str) -> list[int]:
 
 
 def _pose_shape(layout: YoloLayout) -> tuple[int, int] | None:
+    """The number of keypoints and of values for each, or None if there are no poses."""
     if not (shape := _whole_numbers(layout, "kpt_shape")):
         return None
     if shape[1:] not in ([2], [3]) or not shape[0]:

@@ -1,4 +1,7 @@
-"""Finds the splits, images, label files and class names of a data set in YOLO's layout."""
+"""Finds the splits, images, label files and class names of a data set in YOLO's layout.
+
+A description is the file that names them: Ultralytics' data.yaml, or Darknet's .data file.
+"""
 
 import contextlib
 import posixpath
@@ -28,7 +31,15 @@ _LABEL_LINE = re.compile(
 
 @dataclass
 class YoloLayout:
-    """Attributes: splits: for each, the folders and list files that hold its images."""
+    """Where the parts of a YOLO data set are.
+
+    Attributes:
+        file: the description, or the folder if there is none.
+        splits: for each, the folders and list files that hold its images.
+        names: the classes' names, or an empty list.
+        count: the number of classes, if it is stated.
+        settings: all entries of the description.
+    """
 
     file: str
     splits: dict[str, list[str]]
@@ -39,6 +50,7 @@ class YoloLayout:
     listed: dict[str, list[str]] = field(default_factory=dict)
 
     def images(self, split: str) -> list[str]:
+        """The locations of a split's images."""
         if split in self.listed:
             return self.listed[split]
         return [image for entry in self.splits[split] for image in self._images_of(entry)]
@@ -61,7 +73,7 @@ class YoloLayout:
         return [_moved(line, files.parent(place), 0) for line in lines]
 
     def _places(self, entry: str) -> Iterator[str]:
-        """Where an entry may lie. Exports often hold the paths of the machine that wrote them."""
+        """Yields where an entry may lie, since exports often hold another machine's paths."""
         folder, stated = files.parent(self.file), self.settings.get("path")
         entry = entry.replace("\\", "/")
         if entry.startswith("/") or files.is_remote(entry):
@@ -83,7 +95,7 @@ class YoloLayout:
 
 
 def find_layout(location: str, tree: Tree | None = None) -> YoloLayout:
-    """`location` is a description such as data.yaml, or a folder that `tree` may list."""
+    """The layout of a description or a folder. `tree` saves listing the folder again."""
     if tree is None and not files.status(location).is_folder:
         return _described(location)
     top = files.names_in(location) if tree is None else tree.top
@@ -127,6 +139,7 @@ def _layout_above(folder: str) -> YoloLayout | None:
 
 
 def is_description(location: str) -> bool:
+    """Whether a file is a data.yaml or a .data file, with classes and at least one split."""
     if not location.lower().endswith(_DESCRIPTIONS):
         return False
     text = read_text_start(location, 1 << 20)
@@ -184,6 +197,7 @@ def _is_note(file: str) -> bool:
 
 
 def _described(file: str) -> YoloLayout:
+    """Reads a description."""
     lines = read_lines(file)
     if file.lower().endswith(".data"):  # Darknet's
         pairs = (line.partition("=") for line in lines if "=" in line and line.strip()[0] != "#")
@@ -243,6 +257,7 @@ def _class_names(names: Any, layout: YoloLayout) -> list[str]:
 
 
 def _names_in(tree: Tree) -> list[str]:
+    """The class names in files such as classes.txt. Raises DataError if two of them disagree."""
     found = {name: _lines(tree.at(name)) for name in filter(_NAMES_FILE.fullmatch, tree.names)}
     first = max(found, key=lambda name: len(found[name]), default="")
     for name, names in found.items():

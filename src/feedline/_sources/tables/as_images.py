@@ -15,10 +15,13 @@ from feedline._types import Ints
 
 
 class AsImages(Wrapper):
-    """A source whose first field holds uint8 images, with that field as "image"."""
+    """A source whose first field holds uint8 images, with that field as "image".
+
+    Args:
+        shape: that of one image. Where both ends could be the channels, the last is.
+    """
 
     def __init__(self, source: Source, shape: tuple[int, ...], dtype: Any) -> None:
-        """`shape` is that of one image. Where both ends could be the channels, the last is."""
         super().__init__(source)
         self._stored_name, *others = source.schema
         ends = [side for side in shape[::-2] if side <= MAX_CHANNELS] if shape[2:] else [1]

@@ -109,7 +109,7 @@ def _files_of(locations: list[str], split: str | None) -> list[str]:
 
 
 def _records(location: str) -> NDArray[np.uint8]:
-    """A row for each image: its one or two labels, and its planes."""
+    """A row of bytes for each image in a file: its one or two labels, and its colour planes."""
     with files.reading(location) as file:
         data = np.frombuffer(file.read(), np.uint8)
     for limits in ([10], [20, 100]):

@@ -32,7 +32,7 @@ _TYPES = ("float32", "float64", "uint8", "int32", "int64")
 class CSV(TextSource):
     """One sample for each row of delimited text. It unpacks as `data, label`, or as `(data,)`.
 
-    The form of the file is worked out from its first rows. Where that is ambiguous, the error
+    The format of the file is worked out from its first rows. Where that is ambiguous, the error
     names the argument that settles it. Columns are chosen by name, by position from 0, or by slice.
 
     Args:
@@ -40,7 +40,9 @@ class CSV(TextSource):
         label: the label's column, or several.
         columns: the columns of the data, in order. By default, all but the label, `exclude` and
             the index that pandas saves.
-        shape, label_shape: the shape of one row's data, and of its label.
+        exclude: columns to leave out of the data.
+        shape: the shape of one row's data. By default it is flat.
+        label_shape: the shape of one row's label.
         dtype: float32, float64, uint8, int32 or int64. Integers are exact, or the row is bad. By
             default float32, unless that would round a whole number, which is refused.
         label_dtype: by default int64 for classes and for one column of whole numbers, else float32.
@@ -50,7 +52,8 @@ class CSV(TextSource):
         header: whether the first line below any title names the columns.
         skip_lines: lines to pass over at the top of each file.
         delimiter: one character. A space stands for any run of spaces and tabs.
-        decimal, thousands: the marks inside numbers.
+        decimal: the decimal mark, "." or ",".
+        thousands: the separator of thousands.
         comment: the character that starts lines to leave out.
         missing: further cells that stand for NaN, beside empty ones, NA, ? and the like.
         encoding: by default UTF-8, or what a byte-order mark says.

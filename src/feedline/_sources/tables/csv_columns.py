@@ -17,6 +17,8 @@ _NAMES_SHOWN = 20
 
 
 class Choice(NamedTuple):
+    """The arguments of fl.CSV that choose columns, and the type of the data."""
+
     label: Columns | None
     columns: Columns | None
     exclude: Columns | None
@@ -25,9 +27,11 @@ class Choice(NamedTuple):
     only_labels: bool = False
 
     def names(self) -> list[str]:
+        """The columns that are chosen by name."""
         return [column for column in self._all() if isinstance(column, str)]
 
     def numbers(self) -> list[Any]:
+        """The columns that are chosen by position."""
         return [column for column in self._all() if isinstance(column, Integral)]
 
     def _all(self) -> list[Any]:
@@ -36,7 +40,7 @@ class Choice(NamedTuple):
     def resolve(
         self, names: list[str] | None, head: Head, origin: str
     ) -> tuple[list[int], list[int]]:
-        """The positions of the data and of the label."""
+        """The positions of the data's columns, and of the label's."""
         label = _positions("label", self.label, names, head.width)
         if isinstance(self.label, slice):
             label = [column for column in label if column not in head.unused]
@@ -68,6 +72,7 @@ class Choice(NamedTuple):
 
 
 def listed(columns: Any) -> list[Any]:
+    """An argument that may be None, one value or several, as a list."""
     if columns is None:
         return []
     return [columns] if isinstance(columns, Integral | str | slice | float) else list(columns)

@@ -20,6 +20,8 @@ _WORD_NUMBER = re.compile(r"(?i)[-+]?(inf|infinity|nan)|true|false")
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a file writes its rows, its numbers and its missing values."""
+
     syntax: Syntax
     decimal: str
     thousands: str
@@ -27,7 +29,7 @@ class Dialect:
 
 
 def is_number(cell: str) -> bool:
-    """In any notation."""
+    """Whether a cell is a number in any notation, or true or false."""
     return any(form.fullmatch(cell) for form in (_PLAIN_NUMBER, _WORD_NUMBER, _GROUPED_NUMBER))
 
 
@@ -38,14 +40,19 @@ def find_notation(
     decimal: str | None,
     thousands: str | None,
 ) -> tuple[str, str]:
-    """The marks of decimals and of thousands, from cells with their line and column."""
+    """The decimal mark and the thousands separator. Raises DataError if the cells allow both.
+
+    Args:
+        origin: the file, for the error.
+        cells: the line, the column and the text of each cell.
+    """
     decimals: collections.Counter[str] = collections.Counter()
     groupings: collections.Counter[str] = collections.Counter()
     doubtful = []
     for line, column, cell in cells:
         plain, grouped = _PLAIN_NUMBER.fullmatch(cell), _GROUPED_NUMBER.fullmatch(cell)
         if plain and grouped:
-            # A point is in doubt only where semicolons suggest a land of decimal commas.
+            # A point is in doubt only where semicolons suggest a locale with decimal commas.
             if plain["decimal"] == "," or delimiter == ";":
                 doubtful.append((line, column, cell, plain["decimal"]))
         elif match := plain or grouped:

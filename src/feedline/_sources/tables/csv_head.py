@@ -13,7 +13,7 @@ from feedline._sources.tables.faults import quoted
 
 
 class HeaderInDoubt(DataError):
-    """A first line that may be a header or data."""
+    """Raised for a first line that may be a header or data."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,18 @@ class Head:
 
     @property
     def cell_count(self) -> int:
-        """Of a row, with any empty cells at its end."""
+        """The number of cells in a row, with any empty ones at its end."""
         return len(self.rows[0].cells) if self.rows else self.width
 
     def blank_columns(self) -> list[int]:
-        """Those that are left out because the first rows have nothing in them."""
+        """The columns that are left out because the first rows have nothing in them."""
         return [*sorted(self.unused), *range(self.width, self.cell_count)]
 
     def with_columns(self, used: Collection[int]) -> "Head":
-        """Without a header, takes in these blank columns and all between them and the others."""
+        """The head of a file without a header, widened to take in these blank columns.
+
+        All blank columns between them and the others are taken in too.
+        """
         width = max(self.width, max(used, default=0) + 1)
         unused = frozenset(column for column in self.unused if column < min(used, default=width))
         return dataclasses.replace(self, width=width, unused=unused)
@@ -55,7 +58,15 @@ def holds_text(rows: list[Row], column: int, missing: Collection[str]) -> bool:
 
 
 class HeadReader:
-    """What could be data is never taken for a title: it stays a row, and is refused there."""
+    """Finds the header and the start of the data among a file's first rows.
+
+    What could be data is never taken for a title: it stays a row, and is refused there.
+
+    Args:
+        missing: the cells that stand for missing values.
+        origin: the file, for errors.
+        size: its length, which is where the data starts if there is none.
+    """
 
     def __init__(self, rows: list[Row], missing: Collection[str], origin: str, size: int) -> None:
         self._origin, self._size = origin, size
@@ -70,7 +81,12 @@ class HeadReader:
         self._filled = {column for column in columns if any(row.cells[column] for row in body)}
 
     def read(self, header: bool | None, wanted: Collection[str]) -> Head:
-        """`wanted` are names that the header must have."""
+        """The file's head. Raises HeaderInDoubt.
+
+        Args:
+            header: whether there is a header, if the user has said.
+            wanted: names that the header must have.
+        """
         if header is False:
             return self._head(None, 0)
         for at, row in enumerate(self._rows):
@@ -99,6 +115,7 @@ class HeadReader:
         return numbered and not first.cells[0] and self._filled - self._text == {0}
 
     def _data_rows(self) -> Iterator[int]:
+        """Yields the positions of the rows that can only be data."""
         for at, row in enumerate(self._rows):
             words, numbers = self._count(row)
             if len(row.cells) >= self._width and numbers and not words:
@@ -111,6 +128,7 @@ class HeadReader:
         return len(cells) - numbers, numbers
 
     def _names(self, row: Row) -> list[str]:
+        """The columns' names, if this row is the header."""
         cells = list(row.cells)
         if cells[0] == "#" and len(cells) > self._width:  # numpy.savetxt puts "# " before a header
             del cells[0]
@@ -171,6 +189,7 @@ class HeadReader:
         )
 
     def _head(self, header: int | None, first: int) -> Head:
+        """The head with the header in row `header`, if any, and the data from row `first` on."""
         names = None if header is None else self._names(self._rows[header])
         data = self._rows[first:]
         start = data[0].place if data else Place(self._size, self._rows[-1].place.line + 1)

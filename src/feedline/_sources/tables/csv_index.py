@@ -11,7 +11,7 @@ _SAVED_AGAIN = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
 # What reset_index() calls it. Data may have these names too.
 _RESET = ("index", "level_0")
 _WHOLE = re.compile(r"-?\d+(\.0)?")
-# Fewer are often all different by chance.
+# In fewer rows than this, the values often all differ by chance.
 _MANY_ROWS = 10
 
 

@@ -18,7 +18,7 @@ _NAMES_SHOWN = 20
 def refuse_number_lists(
     head: Head, data: list[int], label: int, dialect: Dialect, options: Options, origin: str
 ) -> None:
-    """For labels such as `3 7`, and `3,7` where nothing else shows a decimal comma."""
+    """Raises DataError for labels such as `3 7`, or `3,7` if nothing else shows a decimal comma."""
     marks = {options.decimal, options.thousands}
     for row in head.rows:
         marks.update(*(row.cells[column] for column in data))
@@ -38,7 +38,7 @@ def refuse_number_lists(
 
 
 def refuse_doubtful_classes(layout: Layout, origin: str) -> None:
-    """For cells of several labels, paths, and two spellings of one name."""
+    """Raises DataError for classes that are several labels, paths, or two spellings of one name."""
     (column,), classes = layout.label, list(layout.classes)
     if "None" in classes:
         others = [name for name in classes if name != "None"]

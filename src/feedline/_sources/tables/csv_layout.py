@@ -21,6 +21,16 @@ _IGNORED, _EMPTY = -1, -2  # as in native/text/csv.h
 
 @dataclass(frozen=True)
 class Layout:
+    """All that is needed to parse the rows of a CSV file.
+
+    Attributes:
+        names: the header, if there is one.
+        width: the number of columns.
+        unused: the columns that must stay empty.
+        data: the positions of the data's columns.
+        label: the positions of the label's columns.
+    """
+
     dialect: Dialect
     names: list[str] | None
     width: int
@@ -37,17 +47,19 @@ class Layout:
     def parse(
         self, rows: _native.TextRows, workers: Workers
     ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]]:
-        """The data, the labels and the verdicts."""
+        """Returns the rows' data, their labels, and the verdicts that say which rows failed."""
         data = np.empty((len(rows), len(self.data)), self.dtype)
         labels = np.empty((len(rows), len(self.label)), self.label_dtype)
         self._parser.parse(workers.native, rows, data, labels, verdicts := new_verdicts(len(rows)))
         return data, labels, verdicts
 
     def causes(self, rows: _native.TextRows, verdicts: NDArray[np.int32]) -> dict[int, str]:
+        """Explains each row that failed, under its position."""
         faults = faults_in(verdicts)
         return {row: self._explain(fault, column, rows.cells(row)) for row, fault, column in faults}
 
     def column_in_words(self, column: int) -> str:
+        """Names a column for a message."""
         name = self.names and self.names[column]
         return f"column {column + 1} ({quoted(name)})" if name else f"column {column + 1}"
 

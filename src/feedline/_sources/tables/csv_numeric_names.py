@@ -9,12 +9,16 @@ from collections.abc import Sequence
 _YEARS = range(1800, 2200)
 # So many cells are seldom in order by chance.
 _MANY_CELLS = 8
-# Fewer say too little about what is usual in a file.
+# Fewer rows say too little about what is usual in a file.
 _MANY_ROWS = 10
 
 
 def may_be_names(first: list[str], below: Sequence[list[str]], numbered: bool) -> bool:
-    """`numbered` says that the rows below start with their numbers, as pandas saves its index."""
+    """Whether a first row of numbers is unlike the rows below it, and so may be a header.
+
+    Args:
+        numbered: whether those rows start with their numbers, as pandas saves its index.
+    """
     if not first or len(set(first)) < len(first):
         return False
     if numbered and first == [str(position) for position in range(len(first))]:
@@ -61,7 +65,7 @@ def _has_mark(cell: str) -> bool:
 
 
 def _value(cell: str) -> float:
-    """A guess, since the file's notation is found only once its header is known."""
+    """The cell's likely value. The file's notation is found only once its header is known."""
     with contextlib.suppress(ValueError):
         return float(cell.replace(",", "."))
     return math.nan

@@ -1,4 +1,4 @@
-"""What the user has said of a CSV file's form, and the guessing of the rest."""
+"""Checks what the user says of a CSV file's format, and works out the rest from its first rows."""
 
 import copy
 import re
@@ -28,6 +28,8 @@ _SAMPLE_BYTES = 64 << 10
 
 @dataclass
 class Options:
+    """The arguments of fl.CSV that describe the format. None means that it is to be found."""
+
     header: bool | None
     skip_lines: int
     delimiter: str | None
@@ -56,7 +58,7 @@ class Options:
         self.missing = (*usual, *map(str, extra))
 
     def for_labels(self, header: bool | None) -> "Options":
-        """A file of labels may have a title and a header of its own, or lack them."""
+        """The options for a file of labels, whose title and header are found anew."""
         options = copy.copy(self)
         options.skip_lines, options.header = 0, self.header if self.strict else header
         return options
@@ -64,7 +66,10 @@ class Options:
     def read_heads(
         self, files: Sequence[PlainFile], wanted: Collection[str]
     ) -> tuple[Syntax, dict[PlainFile, Head]]:
-        """Files without a row are left out. The first of the others decides the delimiter."""
+        """The files' syntax, and the head of each file that has data.
+
+        The first file that has a row decides the delimiter. A header must have the names `wanted`.
+        """
         heads: dict[PlainFile, Head] = {}
         syntax = None
         for file in files:
@@ -82,6 +87,7 @@ class Options:
         return syntax, with_data
 
     def dialect(self, file: PlainFile, syntax: Syntax, head: Head, columns: list[int]) -> Dialect:
+        """Finds how the file writes the numbers in these columns."""
         cells = ((row.place.line, at, row.cells[at]) for row in head.rows for at in columns)
         notation = find_notation(file.origin, cells, syntax.delimiter, self.decimal, self.thousands)
         return Dialect(syntax, *notation, self.missing)

@@ -15,12 +15,12 @@ from feedline._sources.tables.csv_layout import Layout
 from feedline._sources.tables.csv_visitors import ClassNames, LabelType, RoundedNumbers
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.rounding import refuse_rounded
-from feedline._sources.tables.row_table import RowTable, mark_shares
+from feedline._sources.tables.row_table import RowTable, entry_limits
 from feedline._sources.tables.scan import ScanVisitor, index_of
 
 
 class Unknown(NamedTuple):
-    """What the user has not said."""
+    """Which arguments the user has left out, so that the scan must work them out."""
 
     dtype: bool
     label_dtype: bool
@@ -30,12 +30,15 @@ class Unknown(NamedTuple):
 def scan(
     heads: Mapping[PlainFile, Head], layout: Layout, unknown: Unknown, cache: Path | None
 ) -> tuple[RowTable, Layout]:
-    """The rows, and the layout with its classes or its type of label."""
+    """Indexes the files.
+
+    Returns their rows, and the layout with its classes or its type of label.
+    """
     files, syntax, indexes = list(heads), layout.dialect.syntax, []
     with all_cores() as workers:
-        for file, marks in zip(files, mark_shares(files), strict=True):
-            surveys = _surveys(layout, unknown, workers, file.origin)
-            indexes.append(index_of(file, syntax, heads[file].start, marks, surveys, cache))
+        for file, limit in zip(files, entry_limits(files), strict=True):
+            visitors = _visitors(layout, unknown, workers, file.origin)
+            indexes.append(index_of(file, syntax, heads[file].start, limit, visitors, cache))
     refuse_rounded(files, indexes, "rounded_data", "dtype", "exclude= to leave it out, ")
     if unknown.classes:
         layout = dataclasses.replace(layout, classes=_classes_in(files, indexes, layout))
@@ -46,17 +49,17 @@ def scan(
     return RowTable(files, syntax, indexes), layout
 
 
-def _surveys(layout: Layout, unknown: Unknown, workers: Workers, origin: str) -> list[ScanVisitor]:
-    surveys: list[ScanVisitor] = []
+def _visitors(layout: Layout, unknown: Unknown, workers: Workers, origin: str) -> list[ScanVisitor]:
+    visitors: list[ScanVisitor] = []
     if unknown.classes:
-        surveys.append(ClassNames(layout, workers, origin))
+        visitors.append(ClassNames(layout, workers, origin))
     if unknown.label_dtype and len(layout.label) == 1:
-        surveys.append(LabelType(layout, workers))
+        visitors.append(LabelType(layout, workers))
     elif unknown.label_dtype:
-        surveys.append(RoundedNumbers(layout, layout.label, "rounded_label", workers))
+        visitors.append(RoundedNumbers(layout, layout.label, "rounded_label", workers))
     if unknown.dtype:
-        surveys.append(RoundedNumbers(layout, layout.data, "rounded_data", workers))
-    return surveys
+        visitors.append(RoundedNumbers(layout, layout.data, "rounded_data", workers))
+    return visitors
 
 
 def _classes_in(files: Sequence[PlainFile], indexes: list[Index], layout: Layout) -> list[str]:

@@ -31,14 +31,16 @@ from feedline._sources.tables.csv_visitors import (
 from feedline._sources.tables.faults import quoted
 from feedline._sources.tables.plain_file import PlainFile
 from feedline._sources.tables.text_source import in_parts, open_files
-from feedline._sources.tables.training_file import training_files
+from feedline._sources.tables.training_file import training_shards
 from feedline._types import Ints
 
 
 class LabelRule(NamedTuple):
+    """The arguments of fl.CSV that say how cells become labels."""
+
     dtype: np.dtype[Any] | None = None
     classes: list[str] | None = None
-    # Of the classes that the file has, where the user has said that its labels are classes.
+    # How to sort the classes that the file has, if the user has passed "text" or "numeric".
     order: str | None = None
 
 
@@ -73,7 +75,7 @@ class CsvTable:
         named = textual or rule.classes is not None or rule.order is not None
         if named and (len(label) != 1 or rule.classes == []):
             raise ValueError("classes needs at least one name, and a label of one column")
-        # A word that comes again is a class.
+        # A first row that comes again is a class, and no header.
         repeated = any(row.cells == head.rows[0].cells for row in head.rows[1:])
         self._may_start_with_name = named and not repeated
         numeric = data if named else data + label
@@ -106,24 +108,24 @@ class CsvTable:
     def open_labels(
         self, files: Sequence[PlainFile], options: Options, rule: LabelRule, cache: Path | None
     ) -> "CsvTable":
-        """The sheet of separate files that have a label for each row of this one."""
+        """Opens separate files that have a label for each row of this table."""
         choice = Choice(None, None, None, self.layout.dtype, only_labels=True)
 
-        def sheet(header: bool | None) -> CsvTable:
+        def opened(header: bool | None) -> CsvTable:
             return CsvTable(files, options.for_labels(header), choice, rule, cache)
 
         # Where the labels' first line may be either, the number of rows shows if it is a header.
         try:
-            labels = sheet(None)
+            labels = opened(None)
             may_be_header = options.header or (self.layout.names and labels._may_start_with_name)
         except HeaderInDoubt:
-            labels, may_be_header = sheet(False), True
-        return sheet(True) if may_be_header and len(labels.table) > len(self.table) else labels
+            labels, may_be_header = opened(False), True
+        return opened(True) if may_be_header and len(labels.table) > len(self.table) else labels
 
     def require_plain_classes(self, encoding: str | None) -> None:
-        """Refuses found classes that may be none, or that have other numbers in training."""
+        """Raises DataError if the classes found are doubtful, or have other numbers in training."""
         refuse_doubtful_classes(self.layout, self._origin)
-        if not (training := training_files(self.table.files)):
+        if not (training := training_shards(self.table.files)):
             return
         options, choice, rule, cache = self._arguments
         try:
@@ -135,7 +137,7 @@ class CsvTable:
     def read(
         self, indices: Ints, workers: Workers, layout: Layout | None = None
     ) -> tuple[NDArray[Any], NDArray[Any], dict[int, str]]:
-        """The data, the labels, and the causes of bad rows."""
+        """Returns the data and the labels of some rows, and the causes of the bad ones."""
         layout = layout or self.layout
         rows, unread = self.table.fetch(indices, workers)
         data, labels, verdicts = layout.parse(rows, workers)
@@ -143,6 +145,7 @@ class CsvTable:
         return data, labels, layout.causes(rows, verdicts) | unread
 
     def all_labels(self) -> NDArray[Any]:
+        """Reads every row's label. Raises DataError for the first bad one."""
         layout, parts = dataclasses.replace(self.layout, data=[]), []
         with all_cores() as workers:
             for indices in in_parts(self.table):
@@ -153,7 +156,7 @@ class CsvTable:
         return np.concatenate(parts)
 
     def fit(self, argument: str, shape: Any, usual: tuple[int, ...]) -> tuple[int, ...]:
-        """Checks that `shape` holds as many values as the `usual` one."""
+        """Returns `shape`, checked to hold as many values as `usual`; or `usual` if it is None."""
         if shape is None:
             return usual
         sides = tuple(_checks.integer(argument, side, 1) for side in listed(shape))
@@ -176,6 +179,7 @@ class CsvTable:
         return DataError(cause, self._origin, line=self._first_line)
 
     def _refuse_text(self, head: Head, columns: list[int]) -> None:
+        """Raises DataError if one of these columns, which should hold numbers, holds text."""
         missing = self.layout.dialect.missing
         textual = [column for column in columns if holds_text(head.rows, column, missing)]
         if not textual:

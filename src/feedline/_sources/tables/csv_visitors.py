@@ -1,4 +1,4 @@
-"""What only the whole of a CSV file can tell."""
+"""Visitors that learn, during the scan, what only the whole of a CSV file can tell."""
 
 import dataclasses
 import itertools
@@ -68,7 +68,7 @@ class LabelType:
 
 
 class RoundedNumbers:
-    """Finds a whole number that float32 would round, and notes it as `finding`."""
+    """Finds a whole number that float32 would round, and stores it under the key `finding`."""
 
     def __init__(self, layout: Layout, columns: list[int], finding: str, workers: Workers) -> None:
         self._layout = dataclasses.replace(layout, data=columns, label=[], dtype=np.dtype(float))
@@ -136,6 +136,10 @@ class ClassNames:
 
     @staticmethod
     def found_in(index: Index, origin: str) -> list[str]:
+        """The names that `findings` has stored in an index.
+
+        Raises DataError if one is not UTF-8.
+        """
         block, ends = index["classes"].tobytes(), index["class_ends"].tolist()
         try:
             return [

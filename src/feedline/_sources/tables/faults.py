@@ -9,7 +9,7 @@ _LONGEST_QUOTE = 40
 
 
 class Fault(IntEnum):
-    """As in native/text/faults.h."""
+    """What is wrong with a row. The numbers match native/text/faults.h."""
 
     NOT_A_NUMBER = 1
     NOT_WHOLE = 2
@@ -24,6 +24,7 @@ class Fault(IntEnum):
 
 
 def new_verdicts(count: int) -> NDArray[np.int32]:
+    """The array in which a parser notes the fault of each row, or 0, and its column."""
     return np.empty((2, count), np.int32)
 
 
@@ -34,6 +35,7 @@ def faults_in(verdicts: NDArray[np.int32]) -> list[tuple[int, Fault, int]]:
 
 
 def quoted(text: str | bytes) -> str:
+    """A cell for a message: in quotes, and shortened if it is long."""
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")

@@ -31,14 +31,14 @@ class Lease:
         os.fsync(self._descriptor)  # for other hosts that share the folder
 
     def new_file(self) -> Path:
-        """An empty file that only its owner may read, and that ends with the lease."""
+        """Creates an empty file that only its owner may read, and that ends with the lease."""
         descriptor, name = tempfile.mkstemp(prefix=f"{self._path.stem}.", dir=self._path.parent)
         os.close(descriptor)
         return Path(name)
 
 
 def names_in_use(folder: Path) -> set[str]:
-    """Those that running jobs list. The leases of other jobs are removed, with their files."""
+    """The names that running jobs hold. The leases of ended jobs are removed, with their files."""
     names: set[str] = set()
     for path in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
         # A shared folder has other users' leases too.

@@ -17,7 +17,7 @@ from feedline._sources.csv_format import Syntax
 from feedline._sources.indexing import all_cores
 from feedline._sources.tables.libsvm_rows import LARGEST_INDEX, FactFinder, Facts, Parsed, Rules
 from feedline._sources.tables.rounding import refuse_rounded
-from feedline._sources.tables.row_table import RowTable, mark_shares
+from feedline._sources.tables.row_table import RowTable, entry_limits
 from feedline._sources.tables.scan import index_of, text_start
 from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._sources.tables.text_source import (
@@ -57,7 +57,8 @@ class LibSVM(TextSource):
         cache_dir: where the index and large unpacked files are kept. False keeps none.
 
     Attributes:
-        width, base: as given or found. Pass them on to the source of a test set.
+        width: the number of columns, as given or found. Pass it on to the source of a test set.
+        base: the index of the first column, which a test set needs too.
     """
 
     def __init__(
@@ -95,9 +96,9 @@ class LibSVM(TextSource):
         files = open_files(path, encoding, cache)
         indexes = []
         with all_cores() as workers:
-            for file, marks in zip(files, mark_shares(files), strict=True):
-                surveys = [FactFinder(rules, workers)]
-                indexes.append(index_of(file, _SYNTAX, text_start(file), marks, surveys, cache))
+            for file, limit in zip(files, entry_limits(files), strict=True):
+                visitors = [FactFinder(rules, workers)]
+                indexes.append(index_of(file, _SYNTAX, text_start(file), limit, visitors, cache))
         self._table = RowTable(files, _SYNTAX, indexes)
         if not len(self):
             raise DataError("it has no rows of data", files[0].origin)

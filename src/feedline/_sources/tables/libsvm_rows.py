@@ -18,7 +18,7 @@ LARGEST_INDEX = 2**32 - 1
 
 
 class Parsed(NamedTuple):
-    """A row that failed is empty."""
+    """Some rows in compressed sparse form. A row that failed is empty."""
 
     entry_counts: Ints
     indices: Ints
@@ -31,6 +31,8 @@ class Parsed(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """How rows are parsed. All but `doubles` match SparseRules in native/text/libsvm.h."""
+
     base: int = 0
     width: int = LARGEST_INDEX + 1
     sum_repeats: bool = True
@@ -38,12 +40,14 @@ class Rules(NamedTuple):
     doubles: bool = False
 
     def parse(self, rows: _native.TextRows, workers: Workers) -> Parsed:
+        """Parses rows on the native threads."""
         verdicts = new_verdicts(len(rows))
         return Parsed._make(
             (*_native.parse_libsvm(workers.native, rows, *self, verdicts), verdicts)
         )
 
     def causes(self, rows: _native.TextRows, parsed: Parsed) -> dict[int, str]:
+        """Explains each row that failed, under its position."""
         faults = faults_in(parsed.verdicts)
         return {row: self._explain(fault, column, rows[row]) for row, fault, column in faults}
 
@@ -78,10 +82,13 @@ class Facts(NamedTuple):
     weights_are_certain: int = 0
 
     def merged(self, other: "Facts") -> "Facts":
+        """What holds for both texts together."""
         return Facts(*map(max, self, other))
 
 
 class FactFinder:
+    """The ScanVisitor that collects a file's Facts, and any number that float32 would round."""
+
     def __init__(self, rules: Rules, workers: Workers) -> None:
         self._rules = rules._replace(sum_repeats=True)  # the width must not depend on it
         self._workers = workers

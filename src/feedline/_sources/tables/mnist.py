@@ -26,7 +26,11 @@ _MOST_AXES = 31
 
 
 class IdxFile:
-    """Two zero bytes, the type, the rank, each axis's length, and the values: all big-endian."""
+    """The array in one idx file, which is held in memory unless it is large.
+
+    A file has two zero bytes, the type, the rank, each axis's length and the values, all
+    big-endian.
+    """
 
     def __init__(self, file: PlainFile) -> None:
         self.file, location = file, file.origin
@@ -53,10 +57,12 @@ class IdxFile:
         return IdxFile, (self.file,)
 
     def whole(self) -> NDArray[Any]:
+        """Reads the whole array."""
         content = self.file.content or self.file.read(0, self.file.size)
         return self._native(np.frombuffer(content, np.uint8, offset=self._header))
 
     def take(self, indices: Ints, workers: Workers) -> NDArray[Any]:
+        """Reads some entries along the first axis. Raises BadSamples."""
         if self.array is not None:
             return self.array.take(indices, axis=0)
         names = FileNames([self.file.location], stamps=[self.file.plain_stamp])
@@ -92,6 +98,7 @@ class MNIST(Source):
     transforms, which need uint8, they get a channel axis like any other image.
 
     Args:
+        images: the idx file of the images.
         labels: without them, a sample unpacks as `(image,)`.
         cache_dir: where large compressed files are unpacked. False keeps none.
     """

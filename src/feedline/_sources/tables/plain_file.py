@@ -34,12 +34,15 @@ _OTHER_FORMATS = {Signature.PARQUET: "read it with fl.Parquet", Signature.TAR: "
 
 
 class PlainFile:
-    """Uncompressed bytes, and UTF-8 if they are text. Other files are unpacked once.
+    """A file's uncompressed bytes, in UTF-8 if they are text.
+
+    A file that is compressed or in another encoding is unpacked once.
 
     Attributes:
         origin: the user's file.
         location: the file that has the plain bytes, unless they are in `content`.
-        stamp, plain_stamp: the versions of these two files. No other is ever read.
+        stamp: the version of `origin`. No other is ever read.
+        plain_stamp: the version of `location`.
     """
 
     def __init__(
@@ -70,6 +73,7 @@ class PlainFile:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[BinaryIO]:
+        """Opens the plain bytes as a stream that can seek."""
         if self.content is not None:
             yield io.BytesIO(self.content)
         else:
@@ -77,6 +81,7 @@ class PlainFile:
                 yield file
 
     def read(self, offset: int, count: int) -> bytes:
+        """At most `count` of the plain bytes, from `offset` on."""
         with self.reading() as file:
             file.seek(offset)
             return file.read(count)
@@ -108,6 +113,7 @@ class PlainFile:
     def _unpack(
         self, pieces: Iterator[bytes], copies: Copies, encoding: str | None, memory_limit: int
     ) -> None:
+        """Keeps the plain bytes in memory, or in a copy on disk if they exceed `memory_limit`."""
         name, version = (without_secrets(self.origin), encoding), self.stamp.fingerprint
         if not (path := copies.find(name, version)):
             held = io.BytesIO()

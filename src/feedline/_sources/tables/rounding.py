@@ -17,7 +17,10 @@ _EXACT_IN_FLOAT32, _EXACT_IN_FLOAT64 = 2**24, 2**53
 
 
 def may_have_large(text: bytes) -> bool:
-    """A test that costs far less than parsing, for text without marks of thousands."""
+    """Whether the text could hold such a number. It costs far less than parsing.
+
+    The text must have no thousands separators.
+    """
     # Eight digits in a row fill at least one aligned word of four, and digits are 0x30 to 0x39.
     words = np.frombuffer(text, np.uint32, len(text) // 4)
     return b"e" in text or b"E" in text or bool((words & 0xF0F0F0F0 == 0x30303030).any())
@@ -57,7 +60,13 @@ def refuse_rounded(
     argument: str,
     other: str = "",
 ) -> None:
-    """An index's `finding` has the line, the column in words and the text of such a number."""
+    """Raises DataError if the scan of a file has found a number that float32 would round.
+
+    Args:
+        finding: the index's key for that number's line, its column in words, and its text.
+        argument: the argument that sets the type.
+        other: a further remedy to name.
+    """
     for file, index in zip(files, indexes, strict=True):
         if finding in index:
             line, column, text = from_json(index[finding])
@@ -71,6 +80,6 @@ def refuse_rounded(
 
 
 def _is_written_in_full(text: str, size: float) -> bool:
-    """6.02e23 is whole only because its last digits are left out."""
+    """Whether the text has all digits of the number, unlike 6.02e23, which is whole by omission."""
     digits = re.sub(r"(?i)e.*|\D", "", text)
     return len(digits) >= len(f"{size:.0f}") or "e" not in text.lower()

@@ -26,14 +26,17 @@ class Chunk(NamedTuple):
     rows: _native.TextRows
 
     def row_starts(self) -> Ints:
+        """Each row's offset in `text`."""
         starts = np.empty(len(self.rows), np.int64)
         self.rows.find_starts(starts)
         return starts
 
     def place_of(self, row: int) -> Place:
+        """Where a row starts in the file."""
         return self.place_at(int(self.row_starts()[row]))
 
     def place_at(self, position: int) -> Place:
+        """Where an offset in `text` lies in the file."""
         lines = _native.count_line_ends(self.text, position)
         return Place(self.start.offset + position, self.start.line + lines)
 
@@ -68,6 +71,7 @@ def text_start(file: PlainFile, skip_lines: int = 0) -> Place:
 def chunks(
     file: PlainFile, syntax: Syntax, start: Place, size: int | None = None
 ) -> Iterator[Chunk]:
+    """Yields a file's rows from `start` on, about `size` bytes at a time. Raises DataError."""
     with file.reading() as stream:
         stream.seek(start.offset)
         text, complete = b"", False
@@ -92,35 +96,35 @@ def index_of(
     file: PlainFile,
     syntax: Syntax,
     start: Place,
-    most_marks: int,
-    surveys: Sequence[ScanVisitor],
+    most_entries: int,
+    visitors: Sequence[ScanVisitor],
     cache: Path | None,
 ) -> Index:
-    """The surveys' findings, and these.
+    """Scans a file, unless its index is cached. The index has the visitors' findings, and these:
 
-    count, stride: the number of rows, and of rows from one mark to the next.
-    marks: the offset of every `stride`-th row, and then the end of the file.
+    count, stride: the number of rows, and of rows from one entry to the next.
+    marks: the entries, which are the offset of every `stride`-th row, and then the end of the file.
     checkpoints: some offsets with their line numbers, from which others are counted.
     """
 
     def build() -> Index:
         count, stride, end = 0, 1, start.offset
-        marks, checkpoints = [], []
+        entries, checkpoints = [], []
         for chunk in chunks(file, syntax, start):
             checkpoints.append(chunk.start)
-            marks.append(chunk.row_starts()[-count % stride :: stride] + chunk.start.offset)
+            entries.append(chunk.row_starts()[-count % stride :: stride] + chunk.start.offset)
             count, end = count + len(chunk.rows), chunk.start.offset + chunk.rows.used
-            while count > most_marks * stride:
-                marks, stride = [np.concatenate(marks)[::2].copy()], 2 * stride
-            for survey in surveys:
-                survey.visit(chunk)
-        found = {name: array for one in surveys for name, array in one.findings().items()}
+            while count > most_entries * stride:
+                entries, stride = [np.concatenate(entries)[::2].copy()], 2 * stride
+            for visitor in visitors:
+                visitor.visit(chunk)
+        found = {name: array for one in visitors for name, array in one.findings().items()}
         return found | {
             "count": np.array(count),
             "stride": np.array(stride),
-            "marks": np.concatenate([*marks, [end]]),
+            "marks": np.concatenate([*entries, [end]]),
             "checkpoints": np.array(checkpoints),
         }
 
-    key = ("text-rows-v1", file.origin, file.size, syntax, start, most_marks, *surveys)
+    key = ("text-rows-v1", file.origin, file.size, syntax, start, most_entries, *visitors)
     return cached_index(cache, key, file.stamp, build)

@@ -19,7 +19,7 @@ _first_use = _forks.Lock()
 
 @dataclass(frozen=True)
 class SparseRows:
-    """Indices are sorted and distinct within each row."""
+    """A matrix in CSR form, whose indices are sorted and distinct within each row."""
 
     values: NDArray[Any]
     indices: Ints
@@ -30,10 +30,12 @@ class SparseRows:
     def of_counts(
         cls, values: NDArray[Any], indices: Ints, counts: Ints, width: int
     ) -> "SparseRows":
+        """Makes the matrix from each row's number of entries."""
         return cls(values, indices, np.concatenate([[0], counts.cumsum()]), width)
 
     @classmethod
     def concatenate(cls, parts: "list[SparseRows]") -> "SparseRows":
+        """Stacks matrices of one width."""
         if len(widths := sorted({part.width for part in parts})) > 1:
             raise ValueError(f"sparse rows of widths {widths} cannot be joined; pass one width=")
         values = np.concatenate([part.values for part in parts])
@@ -49,17 +51,20 @@ class SparseRows:
         return self.take(np.array([row])).to_scipy()
 
     def take(self, rows: Ints) -> "SparseRows":
+        """The matrix of some rows."""
         starts, counts = self.indptr[rows], np.diff(self.indptr)[rows]
         entries = spans(starts, counts)
         return self.of_counts(self.values[entries], self.indices[entries], counts, self.width)
 
     def to_dense(self) -> NDArray[Any]:
+        """The matrix as an ordinary array."""
         dense = np.zeros((len(self), self.width), self.values.dtype)
         row_starts = np.repeat(np.arange(len(self)) * self.width, np.diff(self.indptr))
         dense.reshape(-1)[row_starts + self.indices] = self.values
         return dense
 
     def to_scipy(self) -> Any:
+        """The matrix as SciPy's `csr_array`."""
         sparse = _checks.import_extra("scipy.sparse", "sparse")
         array = sparse.csr_array((self.values, self.indices, self.indptr), (len(self), self.width))
         array.has_canonical_format = True
@@ -79,7 +84,7 @@ class SparseRows:
 
 @functools.cache
 def _use_up_warning() -> None:
-    """PyTorch says once that CSR tensors are in beta, and the library never prints."""
+    """Silences PyTorch's one warning that CSR tensors are in beta, since feedline never prints."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse", UserWarning)
         sys.modules["torch"].sparse_csr_tensor([0], [], [], (0, 1), check_invariants=False)

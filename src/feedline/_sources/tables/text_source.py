@@ -27,6 +27,8 @@ _IDENTIFYING_ROWS = 64
 
 
 class TextSource(Source):
+    """The base of CSV and LibSVM. A subclass sets `_table`."""
+
     _table: RowTable
 
     def __len__(self) -> int:
@@ -51,7 +53,7 @@ class TextSource(Source):
 
 
 def table_schema(has_labels: bool, *others: str) -> Schema:
-    """`others` are fields that do not unpack."""
+    """The schema of `data` and perhaps `label`, with `others` as fields that do not unpack."""
     kinds: dict[str, Kind] = (
         {"data": Value(), "label": Label()} if has_labels else {"data": Value()}
     )
@@ -59,7 +61,7 @@ def table_schema(has_labels: bool, *others: str) -> Schema:
 
 
 def in_parts(table: RowTable) -> Iterator[Ints]:
-    """All indices, a few megabytes' worth at a time."""
+    """Yields all indices of a table, a few megabytes of rows at a time."""
     step = len(table) * _BYTES_AT_ONCE // sum(file.size for file in table.files) + 1
     return (np.arange(at, min(at + step, len(table))) for at in range(0, len(table), step))
 
@@ -71,7 +73,7 @@ def in_label_file(table: RowTable, indices: Ints, causes: dict[int, str]) -> dic
 
 
 def open_files(paths: Paths, encoding: str | None, cache: Path | None) -> list[PlainFile]:
-    """A folder stands for the files directly inside it, in the order of their names."""
+    """Opens the files that `paths` means. A folder stands for those directly in it, sorted."""
     if encoding is not None:
         try:
             codecs.lookup(encoding)

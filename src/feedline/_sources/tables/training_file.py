@@ -10,8 +10,8 @@ from feedline._sources.splits import splits_in, training_splits
 from feedline._sources.tables.plain_file import PlainFile
 
 
-def training_files(held_out: Sequence[PlainFile]) -> list[str]:
-    """Local files whose name, or whose folder's, differs from theirs by its split."""
+def training_shards(held_out: Sequence[PlainFile]) -> list[str]:
+    """The local training files whose name or folder differs from these files' only by its split."""
     found: list[Path] = []
     if not files.is_remote(held_out[0].origin):
         with contextlib.suppress(OSError):
@@ -34,7 +34,7 @@ def _in_training_folder(path: Path) -> list[Path]:
 
 
 def _namesakes(path: Path, folder: Path) -> list[Path]:
-    """All shards, since one may lack a class."""
+    """All training shards in a folder that match a file, since any one shard may lack a class."""
     names = [one.name for one in folder.iterdir() if one.suffix == path.suffix and one.is_file()]
     unnumbered = re.sub(r"\d+", "", path.name)
     return [folder / name for name in training_splits(unnumbered, sorted(names))]

@@ -39,7 +39,7 @@ class Copies:
         return Copies, (self._cache,)
 
     def find(self, name: object, version: object) -> Path | None:
-        """A sound copy of this version of a file, if the cache has one."""
+        """An undamaged copy of this version of a file, if the cache has one."""
         with contextlib.suppress(*_UNUSABLE):
             if self._cache and (folder := self._cache / FOLDER / _digest(name)).is_dir():
                 with _locked(folder):
@@ -75,7 +75,7 @@ class Copies:
         return self._leases[folder]
 
     def _claim(self, folder: Path, version: str) -> Path | None:
-        """Keeps the sound copy of this version, and removes what nobody will read again."""
+        """Leases the undamaged copy of this version, if any, and removes the unused ones."""
         found = None
         for path in folder.glob(f"{version}-*"):
             if self._is_sound(path):
@@ -86,7 +86,10 @@ class Copies:
         return found
 
     def _is_sound(self, path: Path) -> bool:
-        """The checksum is worked out again whenever the copy's own stamp has changed."""
+        """Whether a copy has the size and checksum in its name.
+
+        The checksum is worked out again whenever the copy's own stamp has changed.
+        """
 
         def build() -> Index:
             with path.open("rb") as file:
@@ -123,6 +126,7 @@ def _locked(folder: Path, wait: bool = True) -> Iterator[None]:
 
 
 def _write(lease: Lease, pieces: Iterable[bytes]) -> tuple[Path, int]:
+    """Writes a new file of the lease, and returns its path and its CRC-32."""
     path, checksum = lease.new_file(), 0
     try:
         with path.open("wb") as file:

@@ -16,12 +16,13 @@ _finding = threading.Lock()
 
 
 def is_thread_safe(dataset: object) -> bool:
+    """Whether several threads may index a data set at once."""
     return type(dataset) in _SAFE_TYPES or getattr(dataset, "thread_safe", False) is True
 
 
 @contextlib.contextmanager
-def turn_at(owner: object) -> Iterator[None]:
-    """Waits until no other thread has a turn at `owner`, which need not be hashable."""
+def exclusive_access(owner: object) -> Iterator[None]:
+    """Holds a reentrant lock that belongs to `owner`, which need not be hashable."""
     with _finding:
         lock = _locks.setdefault(id(owner), threading.RLock())
     with lock:
