@@ -37,7 +37,7 @@ def made(monkeypatch):
 
 
 def settle(loader):
-    for thread in loader._next.workers.batches.threads:
+    for thread in loader._host.next_epoch.workers.batches.threads:
         thread.join()
 
 

@@ -2,6 +2,8 @@ import copy
 import io
 import pickle
 import random
+import warnings
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -16,7 +18,7 @@ from torchvision.transforms import v2
 from feedline import _native
 from feedline.torch import Image, transforms
 from support.images import encode, picture
-from support.torch_api import MEAN, STD, assert_same
+from support.torch_api import MEAN, STD, assert_same, evaluation
 
 
 def drawn_on(image):
@@ -58,9 +60,12 @@ USES = [
 
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.parametrize("which", [0, 1], ids=["converted", "opened"])
-def test_any_use_gives_pillows_result(jpeg, use, which):
+@pytest.mark.parametrize("format_", ["JPEG", "PNG", "BMP"])
+def test_any_use_gives_pillows_result(tmp_path, use, which, format_):
+    (path := tmp_path / "photo").write_bytes(encode(picture(70, 90), format_, orientation=6))
+
     def images(module):
-        with module.open(jpeg) as opened:
+        with module.open(path) as opened:
             return opened.convert("RGB"), opened
 
     assert_same(use(images(Image)[which]), use(images(PIL.Image)[which]))
@@ -68,7 +73,7 @@ def test_any_use_gives_pillows_result(jpeg, use, which):
 
 def test_chains_of_crops_resizes_and_flips(root):
     draw = random.Random(0)
-    for path in sorted(root.glob("*/*.jpg")) * 12:
+    for path in sorted(root.glob("*/*.[jp]*")) * 12:
         images = [module.open(path).convert("RGB") for module in (Image, PIL.Image)]
         for _ in range(draw.randrange(5)):
             (left, right), (top, bottom) = (
@@ -148,6 +153,47 @@ def test_the_usual_recipe_is_native(jpeg, monkeypatch, converts):
         20,
         20,
     )
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGB", {"format": "JPEG", "progressive": True})]
+    + [(mode, {"format": "PNG"}) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")],
+)
+def test_progressive_jpeg_and_png_are_native(mode, options, monkeypatch):
+    PIL.Image.fromarray(picture(50, 60, channels=4)).convert(mode).save(
+        file := io.BytesIO(), **options
+    )
+    theirs = evaluation()(PIL.Image.open(file).convert("RGB"))
+    monkeypatch.delattr(PIL.ImageFile.ImageFile, "load")
+    monkeypatch.delattr(PIL.Image, "fromarray")
+    assert_same(evaluation(transforms)(Image.open(file).convert("RGB")), theirs)
+
+
+def test_a_pngs_late_text_and_transparent_colour_are_as_in_pillow():
+    plain, text = encode(picture(9, 9), "PNG"), b"tEXtTitle\0late"
+    chunk = (len(text) - 4).to_bytes(4) + text + zlib.crc32(text).to_bytes(4)
+    PIL.Image.fromarray(picture(9, 9)).convert("P").save(
+        keyed := io.BytesIO(), "PNG", transparency=1
+    )
+    for data in (plain[:-12] + chunk + plain[-12:], keyed.getvalue()):
+        ours, theirs = (m.open(io.BytesIO(data)).convert("RGB") for m in (Image, PIL.Image))
+        assert ours.info == theirs.info != {}
+
+
+@pytest.mark.parametrize("format_", ["PNG", "BMP", "WEBP", "TIFF", "GIF"])
+@pytest.mark.parametrize("kept", [20, -900])
+def test_an_error_in_any_format_names_the_file(tmp_path, format_, kept):
+    (path := tmp_path / "cut.image").write_bytes(encode(picture(120, 120), format_)[:kept])
+
+    def failure(module):
+        with path.open("rb") as file, warnings.catch_warnings(), pytest.raises(Exception) as caught:
+            warnings.simplefilter("ignore")
+            module.open(file).convert("RGB")
+        return caught
+
+    assert failure(Image).type is failure(PIL.Image).type
+    assert failure(Image).match("cut.image")
 
 
 def test_a_hook_on_a_step_is_called(jpeg):

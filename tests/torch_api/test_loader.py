@@ -116,6 +116,19 @@ def test_threads_use_the_generators_as_worker_processes_do(root, persistent, gen
     compare(data_sets(root)[0], batch_size=4, shuffle=True, **options)
 
 
+@pytest.mark.parametrize("t", [v1, v2])
+@pytest.mark.parametrize("options", [{}, {"num_workers": 1, "timeout": 100}])
+def test_usual_random_recipes_take_pytorchs_own_numbers(root, t, options):
+    tensor = [v1.ToTensor(), t.Normalize(MEAN, STD)]
+    for geometry in (
+        [t.RandomResizedCrop((9, 12), interpolation=3), t.RandomHorizontalFlip()],
+        [t.Resize(20), t.RandomVerticalFlip(), t.RandomCrop(20), t.ColorJitter(0.4, 0, 0.4, 0.1)],
+    ):
+        folder = ImageFolder(root, t.Compose([*geometry, *tensor]))
+        assert way_of(DataLoader(folder, **options)) == ("batches" if options else "threads")
+        compare(lambda ours, folder=folder: folder, batch_size=6, shuffle=True, **options)
+
+
 def test_spawned_workers(root):
     own = Own(root, Image.open, evaluation(transforms))
     dataset = data.ConcatDataset([ImageFolder(root, evaluation()), own])

@@ -1,4 +1,4 @@
-"""Other libraries' pipelines as steps of fl.Loader. Warnings are errors, so they run natively."""
+"""Other libraries' pipelines in fl.Loader. Warnings are errors, so they run natively."""
 
 import pickle
 
@@ -11,6 +11,7 @@ import transformers
 from albumentations.pytorch import ToTensorV2
 
 import feedline as fl
+from feedline import transforms as T
 from feedline.torch import transforms
 from support.images import picture, to_pillow
 from support.torch_api import evaluation
@@ -144,3 +145,14 @@ def test_albumentations_resizes_and_pads_classes():
     batch = fl.Loader(squares(), [A.Compose(steps)], batch_size=8).peek()
     assert batch.mask.shape == (8, 44, 44)
     assert {0, 1, 9} <= set(np.unique(batch.mask)) <= {0, 1, 2, 9}
+
+
+def test_albumentations_refuses_geometry_that_a_field_would_not_follow():
+    flip, samples = A.HorizontalFlip(p=1), [(picture(30, 30), [[0, 0, 4, 4]], [[1, 1, 5, 5]])]
+    with pytest.raises(ValueError, match="TrackGeometry"):
+        fl.Loader(squares(), [flip, T.TrackGeometry()], batch_size=1)
+    source = fl.Typed(samples, image=fl.Image(0), faces=fl.Boxes(1), hands=fl.Boxes(2))
+    with pytest.raises(ValueError, match="would not move hands"):
+        fl.Loader(source, [flip], batch_size=1)
+    batch = fl.Loader(source, [A.InvertImg(p=1), T.TrackGeometry()], batch_size=1).peek()
+    np.testing.assert_array_equal(batch.to_original[0], np.eye(3))

@@ -9,6 +9,8 @@ from torchvision.transforms import v2
 
 import feedline as fl
 from feedline import transforms as T
+from feedline._loader.progress import Cursor
+from feedline._loader.ranks import Share
 from support.images import encode, picture
 from support.scenes import OUTSIDE, extent, samples_of, scene, scenes, typed
 
@@ -325,3 +327,25 @@ def test_what_cannot_be_combined_is_refused():
         fl.Loader(scenes(1), [T.ToTensor(), T.Mosaic(8)], batch_size=1).peek()
     with pytest.raises(ValueError, match=r"needs an fl\.Loader"):
         fl.apply(T.Mosaic(8), image)
+
+
+@pytest.mark.parametrize(
+    "transforms",
+    [
+        [T.RandomHorizontalFlip(), COMBINING[2], COMBINING[-1]],
+        [COMBINING[3], T.RandomApply([T.MixUpObjects()]), T.Mosaic(40, p=0)],
+        [T.MixUpObjects(p=0.5), T.Views([T.Mosaic(40)], [T.Resize(9), T.CopyPaste(p=0.5)])],
+    ],
+)
+def test_a_remote_source_can_be_told_every_partner_in_advance(transforms, monkeypatch):
+    loader = fl.Loader(
+        scenes(12, without=["classes"]), transforms, batch_size=5, shuffle=True, ragged=True
+    )
+    epoch, read = loader._host._epoch(Cursor(), Share(0, 1)), []
+    original = epoch._source.read
+    monkeypatch.setattr(
+        epoch._source, "read", lambda at, workers: read.extend(at) or original(at, workers)
+    )
+    list(loader)
+    assert len(read) > 24
+    assert sorted(epoch._reads(np.arange(12))) == sorted(read)

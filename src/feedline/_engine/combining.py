@@ -24,8 +24,8 @@ from feedline._plan.rng import BatchRNG
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.memory import located
 from feedline._types import Bools, Ints
-from feedline.transforms._chain import Chain
-from feedline.transforms._combining import arrays_by_row
+from feedline.transforms._chain import Branching, Chain
+from feedline.transforms._combining import Linked, arrays_by_row
 from feedline.transforms._requests import Combine
 
 # Reads the rows of a context, and plans a chain on them.
@@ -85,6 +85,27 @@ def serve(
             heights, widths = _sizes(own, layer, layout.size)
             layer.restart(made.pictures, heights, widths, layer.channels, layer.dtype)
     return _merge_objects(own, partners, rows)
+
+
+def foresee(chain: Chain, rng: BatchRNG, rows: BatchRows) -> Iterator[BatchRows]:
+    """Yields the partners that running the chain will read, without reading anything.
+
+    It takes random numbers exactly as `Chain.run`, `Branching.run` and `Linked.run` do. Each
+    partner has the position of the sample that it is combined with.
+    """
+    assert rows.partners is not None
+    for place, node in chain._placed:
+        own = rng.branch(place)
+        if isinstance(node, Branching):
+            for branch, chosen in node.brancher._routes(own):
+                yield from foresee(node.branches[branch], own.where(chosen), rows.take(chosen))
+        elif isinstance(node, Linked):
+            chosen, count = own.chance(node.step.p), node.step._partners
+            positions, indices = rows.positions[chosen], rows.indices[chosen]
+            drawn = rows.partners.draw(positions, indices, count, own.where(chosen))
+            theirs = BatchRows(positions.repeat(count), drawn.indices, partners=rows.partners)
+            yield theirs
+            yield from foresee(node.before, drawn.rng, theirs)
 
 
 @contextlib.contextmanager

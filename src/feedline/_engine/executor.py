@@ -1,6 +1,5 @@
 """The only way from stored samples to a batch."""
 
-import bisect
 import collections
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -39,7 +38,7 @@ from feedline._types import Bytes
 from feedline.transforms._chain import Chain, OnFields
 from feedline.transforms._function import Function
 from feedline.transforms._linking import combines, completed
-from feedline.transforms._recipe import Recipe
+from feedline.transforms._recipe import Phase, Recipe
 from feedline.transforms._requests import Average, Call, Combine, Flush
 
 # Views draw from places that no list of transforms reaches.
@@ -92,6 +91,14 @@ class Executor:
         """Whether the rows of this epoch need `partners`."""
         return combines(self.recipe.phase_of(epoch))
 
+    def partners_of(self, seed: int, epoch: int, rows: BatchRows) -> list[BatchRows]:
+        """Returns the partners that loading these rows will read, if none of them is bad."""
+        phase, rng = self._phase_of(epoch), BatchRNG.for_positions(seed, epoch, rows.positions)
+        found = list(combining.foresee(phase.trunk, rng, rows))
+        for number, view in enumerate(phase.views):
+            found += combining.foresee(view, rng.branch(_FIRST_VIEW + number), rows)
+        return found
+
     def load(
         self, source: Readable, seed: int, epoch: int, workers: Workers, rows: BatchRows
     ) -> Batch:
@@ -108,7 +115,7 @@ class Executor:
     def run(self, stored: Mapping[str, Any], context: BatchContext) -> dict[str, Any]:
         """The fields of a batch, as the user gets them."""
         rows, workers = context.rows, context.workers
-        phase = self._phases[bisect.bisect(self.recipe.starts, context.epoch) - 1]
+        phase = self._phase_of(context.epoch)
         plan = self.open(stored, len(rows.indices), workers)
         plan.indices, plan.positions = rows.indices, rows.positions
         sizes = pairs(plan.heights, plan.widths) if plan._layers else None
@@ -180,6 +187,9 @@ class Executor:
             for number, (plan, format_) in enumerate(zip(plans, formats, strict=True))
         ]
         return rendering.render(orders, _HOST if on_host else self.backend, workers)
+
+    def _phase_of(self, epoch: int) -> Phase:
+        return self._phases[self.recipe.phase_number(epoch)]
 
     def _plan(self, chain: Chain, plan: Plan, rng: BatchRNG, context: BatchContext) -> None:
         for request in chain.run(plan, rng):

@@ -107,6 +107,15 @@ class IndexedEpoch:
     def _indices(self, positions: Ints) -> Ints:
         return self._order[positions % self._size]
 
+    def _reads(self, positions: Ints) -> Ints:
+        """Returns the indices that loading these positions reads, in order and with partners."""
+        rows = BatchRows(positions, self._indices(positions), partners=self._partners)
+        if self._partners is None:
+            return rows.indices
+        parts = [rows, *self._executor.partners_of(self._seed, self.number, rows)]
+        order = np.concatenate([part.positions for part in parts]).argsort(kind="stable")
+        return np.concatenate([part.indices for part in parts])[order]
+
     def _spare(self) -> BatchRows:
         positions = spread(self._size)
         return BatchRows(positions, self._indices(positions), partners=self._partners)

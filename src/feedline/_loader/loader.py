@@ -1,11 +1,10 @@
 """The Loader: checks its arguments, counts epochs and starts passes."""
 
-import contextlib
 import functools
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from feedline import _checks
 from feedline._backends.choosing import BackendName, open_backend
@@ -13,23 +12,20 @@ from feedline._data.batch import Batch
 from feedline._data.frameworks import FrameworkName
 from feedline._engine.executor import Executor
 from feedline._engine.output import Layout, OutputFormat
-from feedline._engine.prefetch import Prefetcher
 from feedline._engine.skipping import OnError
 from feedline._errors import DataError
-from feedline._loader.accelerate import EpochEnd, gradient_state
-from feedline._loader.agreement import require_same_order
-from feedline._loader.announcing import AnnouncingEpoch
 from feedline._loader.caching import with_store
-from feedline._loader.epochs import Epoch, IndexedEpoch, schedule_for
-from feedline._loader.next_epoch import NextEpoch, Watched, can_start_early
+from feedline._loader.epochs import schedule_for
+from feedline._loader.host import PassHost
+from feedline._loader.next_epoch import can_start_early
 from feedline._loader.ordering import ENDLESS, Ordering
-from feedline._loader.passes import Begun, Loaded, Pass, load_step, load_unless_made
-from feedline._loader.progress import Claim, Cursor, Progress
-from feedline._loader.ranks import Ranks, Share, default_threads
+from feedline._loader.passes import Pass
+from feedline._loader.progress import Cursor, Progress
+from feedline._loader.ranks import Ranks, default_threads
 from feedline._loader.samplers import Sampler
-from feedline._loader.schedule import LastBatch, Sharding
+from feedline._loader.schedule import LastBatch
 from feedline._loader.state import read_state, save_state
-from feedline._loader.streams import StreamEpoch, StreamReader
+from feedline._loader.streams import StreamReader
 from feedline._runtime.cache import CacheDir, cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.stats import Stats
@@ -38,7 +34,6 @@ from feedline._sources.base import Source
 from feedline._sources.custom.external import External
 from feedline._sources.custom.items import Dataset, as_source
 from feedline._sources.probing import require_all_placed
-from feedline._types import Ints
 from feedline.transforms._base import Step
 from feedline.transforms._recipe import Recipe
 
@@ -61,8 +56,8 @@ class LoaderSampler:
 
     def __len__(self) -> int:
         """The samples that this rank has in an epoch."""
-        size, _ = self._loader._outline()
-        return -(-size // self._loader._ranks.so_far().world_size)
+        size, _ = self._loader._host.outline()
+        return -(-size // self._loader._host.ranks.so_far().world_size)
 
 
 class Loader:
@@ -131,37 +126,30 @@ class Loader:
         self._arguments = {name: value for name, value in locals().items() if name != "self"}
         self._source = source
         shuffle = _checks.boolean("shuffle", shuffle)
-        self._seed = _checks.integer("seed", seed, 0, 2**64 - 1)
-        self._batch_size = _checks.integer("batch_size", batch_size, 1)
-        self._last_batch: LastBatch = _checks.choice(
-            "last_batch", last_batch, ("partial", "drop", "fill")
-        )
-        self._ranks = Ranks(rank, world_size, shard, shuffle or sampler is not None)
+        seed = _checks.integer("seed", seed, 0, 2**64 - 1)
+        batch_size = _checks.integer("batch_size", batch_size, 1)
+        last_batch = _checks.choice("last_batch", last_batch, get_args(LastBatch))
+        ranks = Ranks(rank, world_size, shard, shuffle or sampler is not None)
         if threads is None:
             threads = min(default_threads(), _MOST_THREADS)
         self._threads = _checks.integer("threads", threads, 1, _MOST_THREADS)
-        self._prefetch = _checks.integer("prefetch", prefetch, 0, _MOST_THREADS)
-        self._on_error = OnError(on_error, max_skipped)
-        self._backend = open_backend(device, backend, framework)
+        prefetch = _checks.integer("prefetch", prefetch, 0, _MOST_THREADS)
+        error_policy = OnError(on_error, max_skipped)
+        renderer = open_backend(device, backend, framework)
         if _checks.boolean("endless", endless) and epoch_size is not None:
             raise ValueError("an endless loader has no epoch_size")
-        self._endless, epoch_size = endless, ENDLESS if endless else epoch_size
+        epoch_size = ENDLESS if endless else epoch_size
 
-        self._shared = Shared(cache_folder(cache_dir))
-        transforms, keep = with_store(transforms, self._shared.cache, self._prefetch + 2)
-        recipe = Recipe(transforms)
+        shared = Shared(cache_folder(cache_dir))
+        # One block for each batch in the making, and one for the batch that was let go.
+        recycled = prefetch + 2
+        transforms, keep = with_store(transforms, shared.cache, recycled)
+        recipe, output = Recipe(transforms), OutputFormat.parse(layout, dtype, ragged)
         executor_for = functools.partial(
-            Executor,
-            recipe=recipe,
-            output=OutputFormat.parse(layout, dtype, ragged),
-            backend=self._backend,
-            # One block for each batch in the making, and one for the batch that was let go.
-            recycled=self._prefetch + 2,
+            Executor, recipe=recipe, output=output, backend=renderer, recycled=recycled
         )
-        self._starts_early = False
-        self._next: NextEpoch[Loaded | None] | None = None
-        self._order: Ordering | External
-        self._reader: tuple[Source, Executor] | StreamReader | None
+        order: Ordering | External
+        reader: tuple[Source, Executor] | StreamReader
         if isinstance(source, External):
             if shuffle or sampler is not None or epoch_size is not None:
                 raise ValueError(
@@ -169,25 +157,36 @@ class Loader:
                 )
             if keep:
                 raise ValueError("Cache needs a source with a length, whose samples come again")
-            self._order, self._reader = source, StreamReader(source, recipe, executor_for)
+            order, reader, starts_early = source, StreamReader(source, recipe, executor_for), False
         else:
             readable = as_source("source", source)._adapted(recipe.needs_images, ragged)
-            self._order = Ordering(readable, shuffle, sampler, self._seed, epoch_size, batch_size)
-            self._reader = readable, executor_for(readable.schema)
+            order = Ordering(readable, shuffle, sampler, seed, epoch_size, batch_size)
+            reader = readable, executor_for(readable.schema)
             if keep:
                 if not readable.schema.pictures:
                     raise ValueError(f"Cache keeps pictures, and {source!r} has none")
                 keep.describe(readable.schema)
-            self._reader[1].check()
+            reader[1].check()
             require_all_placed(readable, recipe)
-            self._starts_early = not callable(sampler) and can_start_early(readable, recipe)
+            starts_early = not callable(sampler) and can_start_early(readable, recipe)
             if readable._in_memory and not (readable.schema.pictures or recipe.is_random):
                 self._threads = 0
-        self._depth = self._prefetch + 1 if self._threads else 0
-        self._progress = Progress(endless)
-        self._epochs_differ = shuffle or recipe.is_random or (sampler, epoch_size) != (None, None)
-        # The process in which an epoch or a state was last set.
-        self._positioned_in: int | None = None
+        self._host = PassHost(
+            order=order,
+            reader=reader,
+            ranks=ranks,
+            progress=Progress(endless),
+            on_error=error_policy,
+            backend=renderer,
+            shared=shared,
+            seed=seed,
+            batch_size=batch_size,
+            last_batch=last_batch,
+            endless=endless,
+            depth=prefetch + 1 if self._threads else 0,
+            starts_early=starts_early,
+            epochs_differ=shuffle or recipe.is_random or (sampler, epoch_size) != (None, None),
+        )
         self._passes: weakref.WeakSet[Pass] = weakref.WeakSet()
 
     @property
@@ -198,12 +197,12 @@ class Loader:
     @property
     def batch_size(self) -> int:
         """Rows in a full batch, on each rank."""
-        return self._batch_size
+        return self._host.batch_size
 
     @property
     def errors(self) -> list[DataError]:
         """The samples that this rank has skipped in the batches delivered so far, each once."""
-        return list(self._on_error.errors.values())
+        return list(self._host.on_error.errors.values())
 
     @property
     def sampler(self) -> LoaderSampler:
@@ -216,13 +215,14 @@ class Loader:
 
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank."""
-        return len(schedule_for(*self._outline(), self._sharding(self._ranks.so_far())))
+        host = self._host
+        return len(schedule_for(*host.outline(), host.sharding(host.ranks.so_far())))
 
     def __iter__(self) -> Iterator[Batch]:
         """A pass over the next epoch. One that is dropped after a single batch uses up none."""
-        self._open_reader()
-        workers = Workers(self._threads, self._depth, self._shared)
-        batches = Pass(self, self._progress, workers, self._depth)
+        self._host.open_reader()
+        workers = Workers(self._threads, self._host.depth, self._host.shared)
+        batches = Pass(self._host, self._host.progress, workers, self._host.depth)
         self._passes.add(batches)
         return batches
 
@@ -233,34 +233,23 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch of the next pass, and keeps a position restored within it."""
-        self._progress.choose(_checks.integer("epoch", epoch, 0))
-        self._positioned_in = os.getpid()
+        self._host.progress.choose(_checks.integer("epoch", epoch, 0))
+        self._host.positioned_in = os.getpid()
 
     def seek(self, position: int) -> None:
         """Makes the next pass begin at a position of the current epoch, without reading up to it.
 
         A position counts the samples of all ranks together.
         """
-        epoch = (self._progress.running or self._progress.upcoming).epoch
-        size = ENDLESS if isinstance(self._order, External) else self._order.outline(epoch)[0]
-        self._progress.restore(Cursor(epoch, _checks.integer("position", position, 0, size)))
-        self._positioned_in = os.getpid()
+        order, progress = self._host.order, self._host.progress
+        epoch = (progress.running or progress.upcoming).epoch
+        size = ENDLESS if isinstance(order, External) else order.outline(epoch)[0]
+        progress.restore(Cursor(epoch, _checks.integer("position", position, 0, size)))
+        self._host.positioned_in = os.getpid()
 
     def peek(self) -> Batch:
         """The first batch of the next pass, which still delivers it."""
-        epoch = self._epoch(self._progress.upcoming, self._ranks.so_far())
-        with contextlib.closing(Workers(self._threads, 1, self._shared)) as workers:
-            self._backend.start_pass(aside=True)
-            for loaded in Prefetcher(self._loading(epoch, 1), workers, 1, epoch.steps):
-                if loaded is None:
-                    break
-                batch, _, handover = loaded
-                if batch is not None:
-                    if handover:
-                        handover()
-                    return batch
-        why = 'last_batch="drop" leaves none' if self._last_batch == "drop" else "none is left"
-        raise ValueError(f"there is no batch to peek at: {why}")
+        return self._host.peek(self._threads)
 
     def preview(self, count: int = 32, columns: int | None = None) -> "Image":
         """A picture of the first `count` samples of `peek()`, with their labels, boxes and masks.
@@ -269,40 +258,37 @@ class Loader:
         """
         from feedline._preview.sheet import contact_sheet  # Pillow's drawing is slow to import
 
-        given, epoch = self._arguments, self._progress.upcoming.epoch
+        given, epoch = self._arguments, self._host.progress.upcoming.epoch
         phase = Recipe(given["transforms"]).phase_of(epoch)
         return contact_sheet(self.peek(), self._source, phase, given["layout"], count, columns)
 
     def state_dict(self) -> dict[str, Any]:
         """A few JSON values, the same on all ranks, that count what has been delivered."""
-        return save_state(self._progress.current, self._settings, self._contents)
+        return save_state(self._host.progress.current, self._settings, self._contents)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass deliver what the saved one had left, without reading the rest.
 
         Threads, batch size and world size may have changed. The data and its order may not.
         """
-        order = self._order
+        order = self._host.order
         settings = order.settings(state) if isinstance(order, Ordering) else self._settings
-        self._progress.restore(read_state(state, settings, lambda: self._contents))
+        self._host.progress.restore(read_state(state, settings, lambda: self._contents))
         if isinstance(order, Ordering):
             order.follow(settings)
-            self._settings, self._next = settings, None
-        self._positioned_in = os.getpid()
+            self._settings, self._host.next_epoch = settings, None
+        self._host.positioned_in = os.getpid()
 
     def stats(self) -> Stats:
         """Where the time has gone, over all passes so far."""
-        return self._shared.stats()
+        return self._host.shared.stats()
 
     def close(self) -> None:
         """Stops all passes and frees the loader's memory. Batches already delivered stay valid."""
-        self._reader = None
-        if early := self._next:
-            early.workers.close()
-        self._next = None
+        self._host.close()
         for batches in list(self._passes):
             batches.close()
-        self._shared.close()
+        self._host.shared.close()
 
     def __enter__(self) -> Self:
         return self
@@ -311,124 +297,29 @@ class Loader:
         self.close()
 
     def __repr__(self) -> str:
-        steps = "" if isinstance(self._order, External) or self._endless else f"{len(self):,} "
+        is_endless = isinstance(self._host.order, External) or self._host.endless
+        steps = "" if is_endless else f"{len(self):,} "
         return f"<Loader: {steps}batches of {self.batch_size} from {self._source!r}>"
 
     def __getstate__(self) -> tuple[dict[str, Any], Cursor, bool]:
-        keeps_first_order = isinstance(self._order, Ordering) and self._order.keeps_first_order
-        return self._arguments, self._progress.current, keeps_first_order
+        order = self._host.order
+        keeps_first_order = isinstance(order, Ordering) and order.keeps_first_order
+        return self._arguments, self._host.progress.current, keeps_first_order
 
     def __setstate__(self, state: tuple[dict[str, Any], Cursor, bool]) -> None:
         # Made anew, so that the copy finds the rank and the cores of the process that it lands in.
         Loader.__init__(self, **state[0])
-        self._progress.restore(state[1])
-        if isinstance(self._order, Ordering):
-            self._order.keeps_first_order = any(state[2:])
+        self._host.progress.restore(state[1])
+        if isinstance(self._host.order, Ordering):
+            self._host.order.keeps_first_order = any(state[2:])
 
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:
-        if isinstance(self._order, External):
-            order = {"seed": self._seed, "order": "in order", "epoch_size": None}
+        if isinstance(self._host.order, External):
+            order = {"seed": self._host.seed, "order": "in order", "epoch_size": None}
             return {"samples": None, "source": "a stream", **order}
-        return self._order.settings()
+        return self._host.order.settings()
 
     @functools.cached_property
     def _contents(self) -> list[str]:
-        return [] if isinstance(self._order, External) else self._order.contents()
-
-    def _outline(self) -> tuple[int, Ints | None]:
-        if isinstance(self._order, External):
-            raise TypeError("a loader of a stream has no length")
-        if self._endless:
-            raise TypeError("an endless loader has no length")
-        return self._order.outline((self._progress.running or self._progress.upcoming).epoch)
-
-    def _sharding(self, share: Share) -> Sharding:
-        return Sharding(self._batch_size, *share, self._last_batch, gradient_state() is not None)
-
-    def _begin(self, batches: object, workers: Workers) -> Begun:
-        self._ranks.check_worker(self._epochs_differ and self._positioned_in != os.getpid())
-        share = self._ranks.find()
-        claim = self._progress.start_epoch(batches, share.world_size > 1)
-        try:
-            epoch = self._epoch(claim.cursor, share)
-            end = self._tell_accelerate(claim.cursor, share)
-            self._backend.start_pass(aside=self._depth > 0)
-            load, early = self._loading(epoch, self._depth), self._next
-            if early and early.key == self._key(claim.cursor, share):
-                load = functools.partial(load_unless_made, early, load)
-            self._next = None
-            return Begun(epoch, claim, Prefetcher(load, workers, self._depth, epoch.steps), end)
-        except BaseException:
-            claim.ended = True
-            raise
-
-    def _confirm(self, claim: Claim) -> None:
-        if isinstance(order := self._order, Ordering) and claim.has_other_ranks:
-            epoch = claim.cursor.epoch
-            require_same_order(
-                self._ranks.find(), order.outline(epoch)[0], epoch, lambda: order.digest(epoch)
-            )
-        self._progress.confirm(claim)
-
-    def _on_skipped(self, skipped: Sequence[DataError], so_far: int, epoch: Epoch) -> None:
-        if self._endless:  # each bad sample comes again in every round
-            self._on_error.record(skipped, None, len(self._source))  # type: ignore[arg-type]
-        else:
-            self._on_error.record(skipped, so_far, epoch.rows())
-
-    def _start_next(
-        self, epoch: Epoch, workers: Workers, is_idle: bool
-    ) -> NextEpoch[Loaded | None] | None:
-        if not self._starts_early or not isinstance(self._reader, tuple):
-            return None
-        # Two epochs' blocks do not fit in memory together, and fetching them for a pass that may
-        # never come is worth it only in time that the consumer leaves free.
-        totals = self._shared.totals
-        if self._reader[0]._has_blocks and not (
-            is_idle and totals["consuming"] > totals["waiting"]
-        ):
-            return None
-        at, share, source = Cursor(epoch.number + 1), self._ranks.find(), Watched(self._reader[0])
-        following = self._epoch(at, share, source)
-        load = self._loading(following, self._depth)
-        self._next = NextEpoch(self._key(at, share), source, load, workers, following.steps or 0)
-        return self._next
-
-    def _key(self, at: Cursor, share: Share) -> tuple[object, ...]:
-        card = getattr(getattr(self._backend, "device", None), "torch_device", None)
-        return at.epoch, at.position, self._sharding(share), card, os.getpid()
-
-    def _tell_accelerate(self, at: Cursor, share: Share) -> EpochEnd | None:
-        if (state := gradient_state()) is None or self._endless:
-            return None
-        if share.world_size == 1 or self._last_batch == "drop":
-            return EpochEnd(state, -1)
-        size, bounds = (
-            (None, None) if isinstance(self._order, External) else self._order.outline(at.epoch)
-        )
-        if size is None or bounds is not None:
-            raise ValueError(
-                "Accelerate cannot tell the padding of a stream or of ready-made batches from "
-                'real rows; use feedline.torch.DataLoader, or pass last_batch="drop"'
-            )
-        return EpochEnd(state, (size - at.position) % (self._batch_size * share.world_size) or -1)
-
-    def _epoch(self, at: Cursor, share: Share, source: Source | None = None) -> Epoch:
-        reader, sharding = self._open_reader(), self._sharding(share)
-        if isinstance(reader, StreamReader):
-            return StreamEpoch(reader, at.epoch, sharding, at.position)
-        assert isinstance(self._order, Ordering)
-        order = self._order.epoch(at.epoch)
-        kind = AnnouncingEpoch if reader[0]._reads_ahead else IndexedEpoch
-        return kind(
-            source or reader[0], reader[1], self._seed, at.epoch, order, sharding, at.position
-        )
-
-    def _loading(self, epoch: Epoch, depth: int) -> Callable[[int, Workers], Loaded | None]:
-        return functools.partial(load_step, epoch, self._seed, self._on_error, depth > 0)
-
-    def _open_reader(self) -> tuple[Source, Executor] | StreamReader:
-        if self._reader is None:
-            raise RuntimeError("the loader is closed")
-        return self._reader
+        return [] if isinstance(self._host.order, External) else self._host.order.contents()

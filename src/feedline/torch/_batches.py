@@ -12,7 +12,6 @@ from torchvision.datasets.folder import pil_loader
 
 from feedline._codecs.stored import Pictures
 from feedline._engine.batches import BatchContext, BatchRows
-from feedline._engine.executor import Executor
 from feedline._errors import BadSamples
 from feedline._runtime.workers import Workers
 from feedline.torch._known import Files, is_table, route
@@ -31,6 +30,7 @@ class FileBatch(NamedTuple):
     """A batch of image files, ready to be rendered on any thread.
 
     Its methods give None for a batch with a fault, on which the data set's own code must decide.
+    With a `seed` of None they take their random numbers from PyTorch's global generator.
     """
 
     groups: list[_Group]
@@ -56,22 +56,19 @@ class FileBatch(NamedTuple):
             targets.append(target)
         return cls(list(groups.values()), targets) if targets else None
 
-    @property
-    def is_random(self) -> bool:
-        return any(group.recipe.is_random for group in self.groups)
-
-    def collated(self, seed: int, workers: Workers) -> Any:
-        """What `default_collate` makes of the samples."""
+    def collated(self, seed: int | None, workers: Workers) -> Any:
+        """Returns what `default_collate` makes of the samples."""
         if len(self.groups) > 1:
             samples = self.samples(seed, workers)
             return samples and default_collate(samples)
-        images = _rendered(self.groups[0].recipe.stacked, self.groups[0], seed, workers)
+        images = self._rendered(self.groups[0], seed, workers, ragged=False)
         return None if images is None else [torch.from_numpy(images), default_collate(self.targets)]
 
-    def samples(self, seed: int, workers: Workers) -> list[Any] | None:
+    def samples(self, seed: int | None, workers: Workers) -> list[Any] | None:
+        """Returns the samples as the data set would give them."""
         samples: list[Any] = [None] * len(self.targets)
         for group in self.groups:
-            if (images := _rendered(group.recipe.ragged, group, seed, workers)) is None:
+            if (images := self._rendered(group, seed, workers, ragged=True)) is None:
                 return None
             for row, image in zip(group.rows, images, strict=True):
                 tensor = torch.from_numpy(np.asarray(image))
@@ -79,16 +76,40 @@ class FileBatch(NamedTuple):
                 samples[row] = tensor, self.targets[row]
         return samples
 
+    def _rendered(self, group: _Group, seed: int | None, workers: Workers, ragged: bool) -> Any:
+        """Returns a group's images. Pillow decodes the files that the engine refuses."""
+        recipe, state = group.recipe, None
+        if seed is None and recipe.replaying and len(self.groups) == 1:
+            recipe, state = recipe.replaying, torch.get_rng_state()
+        elif seed is None and recipe.is_random:
+            seed = int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+        executor = recipe.ragged if ragged else recipe.stacked
+        pictures: list[Any] = list(group.paths)
+        rows = np.array(group.rows)
+        context = BatchContext(BatchRows(rows, rows), seed or 0, 0, workers)
+        while True:
+            try:
+                return executor.run({"image": Pictures.of(pictures)}, context)["image"]
+            except BadSamples as bad:
+                refused = [row for row in bad.causes if isinstance(pictures[row], str)]
+            except ValueError:  # such as images that differ in size
+                refused = []
+            if state is not None:  # the next attempt takes the same numbers
+                torch.set_rng_state(state)
+            try:
+                for row in refused:
+                    pictures[row] = np.asarray(pil_loader(pictures[row]))
+            except Exception:  # each of Pillow's parsers fails in its own way
+                return None
+            if not refused:
+                return None
+
 
 class TableBatch(NamedTuple):
     """Some rows of a TensorDataset."""
 
     tensors: tuple[Any, ...]
     rows: list[int]
-
-    @property
-    def is_random(self) -> bool:
-        return False
 
     @classmethod
     def of(cls, dataset: Any, indices: list[Any]) -> "TableBatch | None":
@@ -100,7 +121,7 @@ class TableBatch(NamedTuple):
             return None
         return cls(table.tensors, [operator.index(index) for _, index in routes])
 
-    def collated(self, seed: int, workers: Workers) -> Any:
+    def collated(self, seed: int | None, workers: Workers) -> Any:
         rows = torch.tensor(self.rows, device="cpu")
         try:
             return [tensor[rows].contiguous() for tensor in self.tensors]
@@ -108,33 +129,7 @@ class TableBatch(NamedTuple):
             return None
 
 
-def draw_seed() -> int:
-    """From PyTorch's global generator, which a worker process has seeded for itself."""
-    return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
-
-
 def _is_number(index: Any) -> bool:
     if isinstance(index, torch.Tensor):
         return bool(index.ndim == 0 and index.dtype == torch.int64)
     return type(index) is int or isinstance(index, np.signedinteger)
-
-
-def _rendered(executor: Executor, group: _Group, seed: int, workers: Workers) -> Any:
-    """Pillow decodes the files that the engine refuses."""
-    pictures: list[Any] = list(group.paths)
-    rows = np.array(group.rows)
-    context = BatchContext(BatchRows(rows, rows), seed, 0, workers)
-    while True:
-        try:
-            return executor.run({"image": Pictures.of(pictures)}, context)["image"]
-        except BadSamples as bad:
-            refused = [row for row in bad.causes if isinstance(pictures[row], str)]
-        except ValueError:  # such as images that differ in size
-            return None
-        try:
-            for row in refused:
-                pictures[row] = np.asarray(pil_loader(pictures[row]))
-        except Exception:  # each of Pillow's parsers fails in its own way
-            return None
-        if not refused:
-            return None

@@ -5,7 +5,7 @@ from typing import Any
 from torch.utils.data import Dataset, IterableDataset, Subset
 
 from feedline.torch import _hugging_face
-from feedline.torch._batches import FileBatch, draw_seed
+from feedline.torch._batches import FileBatch
 from feedline.torch._known import Files, parts_of, route, samples_as
 from feedline.torch._pending import inline_workers
 from feedline.torch._recipes import Recipes
@@ -38,7 +38,7 @@ class NativeDataset(Dataset):  # type: ignore[misc]
     def __getitems__(self, indices: list[Any]) -> Any:
         dataset, indices = self.__wrapped__, list(indices)
         if (batch := FileBatch.of(dataset, indices, self._recipes)) is not None:
-            samples = batch.samples(draw_seed() if batch.is_random else 0, inline_workers())
+            samples = batch.samples(None, inline_workers())
             if samples is not None:
                 return samples
         return fetch(dataset, indices)

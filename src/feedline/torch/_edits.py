@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from feedline._plan.layer import FinishedPlan
-from feedline._plan.ops import COLUMNS, Enhancement, Op
+from feedline._plan.ops import COLUMNS, Op
 from feedline._plan.plan import Plan
 from feedline.transforms import _tones
 from feedline.transforms._interpolation import InterpolationMode, filter_for
@@ -17,7 +17,7 @@ FILTERS = {
     number: filter_for(InterpolationMode(name), True, None)  # type: ignore[arg-type]
     for number, name in enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"])
 }
-_CHANNELS = _HUE = 3
+_CHANNELS = 3
 _WINDOW = np.array(
     [COLUMNS[Op.RESAMPLE][name] for name in ("y_origin", "x_origin", "y_source", "x_source")]
 )
@@ -60,10 +60,7 @@ class Jitter:
     amount: float
 
     def edit(self, plan: Plan) -> None:
-        if self.kind == _HUE:
-            _tones.turn_hue(plan, np.array([self.amount]))
-        else:
-            plan.enhance(Enhancement(self.kind), self.amount)
+        _tones.jitter(plan, np.array([self.kind]), np.array([self.amount]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags
+from PIL import ExifTags, Image
 
 from feedline.torch import _lazy
 from feedline.torch._known import samples_as
@@ -48,11 +48,8 @@ class _LazyColumn:
             image = None
         if image is not None:
             return image
-        try:
+        with _lazy.naming_file(value.get("path") if isinstance(value, dict) else None):
             return self._feature.decode_example(value, **options)
-        except OSError as error:
-            _lazy.name_file(error, value["path"] or "")
-            raise
 
     def _lazy(self, value: Any) -> Any:
         if not isinstance(value, dict) or self._feature.mode not in (None, "RGB"):
@@ -61,9 +58,10 @@ class _LazyColumn:
             return None
         file = value["path"] if value["bytes"] is None else io.BytesIO(value["bytes"])
         with _lazy.open(file) as image:
-            # The feature turns an image upright if it has the tag.
-            if type(image) is not _lazy.OpenedJpeg or ExifTags.Base.Orientation in image.getexif():
+            # The feature turns an image upright if it has the tag. The base class's method reads
+            # that from the header, where PNG's own would decode the file.
+            if ExifTags.Base.Orientation in Image.Image.getexif(image):
                 return None
-            if (rgb := image.as_rgb()) is None:
+            if (rgb := image.as_rgb() if isinstance(image, _lazy.OpenedImage) else None) is None:
                 return None
             return rgb if self._feature.mode and image.mode != "RGB" else image

@@ -1,12 +1,17 @@
 """Pillow images that note crops, resizes and flips, and get their pixels when those are needed."""
 
+import contextlib
+import functools
 import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
 from feedline._plan.output import PIXELS
 from feedline.torch._edits import FILTERS, Crop, Edit, Flip, Resize
@@ -20,37 +25,51 @@ _FLIPS = {
 
 
 def open(fp: Any, mode: Any = "r", formats: Any = None) -> Any:
-    """Pillow's `open`. A JPEG's `convert("RGB")` checks the file, and decodes nothing yet."""
-    image = Image.open(fp, mode, formats)
-    if type(image) is JpegImageFile and image.mode in ("RGB", "L"):
-        image.__class__ = OpenedJpeg
+    """Opens an image as `PIL.Image.open` does, but leaves JPEG and PNG to the native decoders.
+
+    `convert("RGB")` then checks the file and returns a lazy image. Errors name the file.
+
+    Args:
+        fp: a path, or a binary file object.
+        mode: must be "r", as in Pillow.
+        formats: the names of the formats to try. By default, all that Pillow knows.
+    """
+    path = fp if isinstance(fp, str | bytes | os.PathLike) else getattr(fp, "name", None)
+    with naming_file(path):
+        image: Any = Image.open(fp, mode, formats)
+    image.__class__, image._path = _opened_class(type(image)), path
     return image
 
 
 def load_rgb(path: Any) -> Image.Image:
-    """What torchvision's `pil_loader` gives. Its errors name the file."""
-    try:
-        with Path(os.fsdecode(path)).open("rb") as file:
-            image: Image.Image = open(file).convert("RGB")
-    except Exception as error:
-        name_file(error, path)
-        raise
+    """Returns what torchvision's `pil_loader` does, as a lazy image if possible."""
+    with Path(os.fsdecode(path)).open("rb") as file:
+        image: Image.Image = open(file).convert("RGB")
     return image
 
 
-def name_file(error: Exception, path: Any) -> None:
-    """Adds a file's name to an error that lacks it. Its type stays."""
-    if not (name := str(path)) or name in str(error):
-        return
-    if len(error.args) == 1 and isinstance(error.args[0], str):
-        error.args = (f"{error.args[0]}: {name}",)
-    else:
-        error.add_note(f"in {name}")
+@contextlib.contextmanager
+def naming_file(path: Any) -> Iterator[None]:
+    """Adds a file's name to any error that lacks it, and keeps the error's type."""
+    try:
+        yield
+    except Exception as error:
+        name = os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
+        if name not in str(error):
+            if len(error.args) == 1 and isinstance(error.args[0], str):
+                error.args = (f"{error.args[0]}: {name}",)
+            else:
+                error.add_note(f"in {name}")
+        raise
 
 
-class OpenedJpeg(JpegImageFile):
-    """A JPEG that has not been decoded. Once it is, it is a plain `JpegImageFile`."""
+class OpenedImage(ImageFile):
+    """A file that Pillow has opened and not decoded. Decoding gives it back Pillow's own class."""
 
+    _pillow_class: Any
+    _path: Any = None
+    # Both are set once the file has been read for the native decoder.
+    _data: bytes | None = None
     _pending: Pending | None = None
 
     def convert(self, mode: str | None = None, *args: Any, **kwargs: Any) -> Image.Image:
@@ -59,30 +78,30 @@ class OpenedJpeg(JpegImageFile):
         return super().convert(mode, *args, **kwargs)
 
     def as_rgb(self) -> "LazyImage | None":
-        """None if the file is Pillow's to decode."""
-        if self._pending is None and self.fp is not None and not self.decoderconfig:
+        """Returns the image as lazy RGB, or None if Pillow must decode it."""
+        if self._pending is None and self.fp is not None and self._is_plain():
             self.fp.seek(0)
-            self._pending = Pending.of(self.fp.read(), self.size)
-            if self._pending is not None:
-                # As after Pillow's own decoding, the file is not needed any more.
-                self.__exit__()
+            data = self.fp.read()
+            if (pending := Pending.of(data, self.size)) is not None:
+                self._data, self._pending = data, pending
+                self.__exit__()  # Pillow too lets go of the file once it has decoded it
         return self._pending and LazyImage(self._pending, self.size, self.info)
 
     def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
         return None if self._pending else super().draft(mode, size)
 
     def load(self) -> Any:
-        if pending := vars(self).pop("_pending", None):
-            self.fp = io.BytesIO(pending.data)
-        self.__class__ = JpegImageFile  # type: ignore[assignment]
-        try:
+        path, data = self._path, self._data
+        self._become_plain()
+        if data is not None:
+            self.fp = self._fp = io.BytesIO(data)
+            if isinstance(self, PngImageFile) and self.png is not None:
+                self.png.fp = self.fp
+        with naming_file(path):
             return self.load()
-        except OSError as error:
-            name_file(error, self.filename)
-            raise
 
     def close(self) -> None:
-        self._pending, self.__class__ = None, JpegImageFile  # type: ignore[assignment]
+        self._become_plain()
         self.close()
 
     def __eq__(self, other: object) -> bool:
@@ -91,6 +110,25 @@ class OpenedJpeg(JpegImageFile):
     def __reduce_ex__(self, protocol: Any) -> Any:
         self.load()
         return self.__reduce_ex__(protocol)
+
+    def _is_plain(self) -> bool:
+        """Whether converting it to RGB would change nothing but its pixels."""
+        if self._pillow_class is PngImageFile:
+            # Pillow rewrites a transparent colour as it converts, and "loop" marks an animation.
+            return self.info.keys().isdisjoint(("transparency", "loop"))
+        is_jpeg = self._pillow_class is JpegImageFile
+        return is_jpeg and self.mode in ("RGB", "L") and not self.decoderconfig
+
+    def _become_plain(self) -> None:
+        for name in ("_path", "_data", "_pending"):
+            vars(self).pop(name, None)
+        self.__class__ = self._pillow_class
+
+
+@functools.cache
+def _opened_class(pillow_class: type) -> type:
+    names = {"__module__": pillow_class.__module__, "_pillow_class": pillow_class}
+    return type(pillow_class.__name__, (OpenedImage, pillow_class), names)
 
 
 class LazyImage(Image.Image):
@@ -169,7 +207,7 @@ class LazyImage(Image.Image):
 
 def real(value: Any) -> Any:
     """The value, with its pixels if it is a lazy image."""
-    if type(value) in (LazyImage, OpenedJpeg):
+    if isinstance(value, LazyImage | OpenedImage):
         value.load()
     return value
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from feedline._backends.base import Request
 from feedline._backends.cpu import CpuBackend
-from feedline._codecs.images import EncodedImages
+from feedline._codecs.images import EncodedImages, RawImages, open_images
 from feedline._codecs.options import DecodeOptions
 from feedline._errors import BadSamples
 from feedline._plan.output import PIXELS, Format
@@ -19,15 +19,16 @@ from feedline._runtime.ranges import Fetched, Ranges
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Workers
 from feedline.torch._edits import Crop, Edit, program_of
+from feedline.torch._files import decodes_like_pillow, has_late_metadata
 
 # Pillow has applied its own limit on pixels when it opened the file.
 _AS_PILLOW = DecodeOptions(exif=False, max_pixels=2**62)
 _BACKEND = CpuBackend()
 # A batch's samples are freed together, and the next batch takes their memory.
 _BUFFERS = BufferPool(keep=1024)
+_NOT_RECYCLED = BufferPool()
 _IN_MEMORY = Ranges.of_bytes([b""])
 _ONE_PIXEL = Request(program_of((Crop(0, 0, 1, 1),), 1, 1), PIXELS, _BUFFERS)
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 class _Thread(threading.local):
@@ -55,49 +56,57 @@ def has_rendered() -> bool:
     return _thread.process == os.getpid()
 
 
-def has_end(jpeg: bytes) -> bool:
-    """Whether the scan is followed by the end marker, without which Pillow may refuse a file."""
-    return jpeg.endswith(_END_OF_IMAGE) or jpeg.rfind(_END_OF_IMAGE) > jpeg.rfind(_START_OF_SCAN)
-
-
 class Pending(NamedTuple):
-    """A sound baseline JPEG as RGB, after some edits."""
+    """An RGB image that is known to decode, and the edits that are yet to be made to it.
 
-    data: bytes
+    Attributes:
+        source: the bytes of a baseline JPEG, or the pixels of another file. Only a baseline JPEG
+            can be checked for less than it costs to decode.
+    """
+
+    source: bytes | RawImages
     edits: tuple[Edit, ...] = ()
 
     @classmethod
     def of(cls, data: bytes, size: tuple[int, int]) -> "Pending | None":
-        """None for a file that is Pillow's to decode, or to refuse."""
+        """Checks a file of this (width, height). Returns None if it must be left to Pillow."""
+        if not decodes_like_pillow(data) or has_late_metadata(data):
+            return None
         try:
-            images = _opened(data) if has_end(data) else None
-            if images is None or (images.widths[0], images.heights[0]) != size:
+            images = _opened(data)
+            if (images.widths[0], images.heights[0]) != size:
                 return None
-            # This walks a scan that has no seek marks yet, so damage shows where Pillow shows it.
-            _BACKEND.render(images, [_ONE_PIXEL], _thread.workers)
+            if images.fetched.blobs.is_baseline_jpeg(0):
+                # This walks a scan that has no seek marks yet, so damage shows at `convert`.
+                _BACKEND.render(images, [_ONE_PIXEL], _thread.workers)
+                return cls(data)
+            whole = Request(program_of((), size[1], size[0]), PIXELS, _NOT_RECYCLED)
+            (decoded,) = _BACKEND.render(images, [whole], _thread.workers)
         except BadSamples:
             return None
-        return cls(data)
+        return cls(RawImages.pack([decoded.image(0)]))
 
     def then(self, *edits: Edit) -> "Pending":
-        return Pending(self.data, self.edits + edits)
+        """Returns the same image with further edits."""
+        return Pending(self.source, self.edits + edits)
 
     def render(self, format_: Format) -> NDArray[Any]:
-        images = _opened(self.data)
-        assert images is not None
+        """Decodes what the edits need, and makes them."""
+        images = _opened(self.source) if isinstance(self.source, bytes) else self.source
         program = program_of(self.edits, images.heights.item(), images.widths.item())
         request = Request(program, format_, _BUFFERS)
-        return _BACKEND.render(images, [request], _thread.workers)[0].image(0)
+        return _BACKEND.render(images, [request], inline_workers())[0].image(0)
 
 
-def _opened(data: bytes) -> EncodedImages | None:
-    """None unless it is a baseline JPEG."""
+def _opened(data: bytes) -> EncodedImages:
     workers = inline_workers()
     if _thread.latest is None or _thread.latest[0] is not data:
         workers.shared.attend_to_marks()
         fetched = Fetched(replace(_IN_MEMORY, in_memory={0: data}), workers)
-        if not fetched.jpeg_heights[0]:
-            return None
-        sizes = fetched.jpeg_heights, fetched.jpeg_widths
-        _thread.latest = data, EncodedImages(fetched, _AS_PILLOW, *sizes, _AS_PILLOW.channels, {})
+        if fetched.jpeg_heights[0]:  # the usual case, without the cost of `open_images`
+            sizes = fetched.jpeg_heights, fetched.jpeg_widths
+            images = EncodedImages(fetched, _AS_PILLOW, *sizes, _AS_PILLOW.channels, {})
+        else:
+            images = open_images(fetched, _AS_PILLOW, workers)
+        _thread.latest = data, images
     return _thread.latest[1]

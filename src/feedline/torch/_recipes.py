@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
+from torchvision.transforms import Compose
 
 from feedline._engine.executor import Executor
 from feedline._engine.output import OutputFormat
 from feedline._fields.schema import Schema
-from feedline.torch import _stages
+from feedline.torch import _replaying, _stages
 from feedline.torch._files import PillowsImage
 from feedline.transforms import _agreement, _pipelines
 from feedline.transforms._base import Decode, Transform
@@ -27,6 +28,7 @@ _FOR_TENSORS = {
     *_agreement.FLIPS,
     *("CenterCrop", "RandomCrop", "Pad", "RandomErasing", "RandomResizedCrop", "ColorJitter"),
 }
+_REORDER = "put geometry and colour before the transform that makes a tensor"
 _MOST_RECIPES = 16
 _RECYCLED_BATCHES = 12
 
@@ -38,6 +40,8 @@ class Native(NamedTuple):
     ragged: Executor
     is_random: bool
     is_wrapped: bool
+    # The same recipe with torchvision's own random numbers, if there is one.
+    replaying: "Native | None" = None
 
 
 class Obstacle(NamedTuple):
@@ -77,23 +81,32 @@ def _translated(transform: Any) -> Native | Obstacle:
     steps = list(_pipelines.in_order(spelled))
     if isinstance(values := _follow(steps), Obstacle):
         return values
+    randoms = [at for at, step in enumerate(steps) if name_of(step) not in _WITHOUT_CHANCE]
+    try:
+        native = Native(*_executors(spelled), bool(randoms), values.is_wrapped)
+    except (UserWarning, TypeError, ValueError) as refusal:
+        return Obstacle(str(refusal).partition(", so it runs")[0], _REORDER)
+    if not randoms:
+        return native
+    start, stop = randoms[0], randoms[-1] + 1
+    before, span, after = steps[:start], steps[start:stop], steps[stop:]
+    if any(map(_stages.Values.made_by, before)) or not all(map(_replaying.can_replay, span)):
+        return native
+    executors = _executors(Compose([*before, _replaying.Replayed(span), *after]))
+    return native._replace(replaying=Native(*executors, True, values.is_wrapped))
+
+
+def _executors(transform: Any) -> tuple[Executor, Executor]:
+    """Returns one that stacks its results, and a ragged one. Raises if any part needs Python."""
     # Pillow warns of a larger image, or refuses it.
     decode = Decode(exif=False, max_pixels=int(Image.MAX_IMAGE_PIXELS or 2**62))
     schema = Schema({"image": PillowsImage()})
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", UserWarning)  # that a step would run in Python
-            recipe = Recipe([decode, spelled])
-            stacked = Executor(schema, recipe, recycled=_RECYCLED_BATCHES)
-            stacked.check()
-    except (UserWarning, TypeError, ValueError) as refusal:
-        return Obstacle(str(refusal).partition(", so it runs")[0], _REORDER)
-    ragged = Executor(schema, recipe, OutputFormat(ragged=True), recycled=_RECYCLED_BATCHES)
-    is_random = not all(name_of(step) in _WITHOUT_CHANCE for step in steps)
-    return Native(stacked, ragged, is_random, values.is_wrapped)
-
-
-_REORDER = "put geometry and colour steps before the step that makes a tensor"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)  # that a transform would run in Python
+        recipe = Recipe([decode, transform])
+        stacked = Executor(schema, recipe, recycled=_RECYCLED_BATCHES)
+        stacked.check()
+    return stacked, Executor(schema, recipe, OutputFormat(ragged=True), recycled=_RECYCLED_BATCHES)
 
 
 def _follow(steps: list[Any]) -> _stages.Values | Obstacle:

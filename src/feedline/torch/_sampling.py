@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from feedline.torch._edits import Jitter
+from feedline.transforms._equivalents import is_v2
 
 _ATTEMPTS = 10
 
@@ -35,6 +36,20 @@ def window(step: Any, width: int, height: int) -> tuple[int, int, int, int]:
     high = round(width / min(step.ratio)) if width / height < min(step.ratio) else height
     wide = round(height * max(step.ratio)) if width / height > max(step.ratio) else width
     left, top = (width - wide) // 2, (height - high) // 2
+    return left, top, left + wide, top + high
+
+
+def fixed_window(step: Any, width: int, height: int) -> tuple[int, int, int, int]:
+    """Returns the left, top, right and bottom of a RandomCrop that does not pad."""
+    high, wide = step.size
+    if high > height or wide > width:
+        raise ValueError("the crop is larger than the image")
+    spare = height - high, width - wide
+    # v2 takes no number for an axis that fits exactly, and v1 none if both do.
+    top, left = (
+        int(torch.randint(room + 1, ())) if room or (any(spare) and not is_v2(step)) else 0
+        for room in spare
+    )
     return left, top, left + wide, top + high
 
 

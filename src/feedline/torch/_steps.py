@@ -15,7 +15,7 @@ from torchvision.transforms import InterpolationMode
 from feedline._plan.output import DataType, Format
 from feedline.torch import _sampling, _stages
 from feedline.torch._edits import Flip, Rescale
-from feedline.torch._lazy import LazyImage, OpenedJpeg, real
+from feedline.torch._lazy import LazyImage, OpenedImage, real
 from feedline.transforms import _pipelines
 from feedline.transforms._equivalents import name_of
 from feedline.transforms._foreign import members
@@ -38,7 +38,7 @@ _BYTES, _FLOATS = (
 def run(steps: Iterable[Any], image: Any) -> Any:
     """What a Compose of the steps makes of any value."""
     steps, done = list(steps), 0
-    if type(image) is OpenedJpeg and image.mode == "RGB" and steps and _stages.moves(steps[0]):
+    if isinstance(image, OpenedImage) and image.mode == "RGB" and steps and _stages.moves(steps[0]):
         image = image.as_rgb() or image
     while done < len(steps):
         if type(image) is not LazyImage:

@@ -2,7 +2,7 @@
 
 import collections
 import contextlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch.utils.data import default_collate
@@ -13,16 +13,19 @@ from feedline._plan.rng import derive
 from feedline._runtime.cache import cache_folder
 from feedline._runtime.shared import Shared
 from feedline._runtime.workers import Task, Workers
-from feedline.torch._batches import FileBatch, TableBatch, draw_seed
+from feedline.torch._batches import FileBatch, TableBatch
 from feedline.torch._dataset import fetch
 from feedline.torch._recipes import Recipes
+
+# A batch's indices, its seed unless it uses the global generator, and the task that makes it.
+_Begun: TypeAlias = tuple[list[Any], int | None, Task[Any] | None]
 
 
 class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
     """Uses the sampler and the generator exactly when PyTorch's own iterators would."""
 
     def __init__(self, loader: Any, recipes: Recipes) -> None:
-        self._ahead: collections.deque[tuple[Any, int, Task[Any] | None]] = collections.deque()
+        self._ahead: collections.deque[_Begun] = collections.deque()
         self._threads: Workers | None = None
         super().__init__(loader)
         self._recipes, self._begun = recipes, 0
@@ -66,18 +69,16 @@ class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
             batch = TableBatch.of(self._dataset, indices)
             batch = batch or FileBatch.of(self._dataset, indices, self._recipes)
         self._begun += 1
-        seed = derive(self._base_seed, self._begun)
-        if not self._num_workers and batch is not None and batch.is_random:
-            seed = draw_seed()
+        seed = derive(self._base_seed, self._begun) if self._num_workers else None
         task = None
         if batch is not None and self._threads is not None:
             task = self._threads.batches.submit(_make, batch, seed, self._threads, self._device)
         self._ahead.append((indices, seed, task))
 
-    def _as_pytorch_would(self, indices: list[Any], seed: int) -> Any:
+    def _as_pytorch_would(self, indices: list[Any], seed: int | None) -> Any:
         # A worker's draws would have left this process's generator as it was.
-        with torch.random.fork_rng(devices=[], enabled=bool(self._num_workers)):
-            if self._num_workers:
+        with torch.random.fork_rng(devices=[], enabled=seed is not None):
+            if seed is not None:
                 torch.default_generator.manual_seed(seed)
             return _pinned(default_collate(fetch(self._dataset, indices)), self._device)
 
@@ -90,7 +91,9 @@ class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
         self._shutdown_workers()
 
 
-def _make(batch: FileBatch | TableBatch, seed: int, workers: Workers, device: int | None) -> Any:
+def _make(
+    batch: FileBatch | TableBatch, seed: int | None, workers: Workers, device: int | None
+) -> Any:
     return _pinned(batch.collated(seed, workers), device)
 
 

@@ -15,6 +15,7 @@ from feedline._plan.objects import Points
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG
+from feedline._plan.trace import has_trace
 from feedline.transforms._function import Function
 from feedline.transforms._requests import Call, Composite, Planning
 
@@ -56,10 +57,9 @@ class Albumentations(Composite):
             raise ValueError("Albumentations needs a single image as a sample's first picture")
         if layers[0].dtype != DataType.UINT8 and not layers[0].from_floats:
             raise ValueError("put Albumentations before ToTensor, ToDtype and Normalize")
-        if self.moves_pixels and any(p.flip_pairs or p.doubt for p in _points_of(plan).values()):
+        if self.moves_pixels and (lack := _left_behind(plan)):
             raise ValueError(
-                "Albumentations would not swap left and right keypoints in a mirror image; "
-                "use feedline's transforms for the geometry"
+                f"Albumentations would not {lack}; use feedline's transforms for the geometry"
             )
         yield Call(plan, Function(_OnSample(self, fields), True, True), rng.bits())
 
@@ -67,7 +67,8 @@ class Albumentations(Composite):
         return Albumentations, (self.pipeline,)
 
 
-class _OnSample(NamedTuple):
+@dataclass(frozen=True)
+class _OnSample:
     step: Albumentations
     fields: _Fields
 
@@ -137,6 +138,16 @@ def _fields_of(plan: Plan) -> _Fields:
         points=tuple(_points_of(plan)),
         per_box=tuple(table.columns) if table else (),
     )
+
+
+def _left_behind(plan: Plan) -> str:
+    """Says what a pipeline that moves pixels would fail to do for these samples, if anything."""
+    if any(points.flip_pairs or points.doubt for points in _points_of(plan).values()):
+        return "swap left and right keypoints in a mirror image"
+    if has_trace(plan._tables):
+        return "tell TrackGeometry how it has moved the pixels"
+    boxes = [table.boxes_name for table in plan._tables if table.boxes_name]
+    return f"move {boxes[1]}, since it takes one field of boxes" if boxes[1:] else ""
 
 
 def _points_of(plan: Plan) -> dict[str, Points]:

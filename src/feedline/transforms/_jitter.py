@@ -19,7 +19,6 @@ Amount: TypeAlias = float | Sequence[float] | None
 
 # The first three are in the order of Enhancement.
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
-_HUE = 3
 _LARGEST_FACTOR = 1e4
 
 
@@ -57,9 +56,7 @@ class ColorJitter(Transform):
         amounts = np.array([rng.uniform(*(ends or (0, 0))) for ends in ranges])
         kinds = np.flatnonzero([ends is not None for ends in ranges])
         for kind in kinds[rng.permutation(len(kinds))] if len(kinds) else ():
-            amount, is_hue = amounts[kind, np.arange(len(plan))], kind == _HUE
-            plan.where(~is_hue).enhance(kind[~is_hue], amount[~is_hue])
-            _tones.turn_hue(plan.where(is_hue), amount[is_hue])
+            _tones.jitter(plan, kind, amounts[kind, np.arange(len(plan))])
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,10 @@ class Recipe:
         self.removes_objects = any(getattr(leaf, "removes_objects", False) for leaf in leaves)
 
     def phase_of(self, epoch: int) -> Phase:
-        return self.phases[bisect.bisect(self.starts, epoch) - 1]
+        return self.phases[self.phase_number(epoch)]
+
+    def phase_number(self, epoch: int) -> int:
+        return bisect.bisect(self.starts, epoch) - 1
 
     def _add_phase(self, reader: "_Reader", steps: list[_Flat]) -> None:
         self.needs_images |= any(isinstance(step, Decode | Views) for step in steps)

@@ -10,6 +10,8 @@ from feedline._plan.plan import Plan
 from feedline._types import Bytes, Floats, Ints
 
 _LUMA = (19595 / 65536, 38470 / 65536, 7471 / 65536, 0.5)
+# The three kinds before it are those of Enhancement.
+_HUE = 3
 _LEVELS = np.arange(256)
 
 
@@ -19,6 +21,13 @@ def to_gray(plan: Plan, channels: int | None = None) -> None:
 
 def turn_hue(plan: Plan, turns: Floats) -> None:
     plan.shift_hue(HueSpace.BYTE_HSV, np.trunc(turns * 255))
+
+
+def jitter(plan: Plan, kinds: Ints, amounts: Floats) -> None:
+    """Changes each row's brightness, contrast, saturation or hue, for `kinds` from 0 to 3."""
+    is_hue = kinds == _HUE
+    plan.where(~is_hue).enhance(kinds[~is_hue], amounts[~is_hue])
+    turn_hue(plan.where(is_hue), amounts[is_hue])
 
 
 def reorder_colors(plan: Plan, order: Ints) -> None:
