@@ -19,6 +19,7 @@ _Choice = TypeVar("_Choice")
 
 
 def integer(name: str, value: object, least: int, most: int | None = None) -> int:
+    """Checks for an integer within limits. A bool is none."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     number = int(value)
@@ -27,6 +28,7 @@ def integer(name: str, value: object, least: int, most: int | None = None) -> in
 
 
 def real(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
+    """Checks for a finite number within limits."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
@@ -39,7 +41,7 @@ def real(name: str, value: object, least: float = -math.inf, most: float = math.
 def reals(
     name: str, values: Any, least: float = -math.inf, most: float = math.inf
 ) -> tuple[float, ...]:
-    """One number, or any sequence or array of them."""
+    """Checks one number, or any sequence or array of them, and returns a tuple."""
     if hasattr(values, "tolist"):
         values = values.tolist()
     items = values if isinstance(values, list | tuple) else [values]
@@ -49,6 +51,7 @@ def reals(
 def interval(
     name: str, values: object, least: float = -math.inf, most: float = math.inf
 ) -> tuple[float, float]:
+    """Checks for a pair of (lowest, highest)."""
     ends = reals(name, values, least, most)
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError(f"{name} must be (lowest, highest), not {values!r}")
@@ -56,12 +59,14 @@ def interval(
 
 
 def boolean(name: str, value: object) -> bool:
+    """Checks for True or False."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
 def choice(name: str, value: object, options: Collection[_Choice]) -> _Choice:
+    """Checks that the value is one of the options, and of its type."""
     for option in options:
         if isinstance(value, type(option)) and value == option:
             return option
@@ -69,7 +74,7 @@ def choice(name: str, value: object, options: Collection[_Choice]) -> _Choice:
 
 
 def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any]:
-    """A type, named in NumPy's or PyTorch's way."""
+    """Checks a type that is named in NumPy's or PyTorch's way."""
     try:
         spelled = np.dtype(value).name
     except TypeError:
@@ -81,13 +86,14 @@ def number_type(name: str, value: Any, options: tuple[str, ...]) -> np.dtype[Any
 
 
 def path(name: str, value: object) -> Path:
-    """Made absolute, so that a later change of directory does not matter."""
+    """Checks a path and makes it absolute, so that a later change of directory does not matter."""
     if not isinstance(value, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a path, not {value!r}")
     return Path(os.fsdecode(value)).expanduser().absolute()
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
+    """Imports an optional module. If it is missing, the error names the extra to install."""
     try:
         with contextlib.nullcontext() if module in sys.modules else _forks.postponed():
             return importlib.import_module(module)

@@ -12,12 +12,19 @@ from feedline._types import PathLike
 class DataError(ValueError):
     """A file, record or line that cannot be loaded.
 
-    Attributes:
+    Args:
         cause: what is wrong.
-        path: the file, if the data came from one. A URL is without its password and signature.
+        path: the file, if the data came from one.
         record: the record's key, within a container.
         line: the line number, counted from 1, within a text file.
-        index: the sample's position in its source, if it has one.
+        index: the sample's index in its source, if it has one.
+
+    Attributes:
+        cause: what is wrong.
+        path: the file or None. A URL is without its password and signature.
+        record: the record's key or None.
+        line: the line number or None.
+        index: the sample's index or None.
     """
 
     def __init__(
@@ -71,6 +78,7 @@ def unreadable(path: PathLike, error: OSError) -> DataError:
 
 
 def amended(error: DataError, remark: str) -> DataError:
+    """Returns a copy of the error with a remark after its cause."""
     return DataError(f"{error.cause}; {remark}", error.path, error.record, error.line, error.index)
 
 
@@ -110,15 +118,19 @@ class PlacedCause(str):
 
     @classmethod
     def of(cls, error: DataError) -> "PlacedCause":
+        """Returns the cause of an error, together with its place."""
         cause = cls(error.cause)
         cause.place = Location(error.path, error.record, error.line)
         return cause
 
 
 class BadSamples(Exception):
-    """Rows of a batch that failed, by their number in it, each with its cause.
+    """Raised for the rows of a batch that cannot be loaded.
 
     A source or a transform raises it. The loader adds where the rows came from, or skips them.
+
+    Args:
+        causes: for each bad row's number in the batch, what is wrong with it.
     """
 
     def __init__(self, causes: dict[int, str]) -> None:
@@ -127,7 +139,12 @@ class BadSamples(Exception):
 
 
 class TensorBatchError(RuntimeError):
-    """A refused operation on a TensorBatch, which is left as it was."""
+    """A refused operation on a TensorBatch, which is left as it was.
+
+    Args:
+        status: "INVALID_ARGUMENT", "OVERFLOW" or "UNDERFLOW". It is kept as an attribute.
+        message: what was refused, and why.
+    """
 
     def __init__(
         self, status: Literal["INVALID_ARGUMENT", "OVERFLOW", "UNDERFLOW"], message: str
@@ -144,7 +161,7 @@ class TensorBatchIndexError(TensorBatchError, IndexError):
 
 
 def warn(message: str) -> None:
-    """Points at the user's line, however deep inside feedline the call is."""
+    """Issues a warning that points at the user's line, however deep inside feedline the call is."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "feedline":
         frame, level = frame.f_back, level + 1
@@ -152,5 +169,5 @@ def warn(message: str) -> None:
 
 
 def printable(path: str) -> str:
-    """A location without its secrets, and without the invalid UTF-8 that would make print fail."""
+    """Returns a location without secrets, and without invalid UTF-8 that would make print fail."""
     return os.fsencode(without_secrets(path)).decode(errors="backslashreplace")

@@ -38,7 +38,7 @@ class Lock:
 
 @contextlib.contextmanager
 def postponed() -> Iterator[None]:
-    """Makes other threads' forks wait. For rare work under locks of others, such as an import."""
+    """Makes forks on other threads wait, during rare work under others' locks such as an import."""
     with _changed:
         _postponing.append(threading.get_ident())
     try:
@@ -65,7 +65,7 @@ def _in_child() -> None:
 
 
 def _cached_properties() -> "list[functools.cached_property[object]]":
-    """Before Python 3.12, each holds a lock while it computes."""
+    """Returns feedline's cached properties, which hold a lock while they compute before 3.12."""
     modules = [module for name, module in sys.modules.items() if name.startswith("feedline.")]
     classes = {
         each for module in modules for each in vars(module).values() if isinstance(each, type)

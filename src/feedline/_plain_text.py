@@ -1,6 +1,6 @@
-"""For commands that print names from the user's data."""
+"""Makes names from the user's data safe to print."""
 
 
 def plain(value: object) -> str:
-    """One line, which a terminal shows and does not obey."""
+    """Returns the value as one line, with control characters escaped."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))

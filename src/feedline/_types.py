@@ -1,4 +1,4 @@
-"""Names for the types that recur."""
+"""Type aliases that many modules use."""
 
 import os
 from typing import TypeAlias

@@ -13,7 +13,7 @@ from PIL import Image
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._backends.kept import Kept
+from feedline._backends.cached import CachedPictures
 from feedline._runtime import picture_store
 from support.images import encode, picture
 
@@ -35,9 +35,9 @@ def epochs(source, steps, count=2, **options):
 @pytest.fixture
 def made(monkeypatch):
     """How many pictures each render did not find."""
-    counts, original = [], Kept._made
+    counts, original = [], CachedPictures._made
     monkeypatch.setattr(
-        Kept,
+        CachedPictures,
         "_made",
         lambda self, rows, *a: (counts.append(len(rows)), original(self, rows, *a))[1],
     )

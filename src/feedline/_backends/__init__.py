@@ -1,1 +1,1 @@
-"""Runs Plans."""
+"""The back ends, which run the programs of plans on the CPU or a GPU."""

@@ -1,4 +1,4 @@
-"""What the executor asks of a back end."""
+"""The interface between the executor and a back end."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -37,13 +37,16 @@ class Backend(Protocol):
         """Fills a buffer for each request, from one decode. Raises BadSamples, by picture."""
 
     def adopt(self, value: Any, bfloat16: bool = False) -> Any:
-        """An array as the user gets it."""
+        """Converts an array to the user's framework and device."""
 
     def check(self) -> None:
         """Raises now if rendering could not start later."""
 
     def start_pass(self, aside: bool) -> None:
-        """Called on the consumer's thread. `aside` says that other threads make the batches."""
+        """Prepares for a pass, on the consumer's thread.
+
+        `aside`: other threads make the batches.
+        """
 
     def queuing(self, aside: bool) -> AbstractContextManager[Handover | None]:
-        """Entered around the making of each batch."""
+        """Returns the context in which one batch is made. It gives the handover, if any."""

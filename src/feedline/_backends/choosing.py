@@ -12,6 +12,7 @@ BackendName: TypeAlias = Literal["auto", "cpu", "gpu"]
 
 
 def open_backend(device: Any, backend: BackendName, framework: FrameworkName | None) -> Backend:
+    """Checks the loader's arguments, and returns the back end for them."""
     # The kernels may become the default once `make gpu-check` has passed on a card.
     use_kernels = _checks.choice("backend", backend, ("auto", "cpu", "gpu")) == "gpu"
     name = str(device)

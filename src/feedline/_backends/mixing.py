@@ -12,7 +12,7 @@ from feedline._runtime.workers import Workers
 
 
 def blend_into(own: NDArray[Any], other: NDArray[Any], weight: float, workers: Workers) -> None:
-    """Makes `own` the sum of `weight` of itself and the rest of `other`."""
+    """Sets `own` to `weight * own + (1 - weight) * other`."""
     pair = np.stack([own, other])
     rows = pair.reshape(2, -1).view(np.uint8)
     _native.mix_images(workers.native, rows, STORAGE.index(own.dtype), weight)
@@ -20,6 +20,7 @@ def blend_into(own: NDArray[Any], other: NDArray[Any], weight: float, workers: W
 
 
 def mix(output: OutputBuffer, workers: Workers) -> None:
+    """Applies the plan's MixUp and CutMix to a buffer, in place."""
     for weight, box in output.plan.blends:
         if box is None:
             rows = output.memory.reshape(output.plan.samples, -1)

@@ -15,7 +15,7 @@ from feedline._types import Ints
 
 
 class OutputBuffer:
-    """The results lie one after another, without gaps."""
+    """Holds the results of a plan one after another, without gaps."""
 
     def __init__(self, plan: FinishedPlan, format_: Format, buffers: BufferPool) -> None:
         self.plan = plan
@@ -31,21 +31,24 @@ class OutputBuffer:
 
     @property
     def values(self) -> NDArray[Any]:
+        """All results as one flat array of their type."""
         return self.memory.view(STORAGE[self.format.dtype])
 
     @property
     def shapes(self) -> Ints:
+        """A row with the shape of each result."""
         plan = self.plan
         channels = np.full(len(plan.heights), plan.channels)
         return np.array(self._in_layout(channels, plan.heights, plan.widths)).T
 
     def image(self, row: int) -> NDArray[Any]:
+        """Returns a view of one result."""
         result = self.memory[self.offsets[row] : self.offsets[row + 1]]
         shape = self._in_layout(self.plan.channels, self.plan.heights[row], self.plan.widths[row])
         return result.view(STORAGE[self.format.dtype]).reshape(shape)
 
     def stacked(self) -> NDArray[Any]:
-        """All results as one array. They must agree in size."""
+        """Returns all results as one array. They must agree in size."""
         assert self.plan.size
         return self.values.reshape(-1, *self._in_layout(self.plan.channels, *self.plan.size))
 

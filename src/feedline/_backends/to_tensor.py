@@ -1,4 +1,4 @@
-"""The store step on its own: from 8-bit images to the tensor that a model takes."""
+"""Runs the store op alone, which turns 8-bit images into the tensor that a model takes."""
 
 import math
 from typing import Any, Literal
@@ -41,15 +41,18 @@ def to_tensor(
     """Converts uint8 images to `pixel * multiplier + offset`, in any layout and float type.
 
     Args:
-        images: a NumPy, PyTorch or DLPack array: a batch, or one image. On a GPU, the
-            conversion is queued on PyTorch's current stream, and the result lies there too.
+        images: a NumPy, PyTorch or DLPack array: a batch, or one image. On a GPU, the conversion is
+            queued on PyTorch's current stream, and the result lies there too.
         out: a contiguous array to fill and return, flat or of the result's shape. Without it, the
             result is a new PyTorch tensor if `images` is one, and else a NumPy array.
-        dtype: float32, float16, bfloat16, or uint8 to only rearrange. By default that of `out`,
-            or else float32.
-        multiplier, offset: a number, or one for each channel of the result.
-        reverse_channels: turns RGB into BGR, before the multiplier and the offset apply.
+        layout: "NCHW" or "NHWC", for the result.
+        dtype: float32, float16, bfloat16, or uint8 to only rearrange. By default that of `out`, or
+            else float32.
+        multiplier: a number, or one for each channel of the result.
+        offset: a number, or one for each channel of the result.
+        reverse_channels: whether to turn RGB into BGR, before the multiplier and the offset apply.
         max_roi: (height, width) of the top-left part to convert. By default the whole image.
+        input_layout: "NCHW" or "NHWC", for `images`.
     """
     channels_last = _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC"
     planar = _checks.choice("input_layout", input_layout, ("NCHW", "NHWC")) == "NCHW"
@@ -99,11 +102,13 @@ def to_tensor(
 
 
 def reverse_colors(plan: Plan) -> None:
-    """For three channels."""
+    """Swaps red and blue, in images of three channels."""
     plan.color_matrix([[0, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0]])
 
 
 class _Lent(BufferPool):
+    """A pool that hands out the caller's own memory."""
+
     def __init__(self, memory: Bytes) -> None:
         self._memory = memory
 
@@ -126,7 +131,7 @@ def _image_by_image(
 def _plane_by_plane(
     pixels: Bytes, size: tuple[int, int], scale: Floats, bias: Floats, reverse: bool
 ) -> tuple[RawImages, Plan]:
-    """Each plane is a grey image, so planar input is never interleaved."""
+    """Plans each plane as a grey image, so that planar input is never interleaved."""
     count, height, width, channels = pixels.shape
     planes = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)).reshape(-1, height, width, 1)
     order = np.arange(len(planes)).reshape(count, channels)[:, :: -1 if reverse else 1]
@@ -145,7 +150,7 @@ def _planned(pixels: Bytes, order: Any, size: tuple[int, int]) -> tuple[RawImage
 
 
 def _pixels(images: Any) -> Any:
-    """A NumPy array, or a PyTorch tensor on a GPU."""
+    """Checks the images, and returns them as a NumPy array or as a PyTorch tensor on a GPU."""
     if not isinstance(images, np.ndarray) and not hasattr(images, "__dlpack__"):
         raise TypeError(
             f"images must be a NumPy, PyTorch or DLPack array, not a {type(images).__name__}"
@@ -193,7 +198,7 @@ def _new_output(shape: tuple[int, ...], dtype: DataType, for_torch: bool) -> Any
 
 
 def _check_output(out: Any, shape: tuple[int, ...], dtype: DataType, on_host: bool) -> int:
-    """Returns its address."""
+    """Checks `out`, and returns its address."""
     info, count = inspect_output("out", out), math.prod(shape)
     if str(info.dtype) != str(dtype):
         raise TypeError(f"out must hold {dtype}, not {info.dtype}")

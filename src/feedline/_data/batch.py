@@ -1,4 +1,4 @@
-"""One step's worth of samples."""
+"""The Batch, which a loader delivers at each step."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,16 +10,21 @@ from feedline._data.frameworks import move
 # A dataclass, because that is how Lightning finds the tensors that it must cast.
 @dataclass(init=False, repr=False, eq=False)
 class Batch:
-    """Unpacks and indexes as `image, label`. Every field is also an attribute and a key.
+    """The samples of one step. It unpacks and indexes as `image, label`, or as the source's fields.
 
-    It is not a tuple, because libraries that rebuild tuples would lose `pad`.
+    Every field is also an attribute and a key. If a sample has its own field with the name of an
+    attribute below, `batch[name]` gives that. It is not a tuple, because libraries that rebuild
+    tuples would lose `pad`.
+
+    Args:
+        fields: the values by name.
+        unpacked: the names of the fields that unpack, in order.
+        pad: how many trailing rows are padding.
 
     Attributes:
         indices: each row's position in the source.
         original_size: each image's (height, width) before any transform.
         pad: how many trailing rows are padding. They are real samples, with their true indices.
-
-    A sample's own field of one of these names is kept: `batch[name]` always gives it.
     """
 
     __slots__ = ("_fields", "_unpacked", "pad")
@@ -70,7 +75,12 @@ class Batch:
         return f"Batch({fields}pad={self.pad})"
 
     def to(self, device: Any, non_blocking: bool = False) -> "Batch":
-        """A batch with every array on `device`, also within dictionaries, lists and tuples."""
+        """Returns a batch with every array on a device, also within dicts, lists and tuples.
+
+        Args:
+            device: the device, as PyTorch names it.
+            non_blocking: whether the copies may run asynchronously.
+        """
         moved = {name: move(value, device, non_blocking) for name, value in self._fields.items()}
         return Batch(moved, self._unpacked, self.pad)
 

@@ -1,1 +1,1 @@
-"""The one way from stored samples to a batch, with its prefetching and its skipping."""
+"""Makes batches of stored samples, with prefetching and the skipping of bad samples."""

@@ -1,4 +1,4 @@
-"""Which samples make up a batch, and what its making may depend on."""
+"""Describes which samples make up a batch, and what else its transforms may depend on."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -11,7 +11,7 @@ from feedline._types import Ints
 
 
 class BatchRows(NamedTuple):
-    """Positions in an epoch's order, the samples that stand there, and how many are padding."""
+    """A batch's positions in the epoch's order, the samples there, and how many are padding."""
 
     positions: Ints
     indices: Ints
@@ -22,6 +22,7 @@ class BatchRows(NamedTuple):
     partners: Partners | None = None
 
     def take(self, rows: Any, pad: int = 0) -> "BatchRows":
+        """Returns some of the rows, of which the last `pad` are padding."""
         return BatchRows(self.positions[rows], self.indices[rows], pad, None, self.partners)
 
 

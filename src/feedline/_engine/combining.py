@@ -1,4 +1,4 @@
-"""Serves a step that makes one sample of several: loads the partners, renders, and merges."""
+"""Serves a transform such as Mosaic: loads the partners, renders them, and merges them."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +12,7 @@ from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.planes import Planes
 from feedline._engine import rendering
 from feedline._engine.batches import BatchContext, BatchRows
-from feedline._engine.partners import BadPartners, Drawn
+from feedline._engine.partners import BadPartners, PartnerRows
 from feedline._errors import BadSamples
 from feedline._fields.pictures import owners_of
 from feedline._fields.schema import Schema
@@ -33,11 +33,12 @@ Prepare = Callable[[Chain, BatchRNG, BatchContext], Plan]
 
 
 def require_no_label(request: Combine, schema: Schema) -> None:
+    """Refuses a class for the whole picture, which would be wrong after combining."""
     for name, kind in schema.items():
         if isinstance(kind, Label) or (name == "label" and not kind._follows):
             raise MissingField(
-                f"{type(request.step).__name__} shows several samples in one picture, of which "
-                f"{name!r} would describe only one; use MixUp or CutMix for classes of whole "
+                f"{type(request.transform).__name__} shows several samples in one picture, of "
+                f"which {name!r} would describe only one; use MixUp or CutMix for classes of whole "
                 "pictures. To keep the field as it is, declare it as fl.Value under another name"
             )
 
@@ -49,40 +50,46 @@ def serve(
     backend: Backend,
     buffers: Mapping[Any, BufferPool],
 ) -> None:
-    """Lets the plan go on from the combined pictures and objects."""
-    own, step, before, rng = request
+    """Combines the plan's rows with their partners, and restarts the plan from the result."""
+    own, transform, before, rng = request
     if context.rows.partners is None:
-        raise ValueError(f"{type(step).__name__} draws other samples, so it needs an fl.Loader")
+        raise ValueError(
+            f"{type(transform).__name__} reads other samples, so it needs an fl.Loader"
+        )
 
     def flush(plan: Plan, purpose: str) -> None:
         for layer in plan._layers:
             rendering.flush(plan, [layer], backend, buffers[purpose, layer.name], context.workers)
 
-    if not len(own):  # a row's bytes must not depend on what others of its batch have drawn
+    if not len(own):  # a row's bytes must not depend on whether other rows were chosen
         return flush(own, "own")
-    positions, rows = own.positions[own.rows], own.rows.repeat(step._partners)
-    drawn = context.rows.partners.draw(positions, own.indices[own.rows], step._partners, rng)
-    # A partner's own partners are drawn for the same position.
+    positions, rows = own.positions[own.rows], own.rows.repeat(transform._partners)
+    drawn = context.rows.partners.draw(positions, own.indices[own.rows], transform._partners, rng)
+    # A partner's own partners are chosen for the same position.
     theirs = BatchRows(own.positions[rows], drawn.indices, partners=context.rows.partners)
     inner = context._replace(rows=theirs)
     with _blaming(drawn, rows, inner):
         partners = prepare(before, drawn.rng, inner)
-        step._require(partners)
+        transform._require(partners)
         _require_alike(own, partners, rows)
-    layout = step._arrange(own, partners, rng)
+    composition = transform._arrange(own, partners, rng)
     flush(own, "own")
     with _blaming(drawn, rows, inner):
         flush(partners, "partners")
 
     whole = [layer for layer in own._layers if layer.table is None]
-    if layout.size is None:
-        layout.paint({layer.name: arrays_by_row(own, layer) for layer in whole}, context.workers)
+    if composition.size is None:
+        composition.paint(
+            {layer.name: arrays_by_row(own, layer) for layer in whole}, context.workers
+        )
     else:
-        grown = [_canvas(own, each, layout.size, buffers["canvas", each.name]) for each in whole]
-        layout.paint({each.name: arrays_by_row(own, each) for each in grown}, context.workers)
+        grown = [
+            _canvas(own, each, composition.size, buffers["canvas", each.name]) for each in whole
+        ]
+        composition.paint({each.name: arrays_by_row(own, each) for each in grown}, context.workers)
         for layer in own._layers:
             made = next((each for each in grown if each.name == layer.name), layer)
-            heights, widths = _sizes(own, layer, layout.size)
+            heights, widths = _sizes(own, layer, composition.size)
             layer.restart(made.pictures, heights, widths, layer.channels, layer.dtype)
     return _merge_objects(own, partners, rows)
 
@@ -100,7 +107,7 @@ def foresee(chain: Chain, rng: BatchRNG, rows: BatchRows) -> Iterator[BatchRows]
             for branch, chosen in node.brancher._routes(own):
                 yield from foresee(node.branches[branch], own.where(chosen), rows.take(chosen))
         elif isinstance(node, Linked):
-            chosen, count = own.chance(node.step.p), node.step._partners
+            chosen, count = own.chance(node.transform.p), node.transform._partners
             positions, indices = rows.positions[chosen], rows.indices[chosen]
             drawn = rows.partners.draw(positions, indices, count, own.where(chosen))
             theirs = BatchRows(positions.repeat(count), drawn.indices, partners=rows.partners)
@@ -109,8 +116,8 @@ def foresee(chain: Chain, rng: BatchRNG, rows: BatchRows) -> Iterator[BatchRows]
 
 
 @contextlib.contextmanager
-def _blaming(drawn: Drawn, rows: Ints, context: BatchContext) -> Iterator[None]:
-    """Turns faults of the partners' rows into faults of the samples that they are."""
+def _blaming(drawn: PartnerRows, rows: Ints, context: BatchContext) -> Iterator[None]:
+    """Attributes the errors of partners' rows to the samples that those rows hold."""
     try:
         yield
     except BadSamples as bad:

@@ -1,4 +1,4 @@
-"""The only way from stored samples to a batch."""
+"""The executor, which turns stored samples into a batch."""
 
 import collections
 import contextlib
@@ -41,7 +41,7 @@ from feedline.transforms._linking import combines, completed
 from feedline.transforms._recipe import Phase, Recipe
 from feedline.transforms._requests import Average, Call, Combine, Flush
 
-# Views draw from places that no list of transforms reaches.
+# Views take their random numbers from places that no list of transforms reaches.
 _FIRST_VIEW = 1 << 32
 # Seeding a batch costs about as much as gathering a table's, so it is left out where it can be.
 _NO_RNG = BatchRNG.for_positions(0, 0, np.empty(0, np.int64))
@@ -113,7 +113,7 @@ class Executor:
         return Batch(fields, self.schema.unpacked, rows.pad)
 
     def run(self, stored: Mapping[str, Any], context: BatchContext) -> dict[str, Any]:
-        """The fields of a batch, as the user gets them."""
+        """Makes the fields of a batch from its stored columns, as the user gets them."""
         rows, workers = context.rows, context.workers
         phase = self._phase_of(context.epoch)
         plan = self.open(stored, len(rows.indices), workers)
@@ -152,7 +152,7 @@ class Executor:
         } | common
 
     def open(self, stored: Mapping[str, Any], count: int, workers: Workers) -> Plan:
-        """A plan without ops. The pictures' headers have been read, so their sizes are known."""
+        """Returns a plan without ops. It reads the pictures' headers, so their sizes are known."""
         plan, ragged = Plan(count), self._output.ragged
         opening, columns = Opening(self.recipe.decode, workers, ragged), {}
         for name, kind in self._kinds:
@@ -170,7 +170,7 @@ class Executor:
         return plan
 
     def decode(self, stored: Mapping[str, Any], workers: Workers) -> Bytes:
-        """One sample's image as HWC, with no transform."""
+        """Decodes one sample's image as HWC, with no transform."""
         plan = self.open(stored, 1, workers)
         return self.render([plan], [PIXELS], workers, on_host=True)[0].image(0)
 
@@ -181,17 +181,18 @@ class Executor:
         workers: Workers,
         on_host: bool = False,
     ) -> list[OutputBuffer]:
-        """The results of plans that each have one layer. The same pictures are decoded once."""
-        orders = [
+        """Renders plans that each have one layer. Pictures that they share are decoded once."""
+        jobs = [
             rendering.finish(plan, plan._image, format_, self._buffers[number, format_])
             for number, (plan, format_) in enumerate(zip(plans, formats, strict=True))
         ]
-        return rendering.render(orders, _HOST if on_host else self.backend, workers)
+        return rendering.render(jobs, _HOST if on_host else self.backend, workers)
 
     def _phase_of(self, epoch: int) -> Phase:
         return self._phases[self.recipe.phase_number(epoch)]
 
     def _plan(self, chain: Chain, plan: Plan, rng: BatchRNG, context: BatchContext) -> None:
+        """Runs a chain on a plan, and serves its requests for real pixels."""
         for request in chain.run(plan, rng):
             if isinstance(request, Call):
                 functions.serve(request, context, _HOST, self._buffers[None], self._output.ragged)
@@ -205,7 +206,7 @@ class Executor:
                 rendering.flush(plan, pending, _HOST, self._buffers[None], context.workers)
 
     def _prepare(self, chain: Chain, rng: BatchRNG, context: BatchContext) -> Plan:
-        """Reads a batch's partners, and plans the steps that they go through on their own."""
+        """Reads a batch's partners, and plans the transforms that they go through on their own."""
         assert context.source is not None
         rows, workers = context.rows, context.workers
         plan = self.open(context.source.read(rows.indices, workers), len(rows.indices), workers)
@@ -214,7 +215,7 @@ class Executor:
         return plan
 
     def _check(self, chain: Chain, plan: Plan, is_last: bool) -> bool:
-        """False where the rest cannot be foreseen, as after a function."""
+        """Plans a chain for no rows. Returns False if the rest is unknown, as after a function."""
         with contextlib.suppress(UnknownChannels):
             for request in chain.run(plan, BatchRNG.for_positions(0, 0, plan.positions)):
                 if isinstance(request, Call):
@@ -234,24 +235,24 @@ class Executor:
     def _deliver(
         self, plans: list[Plan], common: dict[str, Any], context: BatchContext
     ) -> list[dict[str, Any]]:
-        """For each view, the fields that follow the geometry."""
-        backend, output, orders = self.backend, self._output, []
+        """Renders the plans, and returns each view's fields that follow the geometry."""
+        backend, output, jobs = self.backend, self._output, []
         for number, plan in enumerate(plans):
             for layer in plan._layers:
                 format_ = format_for(layer, output, backend)
-                orders.append(
+                jobs.append(
                     rendering.finish(plan, layer, format_, self._buffers[number, layer.name])
                 )
-                if not output.ragged and (orders[-1].plan.size is None or layer.frames is not None):
-                    require_stackable(layer, orders[-1].plan, context.place)
-        results = zip(orders, rendering.render(orders, backend, context.workers), strict=True)
+                if not output.ragged and (jobs[-1].plan.size is None or layer.frames is not None):
+                    require_stackable(layer, jobs[-1].plan, context.place)
+        results = zip(jobs, rendering.render(jobs, backend, context.workers), strict=True)
         views = []
         for plan in plans:
             fields = {}
-            for layer, (order, buffer) in zip(plan._layers, results, strict=False):
-                counts = rendering.counts_of(order)
+            for layer, (job, buffer) in zip(plan._layers, results, strict=False):
+                counts = rendering.counts_of(job)
                 fields[layer.name] = pictures_of(
-                    layer, buffer, order.plan, counts, output.ragged, backend
+                    layer, buffer, job.plan, counts, output.ragged, backend
                 )
             for table in plan._tables:
                 if table.box_format:

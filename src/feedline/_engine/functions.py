@@ -28,7 +28,7 @@ from feedline.transforms._requests import Call
 def serve(
     call: Call, context: BatchContext, backend: Backend, buffers: BufferPool, ragged: bool
 ) -> None:
-    """Replaces the values of the plan's rows by what the function makes of them."""
+    """Replaces the values of the plan's rows by the function's results."""
     plan, function, _ = call
     is_confined = plan._chosen is not None
     subjects = [each for each in plan._layers if is_confined or each.role == Role.IMAGE]
@@ -96,26 +96,24 @@ def _for_rows(work: Callable[[int, int], None], call: Call, context: BatchContex
 def _samples_of(
     plan: Plan, layers: list[Layer], context: BatchContext, backend: Backend, buffers: BufferPool
 ) -> dict[str, list[Any]]:
-    """For each layer, each sample's picture: HWC, or HW for a mask. Several are stacked."""
-    orders = [
+    """Renders each layer into a picture for each sample: HWC, or HW for a mask, or a stack."""
+    jobs = [
         rendering.finish(plan, each, rendering.working_format(each), buffers) for each in layers
     ]
     values = {}
-    for order, buffer in zip(
-        orders, rendering.render(orders, backend, context.workers), strict=True
-    ):
-        counts, sizes = rendering.counts_of(order), order.plan
-        bands = () if order.layer.role == Role.MASK else (sizes.channels,)
+    for job, buffer in zip(jobs, rendering.render(jobs, backend, context.workers), strict=True):
+        counts, sizes = rendering.counts_of(job), job.plan
+        bands = () if job.layer.role == Role.MASK else (sizes.channels,)
         shapes = [(*size, *bands) for size in zip(sizes.heights, sizes.widths, strict=True)]
         if counts is not None:
             shapes = [(count, *shape) for count, shape in zip(counts, shapes, strict=True)]
         parts = np.split(buffer.values, np.prod(shapes, axis=1).cumsum()[:-1])
-        values[order.layer.name] = list(map(np.reshape, parts, shapes))
+        values[job.layer.name] = list(map(np.reshape, parts, shapes))
     return values
 
 
 def _on_pictures(function: Function, value: Any, layer: Layer, seed: int, keeps_size: bool) -> Any:
-    """All pictures of a clip get the same random numbers."""
+    """Calls the function on a picture, or on each frame of a clip with the same random numbers."""
     if not _is_stack(layer):
         result = _checked(function.call(value, None, seed)[0], layer)
     else:
@@ -130,7 +128,7 @@ def _on_pictures(function: Function, value: Any, layer: Layer, seed: int, keeps_
 
 
 def _checked(value: Any, layer: Layer) -> NDArray[Any]:
-    """A function's picture in the form of the layer's others."""
+    """Checks a picture that a function has returned, and gives it the layer's type and axes."""
     array, axes = np.asarray(value), 2 + _is_stack(layer)
     if layer.role == Role.MASK:
         with np.errstate(invalid="ignore"):
@@ -176,6 +174,7 @@ def _require_consistent(plan: Plan, sample: dict[str, Any]) -> None:
 def _take_back(
     plan: Plan, layers: list[Layer], values: dict[str, list[Any]], function: Function
 ) -> None:
+    """Restarts the layers and refills the tables from the function's results."""
     for table in plan._tables:
         names = [name for name in table.columns if name in values]
         counts: Ints = (
@@ -208,6 +207,7 @@ def _take_back(
 
 
 def _like(before: Any, name: str, values: list[Any], ragged: bool) -> Any:
+    """Collates a field's new values in the form that it had before."""
     if isinstance(before, TensorBatch):
         return as_tensors(map(np.asarray, values))
     if isinstance(before, np.ndarray) and all(np.shape(v) == before.shape[1:] for v in values):

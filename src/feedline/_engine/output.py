@@ -1,4 +1,4 @@
-"""The form in which the user gets pictures and other fields."""
+"""Puts pictures and other fields into the form in which the user gets them."""
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -29,6 +29,7 @@ class OutputFormat(NamedTuple):
 
     @classmethod
     def parse(cls, layout: Layout, dtype: Any, ragged: bool = False) -> "OutputFormat":
+        """Checks the loader's arguments."""
         return cls(
             _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC",
             None if dtype is None else DataType.parse("dtype", dtype),
@@ -37,7 +38,7 @@ class OutputFormat(NamedTuple):
 
 
 def format_for(layer: Layer, output: OutputFormat, backend: Backend) -> Format:
-    """How a layer's results are stored. The loader's `dtype` is for images alone."""
+    """Returns how a layer's results are stored. The loader's `dtype` applies only to images."""
     dtype = layer.dtype if output.dtype is None or layer.role != Role.IMAGE else output.dtype
     if dtype == DataType.UINT8 and layer.dtype != DataType.UINT8:
         raise ValueError(
@@ -75,7 +76,7 @@ def pictures_of(
     ragged: bool,
     backend: Backend,
 ) -> Any:
-    """A layer's results as one array, or as a TensorBatch.
+    """Returns a layer's results as one array, or as a TensorBatch.
 
     Args:
         sizes: the plan with one program for each sample.
@@ -98,7 +99,7 @@ def pictures_of(
 
 
 def column_of(table: Objects, name: str) -> Any:
-    """A column of a table, with an entry for each sample."""
+    """Returns a column of a table, with an entry for each sample."""
     column, counts = table.delivered(name), table.counts
     if isinstance(table, Trace):
         return column
@@ -110,7 +111,10 @@ def column_of(table: Objects, name: str) -> Any:
 
 
 def handed_over(value: Any, backend: Backend) -> Any:
-    """A field in the user's framework. Containers such as TensorBatch convert themselves."""
+    """Converts a field to the user's framework.
+
+    Containers such as TensorBatch convert themselves.
+    """
     if isinstance(value, np.ndarray):
         return backend.adopt(value)
     if convert := getattr(value, "_for_framework", None):

@@ -1,7 +1,7 @@
-"""Which other samples a step such as Mosaic combines a sample with.
+"""Chooses the partners: the other samples that a transform such as Mosaic combines with one.
 
-They are drawn from the epoch's order, so a sampler's choice holds for them too. The sample's own
-random numbers decide, so the batch size, the threads and the ranks do not.
+They come from the epoch's order, so a sampler's choice holds for them too. Only the sample's own
+random numbers decide, so the batch size, the threads and the ranks make no difference.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -21,10 +21,10 @@ class Candidates(Protocol):
     """The samples that may be partners of those at some positions."""
 
     def counts(self, positions: Ints) -> Ints:
-        """How many each has. It may be none."""
+        """Returns how many candidates each position has, which may be none."""
 
     def indices(self, positions: Ints, numbers: Ints) -> Ints:
-        """Each one's candidate with that number, as an index of the source."""
+        """Returns each position's candidate with that number, as an index of the source."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +69,13 @@ class Successors:
         return positions + 1 + numbers
 
 
-class Drawn(NamedTuple):
+class PartnerRows(NamedTuple):
     """Some rows' partners: first all of the first row's, and so on."""
 
     indices: Ints
-    # Each names a place for a partner, whichever sample takes it.
+    # A key for each place that a partner fills, whichever sample that is.
     places: Keys
-    # What the partners' own steps draw from.
+    # The random numbers for the partners' own transforms.
     rng: BatchRNG
     # Where a row stands in for a partner that could not be found.
     is_own: Bools
@@ -83,7 +83,7 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True)
 class Partners:
-    """Draws partners.
+    """Chooses partners among some candidates.
 
     Attributes:
         replaced: for some places, how many partners have been bad there.
@@ -92,8 +92,11 @@ class Partners:
     candidates: Candidates
     replaced: Mapping[int, int] = field(default_factory=dict)
 
-    def draw(self, positions: Ints, own: Ints, count: int, rng: BatchRNG) -> Drawn:
-        """`count` for each row. They differ if the row has that many candidates."""
+    def draw(self, positions: Ints, own: Ints, count: int, rng: BatchRNG) -> PartnerRows:
+        """Chooses `count` partners for each row.
+
+        They differ if the row has that many candidates.
+        """
         counts = self.candidates.counts(positions)
         moduli = np.maximum(counts, 1)
         first, stride = rng.below(moduli), rng.below(moduli)
@@ -107,16 +110,18 @@ class Partners:
         numbers = np.where(turns > 0, (keys >> np.uint64(1)).astype(np.int64), numbers)
         is_own = (counts == 0).repeat(count) | (turns >= _MOST_REPLACED)
         found = self.candidates.indices(positions.repeat(count), numbers % moduli.repeat(count))
-        return Drawn(np.where(is_own, own.repeat(count), found), places, BatchRNG(keys), is_own)
+        return PartnerRows(
+            np.where(is_own, own.repeat(count), found), places, BatchRNG(keys), is_own
+        )
 
     def replacing(self, places: Iterable[int]) -> "Partners":
-        """The same, but with other samples in these places."""
+        """Returns a copy that chooses other samples for these places."""
         later = {place: self.replaced.get(place, 0) + 1 for place in places}
         return replace(self, replaced={**self.replaced, **later})
 
 
 class BadPartners(Exception):
-    """Partners that failed. The rows that drew them are not at fault.
+    """Raised for partners that failed. The rows that they belong to are not at fault.
 
     Attributes:
         causes: by place, the index of the sample there and what is wrong with it.

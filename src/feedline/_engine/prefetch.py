@@ -1,4 +1,4 @@
-"""The one loop that makes batches ahead of their use."""
+"""Makes batches ahead of their use."""
 
 import collections
 from collections.abc import Callable, Iterator
@@ -39,13 +39,13 @@ class Prefetcher(Generic[_Result]):
             ahead.append(workers.batches.submit(self._make, step, workers))
 
     def wait(self) -> Task[_Result]:
-        """The next step's outcome, which stays the next. So Ctrl-C in the wait loses nothing."""
+        """Waits for the next step's task and leaves it in place, so that Ctrl-C loses nothing."""
         self.fill()
         (task := self._ahead[0]).exception()
         return task
 
     def advance(self) -> None:
-        """Passes on from the step that `wait` gave, whether or not it failed."""
+        """Moves past the step that `wait` gave, whether or not it failed."""
         self._ahead.popleft()
         self.step += 1
 

@@ -1,4 +1,4 @@
-"""Has a back end run the programs of layers."""
+"""Renders layers on a back end, and restarts them from the results."""
 
 import functools
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from feedline._runtime.workers import Workers
 from feedline._types import Floats, Ints
 
 
-class Order(NamedTuple):
+class RenderJob(NamedTuple):
     """A finished layer, with the form and the memory for its results."""
 
     layer: Layer
@@ -36,30 +36,34 @@ class Order(NamedTuple):
     objects: tuple[Ints, Ints] | None
 
 
-def finish(plan: Plan, layer: Layer, format_: Format, buffers: BufferPool) -> Order:
+def finish(plan: Plan, layer: Layer, format_: Format, buffers: BufferPool) -> RenderJob:
+    """Ends a layer's programs, and returns the job that renders them."""
     objects = None
     if layer.table is not None:
         table = plan._all_tables[layer.table]
         objects = table.owners, table.columns[layer.name]
-    return Order(layer, layer.finish(), format_, buffers, objects)
+    return RenderJob(layer, layer.finish(), format_, buffers, objects)
 
 
-def counts_of(order: Order) -> Ints | None:
-    """Each sample's number of pictures, unless it has one."""
-    if order.objects is None:
-        return order.layer.frames
-    return np.bincount(order.objects[0], minlength=order.plan.samples)
+def counts_of(job: RenderJob) -> Ints | None:
+    """Returns each sample's number of pictures, or None if each has one."""
+    if job.objects is None:
+        return job.layer.frames
+    return np.bincount(job.objects[0], minlength=job.plan.samples)
 
 
-def render(orders: Sequence[Order], backend: Backend, workers: Workers) -> list[OutputBuffer]:
-    """Orders with the same pictures share one decode. Raises BadSamples, by sample."""
+def render(jobs: Sequence[RenderJob], backend: Backend, workers: Workers) -> list[OutputBuffer]:
+    """Renders jobs, with one decode for those that share their pictures.
+
+    It raises BadSamples with the rows of samples, not of pictures.
+    """
     groups: dict[int, list[int]] = {}
-    for number, order in enumerate(orders):
-        key = id(order.layer.pictures if order.objects is None else order)
+    for number, job in enumerate(jobs):
+        key = id(job.layer.pictures if job.objects is None else job)
         groups.setdefault(key, []).append(number)
     results: dict[int, OutputBuffer] = {}
     for numbers in groups.values():
-        first = orders[numbers[0]]
+        first = jobs[numbers[0]]
         pictures, owners, layer = first.layer.pictures, None, first.layer
         if first.objects is not None:
             owners, pictures = first.objects[0], _chosen(pictures, first.objects[1])
@@ -67,7 +71,7 @@ def render(orders: Sequence[Order], backend: Backend, workers: Workers) -> list[
             owners = owners_of(layer.frames, first.plan.samples)
         requests = []
         for number in numbers:
-            _, plan, format_, buffers, _ = orders[number]
+            _, plan, format_, buffers, _ = jobs[number]
             requests.append(
                 Request(plan if owners is None else plan.repeated(owners), format_, buffers)
             )
@@ -81,7 +85,7 @@ def render(orders: Sequence[Order], backend: Backend, workers: Workers) -> list[
         except OutOfMemoryError as error:
             error.row = error.row if owners is None or error.row is None else int(owners[error.row])
             raise
-    return [results[number] for number in range(len(orders))]
+    return [results[number] for number in range(len(jobs))]
 
 
 def working_format(layer: Layer) -> Format:
@@ -92,11 +96,12 @@ def working_format(layer: Layer) -> Format:
 
 
 def arrays_of(buffer: OutputBuffer) -> list[NDArray[Any]]:
+    """Returns a view of each picture in a buffer."""
     return [buffer.image(row) for row in range(len(buffer.plan.heights))]
 
 
 def restart(layer: Layer, arrays: Sequence[NDArray[Any]], heights: Ints, widths: Ints) -> None:
-    """Lets a layer go on from these HWC arrays. The sizes are those of each sample."""
+    """Restarts a layer from these HWC arrays. The sizes are those of each sample."""
     dtype, pictures = layer.dtype, Planes.of(arrays)
     if layer.role == Role.IMAGE and arrays[0].dtype == np.uint8:
         return layer.restart(
@@ -110,17 +115,17 @@ def restart(layer: Layer, arrays: Sequence[NDArray[Any]], heights: Ints, widths:
 def flush(
     plan: Plan, layers: Sequence[Layer], backend: Backend, buffers: BufferPool, workers: Workers
 ) -> None:
-    """Runs the layers' ops so far, and lets them go on from the results."""
-    orders = [finish(plan, layer, working_format(layer), buffers) for layer in layers]
-    for order, buffer in zip(orders, render(orders, backend, workers), strict=True):
-        layer = order.layer
-        go_on_from(layer, buffer, order.plan.heights, order.plan.widths)
+    """Renders the layers' ops so far, and restarts them from the results."""
+    jobs = [finish(plan, layer, working_format(layer), buffers) for layer in layers]
+    for job, buffer in zip(jobs, render(jobs, backend, workers), strict=True):
+        layer = job.layer
+        go_on_from(layer, buffer, job.plan.heights, job.plan.widths)
         if layer.table is not None:
             plan._all_tables[layer.table].columns[layer.name] = np.arange(len(buffer.plan.heights))
 
 
 def go_on_from(layer: Layer, buffer: OutputBuffer, heights: Ints, widths: Ints) -> None:
-    """Lets a layer go on from a buffer in its working format, without a copy."""
+    """Restarts a layer from a buffer in its working format, without a copy."""
     if layer.role == Role.IMAGE and buffer.format == PIXELS:
         layer.restart(_as_images(buffer), heights, widths, layer.channels, layer.dtype)
     else:
@@ -135,18 +140,18 @@ def average(
     buffers: BufferPool,
     workers: Workers,
 ) -> None:
-    """Lets the images of the plan's rows go on from a weighted sum with those of the forks."""
+    """Replaces the images of the plan's rows by a weighted sum with those of the forks."""
     for number, layer in enumerate(plan._layers):
         format_ = working_format(layer)
-        orders = [finish(each, each._layers[number], format_, buffers) for each in (plan, *forks)]
-        results = render(orders, backend, workers)
+        jobs = [finish(each, each._layers[number], format_, buffers) for each in (plan, *forks)]
+        results = render(jobs, backend, workers)
         by_row = dict(zip(plan.rows.tolist(), weights.tolist(), strict=True))
         for picture, row in enumerate(owners_of(layer.frames, plan._count).tolist()):
             if row in by_row:
                 parts = (result.image(picture) for result in results)
                 total = sum(map(np.multiply, parts, np.array(by_row[row], np.float32)))
                 results[0].image(picture)[...] = total + (format_ == PIXELS) / 2
-        go_on_from(layer, results[0], orders[0].plan.heights, orders[0].plan.widths)
+        go_on_from(layer, results[0], jobs[0].plan.heights, jobs[0].plan.widths)
 
 
 def decode(plan: Plan, backend: Backend, buffers: BufferPool, workers: Workers) -> None:

@@ -1,4 +1,4 @@
-"""What becomes of bad samples: an error that names the first, or the one loop that skips them."""
+"""Deals with bad samples, by raising an error for the first or by skipping them all."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,12 +22,13 @@ _SPARE_ROWS = 32
 
 
 def first_error(source: Readable, rows: BatchRows, bad: BadSamples) -> DataError:
+    """Returns the error for the first bad row, with its file."""
     row = min(bad.causes)
     return source._error(int(rows.indices[row]), bad.causes[row])
 
 
 def spread(count: int) -> "np.typing.NDArray[np.int64]":
-    """Positions for spare rows: from all over an epoch, because bad samples often lie together."""
+    """Returns positions for spare rows from all over an epoch, as bad samples often cluster."""
     return np.linspace(0, count - 1, min(count, _SPARE_ROWS), dtype=np.int64)
 
 
@@ -40,7 +41,7 @@ class Trial(Generic[_Result]):
         self._causes: dict[int, str] = {}
 
     def run(self, size: int | None = None, among: Sequence[int] | None = None) -> _Result | None:
-        """The batch of the good rows, or None if there is none.
+        """Returns the batch of the good rows, or None if there is none.
 
         Args:
             size: tops the batch up to so many rows, with the good ones again.
@@ -61,7 +62,10 @@ class Trial(Generic[_Result]):
         return None
 
     def errors(self, padding_too: bool = False) -> list[DataError]:
-        """The bad rows found so far. Bad padding is reported by the rank whose row it is."""
+        """Returns the errors found so far.
+
+        Bad padding is reported by the rank that owns the sample.
+        """
         return [
             self._source._error(int(self._rows.indices[row]), cause)
             for row, cause in sorted(self._causes.items())
@@ -87,7 +91,14 @@ class OnError:
         self.suspects: set[int | None] = set()
 
     def record(self, skipped: Sequence[DataError], so_far: int | None, rows: int) -> None:
-        """`so_far` of the `rows` of this rank's epoch were bad; or with None, all the errors."""
+        """Notes skipped samples, and raises if there are too many.
+
+        Args:
+            skipped: the errors of one batch.
+            so_far: how many rows of this rank's epoch have been bad. None counts all errors ever
+                noted.
+            rows: the rows of this rank's epoch, of which the limit is a share.
+        """
         for error in skipped:
             self.errors.setdefault((error.index, error.place), error)
             self.suspects.add(error.index)
@@ -111,9 +122,10 @@ def make_batch(
     on_error: OnError,
     spare: Callable[[], BatchRows] | None,
 ) -> tuple[_Result | None, Sequence[DataError]]:
-    """The batch, and the samples that were skipped for it.
+    """Makes a batch, and returns it with the samples that were skipped for it.
 
-    `spare` gives other samples, to fill a batch that has no good row. Without it, that is None.
+    `spare` gives other samples, to fill a batch that has no good row. Without it, such a batch is
+    None.
     """
     if not on_error.skips:
         try:

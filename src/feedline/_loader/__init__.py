@@ -1,1 +1,1 @@
-"""The order of samples, and their way from a source into batches."""
+"""The loader: the order of samples, their sharing among ranks, and passes over them."""

@@ -8,13 +8,13 @@ from typing import Any
 
 
 def gradient_state() -> Any:
-    """Accelerate's record of the running loaders, or None if the program has no Accelerator."""
+    """Returns Accelerate's record of the running loaders, or None without an Accelerator."""
     state = sys.modules.get("accelerate.state")
     return state.GradientState() if state and state.GradientState._shared_state else None
 
 
 class EpochEnd:
-    """Stands for one pass in that record.
+    """Represents one pass in Accelerate's record of the running loaders.
 
     Attributes:
         remainder: the real rows of all ranks in the last step, or -1 if it has no padding.
@@ -26,5 +26,6 @@ class EpochEnd:
         state._add_dataloader(self)
 
     def leave(self) -> None:
+        """Removes the pass from the record."""
         if self in self._state.dataloader_references:
             self._state._remove_dataloader(self)

@@ -16,6 +16,7 @@ _used: dict[str, list[str]] = collections.defaultdict(list)
 
 
 def require_same_order(share: Share, samples: int, epoch: int, digest: Callable[[], str]) -> None:
+    """Raises if another rank has begun this epoch with a different order."""
     distributed = torch_distributed()
     if not distributed or distributed.group.WORLD is None:
         return

@@ -23,9 +23,11 @@ class AspectGroups:
     batch of each group may be short. It reads every picture's header when it is made.
 
     Args:
+        source: the loader's source.
         sizes: the (height, width) of each group.
-        batch_size: the loader's.
-        shuffle: False keeps the source's order within each group.
+        batch_size: the loader's batch size.
+        shuffle: whether to shuffle. False keeps the source's order within each group.
+        seed: decides the shuffle. It must be the same on every rank.
 
     Attributes:
         groups: each sample's position in `sizes`.
@@ -52,7 +54,7 @@ class AspectGroups:
         self.groups = np.concatenate([self._groups_of(self._source, part) for part in parts])
 
     def _groups_of(self, source: Source, indices: Ints) -> Ints:
-        """A bad sample joins the first group, and the loader reports it when its turn comes."""
+        """Returns each sample's group. A bad one joins the first, and the loader reports it."""
         good, groups = np.arange(len(indices)), np.zeros(len(indices), np.int64)
         while len(good):
             try:
@@ -67,7 +69,7 @@ class AspectGroups:
         return groups
 
     def __call__(self, epoch: int) -> list[Ints]:
-        """The batches of all ranks."""
+        """Returns an epoch's batches for all ranks, each as an array of indices."""
         order = np.arange(len(self.groups))
         if self._shuffle:
             order = self._source._shuffled(self._seed, epoch)[order]

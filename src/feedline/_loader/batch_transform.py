@@ -1,4 +1,4 @@
-"""Transforms for rows that another engine orders and distributes."""
+"""Applies transforms to rows that another engine, such as Ray Data, orders and distributes."""
 
 import contextlib
 import functools
@@ -34,17 +34,21 @@ _IMAGES = Schema({"image": Image(0)})
 class BatchTransform:
     """Decodes and transforms a dictionary of columns, as Ray Data's `map_batches` passes it.
 
-    The result has the same columns, with "image" in place of `column`. The object pickles.
+    The result has the same columns, with "image" in place of `column`. The object can be pickled.
 
     Args:
-        column: holds file names, encoded bytes or pixels.
-        key: a column of integers that decides each row's random draws. A row with key n gets the
+        transforms: a transform, or a list of them.
+        column: the column that holds file names, encoded bytes or pixels.
+        key: a column of integers that decides each row's random numbers. A row with key n gets the
             pixels that a loader gives at position n. By default the value in `column` decides, so
             the result never depends on how the engine cuts its batches.
+        seed: decides the random numbers, together with the epoch and the key.
+        epoch: the epoch's number, for the random numbers and for `ByEpoch`.
+        layout: "NCHW" or "NHWC".
+        dtype: uint8, float32 or float16. By default, what the transforms make.
         on_error: "skip" leaves bad rows out, with a warning that names each.
-        threads: 1 suits an engine that runs a task on every core.
-
-    The other arguments are the loader's.
+        threads: the threads for each call. 1 suits an engine that runs a task on every core.
+        cache_dir: where seek marks are kept, as for `Loader`.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Turns the T.Cache in a loader's recipe into a step that has a store."""
+"""Replaces the T.Cache in a loader's recipe by a transform that has a store."""
 
 import contextlib
 import copy
@@ -11,8 +11,8 @@ import numpy as np
 import PIL
 
 import feedline
-from feedline._backends.kept import Kept, recipes_of
-from feedline._backends.kept_deep import KeptImage
+from feedline._backends.cached import CachedPictures, program_keys
+from feedline._backends.cached_deep import CachedDeepImage
 from feedline._codecs.images import EncodedImages, RawImages
 from feedline._fields.schema import Schema
 from feedline._plan.layer import Layer, Role
@@ -33,8 +33,8 @@ _TRIALS = 256
 
 
 @dataclass(frozen=True)
-class Keep(Transform):
-    """Lets each layer go on from pictures that stand for the results of its ops so far.
+class CacheLookup(Transform):
+    """Replaces each layer's pictures and ops so far by a look-up of their results in a store.
 
     Attributes:
         kinds: each field's kind, once the source's schema is known.
@@ -63,7 +63,7 @@ class Keep(Transform):
             return
         if isinstance(pictures, EncodedImages) and pictures.has_deep:
             files = (row for row in pictures.others if pictures.fetched.lengths[row])
-            kept: Any = {row: KeptImage(pictures, row, settings, self.store) for row in files}
+            kept: Any = {row: CachedDeepImage(pictures, row, settings, self.store) for row in files}
             layer.pictures = replace(pictures, others=pictures.others | kept)
             return
         # Scales and biases stay with the layer, since they are applied only as it is stored.
@@ -78,52 +78,55 @@ class Keep(Transform):
         dtype = {Role.IMAGE: DataType.UINT8, Role.RASTER: DataType.FLOAT32}.get(
             layer.role, layer.dtype
         )
-        layer.pictures = Kept(pictures, ops, dtype, settings, self.store, self.buffers)
+        layer.pictures = CachedPictures(pictures, ops, dtype, settings, self.store, self.buffers)
 
     def describe(self, schema: Schema) -> None:
+        """Notes the kinds of the source's pictures, which are part of the store's keys."""
         self.kinds.update(
             {name: repr(replace(schema[name], origin=None)) for name in schema.pictures}
         )
 
 
-def with_store(transforms: Step, cache: Path | None, recycled: int) -> tuple[Step, Keep | None]:
-    """The transforms with a Keep in place of their Cache, if they have one."""
-    steps = list(_listed(transforms))
-    places = [at for at, step in enumerate(steps) if isinstance(step, Cache)]
+def with_store(
+    transforms: Step, cache: Path | None, recycled: int
+) -> tuple[Step, CacheLookup | None]:
+    """Replaces the Cache among the transforms, if there is one. Also returns its replacement."""
+    flat = list(_listed(transforms))
+    places = [at for at, transform in enumerate(flat) if isinstance(transform, Cache)]
     if not places:
         return transforms, None
     if places[1:]:
         raise ValueError("a recipe can have only one Cache")
-    wish, before = steps[places[0]], Recipe(steps[: places[0]])
-    assert isinstance(wish, Cache)
-    _require_no_chance(before)
-    if wish.where == "memory":
-        store = PictureStore.in_memory(wish.size)
+    request, before = flat[places[0]], Recipe(flat[: places[0]])
+    assert isinstance(request, Cache)
+    _require_deterministic(before)
+    if request.where == "memory":
+        store = PictureStore.in_memory(request.size)
     elif cache is None:
         raise ValueError('Cache("disk") needs a cache_dir, which is False')
     else:
-        store = PictureStore(cache, wish.size)
+        store = PictureStore(cache, request.size)
     decoding = f"{feedline.__version__} {PIL.__version__} {before.decode!r}"
-    steps[places[0]] = keep = Keep(store, decoding, BufferPool(recycled), {})
-    return steps, keep
+    flat[places[0]] = keep = CacheLookup(store, decoding, BufferPool(recycled), {})
+    return flat, keep
 
 
 def without_cache(transforms: Step) -> Step:
-    """For callers that see each picture only once."""
-    steps = list(_listed(transforms))
-    kept = [step for step in steps if not isinstance(step, Cache)]
-    return transforms if len(kept) == len(steps) else kept
+    """Removes Cache from the transforms, for callers that see each picture only once."""
+    flat = list(_listed(transforms))
+    kept = [transform for transform in flat if not isinstance(transform, Cache)]
+    return transforms if len(kept) == len(flat) else kept
 
 
-def _listed(step: Step) -> Iterator[Step]:
-    if isinstance(step, Compose) or is_list(step):
-        for inner in step.transforms if isinstance(step, Compose) else step:
+def _listed(transform: Step) -> Iterator[Step]:
+    if isinstance(transform, Compose) or is_list(transform):
+        for inner in transform.transforms if isinstance(transform, Compose) else transform:
             yield from _listed(inner)
     else:
-        yield step
+        yield transform
 
 
-def _require_no_chance(before: Recipe) -> None:
+def _require_deterministic(before: Recipe) -> None:
     if before.decode.fast:
         raise ValueError("Decode(fast=True) depends on the crop, so it cannot go with Cache")
     for phase in before.phases:
@@ -132,8 +135,8 @@ def _require_no_chance(before: Recipe) -> None:
         plan = Plan._of_images(
             np.full(_TRIALS, 1500), np.full(_TRIALS, 2000), before.decode.channels
         )
-        for step in phase.trunk.transforms:
-            chain = replace(phase.trunk, transforms=[step])
+        for transform in phase.trunk.transforms:
+            chain = replace(phase.trunk, transforms=[transform])
             with contextlib.suppress(MissingField):
                 requests = chain.run(plan, BatchRNG.for_positions(0, 0, np.arange(_TRIALS)))
                 if any(isinstance(request, Call) for request in requests):
@@ -141,8 +144,8 @@ def _require_no_chance(before: Recipe) -> None:
                         "a function must come after Cache, which cannot tell when it changes"
                     )
             ops = plan._fork()._finish()
-            if ops.blends or len(set(recipes_of(ops, b""))) > 1:
-                name = type(next(chain.leaves(), step)).__name__
+            if ops.blends or len(set(program_keys(ops, b""))) > 1:
+                name = type(next(chain.leaves(), transform)).__name__
                 raise ValueError(
-                    f"the steps before Cache must be free of chance; put {name} after it"
+                    f"the transforms before Cache must be free of chance; put {name} after it"
                 )

@@ -1,4 +1,4 @@
-"""The steps of one epoch: which rows of which source make up each batch."""
+"""Divides an epoch into steps, and says which rows make up each step's batch."""
 
 import threading
 from collections.abc import Callable
@@ -31,17 +31,20 @@ Work: TypeAlias = tuple[BatchRows, Source, Executor, Callable[[], BatchRows] | N
 
 
 class Epoch(Protocol):
-    """What a pass needs. Steps count from the position at which the pass starts."""
+    """One epoch as a pass sees it. Steps count from the position at which the pass starts."""
 
     number: int
     # None for a stream, whose end shows only when it comes.
     steps: int | None
 
     def work(self, step: int, workers: Workers) -> Work | None:
-        """None past the end. Several threads call it at once."""
+        """Returns what makes a step's batch, or None past the end.
+
+        Several threads call it at once.
+        """
 
     def mark_delivered(self, step: int) -> int:
-        """The consumer has had this step. Returns the position reached."""
+        """Notes that the consumer has had this step, and returns the position reached."""
 
     def rows(self) -> int:
         """How many rows this rank has in the whole epoch, as far as is known."""
@@ -121,7 +124,7 @@ class IndexedEpoch:
         return BatchRows(positions, self._indices(positions), partners=self._partners)
 
     def _windows(self) -> Windows:
-        """Where partners come from: as far around as it costs nothing to read."""
+        """Returns the candidates for partners, from as far around as costs nothing to read."""
         shuffled = self._source._shuffled(self._seed, self.number)
         if not isinstance(shuffled, Permutation):
             # A lane's blocks are those that its rank reads anyway.
@@ -138,6 +141,7 @@ def _in_pieces(function: Callable[[Ints], NDArray[Any]], positions: Ints) -> NDA
 
 
 def schedule_for(size: int, bounds: Ints | None, sharding: Sharding, start: int = 0) -> Schedule:
+    """Returns the schedule for single samples, or for ready-made batches if there are `bounds`."""
     if bounds is None:
         return SampleSchedule(size, sharding, start)
     return BatchSchedule(bounds, sharding, start)

@@ -84,6 +84,7 @@ class PassHost:
         self.next_epoch = None
 
     def outline(self) -> tuple[int, Ints | None]:
+        """Returns the current epoch's size, and the bounds of its ready-made batches if any."""
         if isinstance(self.order, External):
             raise TypeError("a loader of a stream has no length")
         if self.endless:
@@ -91,6 +92,7 @@ class PassHost:
         return self.order.outline((self.progress.running or self.progress.upcoming).epoch)
 
     def sharding(self, share: Share) -> Sharding:
+        """Returns how an epoch is shared out, for a rank with this share."""
         return Sharding(self.batch_size, *share, self.last_batch, gradient_state() is not None)
 
     def _begin(self, batches: object, workers: Workers) -> Begun:
@@ -144,6 +146,7 @@ class PassHost:
         return self.next_epoch
 
     def _key(self, at: Cursor, share: Share) -> tuple[object, ...]:
+        """Returns all that a pass must have in common with an epoch that was begun early."""
         card = getattr(getattr(self.backend, "device", None), "torch_device", None)
         return at.epoch, at.position, self.sharding(share), card, os.getpid()
 
@@ -177,6 +180,7 @@ class PassHost:
         return functools.partial(load_step, epoch, self.seed, self.on_error, depth > 0)
 
     def open_reader(self) -> tuple[Source, Executor] | StreamReader:
+        """Returns the reader, or raises if the loader has been closed."""
         if self.reader is None:
             raise RuntimeError("the loader is closed")
         return self.reader

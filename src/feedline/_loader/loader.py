@@ -1,4 +1,4 @@
-"""The Loader: checks its arguments, counts epochs and starts passes."""
+"""The Loader, which checks its arguments, hands out passes, and saves and restores its state."""
 
 import functools
 import os
@@ -46,12 +46,13 @@ _FIXED = ("collate_fn", "dataset", "drop_last", "seed", "shuffle", "transform", 
 
 
 class LoaderSampler:
-    """Stands where PyTorch's loader has its DistributedSampler."""
+    """What `loader.sampler` gives, for code that expects PyTorch's DistributedSampler."""
 
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
 
     def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch of the loader's next pass."""
         self._loader.set_epoch(epoch)
 
     def __len__(self) -> int:
@@ -67,31 +68,37 @@ class Loader:
     on threads, batch size or ranks. A batch stays valid for as long as anything refers to it.
 
     Args:
-        source: one of feedline's, or any object with `__len__` and `__getitem__`.
-        batch_size: rows in a batch, on each rank.
-        shuffle: a full permutation, new each epoch.
-        sampler: in place of `shuffle`: `Weighted`, `Repeated`, or a function from the epoch to the
-            indices of all ranks, or to a list of ready-made batches.
-        epoch_size: cuts epochs of this many samples from the endless order, in which one round
-            over the source follows another.
-        endless: delivers that order without an end. A new pass goes on where the last was left.
+        source: one of feedline's sources, or any object with `__len__` and `__getitem__`.
+        transforms: the recipe: a transform or a function, or a list of them.
+        batch_size: the number of rows in a batch, on each rank.
+        shuffle: whether each epoch has a new random permutation of the samples.
+        seed: decides the shuffle and all random transforms. It must be the same on every rank.
+        sampler: an order in place of `shuffle`: `Weighted`, `Repeated`, or a function from the
+            epoch to the indices of all ranks, or to a list of ready-made batches.
+        epoch_size: the number of samples in an epoch, if that is not the source's length. Epochs
+            are then cut from one round over the source after another.
+        endless: whether to deliver round after round without an end. A new pass goes on where the
+            last was left.
         last_batch: "partial" delivers what is left, "drop" leaves it out, and "fill" tops it up
             with samples from the start of the epoch, counted in `batch.pad`.
-        rank, world_size: by default from the process group, or else RANK and WORLD_SIZE.
+        rank: this process's rank. By default from the process group, or else from RANK.
+        world_size: the number of ranks. By default from the process group, or else from WORLD_SIZE.
         shard: whether ranks split the data. With several ranks, a loader that is not shuffled must
             say, and so must any loader under srun or mpirun without a process group.
         framework: "numpy", "torch" or "jax". By default NumPy, or PyTorch on a GPU.
         device: where batches are delivered: "cpu", "cuda", "cuda:1" or a torch.device.
-        backend: with a GPU device, "gpu" decodes and transforms there. "cpu", and for now
-            "auto", make the batch on the CPU and upload it.
+        backend: with a GPU device, "gpu" decodes and transforms there. "cpu", and for now "auto",
+            make the batch on the CPU and upload it.
         layout: "NCHW" or "NHWC".
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
-        ragged: deliver pictures as a TensorBatch, so that they may differ in size.
-        on_error: "skip" replaces bad samples with padding, and lists them in `errors`.
+        ragged: whether to deliver pictures as a TensorBatch, so that they may differ in size.
+        on_error: "raise" stops at a bad sample. "skip" replaces it with padding, and lists it in
+            `errors`.
         max_skipped: the share of a rank's epoch that may be skipped before the loader raises
             anyway. By default a tenth, but at least 10 samples.
-        threads: by default the cores that this process may use, shared among its host's ranks.
-        prefetch: batches made ahead of the one asked for.
+        threads: the number of decoding threads. By default the cores that this process may use,
+            shared among its host's ranks.
+        prefetch: how many batches are made ahead of the one that is asked for.
         cache_dir: where seek marks and T.Cache's pictures are kept: by default FEEDLINE_CACHE, or
             else the user's cache folder. False keeps none.
     """
@@ -196,7 +203,7 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        """Rows in a full batch, on each rank."""
+        """The number of rows in a full batch, on each rank."""
         return self._host.batch_size
 
     @property
@@ -206,20 +213,20 @@ class Loader:
 
     @property
     def sampler(self) -> LoaderSampler:
-        """For code that calls `loader.sampler.set_epoch(n)`, as Lightning does."""
+        """An object with `set_epoch`, for code such as Lightning's that calls it on a sampler."""
         return LoaderSampler(self)
 
     @property
     def batch_sampler(self) -> None:
-        """Lightning reads this on any loader that has a `sampler`."""
+        """Always None. Lightning reads it on any loader that has a `sampler`."""
 
     def __len__(self) -> int:
-        """Steps in a whole epoch: the same on every rank."""
+        """Returns the number of batches in a whole epoch, which is the same on every rank."""
         host = self._host
         return len(schedule_for(*host.outline(), host.sharding(host.ranks.so_far())))
 
     def __iter__(self) -> Iterator[Batch]:
-        """A pass over the next epoch. One that is dropped after a single batch uses up none."""
+        """Starts a pass over the next epoch. One that is dropped after one batch uses up none."""
         self._host.open_reader()
         workers = Workers(self._threads, self._host.depth, self._host.shared)
         batches = Pass(self._host, self._host.progress, workers, self._host.depth)
@@ -232,7 +239,11 @@ class Loader:
         super().__setattr__(name, value)
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch of the next pass, and keeps a position restored within it."""
+        """Chooses the epoch of the next pass.
+
+        Args:
+            epoch: its number, from 0. A position that was restored within that epoch is kept.
+        """
         self._host.progress.choose(_checks.integer("epoch", epoch, 0))
         self._host.positioned_in = os.getpid()
 
@@ -248,13 +259,17 @@ class Loader:
         self._host.positioned_in = os.getpid()
 
     def peek(self) -> Batch:
-        """The first batch of the next pass, which still delivers it."""
+        """Returns the first batch of the next pass, which will still deliver it."""
         return self._host.peek(self._threads)
 
     def preview(self, count: int = 32, columns: int | None = None) -> "Image":
-        """A picture of the first `count` samples of `peek()`, with their labels, boxes and masks.
+        """Returns a picture of the first samples of `peek()`, with labels, boxes and masks.
 
         A notebook shows it. `Normalize` is undone.
+
+        Args:
+            count: the most samples to draw.
+            columns: how many stand side by side. By default it follows from their number.
         """
         from feedline._preview.sheet import contact_sheet  # Pillow's drawing is slow to import
 
@@ -263,13 +278,16 @@ class Loader:
         return contact_sheet(self.peek(), self._source, phase, given["layout"], count, columns)
 
     def state_dict(self) -> dict[str, Any]:
-        """A few JSON values, the same on all ranks, that count what has been delivered."""
+        """Returns a few JSON values that count what has been delivered. All ranks give the same."""
         return save_state(self._host.progress.current, self._settings, self._contents)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass deliver what the saved one had left, without reading the rest.
 
         Threads, batch size and world size may have changed. The data and its order may not.
+
+        Args:
+            state: a result of `state_dict`, from any rank.
         """
         order = self._host.order
         settings = order.settings(state) if isinstance(order, Ordering) else self._settings
@@ -280,7 +298,7 @@ class Loader:
         self._host.positioned_in = os.getpid()
 
     def stats(self) -> Stats:
-        """Where the time has gone, over all passes so far."""
+        """Returns where the time has gone, over all passes so far."""
         return self._host.shared.stats()
 
     def close(self) -> None:

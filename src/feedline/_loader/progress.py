@@ -1,8 +1,8 @@
-"""Which epoch each pass over a loader gets, and which position a checkpoint holds.
+"""Tracks which epoch each pass over a loader gets, and which position a checkpoint holds.
 
 A look is a pass that is dropped after one batch, as in `next(iter(loader))`. It must leave no
-trace, but it begins like any other pass. So a claim to an epoch is tentative until the second
-batch is asked for.
+trace, but it begins like any other pass. So a claim to an epoch is tentative until the second batch
+is asked for.
 """
 
 import itertools
@@ -88,7 +88,7 @@ class Progress:
 
     @property
     def running(self) -> Cursor | None:
-        """`current`, if its pass is under way."""
+        """The same as `current` if that pass is under way, and else None."""
         with _lock:
             current = self.current
             return current if any(claim.cursor is current for claim in self._claims) else None
@@ -107,7 +107,7 @@ class Progress:
             return claim
 
     def confirm(self, claim: Claim) -> None:
-        """The pass goes on after its first batch, so it is no look."""
+        """Notes that a pass has gone on after its first batch, so that it is no look."""
         with _lock:
             if claim.overtaken:
                 raise RuntimeError(
@@ -129,14 +129,15 @@ class Progress:
                 self._confirmed, self._next, self._looks = claim.cursor, following, 0
 
     def finish(self, claim: Claim) -> None:
-        """The pass has reached the end of its epoch."""
+        """Notes that a pass has reached the end of its epoch."""
         claim.cursor.epoch, claim.cursor.position, claim.ended = claim.cursor.epoch + 1, 0, True
 
     def choose(self, epoch: int) -> None:
-        """Keeps a position restored within that epoch."""
+        """Sets the next epoch, and keeps a position that was restored within it."""
         self.restore(self._next if epoch == self._next.epoch else Cursor(epoch))
 
     def restore(self, cursor: Cursor) -> None:
+        """Sets where the next pass begins, and forgets all passes so far."""
         with _lock:
             self._confirmed = self._next = replace(cursor)
             self._claims = []

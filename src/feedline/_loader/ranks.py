@@ -1,4 +1,4 @@
-"""This process's place in a distributed job."""
+"""Finds this process's rank in a distributed job."""
 
 import os
 import sys
@@ -43,14 +43,14 @@ class Ranks:
         self.so_far()
 
     def find(self) -> Share:
-        """Raises ValueError if the share is still open."""
+        """Returns the share, or raises ValueError if the environment does not settle it yet."""
         if self._share is None or (not self._from_group and _process_group()):
             self._share = self._resolve()
             self._from_group = _process_group() is not None
         return self._share
 
     def so_far(self) -> Share:
-        """`find`, but an open share counts as everything, as it does for the first process."""
+        """Returns the share, or everything while that is not settled, as for the first process."""
         try:
             return self.find()
         except _Undecided:
@@ -110,7 +110,7 @@ def default_threads() -> int:
 
 
 def torch_distributed() -> Any:
-    """The module, once its process group has been started, and else None."""
+    """Returns `torch.distributed` if its process group has been started, and else None."""
     distributed = sys.modules.get("torch.distributed")
     started = distributed and distributed.is_available() and distributed.is_initialized()
     return distributed if started else None

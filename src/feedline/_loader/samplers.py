@@ -13,10 +13,12 @@ from feedline._types import Ints
 
 
 class Weighted:
-    """Draws each position's sample with replacement, in proportion to its weight.
+    """A sampler that picks samples with replacement, in proportion to their weights.
 
-    `weights` has one number for each sample of the source. An epoch is as long as the source,
-    unless the loader has an `epoch_size`.
+    An epoch is as long as the source, unless the loader has an `epoch_size`.
+
+    Args:
+        weights: a number for each sample of the source. They need not add up to 1.
     """
 
     def __init__(self, weights: Any) -> None:
@@ -24,7 +26,11 @@ class Weighted:
 
     @classmethod
     def balanced(cls, labels: Any) -> "Weighted":
-        """Draws every class equally often. `labels` has each sample's class, as `source.labels`."""
+        """Returns a sampler that picks every class equally often.
+
+        Args:
+            labels: each sample's class, as `source.labels` gives them.
+        """
         labels = np.asarray(labels)
         if labels.ndim != 1:
             raise ValueError(
@@ -50,10 +56,13 @@ class Weighted:
 
 
 class Repeated:
-    """Repeated augmentation: a shuffle in which each sample fills `times` neighbouring positions.
+    """A sampler for repeated augmentation, which repeats each sample of a shuffle in a row.
 
-    Each copy has its own random draws, and with several ranks the copies go to different ones. An
+    Each copy has its own random numbers, and with several ranks the copies go to different ones. An
     epoch is as long as the source, so it holds one in `times` of the samples.
+
+    Args:
+        times: the number of copies of each sample.
     """
 
     def __init__(self, times: int = 3) -> None:

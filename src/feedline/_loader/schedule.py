@@ -1,4 +1,4 @@
-"""Which positions of an epoch make up each step."""
+"""Deals an epoch's positions to steps and ranks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class SampleSchedule:
         # How many positions all ranks together have had after each step. The last may be too many.
         self.ends: Sequence[int] = range(start + self._stride, count + self._stride, self._stride)
         most = sharding.batch_size if sharding.last_batch == "fill" else count
-        self._lanes = sharding.rank + sharding.world_size * np.arange(
+        self._offsets = sharding.rank + sharding.world_size * np.arange(
             min(sharding.batch_size, most)
         )
 
@@ -44,13 +44,13 @@ class SampleSchedule:
         return self._steps
 
     def positions(self, step: int) -> tuple[Ints, int]:
-        """Also returns how many of them are padding: those past the end, which wrap round."""
+        """Returns a step's positions, and how many are padding: those past the end, which wrap."""
         start = self._start + step * self._stride
         left, sharding = self._count - start, self._sharding
         if left >= self._stride:
-            return self._lanes + start, 0
+            return self._offsets + start, 0
         rows = -(-left // sharding.world_size) if sharding.last_batch == "partial" else None
-        positions = self._lanes[:rows] + start
+        positions = self._offsets[:rows] + start
         if sharding.padding_last:
             first, size = sharding.rank * len(positions), len(positions)
             return start + first + np.arange(size), min(max(first + size - left, 0), size)
@@ -77,7 +77,7 @@ class BatchSchedule:
         return self._steps
 
     def positions(self, step: int) -> tuple[Ints, int]:
-        """Padding makes this rank's batch as long as the longest of the step."""
+        """Returns a step's positions, and how many are padding to match the longest rank's."""
         sharding = self._sharding
         bounds = self._bounds[step * sharding.world_size :][: sharding.world_size + 1]
         own = bounds[sharding.rank :][:2]

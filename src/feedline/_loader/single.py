@@ -1,4 +1,4 @@
-"""One image at a time, on the calling thread."""
+"""Decodes or transforms one image at a time, on the calling thread."""
 
 import functools
 import os
@@ -40,13 +40,22 @@ def decode(
 ) -> Bytes:
     """Decodes a file, or its bytes, into a uint8 array of (height, width, channels).
 
-    The options are those of `transforms.Decode`.
+    Args:
+        image: a path, or the bytes of a file.
+        mode: "RGB", "L" or "RGBA", as Pillow's `convert` makes them.
+        exif: whether to turn the image upright by its orientation tag.
+        max_pixels: an image that claims more is refused before memory is taken for it.
+        truncated: whether to accept an image whose data ends early.
+        background: a grey level or (red, green, blue), from 0 to 255, onto which an image with
+            alpha is blended. Without it alpha is dropped, and a picture that is only in alpha
+            refused.
     """
     options = Decode(mode, exif, max_pixels, truncated=truncated, background=background)
     return decode_with(options, image)
 
 
 def decode_with(options: Decode, image: Encoded) -> Bytes:
+    """Decodes as `decode` does, with the options in one object."""
     if not _is_encoded(image):
         raise TypeError(f"image must be a path or a file's bytes, not a {type(image).__name__}")
     try:
@@ -69,10 +78,17 @@ def apply(
     dtype: Any = None,
     framework: FrameworkName = "numpy",
 ) -> Any:
-    """One image exactly as a loader with this seed makes the first of its first epoch.
+    """Transforms one image, exactly as a loader with this seed does the first of its first epoch.
 
-    `image` is a path, a file's bytes, an array or a Pillow image. The result has no batch
-    axis; with `Views` it is a tuple. Without a seed, each call takes one from Python's `random`.
+    The result has no batch axis. With `Views` it is a tuple.
+
+    Args:
+        transforms: a transform, or a list of them.
+        image: a path, a file's bytes, an array or a Pillow image.
+        seed: decides the random transforms. Without it, each call takes one from Python's `random`.
+        layout: "NCHW" puts the channels first, and "NHWC" last.
+        dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
+        framework: "numpy", "torch" or "jax".
     """
     seed = random.getrandbits(64) if seed is None else seed
     recipe, kind = Recipe(without_cache(transforms)), Image()

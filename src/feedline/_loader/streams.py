@@ -1,4 +1,4 @@
-"""The steps of one epoch of a stream."""
+"""Divides an epoch of a stream into steps."""
 
 import contextlib
 from collections.abc import Callable
@@ -43,11 +43,11 @@ class StreamReader:
                 executor_for(LABELLED_IMAGES).check()
 
     def lookahead(self, epoch: int) -> int:
-        """How many samples past a batch its rows may draw as partners."""
+        """Returns how many samples past a batch may be partners of its rows."""
         return _SUCCESSORS if combines(self._recipe.phase_of(epoch)) else 0
 
     def open(self, samples: list[Any], first: int, earlier: list[Any]) -> tuple[Items, Executor]:
-        """`first` is the index of the first of `samples`."""
+        """Returns some samples as a source, and its executor. `first` is the first one's index."""
         key = None
         if self.stream.schema is None:
             images = self._recipe.needs_images or any(map(has_streamed_image, earlier + samples))
@@ -61,7 +61,7 @@ class StreamReader:
 
 
 class StreamEpoch:
-    """Each step waits for the samples of all ranks."""
+    """An epoch of a stream, in which each step waits for the samples of all ranks."""
 
     steps: int | None = None
 
@@ -107,7 +107,10 @@ class StreamEpoch:
 
 
 def _inferred(example: Any, images: bool) -> Inferred:
-    """A stream of images unpacks as `image, label`, whatever else its samples have."""
+    """Infers the fields of a stream.
+
+    One with images unpacks as `image, label`, whatever else it has.
+    """
     shape = Inferred.of(example, images)
     if "image" not in shape.schema.pictures:
         return shape

@@ -1,1 +1,1 @@
-"""Per-sample programs of primitive ops, and the random draws behind them."""
+"""Each sample's program of primitive ops, and the random numbers behind it."""

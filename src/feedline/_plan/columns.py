@@ -1,4 +1,4 @@
-"""Rows of a batch, and a number for each of them."""
+"""Selections of a batch's rows, and columns with a number for each row."""
 
 from typing import Any, TypeAlias
 
@@ -53,12 +53,12 @@ class Column:
 
 
 def how_many(rows: Rows, count: int) -> int:
-    """In a batch of `count` rows."""
+    """Returns the number of selected rows, in a batch of `count`."""
     return count if isinstance(rows, slice) else len(rows)
 
 
 def narrow(rows: Rows, chosen: Bools | bool) -> Rows:
-    """Those of `rows` that are chosen."""
+    """Returns those of `rows` that are chosen."""
     if not isinstance(chosen, np.ndarray):
         return rows if chosen else _NO_ROWS
     picked = chosen.nonzero()[0]

@@ -18,12 +18,12 @@ NEAREST_SAMPLING = Sampling(WarpKernel.NEAREST)
 
 
 def grid_of(layers: Sequence[Layer]) -> int:
-    """Positions and sizes in the first layer must be multiples of this, to be whole in all."""
+    """Returns the least length in the first layer that is a whole number of pixels in all."""
     return math.lcm(*((layer.scale / layers[0].scale).denominator for layer in layers))
 
 
 def snapped(lengths: Sequence[Any], grid: int, up: bool = False, least: int = 0) -> list[Any]:
-    """Moves drawn lengths onto the grid, and refuses fixed ones that are off it."""
+    """Rounds lengths that vary by row to the grid, and refuses fixed ones that are off it."""
     for length in lengths:
         if not isinstance(length, np.ndarray) and length % grid:
             raise ValueError(
@@ -34,6 +34,7 @@ def snapped(lengths: Sequence[Any], grid: int, up: bool = False, least: int = 0)
 
 
 def scaled(lengths: Sequence[Any], ratio: Fraction) -> Sequence[Any]:
+    """Converts lengths to the pixels of a layer that is `ratio` times as large."""
     return [length * ratio.numerator // ratio.denominator for length in lengths]
 
 
@@ -45,13 +46,13 @@ def scaled_maps(maps: Floats, ratio: Fraction) -> Floats:
 
 
 def by_growth(filter_: Filter, grows: Bools) -> Filter:
-    """OpenCV's area filter is another one where either axis grows."""
+    """Switches OpenCV's area filter to the one that OpenCV uses where either axis grows."""
     changes = grows & (filter_.kernel == Kernel.OPENCV_AREA)
     return filter_._replace(kernel=np.where(changes, Kernel.OPENCV_GROWING_AREA, filter_.kernel))
 
 
 def fill_of(layer: Layer, rows: Rows, color: Sequence[float], mask_fill: int | None) -> list[Any]:
-    """What lies outside the layer's pictures, as an op takes it."""
+    """Returns the value outside the layer's pictures, as an op takes it."""
     if layer.role == Role.IMAGE:
         return layer.pixels_for(rows, "fill", color)
     overridden = layer.role == Role.MASK and layer.table is None and mask_fill is not None
@@ -70,5 +71,5 @@ def require_aligned(layers: Sequence[Layer], rows: Rows) -> None:
         ):
             raise ValueError(
                 f"{layers[0].name} and {layer.name} no longer have the same size, so they cannot "
-                "share a geometric step; put the step that resizes only one of them after it"
+                "share a geometric transform; put the one that resizes only one of them after it"
             )

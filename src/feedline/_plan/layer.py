@@ -1,4 +1,4 @@
-"""One field's pictures in a batch, with what is yet to be done to them."""
+"""One field's pictures in a batch, with the ops that are planned for them."""
 
 import copy
 import enum
@@ -23,7 +23,7 @@ _NO_FACTORS = np.empty((0, 2, 0), np.float32)
 
 
 class Role(enum.IntEnum):
-    """Which ops a layer takes. All take the geometry."""
+    """The kind of picture in a layer, which decides the ops that it takes. All take geometry."""
 
     IMAGE = 0  # also colours and values
     RASTER = 1  # also values, where it is named
@@ -31,11 +31,11 @@ class Role(enum.IntEnum):
 
 
 class UnknownChannels(Exception):
-    """A check has come to a step that depends on the bands of a raster, which only data shows."""
+    """Raised when a recipe's check needs the number of a raster's bands, which only data shows."""
 
 
 class NeedsPixels(ValueError):
-    """An op that works on 8-bit pixels has come too late. Its message says after what."""
+    """Raised when an op needs 8-bit pixels and comes too late. The message says after what."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class FinishedPlan:
 
 
 class Layer:
-    """Ops are planned for each sample, and all of a sample's pictures in the field share them.
+    """One field's pictures in a batch, and their ops.
+
+    Ops are planned for each sample, and all of a sample's pictures in the field share them.
 
     A pixel of channel c stands for `pixel * scales[c] + biases[c]`, as `dtype`. Each of those is a
     plain number until rows differ, and then an array that is never edited.
@@ -102,7 +104,7 @@ class Layer:
     def restart(
         self, pictures: Any, heights: Ints, widths: Ints, channels: int, dtype: DataType
     ) -> None:
-        """Forgets the ops so far: they have been run, and have given these pictures."""
+        """Forgets the ops so far, which have been run and have given these pictures."""
         self.pictures, self.channels, self.dtype = pictures, channels, dtype
         self.track = Track(heights, widths)
         self.from_floats = dtype != DataType.UINT8
@@ -148,16 +150,17 @@ class Layer:
             self.biases[channel] = self.biases[channel] * scale + bias
 
     def scale_of(self, rows: Rows, channel: int) -> Floats:
+        """Returns each row's scale for one channel."""
         return filled(self._count, self.scales[channel], float)[rows]
 
     def pixel_for(self, rows: Rows, channel: int, value: float) -> Floats:
-        """The pixel that stands for `value`. It may be fractional, or outside 0 to 255."""
+        """Returns the pixel that stands for `value`. It may be fractional, or outside 0 to 255."""
         bias = filled(self._count, self.biases[channel], float)[rows]
         pixel: Floats = (value - bias) / self.scale_of(rows, channel)
         return pixel
 
     def pixels_for(self, rows: Rows, name: str, color: Sequence[float]) -> list[Any]:
-        """The pixel, as MAX_CHANNELS numbers, that will be stored as `color`."""
+        """Returns the pixel, as MAX_CHANNELS numbers, that will be stored as `color`."""
         pixels: list[Any] = [0] * MAX_CHANNELS
         for channel, value in enumerate(per_channel(name, color, self.channels)):
             if self.dtype == DataType.UINT8:
@@ -169,7 +172,7 @@ class Layer:
             if not fits:
                 raise ValueError(
                     f"no 8-bit pixel has the {name} value {value} at this point of the recipe; "
-                    "put the step before ToTensor and Normalize, with a whole number up to 255"
+                    "put the transform before ToTensor and Normalize, with a whole number up to 255"
                 )
         return pixels
 

@@ -8,7 +8,7 @@ from feedline._types import Floats
 
 
 def affine(count: int, *entries: Any) -> Floats:
-    """From (x, y) to (a x + b y + c, d x + e y + f). The entries are a to f, numbers or arrays."""
+    """Returns the maps from (x, y) to (a x + b y + c, d x + e y + f), for entries a to f."""
     matrices = np.empty((count, 9))
     for column, entry in enumerate((*entries, 0, 0, 1)):
         matrices[:, column] = entry
@@ -16,7 +16,7 @@ def affine(count: int, *entries: Any) -> Floats:
 
 
 def reverse(matrices: Floats) -> Floats:
-    """The inverse maps, up to a factor, which a map ignores. So none is singular enough to fail."""
+    """Returns the inverse maps up to a factor, which a map ignores. So it never fails."""
     first, second, third = matrices.transpose(1, 0, 2)
     return np.stack([np.cross(second, third), np.cross(third, first), np.cross(first, second)], 2)
 

@@ -63,13 +63,13 @@ class Objects:
         return np.bincount(self.owners, minlength=self.count)
 
     def delivered(self, name: str) -> NDArray[Any]:
-        """A column as the user gets it. Positions are worked on in float64."""
+        """Returns a column as the user gets it. Positions have been float64 until then."""
         column = self.columns[name]
         is_position = name == self.boxes_name or name in self.points
         return column.astype(np.float32) if is_position and column.dtype == np.float64 else column
 
     def is_among(self, names: Collection[str]) -> bool:
-        """Whether steps on these fields concern it."""
+        """Whether any of its columns has one of these names."""
         return not self.columns.keys().isdisjoint(names)
 
     def convert_boxes(self, sizes: tuple[Ints, Ints] | None) -> None:
@@ -104,7 +104,7 @@ class Objects:
         self.owners = owners[order]
 
     def objects_of(self, rows: Rows) -> tuple[Ints, Ints]:
-        """The objects in some rows, and for each its row's position among them."""
+        """Returns the objects in some rows, and for each its row's position among those."""
         if isinstance(rows, slice):
             return np.arange(len(self.owners)), self.owners
         positions = np.full(self.count, -1)
@@ -162,7 +162,7 @@ def _moved_points(points: Floats, maps: Floats, limits: Ints) -> Floats:
 
 
 def moved_boxes(boxes: Floats, maps: Floats, limits: Ints) -> Floats:
-    """The upright boxes around the mapped corners, within the limits of x and y."""
+    """Returns the upright boxes around the mapped corners, within the limits of x and y."""
     corners = np.clip(matrices.send(maps, boxes[:, _CORNERS]), 0, limits)
     moved: Floats = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
     # A crop flattens a box that it misses, and a rotation must not bring that back to life.

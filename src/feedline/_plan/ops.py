@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from feedline._types import Floats, Ints
 
-# The numbers in one op of a program: the op itself, and its arguments.
-STEP_WIDTH = 20
+# The numbers in one op of a program: the op itself, and its arguments. It is kStepWidth in C++.
+OP_WIDTH = 20
 MAX_CHANNELS = 4
 
 
 class Op(IntEnum):
+    """The kinds of op. The numbers are shared with the native engine."""
+
     STORE = 0  # ends the program
     RESAMPLE = 1
     PAD = 2
@@ -76,11 +78,13 @@ def arguments_of(op: Op, numbers: Floats, names: str) -> list[Any]:
 
 
 def runs(programs: Floats) -> Any:
-    """For programs of shape (rows, ops, STEP_WIDTH), which places lie before the store op."""
+    """Tells which ops come before the store op, in programs of shape (rows, ops, OP_WIDTH)."""
     return (programs[:, :, 0] == Op.STORE).cumsum(axis=1) == 0
 
 
 class Kernel(IntEnum):
+    """The weighting functions of the resample op."""
+
     NEAREST = 0
     BOX = 1
     TRIANGLE = 2
@@ -106,13 +110,15 @@ class Edge(IntEnum):
 
 
 class Filter(NamedTuple):
+    """How the resample op weighs its input."""
+
     kernel: Kernel | Ints
     antialias: bool
     edge: Edge
 
 
 class Border(IntEnum):
-    """As in numpy.pad."""
+    """What the pad and blur ops read outside the image, as in `numpy.pad`."""
 
     CONSTANT = 0
     EDGE = 1
@@ -121,6 +127,8 @@ class Border(IntEnum):
 
 
 class WarpKernel(IntEnum):
+    """The weighting functions of the warp op."""
+
     NEAREST = 0
     LINEAR = 1
     CUBIC = 2  # Keys, a = -0.75, as in OpenCV and PyTorch
@@ -157,6 +165,8 @@ class Enhancement(IntEnum):
 
 
 class HueSpace(IntEnum):
+    """The colour spaces of the hue op, which decide what its three amounts mean."""
+
     # Pillow's. Hue is added, in 256ths of a turn. The other amounts must be 0.
     BYTE_HSV = 0
     # OpenCV's. All three are added and clamped: hue to 0..180, the others to 0..255.

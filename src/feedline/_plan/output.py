@@ -10,7 +10,7 @@ from feedline import _checks
 
 
 class DataType(IntEnum):
-    """The numbers are shared with native/pixels/store.h."""
+    """The types of stored values. The numbers are shared with native/pixels/store.h."""
 
     UINT8 = 0
     FLOAT32 = 1
@@ -20,7 +20,7 @@ class DataType(IntEnum):
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "DataType":
-        """Takes a name, or a type of NumPy, PyTorch or JAX."""
+        """Checks a type, given by its name or as a type of NumPy, PyTorch or JAX."""
         spelling = getattr(value, "__name__", None) or str(value).removeprefix("torch.")
         return cls[_checks.choice(name, spelling, [str(member) for member in cls][:-1]).upper()]
 
@@ -34,11 +34,14 @@ STORAGE: list[np.dtype[Any]] = [np.dtype(name) for name in ("u1", "f4", "f2", "i
 
 @dataclass(frozen=True)
 class Format:
+    """The type and the order of axes in which a picture is stored."""
+
     dtype: DataType
     channels_last: bool
 
     @property
     def layout(self) -> str:
+        """The order of axes in letters."""
         return "HWC" if self.channels_last else "CHW"
 
 

@@ -1,4 +1,4 @@
-"""What transforms edit in place of pixels."""
+"""The Plan, which transforms edit in place of pixels."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -44,14 +44,17 @@ class Plan:
     """A batch before it is rendered: a short program for each of its pictures, and its fields.
 
     Arguments are numbers, or arrays with one entry for each row. Geometry goes to every picture,
-    box and keypoint, and is given in pixels of the first picture. Colours go to the images alone.
-    A `fill` is in the images' current values. A recipe is checked on a plan of no rows.
+    box and keypoint, and is given in pixels of the first picture. Colours go to the images alone. A
+    `fill` is in the images' current values. A recipe is checked on a plan of no rows.
+
+    Args:
+        count: the number of rows.
 
     Attributes:
         fields: the fields that do not follow the geometry, each with an entry for every row of the
             batch. A transform may replace them.
-        indices, positions: for every row of the batch, its sample's place in the source and in the
-            epoch's order.
+        indices: for every row of the batch, its sample's index in the source.
+        positions: for every row of the batch, its position in the epoch's order.
     """
 
     indices: Ints
@@ -81,7 +84,11 @@ class Plan:
         return how_many(self._rows, self._count)
 
     def where(self, chosen: Bools) -> "Plan":
-        """A view of some rows. Editing it edits this plan."""
+        """Returns a view of some rows. Editing it edits this plan.
+
+        Args:
+            chosen: a boolean for each row.
+        """
         return self._view(_rows=narrow(self._rows, chosen))
 
     @property
@@ -121,13 +128,25 @@ class Plan:
         return table if table and table.boxes_name in (self._chosen or table.columns) else None
 
     def refuse(self, chosen: Bools, cause: Callable[[int], str]) -> None:
-        """Makes the chosen rows bad samples. `cause` takes a row of this view."""
+        """Makes some rows bad samples, which the loader reports or skips.
+
+        Args:
+            chosen: a boolean for each row.
+            cause: a function from a row of this view to what is wrong with it.
+        """
         if own := chosen.nonzero()[0].tolist():
             rows = self.rows
             raise BadSamples({int(rows[row]): cause(row) for row in own})
 
     def crop(self, top: Ints, left: Ints, height: Ints | int, width: Ints | int) -> None:
-        """Cuts out a window, which must lie within the picture."""
+        """Cuts out a window, which must lie within the picture.
+
+        Args:
+            top: the window's first row of pixels.
+            left: its first column.
+            height: its height.
+            width: its width.
+        """
         if (grid := self._grid()) > 1:
             top, left = geometry.snapped([top, left], grid)
             height, width = geometry.snapped([height, width], grid, least=grid)
@@ -137,7 +156,13 @@ class Plan:
             self._move_objects(1, 0, -left, 0, 1, -top)
 
     def resize(self, height: Ints | int, width: Ints | int, filter_: Filter = _BILINEAR) -> None:
-        """Stretches to a size, by default with Pillow's bilinear filter."""
+        """Stretches the pictures to a size. Masks take the nearest pixel.
+
+        Args:
+            height: the new height.
+            width: the new width.
+            filter_: the resampling filter. By default Pillow's bilinear one.
+        """
         if (grid := self._grid()) > 1:
             height, width = geometry.snapped([height, width], grid, up=True)
         if type(filter_.kernel) is np.ndarray or filter_.kernel == Kernel.OPENCV_AREA:
@@ -150,14 +175,22 @@ class Plan:
             self._move_objects(stretch[0], 0, 0, 0, stretch[1], 0)
 
     def flip_horizontally(self, chosen: Bools) -> None:
-        """Swaps left and right in the chosen rows."""
+        """Swaps left and right in the chosen rows.
+
+        Args:
+            chosen: a boolean for each row.
+        """
         for layer in self._layers:
             layer.track.flip(self._rows, layer.track.x, chosen)
         if self._tables:
             self.where(chosen)._move_objects(-1, 0, self.widths[chosen], 0, 1, 0)
 
     def flip_vertically(self, chosen: Bools) -> None:
-        """Swaps top and bottom in the chosen rows."""
+        """Swaps top and bottom in the chosen rows.
+
+        Args:
+            chosen: a boolean for each row.
+        """
         for layer in self._layers:
             layer.track.flip(self._rows, layer.track.y, chosen)
         if self._tables:
@@ -170,7 +203,14 @@ class Plan:
         fill: Sequence[float] = (0,),
         mask_fill: int | None = None,
     ) -> None:
-        """Adds to the left, top, right and bottom. `mask_fill` overrides the masks' own fill."""
+        """Adds a border.
+
+        Args:
+            sides: its widths at the left, top, right and bottom.
+            border: whether it is a colour, or repeats or mirrors the edge.
+            fill: the colour: one number, or one for each channel.
+            mask_fill: the value for masks, in place of their own fill.
+        """
         if border in (Border.REFLECT, Border.SYMMETRIC) and self.objects:
             raise ValueError(
                 f'padding_mode="{border.name.lower()}" would put mirrored copies of objects into '
@@ -197,9 +237,16 @@ class Plan:
         mask_fill: int | None = None,
         size: tuple[Ints | int, Ints | int] | None = None,
     ) -> None:
-        """Applies a 3 x 3 matrix to each row, from (x, y, 1) of the output to the input.
+        """Applies an affine or a perspective map.
 
-        Pixel (0, 0) reaches from (0, 0) to (1, 1). By default the (height, width) stays.
+        Pixel (0, 0) reaches from (0, 0) to (1, 1).
+
+        Args:
+            maps: a 3 x 3 matrix for each row, from (x, y, 1) of the output to the input.
+            sampling: how the input is read. By default bilinearly, as in Pillow.
+            fill: the colour outside the image: one number, or one for each channel.
+            mask_fill: the value for masks, in place of their own fill.
+            size: the (height, width) of the result. By default the size stays.
         """
         sides = list(size or (self.heights, self.widths))
         if (grid := self._grid()) > 1:
@@ -225,9 +272,13 @@ class Plan:
             table.move(self._rows, forward, self.heights, self.widths, self._chosen)
 
     def color_matrix(self, rows: Sequence[Sequence[Any]], channels: int | None = None) -> None:
-        """Makes red, green and blue each three weights times the old ones, plus an offset.
+        """Replaces red, green and blue by weighted sums of the old ones.
 
-        The sum is truncated, so add 0.5 to round it. `channels` are the result's, for all rows.
+        The sums are truncated, so add 0.5 to round them.
+
+        Args:
+            rows: for red, green and blue, three weights and an offset.
+            channels: the result's number of channels, for all rows. By default it stays.
         """
         entries = [entry for row in rows for entry in row]
         for layer in self._with_pixels():
@@ -239,9 +290,12 @@ class Plan:
             layer.channels = made
 
     def look_up(self, tables: Bytes, which: Ints | int = 0) -> None:
-        """Replaces each pixel by its entry in the table that `which` chooses for its row.
+        """Replaces each value by its entry in a table.
 
-        `tables` has the shape (choices, 256), or (choices, 3, 256) for a table to a colour.
+        Args:
+            tables: uint8 of shape (choices, 256), or (choices, 3, 256) with a table for each
+                colour.
+            which: each row's choice.
         """
         count = 1 if tables.ndim == 2 else 3
         for layer in self._with_pixels():
@@ -249,17 +303,34 @@ class Plan:
             layer.track.append(self._rows, Op.LOOK_UP, offset=offset, tables=count)
 
     def adjust_levels(self, levels: Levels) -> None:
-        """Stretches or equalizes each channel's histogram."""
+        """Stretches or equalizes each channel's histogram.
+
+        Args:
+            levels: which of the two.
+        """
         self._recolor(Op.LEVELS, levels=levels)
 
     def enhance(
         self, enhancement: Enhancement | Ints, factor: Floats | float, truncates: bool = True
     ) -> None:
-        """Changes brightness, contrast, saturation or sharpness, as Pillow's ImageEnhance does."""
+        """Changes brightness, contrast, saturation or sharpness, as Pillow's ImageEnhance does.
+
+        Args:
+            enhancement: which of the four.
+            factor: 1 changes nothing, less weakens it, and more strengthens it.
+            truncates: whether results are truncated, as in Pillow, or rounded.
+        """
         self._recolor(Op.ENHANCE, enhancement=enhancement, factor=factor, truncates=truncates)
 
     def shift_hue(self, space: HueSpace, hue: Any, saturation: Any = 0, lightness: Any = 0) -> None:
-        """Changes the hue. HueSpace says what the amounts mean."""
+        """Changes the hue, and in some colour spaces also the saturation and the lightness.
+
+        Args:
+            space: the colour space, which decides the units of the three amounts.
+            hue: the amount to add to the hue.
+            saturation: the change of the saturation.
+            lightness: the change of the lightness.
+        """
         self._recolor(Op.HUE, space=space, hue=hue, saturation=saturation, lightness=lightness)
 
     def blur(
@@ -269,24 +340,46 @@ class Plan:
         sigma: Floats | float,
         border: Border = Border.REFLECT,
     ) -> None:
-        """Applies a Gaussian that is cut off at the two radii. With a sigma of 0 it is a box."""
+        """Blurs with a Gaussian, or with a box.
+
+        Args:
+            across: the kernel's horizontal radius.
+            down: its vertical radius.
+            sigma: the Gaussian's standard deviation, or 0 for a box.
+            border: what is read outside the image.
+        """
         own = {"across": across, "down": down, "sigma": sigma, "border": border}
         for layer in self._with_pixels(any_values=True):
             layer.track.append(self._rows, Op.BLUR, **own)
 
     def fill(self, area: Sequence[Ints | int], color: Sequence[float]) -> None:
-        """Paints the area: top, left, height and width."""
+        """Paints a rectangle in one colour.
+
+        Args:
+            area: its top, left, height and width.
+            color: one number, or one for each channel.
+        """
         for layer, where in self._areas(self._with_pixels(any_values=True), area):
             pixel = layer.pixels_for(self._rows, "fill", color)
             layer.track.append(self._rows, Op.FILL, **where, color=pixel, noisy=False, seed=0)
 
     def fill_with_noise(self, area: Sequence[Ints | int], seeds: Ints) -> None:
-        """Paints uniform random pixels. Seeds are below 2**31."""
+        """Paints a rectangle with uniform random pixels.
+
+        Args:
+            area: its top, left, height and width.
+            seeds: a seed for each row, below 2**31.
+        """
         for layer, where in self._areas(self._with_pixels(any_values=True), area):
             layer.track.append(self._rows, Op.FILL, **where, color=_BLACK, noisy=True, seed=seeds)
 
     def rescale(self, scale: Sequence[float | Floats], bias: Sequence[float | Floats]) -> None:
-        """Multiplies and adds, by channel, as the image is stored. Set `dtype` to floats too."""
+        """Multiplies and adds as the image is stored. Set `dtype` to floats too.
+
+        Args:
+            scale: a factor for each channel.
+            bias: a number to add for each channel.
+        """
         self._image.rescale(self._rows, scale, bias)
 
     def _erase(
@@ -348,7 +441,7 @@ class Plan:
         return self._layers[0]
 
     def _grid(self) -> int:
-        """1, unless some layer is smaller than the first."""
+        """Returns what lengths must be multiples of: 1, unless some layer is smaller."""
         if len(self._layers) == 1:
             return 1
         if self._notes.get("resized apart"):

@@ -6,14 +6,14 @@ import numpy as np
 
 from feedline._arrays import counting
 from feedline._plan.columns import ALL, Column, Rows, how_many
-from feedline._plan.ops import COLUMNS, STEP_WIDTH, Op
+from feedline._plan.ops import COLUMNS, OP_WIDTH, Op
 from feedline._types import Bytes, Floats, Ints
 
 _NO_BYTES = np.frombuffer(b"", np.uint8)
 
 
 class Programs:
-    """Rows have their own lengths, so a policy can give each sample other ops."""
+    """A list of ops for each row. Rows have their own lengths, so their ops may differ."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -40,16 +40,17 @@ class Programs:
         return offset
 
     def constants(self) -> Bytes:
+        """Returns the stored bytes, one part after another."""
         if not self._constants:
             return _NO_BYTES
         return np.frombuffer(b"".join(part.tobytes() for part in self._constants), np.uint8)
 
     def table(self) -> Floats:
-        """Shape (rows, ops, STEP_WIDTH). Whatever follows a row's last op means nothing."""
+        """Returns all ops as (rows, ops, OP_WIDTH). What follows a row's last op means nothing."""
         lengths = self._lengths[ALL]
         if isinstance(lengths, np.ndarray):
             return self._uneven_table(lengths.max(initial=1))
-        table = np.empty((self._count, max(lengths, 1), STEP_WIDTH))
+        table = np.empty((self._count, max(lengths, 1), OP_WIDTH))
         for _, slot, op, arguments in self._appended:
             _write(table[:, slot], op, arguments)
         return table
@@ -59,13 +60,13 @@ class Programs:
         # assignment through an index of more than one axis.
         row_starts = counting(self._count) * depth
         places = [row_starts[rows] + slots for rows, slots, *_ in self._appended]
-        listed, end = np.empty((sum(map(len, places)), STEP_WIDTH)), 0
+        listed, end = np.empty((sum(map(len, places)), OP_WIDTH)), 0
         for own, (_, _, op, arguments) in zip(places, self._appended, strict=True):
             start, end = end, end + len(own)
             _write(listed[start:end], op, arguments)
-        table = np.empty((self._count * depth, STEP_WIDTH))
+        table = np.empty((self._count * depth, OP_WIDTH))
         table[np.concatenate(places)] = listed
-        return table.reshape(self._count, depth, STEP_WIDTH)
+        return table.reshape(self._count, depth, OP_WIDTH)
 
 
 def _write(numbers: Floats, op: Op, arguments: dict[str, Any]) -> None:

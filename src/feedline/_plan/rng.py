@@ -1,8 +1,8 @@
-"""Random numbers as a function of what they are for.
+"""Random numbers that are computed from what they are for, and need no state.
 
-A draw depends on the seed, the epoch, the sample's position in the epoch's order, the transform's
-place in the recipe and the number of draws that the transform has made before. Nothing else enters,
-so batch size, threads and ranks cannot change it.
+A number depends on the seed, the epoch, the sample's position in the epoch's order, the transform's
+place in the recipe, and how many numbers the transform has taken before. So the batch size, the
+threads and the ranks cannot change it.
 """
 
 import functools
@@ -24,12 +24,12 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _LAST_SHIFT = 31
 _MASK = 2**64 - 1
-# A draw is a whole number below this, which a float64 holds exactly.
+# A random number starts as a whole number below this, which a float64 holds exactly.
 _RANGE = 2.0**53
 
 
 def _word(number: int) -> Keys:
-    """An array of no axes, into which NumPy would turn a scalar at every call."""
+    """Returns a number as an array of no axes, which NumPy would otherwise make at every call."""
     return np.array(number, np.uint64)
 
 
@@ -38,7 +38,7 @@ _WORD_GOLDEN, _WORD_LAST_SHIFT, _SPARE_BITS = _word(_GOLDEN), _word(_LAST_SHIFT)
 
 
 def derive(key: int, *parts: int) -> int:
-    """A new 64-bit key from a key and some numbers."""
+    """Hashes a key and some numbers into a new 64-bit key."""
     for part in parts:
         key = (key + _GOLDEN * (part + 1)) & _MASK
         for shift, factor in _ROUNDS:
@@ -48,7 +48,7 @@ def derive(key: int, *parts: int) -> int:
 
 
 def derive_each(key: int | Keys, parts: NDArray[np.integer[Any]]) -> Keys:
-    """`derive(key, part)` for each part."""
+    """Returns `derive(key, part)` for each part."""
     return _scramble(_increments(parts) + (_word(key) if isinstance(key, int) else key))
 
 
@@ -57,7 +57,7 @@ def _increments(parts: NDArray[np.integer[Any]]) -> Keys:
 
 
 def position_keys(seed: int, epoch: int, positions: Ints) -> Keys:
-    """What the samples at these positions of an epoch draw from."""
+    """Returns the keys of the random numbers for these positions of an epoch."""
     return derive_each(derive(0, seed, epoch), positions)
 
 
@@ -82,7 +82,14 @@ _stream_word = functools.lru_cache(4096)(_word)
 
 
 class BatchRNG:
-    """One stream of random numbers for each row. Every call gives each row its next number."""
+    """A random number generator with one stream for each row of a batch.
+
+    Every call gives each row its next number.
+
+    Args:
+        keys: a 64-bit key for each row.
+        stream: tells apart generators that have the same keys.
+    """
 
     def __init__(self, keys: Keys, stream: int = 0) -> None:
         self._keys = keys
@@ -91,58 +98,99 @@ class BatchRNG:
 
     @classmethod
     def for_positions(cls, seed: int, epoch: int, positions: Ints) -> "BatchRNG":
-        """The streams of the samples at these positions of an epoch."""
+        """Returns the generator for some samples of an epoch.
+
+        Args:
+            seed: the loader's seed.
+            epoch: the epoch's number.
+            positions: the samples' positions in the epoch's order.
+        """
         return cls(position_keys(seed, epoch, positions))
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def branch(self, place: int) -> "BatchRNG":
-        """Independent streams for the step at `place` in a list."""
+        """Returns an independent generator for one transform of a list.
+
+        Args:
+            place: the transform's place in the list.
+        """
         return BatchRNG(self._keys, _substream(self._stream, 0, place))
 
     def where(self, chosen: Bools) -> "BatchRNG":
-        """Independent streams for some of the rows. It counts as a draw, so never skip it."""
+        """Returns an independent generator for some of the rows.
+
+        It uses up a random number, so call it even if no row is chosen.
+
+        Args:
+            chosen: a boolean for each row.
+        """
         return BatchRNG(self._keys[chosen], self._next_stream())
 
     def shared(self) -> "BatchRNG":
-        """The same numbers for every row: for choices that are made once a batch."""
+        """Returns a generator that gives all rows the same numbers, to choose once for a batch."""
         return BatchRNG(self._keys[:1].repeat(len(self)), self._next_stream())
 
     def repeated(self, times: int) -> "BatchRNG":
-        """`times` independent streams for each row, one after another."""
+        """Returns a generator with several independent streams for each row, row after row.
+
+        Args:
+            times: the number of streams for each row.
+        """
         keys = derive_each(self._keys[:, None], np.arange(times))
         return BatchRNG(keys.ravel(), self._next_stream())
 
     def bits(self) -> Keys:
-        """64 random bits for each row."""
+        """Returns 64 random bits for each row."""
         return _scramble(self._keys ^ _stream_word(self._next_stream()))
 
     def uniform(self, low: float | Floats = 0.0, high: float | Floats = 1.0) -> Floats:
-        """In [low, high)."""
+        """Returns a uniform float for each row.
+
+        Args:
+            low: the least value: one number, or one for each row.
+            high: the end of the range, which is not included.
+        """
         return self._whole() * ((high - low) / _RANGE) + low
 
     def below(self, count: int | Ints) -> Ints:
-        """Whole numbers in [0, count)."""
+        """Returns a uniform integer for each row, from 0 on.
+
+        Args:
+            count: the end of the range, which is not included: one number, or one for each row.
+        """
         return (self._whole() * (count / _RANGE)).astype(np.int64)
 
     def chance(self, probability: float) -> Bools:
-        """True with that probability."""
+        """Returns a random boolean for each row.
+
+        Args:
+            probability: the probability of True.
+        """
         return self._whole() < probability * _RANGE
 
     def normal(self) -> Floats:
-        """With mean 0 and deviation 1."""
+        """Returns a standard normal float for each row."""
         radius = np.sqrt(-2 * np.log1p(-self.uniform()))
         values: Floats = radius * np.cos(self.uniform(0, 2 * np.pi))
         return values
 
     def weighted(self, weights: Sequence[float]) -> Ints:
-        """Positions in `weights`, each as often as its share of their sum."""
+        """Returns a random index for each row.
+
+        Args:
+            weights: a weight for each index. They need not add up to 1.
+        """
         ends = np.cumsum(weights)
         return ends.searchsorted(self.uniform(0, ends[-1]), side="right")
 
     def permutation(self, count: int) -> Ints:
-        """Shape (count, rows): each column is an order of range(count)."""
+        """Returns an array of (count, rows), in which each column is a random permutation.
+
+        Args:
+            count: the number of items to permute.
+        """
         return np.argsort([self.bits() for _ in range(count)], axis=0)
 
     def first_fit(
@@ -151,10 +199,16 @@ class BatchRNG:
         propose: Callable[[Ints, "BatchRNG"], Proposal],
         results: list[NDArray[Any]],
     ) -> Ints:
-        """Rejection sampling. Overwrites each row of `results` with its first proposal that fits.
+        """Finds each row's first proposal that fits, by rejection sampling.
 
-        `propose(rows, rng)` makes one proposal for each entry of `rows`, and says which fit.
-        Returns the rows for which none did.
+        Args:
+            attempts: the most proposals for a row.
+            propose: `propose(rows, rng)` makes one proposal for each entry of `rows`. It returns
+                which of them fit, and a list of arrays with their values.
+            results: arrays like those values, in which each row is overwritten by its proposal.
+
+        Returns:
+            The rows for which none fitted.
         """
         stream = self._next_stream()
         unsettled = filled(len(self._keys), True, bool)

@@ -1,4 +1,4 @@
-"""The geometry that each row's first picture has been through, as one map."""
+"""Records the geometry that each row's first picture goes through, for T.TrackGeometry."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -34,11 +34,12 @@ class Trace(Objects):
         self.columns[FIELD][rows] = maps @ self.columns[FIELD][rows]
 
     def delivered(self, name: str) -> NDArray[Any]:
-        """The maps back."""
+        """Returns the inverse maps, which lead back to the original pictures."""
         maps = np.linalg.inv(self.columns[name])
         maps /= np.abs(maps[:, 2]).max(axis=1)[:, None, None]
         return maps.astype(np.float32)
 
 
 def has_trace(tables: Iterable[Objects]) -> bool:
+    """Whether one of the tables records the geometry."""
     return any(isinstance(table, Trace) for table in tables)

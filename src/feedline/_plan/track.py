@@ -27,11 +27,13 @@ class OpenAxis:
         self.reversed = Column(rows, False, bool)
 
     def reset(self, rows: Rows, lengths: Ints | int) -> None:
+        """Starts a new op on pictures of these lengths."""
         self.origin[rows] = self.start[rows] = 0
         self.source[rows] = self.size[rows] = self.count[rows] = lengths
         self.reversed[rows] = False
 
     def crop(self, rows: Rows, start: Ints | int, count: Ints | int) -> None:
+        """Keeps only a part of the op's result."""
         if (is_reversed := self.reversed[rows]) is not False:
             start = np.where(is_reversed, self.count[rows] - start - count, start)
         self.start[rows] = self.start[rows] + start
@@ -45,11 +47,13 @@ class OpenAxis:
         self.start[rows] = 0
 
     def moves_pixels(self, rows: Rows) -> Bools | bool:
+        """Whether the op resizes or flips, and so cannot take in another resize."""
         source, size = self.source[rows], self.size[rows]
         moves: Bools | bool = self.reversed[rows]
         return moves if source is size else moves | (source != size)
 
     def arguments(self, rows: Rows) -> list[Any]:
+        """Returns the op's arguments for this axis."""
         fields = self.origin, self.source, self.size, self.start, self.count, self.reversed
         return [field[rows] for field in fields]
 
@@ -66,11 +70,13 @@ class Track:
     def crop(
         self, rows: Rows, top: Ints, left: Ints, height: Ints | int, width: Ints | int
     ) -> None:
+        """Adds a crop to the open op."""
         self.y.crop(rows, top, height)
         self.x.crop(rows, left, width)
         self._is_open[rows] = True
 
     def resize(self, rows: Rows, height: Ints | int, width: Ints | int, filter_: Filter) -> None:
+        """Adds a resize, in a new op for the rows that have been resized or flipped already."""
         self._close(narrow(rows, self.y.moves_pixels(rows) | self.x.moves_pixels(rows)))
         self.y.resize(rows, height)
         self.x.resize(rows, width)
@@ -79,6 +85,7 @@ class Track:
         self._is_open[rows] = True
 
     def flip(self, rows: Rows, axis: OpenAxis, chosen: Bools) -> None:
+        """Reverses one axis of the open op, in the chosen rows."""
         axis.reversed[rows] = axis.reversed[rows] ^ chosen
         if (is_open := self._is_open[rows]) is not True:
             self._is_open[rows] = is_open | chosen

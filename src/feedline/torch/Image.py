@@ -1,4 +1,4 @@
-"""`PIL.Image`, whose `open` has JPEGs decoded natively, and only as far as they are used."""
+"""A stand-in for `PIL.Image`, whose `open` decodes JPEG and PNG natively and lazily."""
 
 from typing import TYPE_CHECKING
 

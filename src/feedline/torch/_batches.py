@@ -15,19 +15,19 @@ from feedline._engine.batches import BatchContext, BatchRows
 from feedline._errors import BadSamples
 from feedline._runtime.workers import Workers
 from feedline.torch._known import Files, is_table, route
-from feedline.torch._recipes import Native, Recipes
+from feedline.torch._recipes import NativeRecipe, Recipes
 
 
 class _Group(NamedTuple):
-    """The rows of a batch that share a transform."""
+    """The rows of a batch that share a recipe."""
 
-    recipe: Native
+    recipe: NativeRecipe
     rows: list[int]
     paths: list[str]
 
 
 class FileBatch(NamedTuple):
-    """A batch of image files, ready to be rendered on any thread.
+    """A batch of image files, which any thread can render.
 
     Its methods give None for a batch with a fault, on which the data set's own code must decide.
     With a `seed` of None they take their random numbers from PyTorch's global generator.
@@ -38,13 +38,13 @@ class FileBatch(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Any, indices: list[Any], recipes: Recipes) -> "FileBatch | None":
-        """None unless every sample is of a known data set with a native recipe."""
+        """Returns the batch, or None unless all its data sets are known and fully native."""
         routes = route(dataset, indices)
         parts: dict[int, tuple[Files, _Group]] = {}
         groups: dict[int, _Group] = {}
         for key, part in {id(part): part for part, _ in routes}.items():
             files = Files.of(part)
-            if files is None or not isinstance(recipe := recipes[files.transform], Native):
+            if files is None or not isinstance(recipe := recipes[files.transform], NativeRecipe):
                 return None
             parts[key] = files, groups.setdefault(id(recipe), _Group(recipe, [], []))
         targets = []
@@ -113,7 +113,7 @@ class TableBatch(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Any, indices: list[Any]) -> "TableBatch | None":
-        """None unless all are rows of one table, each named by a whole number."""
+        """Returns the batch, or None unless all indices are whole numbers into one table."""
         routes = route(dataset, indices)
         if not routes or not is_table(table := routes[0][0]):
             return None
@@ -122,6 +122,7 @@ class TableBatch(NamedTuple):
         return cls(table.tensors, [operator.index(index) for _, index in routes])
 
     def collated(self, seed: int | None, workers: Workers) -> Any:
+        """Returns what `default_collate` makes of the rows, or None if PyTorch must decide."""
         rows = torch.tensor(self.rows, device="cpu")
         try:
             return [tensor[rows].contiguous() for tensor in self.tensors]

@@ -1,4 +1,4 @@
-"""A known data set's samples, made natively, for any DataLoader."""
+"""Makes a known data set's samples natively, in any DataLoader."""
 
 from typing import Any
 
@@ -12,14 +12,18 @@ from feedline.torch._recipes import Recipes
 
 
 def has_known_images(dataset: Any) -> bool:
+    """Whether some part of the data set reads images with code that is known."""
     return any(Files.of(part) or _hugging_face.image_columns(part) for part in parts_of(dataset))
 
 
 class NativeDataset(Dataset):  # type: ignore[misc]
-    """A map-style data set whose known parts are decoded natively, in any DataLoader.
+    """Wraps a map-style data set, so that any DataLoader decodes its known parts natively.
 
     `feedline.torch.DataLoader` does this by itself. It is for libraries that build a loader of
     their own, such as Accelerate and the Trainer. Its attributes are those of `dataset`.
+
+    Args:
+        dataset: the data set to wrap. Parts that are not known run their own code.
     """
 
     def __init__(self, dataset: Any) -> None:
@@ -53,7 +57,7 @@ class NativeDataset(Dataset):  # type: ignore[misc]
 
 
 def fetch(dataset: Any, indices: list[Any]) -> Any:
-    """The samples as the data set's own code makes them, from lazy images where it is known."""
+    """Makes samples with the data set's own code, from lazy images where that code is known."""
     if not has_known_images(dataset):
         several = getattr(dataset, "__getitems__", None)
         return several(indices) if several else [dataset[index] for index in indices]
@@ -64,7 +68,7 @@ def fetch(dataset: Any, indices: list[Any]) -> Any:
 
 
 def _behind_subsets(dataset: Any) -> Any:
-    """A Subset hands a whole batch on, and a ConcatDataset does not."""
+    """Unwraps Subsets, which pass on whole batches. A ConcatDataset does not."""
     return _behind_subsets(dataset.dataset) if samples_as(dataset, Subset) else dataset
 
 

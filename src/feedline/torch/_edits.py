@@ -1,4 +1,4 @@
-"""What is yet to be done to a lazy image, and the program that does it."""
+"""The edits that a lazy image notes, and the native program that makes them."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -25,6 +25,8 @@ _WINDOW = np.array(
 
 @dataclass(frozen=True, slots=True)
 class Crop:
+    """Cuts out a window."""
+
     top: int
     left: int
     height: int
@@ -36,6 +38,8 @@ class Crop:
 
 @dataclass(frozen=True, slots=True)
 class Resize:
+    """Resizes with the filter for which Pillow has the number `resample`."""
+
     height: int
     width: int
     resample: int
@@ -46,6 +50,8 @@ class Resize:
 
 @dataclass(frozen=True, slots=True)
 class Flip:
+    """Mirrors the image."""
+
     is_vertical: bool
 
     def edit(self, plan: Plan) -> None:
@@ -54,7 +60,7 @@ class Flip:
 
 @dataclass(frozen=True, slots=True)
 class Jitter:
-    """`kind` counts through brightness, contrast, saturation and hue."""
+    """Changes the brightness, contrast, saturation or hue, for a `kind` from 0 to 3."""
 
     kind: int
     amount: float
@@ -65,6 +71,8 @@ class Jitter:
 
 @dataclass(frozen=True, slots=True)
 class Rescale:
+    """Multiplies and adds, by channel, as the image is stored."""
+
     scales: tuple[float, ...]
     biases: tuple[float, ...]
 
@@ -76,10 +84,10 @@ Edit: TypeAlias = Crop | Resize | Flip | Jitter | Rescale
 
 
 def program_of(edits: tuple[Edit, ...], height: int, width: int) -> FinishedPlan:
-    """The program for one RGB image of that size.
+    """Returns the program that makes the edits to one RGB image of this size.
 
-    Planning for a single image costs a third as much as decoding it. What follows a random crop
-    and a resize is the same for many images, so only the window is written anew.
+    Planning for a single image costs a third as much as decoding it. What follows a random crop and
+    a resize is the same for many images, so only the window is written anew.
     """
     match edits:
         case (Crop() as crop, Resize() as resize, *_):

@@ -11,6 +11,8 @@ def forward(name: str, original: ModuleType) -> None:
     before: dict[str, Any] = {}
 
     class Forwarding(ModuleType):
+        """A module whose missing attributes are those of the original."""
+
         def __getattr__(self, attribute: str) -> Any:
             if attribute.startswith("__") and attribute != "__version__":
                 raise AttributeError(f"module {name!r} has no attribute {attribute!r}")

@@ -1,4 +1,4 @@
-"""Has a Hugging Face data set give lazy images from its image columns."""
+"""Makes a Hugging Face data set give lazy images from its image columns."""
 
 import copy
 import io
@@ -24,7 +24,7 @@ def image_columns(dataset: Any) -> list[str]:
 
 
 def with_lazy_images(dataset: Any) -> Any:
-    """A shallow copy whose image columns are lazy."""
+    """Returns a shallow copy of the data set, whose image columns are lazy."""
     features = dataset._info.features
     lazy = {name: _LazyColumn(features[name]) for name in image_columns(dataset)}
     view = object.__new__(type(dataset))
@@ -34,7 +34,7 @@ def with_lazy_images(dataset: Any) -> Any:
 
 
 class _LazyColumn:
-    """Stands for the feature `datasets.Image`, which decodes whatever cannot be lazy."""
+    """Stands in for the feature `datasets.Image`, and leaves to it whatever cannot be lazy."""
 
     decode = True
 

@@ -10,8 +10,8 @@ import torchvision
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 from torchvision.datasets import folder
 
-from feedline.torch import _steps
-from feedline.torch._lazy import load_rgb, real
+from feedline.torch import _compose
+from feedline.torch._lazy import load_rgb, loaded
 
 # Each gives `transform(loader(path))` and `target_transform(target)`, and does nothing else.
 _TORCHVISIONS = {
@@ -44,7 +44,7 @@ def parts_of(dataset: Any) -> Iterator[Any]:
 
 
 def route(dataset: Any, indices: list[Any]) -> list[tuple[Any, Any]]:
-    """For each index, the part that makes the sample, and its index there."""
+    """Returns, for each index, the part that makes the sample and its index there."""
     if samples_as(dataset, Subset):
         return route(dataset.dataset, [dataset.indices[index] for index in indices])
     if not samples_as(dataset, ConcatDataset):
@@ -78,25 +78,28 @@ class Files:
 
     @staticmethod
     def of(dataset: Any) -> "Files | None":
+        """Returns the wrapper for a known data set of image files, or None for any other."""
         if _is_torchvisions(dataset):
             return Files(dataset)
         return _TimmFiles(dataset) if _is_timms(dataset) else None
 
     def stored(self, index: Any) -> tuple[Any, Any]:
-        """The sample's path, and its finished target."""
+        """Returns the sample's path and its finished target, without opening the file."""
         stand_in = _StandIn(self.dataset, loader=lambda path: path, transform=None)
         return type(self.dataset).__getitem__(stand_in, index)  # type: ignore[no-any-return]
 
     def sample(self, index: Any) -> Any:
-        """The data set's own sample, made from a lazy image."""
+        """Makes the data set's own sample, from a lazy image."""
         stand_in = _StandIn(self.dataset, loader=load_rgb, transform=self._transformed)
         return type(self.dataset).__getitem__(stand_in, index)
 
     def _transformed(self, image: Any) -> Any:
-        return real(_steps.run([] if self.transform is None else [self.transform], image))
+        return loaded(_compose.run([] if self.transform is None else [self.transform], image))
 
 
 class _TimmFiles(Files):
+    """timm's ImageDataset on a folder."""
+
     def stored(self, index: Any) -> tuple[Any, Any]:
         path, target = self.dataset.reader.samples[index]
         return path, self._target(target)

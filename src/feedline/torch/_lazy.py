@@ -139,6 +139,7 @@ class LazyImage(Image.Image):
         self._pending, self._mode, self._size, self.info = pending, "RGB", size, info.copy()
 
     def edited(self, *edits: Edit, size: tuple[int, int] | None = None) -> "LazyImage":
+        """Returns a copy with further edits, and with this (width, height) if they change it."""
         return LazyImage(self._pending.then(*edits), size or self._size, self.info)
 
     def copy(self) -> Image.Image:
@@ -205,8 +206,8 @@ class LazyImage(Image.Image):
         vars(self).pop("_pending", None)
 
 
-def real(value: Any) -> Any:
-    """The value, with its pixels if it is a lazy image."""
+def loaded(value: Any) -> Any:
+    """Returns the value, after giving it its pixels if it is a lazy image."""
     if isinstance(value, LazyImage | OpenedImage):
         value.load()
     return value
@@ -214,7 +215,7 @@ def real(value: Any) -> Any:
 
 def _are_equal(image: Image.Image, other: object) -> bool:
     # Pillow compares classes first.
-    return isinstance(other, Image.Image) and bool(real(image) == real(other))
+    return isinstance(other, Image.Image) and bool(loaded(image) == loaded(other))
 
 
 def _are_whole(numbers: Any, count: int) -> bool:

@@ -1,4 +1,4 @@
-"""Sends a worker's batches in shared memory that comes back to it.
+"""Sends a worker's batches in blocks of shared memory that it gets back and reuses.
 
 PyTorch takes fresh shared memory for each batch, whose page faults cost about as much as a native
 decode. A lent block begins with a byte that the receiver clears when its last tensor has gone.
@@ -27,7 +27,7 @@ _blocks: collections.deque[Any] = collections.deque(maxlen=_MOST_BLOCKS)
 
 
 class _Lent(NamedTuple):
-    """Arrives as a plain tensor."""
+    """A tensor in a lent block. Unpickling it gives a plain tensor."""
 
     block: Any
     dtype: Any
@@ -38,7 +38,10 @@ class _Lent(NamedTuple):
 
 
 def lending_collate(samples: Any) -> Any:
-    """`default_collate`, for a worker process. Only plain containers can hold a lent tensor."""
+    """Collates as `default_collate` does, but stacks large tensors in reused shared memory.
+
+    It is for worker processes. Only plain containers can hold a lent tensor.
+    """
     functions = default_collate_fn_map
     is_usual = functions.get(torch.Tensor) is collate_tensor_fn
     if is_usual and has_rendered() and len(samples) and _is_plain(samples[0]):

@@ -1,4 +1,4 @@
-"""The DataLoader."""
+"""A subclass of PyTorch's DataLoader that decodes natively where it can."""
 
 import functools
 from collections.abc import Callable
@@ -17,14 +17,14 @@ _Batch = TypeVar("_Batch", covariant=True)
 
 
 class DataLoader(torch.utils.data.DataLoader[_Batch]):  # type: ignore[misc]
-    """`torch.utils.data.DataLoader`, which runs the data sets whose code it knows natively.
+    """A `torch.utils.data.DataLoader` that runs data sets natively if it knows their code.
 
     Its arguments and attributes are PyTorch's, and so are the order, structure and types of its
     batches. Any other data set is called exactly as PyTorch would call it.
     """
 
     def explain(self) -> str:
-        """Says which way the next pass takes, why, and the one change that would speed it up."""
+        """Says how the next pass will make its batches, why, and what would speed it up."""
         return str(choose(self, self._recipes))
 
     @functools.cached_property
@@ -48,7 +48,7 @@ class DataLoader(torch.utils.data.DataLoader[_Batch]):  # type: ignore[misc]
 
 
 def _start_worker(worker_init_fn: Callable[[int], None] | None, worker: int) -> None:
-    """Lets the user's code find its own data set in the worker's info, which is read-only."""
+    """Puts the user's own data set into the worker's read-only info, and calls their function."""
     info = get_worker_info()
     object.__setattr__(info, "dataset", info.dataset.__wrapped__)
     if worker_init_fn is not None:

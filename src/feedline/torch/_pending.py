@@ -1,4 +1,4 @@
-"""One JPEG and the edits that are yet to be made to it, rendered on the calling thread."""
+"""Renders one lazy image on the calling thread."""
 
 import os
 import threading
@@ -44,7 +44,7 @@ _thread = _Thread()
 
 
 def inline_workers() -> Workers:
-    """Workers without threads, which use the store of seek marks."""
+    """Returns workers that run on the calling thread, and use the store of seek marks."""
     if _thread.process != os.getpid():
         _thread.workers, _thread.latest = Workers(shared=Shared(cache_folder(None))), None
         _thread.process = os.getpid()
@@ -52,7 +52,7 @@ def inline_workers() -> Workers:
 
 
 def has_rendered() -> bool:
-    """Whether this thread has taken a native way since its process began."""
+    """Whether this thread has decoded natively since its process began."""
     return _thread.process == os.getpid()
 
 

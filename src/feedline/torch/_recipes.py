@@ -11,19 +11,19 @@ from torchvision.transforms import Compose
 from feedline._engine.executor import Executor
 from feedline._engine.output import OutputFormat
 from feedline._fields.schema import Schema
-from feedline.torch import _replaying, _stages
+from feedline.torch import _conversion, _replaying
 from feedline.torch._files import PillowsImage
 from feedline.transforms import _agreement, _pipelines
 from feedline.transforms._base import Decode, Transform
 from feedline.transforms._equivalents import EQUIVALENTS, is_v2, name_of
 from feedline.transforms._recipe import Recipe
 
-_WITHOUT_CHANCE = {
+_DETERMINISTIC = {
     *_agreement.CONVERSIONS,
     *("Resize", "CenterCrop", "Pad", "Grayscale", "RGB", "Normalize"),
 }
 _NOT_FOR_PILLOW = _agreement.FOR_ANY_VALUES - _agreement.FLIPS
-# On tensors, the equivalents of these are exact, or stand for a step whose result is drawn anyway.
+# On tensors, the equivalents of these are exact, or their results are random anyway.
 _FOR_TENSORS = {
     *_agreement.FLIPS,
     *("CenterCrop", "RandomCrop", "Pad", "RandomErasing", "RandomResizedCrop", "ColorJitter"),
@@ -33,7 +33,7 @@ _MOST_RECIPES = 16
 _RECYCLED_BATCHES = 12
 
 
-class Native(NamedTuple):
+class NativeRecipe(NamedTuple):
     """A transform as the engine runs it, into one tensor or into one for each sample."""
 
     stacked: Executor
@@ -41,7 +41,7 @@ class Native(NamedTuple):
     is_random: bool
     is_wrapped: bool
     # The same recipe with torchvision's own random numbers, if there is one.
-    replaying: "Native | None" = None
+    replaying: "NativeRecipe | None" = None
 
 
 class Obstacle(NamedTuple):
@@ -52,14 +52,14 @@ class Obstacle(NamedTuple):
 
 
 class Recipes:
-    """Translates transforms. One that the user has changed since is translated anew."""
+    """A cache of translated transforms. One that the user has changed is translated again."""
 
     def __init__(self) -> None:
-        self._by_state: dict[tuple[Any, ...], Native | Obstacle] = {}
+        self._by_state: dict[tuple[Any, ...], NativeRecipe | Obstacle] = {}
 
-    def __getitem__(self, transform: Any) -> Native | Obstacle:
+    def __getitem__(self, transform: Any) -> NativeRecipe | Obstacle:
         parts = [transform, *_pipelines.in_order(transform), *_pipelines.leaves(transform)]
-        if unknown := [step for step in parts if not _stages.is_unchanged(step)]:
+        if unknown := [part for part in parts if not _conversion.is_unchanged(part)]:
             return _lacks_equivalent(unknown[0])
         try:
             state = pickle.dumps(transform), Image.MAX_IMAGE_PIXELS, torch.get_default_dtype()
@@ -76,24 +76,26 @@ class Recipes:
         return Recipes, ()
 
 
-def _translated(transform: Any) -> Native | Obstacle:
+def _translated(transform: Any) -> NativeRecipe | Obstacle:
     spelled = _pipelines.spelled_out(transform)
-    steps = list(_pipelines.in_order(spelled))
-    if isinstance(values := _follow(steps), Obstacle):
+    transforms = list(_pipelines.in_order(spelled))
+    if isinstance(values := _follow(transforms), Obstacle):
         return values
-    randoms = [at for at, step in enumerate(steps) if name_of(step) not in _WITHOUT_CHANCE]
+    randoms = [at for at, each in enumerate(transforms) if name_of(each) not in _DETERMINISTIC]
     try:
-        native = Native(*_executors(spelled), bool(randoms), values.is_wrapped)
+        native = NativeRecipe(*_executors(spelled), bool(randoms), values.is_wrapped)
     except (UserWarning, TypeError, ValueError) as refusal:
         return Obstacle(str(refusal).partition(", so it runs")[0], _REORDER)
     if not randoms:
         return native
     start, stop = randoms[0], randoms[-1] + 1
-    before, span, after = steps[:start], steps[start:stop], steps[stop:]
-    if any(map(_stages.Values.made_by, before)) or not all(map(_replaying.can_replay, span)):
+    before, span, after = transforms[:start], transforms[start:stop], transforms[stop:]
+    if any(map(_conversion.Conversion.made_by, before)) or not all(
+        map(_replaying.can_replay, span)
+    ):
         return native
     executors = _executors(Compose([*before, _replaying.Replayed(span), *after]))
-    return native._replace(replaying=Native(*executors, True, values.is_wrapped))
+    return native._replace(replaying=NativeRecipe(*executors, True, values.is_wrapped))
 
 
 def _executors(transform: Any) -> tuple[Executor, Executor]:
@@ -109,17 +111,17 @@ def _executors(transform: Any) -> tuple[Executor, Executor]:
     return stacked, Executor(schema, recipe, OutputFormat(ragged=True), recycled=_RECYCLED_BATCHES)
 
 
-def _follow(steps: list[Any]) -> _stages.Values | Obstacle:
-    """What the steps end in, unless one's equivalent differs in its result or its error."""
+def _follow(transforms: list[Any]) -> _conversion.Conversion | Obstacle:
+    """Returns the tensor that the transforms end in, or why a result or an error would differ."""
     values = None
-    for step in steps:
+    for transform in transforms:
         if values is None:
-            if (values := _stages.Values.made_by(step)) is not None:
+            if (values := _conversion.Conversion.made_by(transform)) is not None:
                 continue
-        elif (following := values.after(step)) is not None:
+        elif (following := values.after(transform)) is not None:
             values = following
             continue
-        for inner in _pipelines.leaves(step):
+        for inner in _pipelines.leaves(transform):
             name = name_of(inner)
             if isinstance(inner, Transform):
                 continue
@@ -132,13 +134,15 @@ def _follow(steps: list[Any]) -> _stages.Values | Obstacle:
     return values or Obstacle("the transform makes no tensor", "end it with ToTensor")
 
 
-def _rounds_otherwise(step: Any, on_tensor: bool) -> bool:
-    """Whether its equivalent may be a level off, and nothing is drawn that would hide that."""
-    name, own = name_of(step), vars(step)
+def _rounds_otherwise(transform: Any, on_tensor: bool) -> bool:
+    """Whether its equivalent may be one level off, with no random parameter to hide that."""
+    name, own = name_of(transform), vars(transform)
     if name == "GaussianBlur":
-        ranges = [step.sigma]
+        ranges = [transform.sigma]
     elif name in ("RandomRotation", "RandomAffine"):
-        ranges = [] if str(step.interpolation).lower().endswith("nearest") else [step.degrees]
+        ranges = (
+            [] if str(transform.interpolation).lower().endswith("nearest") else [transform.degrees]
+        )
     elif on_tensor and name in ("RandomResizedCrop", "ColorJitter"):
         names = ("scale", "brightness", "contrast", "saturation", "hue")
         ranges = [own[each] for each in names if own.get(each)]
@@ -147,11 +151,11 @@ def _rounds_otherwise(step: Any, on_tensor: bool) -> bool:
     return bool(ranges) and all(low == high for low, high in ranges)
 
 
-def _lacks_equivalent(step: Any) -> Obstacle:
-    if step is None:
+def _lacks_equivalent(transform: Any) -> Obstacle:
+    if transform is None:
         return Obstacle("there is no transform", "give the data set one that ends in ToTensor")
-    name = getattr(step, "__name__", type(step).__name__)
+    name = getattr(transform, "__name__", type(transform).__name__)
     return Obstacle(
         f"{name} has no native equivalent",
-        f"replace {name} by torchvision's own steps, or apply it to the batches",
+        f"replace {name} by torchvision's own transforms, or apply it to the batches",
     )

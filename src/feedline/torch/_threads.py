@@ -1,4 +1,4 @@
-"""A DataLoader's pass over known data, on threads of this process."""
+"""Makes a DataLoader's batches on threads of this process, for known data sets."""
 
 import collections
 import contextlib
@@ -22,7 +22,7 @@ _Begun: TypeAlias = tuple[list[Any], int | None, Task[Any] | None]
 
 
 class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
-    """Uses the sampler and the generator exactly when PyTorch's own iterators would."""
+    """An iterator that uses the sampler and the generator exactly when PyTorch's own would."""
 
     def __init__(self, loader: Any, recipes: Recipes) -> None:
         self._ahead: collections.deque[_Begun] = collections.deque()
@@ -76,7 +76,7 @@ class ThreadedIter(_BaseDataLoaderIter):  # type: ignore[misc]
         self._ahead.append((indices, seed, task))
 
     def _as_pytorch_would(self, indices: list[Any], seed: int | None) -> Any:
-        # A worker's draws would have left this process's generator as it was.
+        # A worker would have used its own generator, and left that of this process as it was.
         with torch.random.fork_rng(devices=[], enabled=seed is not None):
             if seed is not None:
                 torch.default_generator.manual_seed(seed)

@@ -1,4 +1,4 @@
-"""Chooses the way in which a DataLoader makes its batches, and puts that into words."""
+"""Chooses how a DataLoader makes its batches, and explains the choice."""
 
 import enum
 import inspect
@@ -18,6 +18,8 @@ _IMPORT = "from feedline.torch import Image, transforms"
 
 
 class Way(enum.Enum):
+    """The ways to make batches, each with its description in `explain`."""
+
     THREADS = "native, a batch at a time, in this process"
     BATCHES = "native, a batch at a time, where PyTorch would call the data set"
     LAZY = "lazy images: decoding, crops, resizes and flips are native, a sample at a time"
@@ -25,6 +27,8 @@ class Way(enum.Enum):
 
 
 class Choice(NamedTuple):
+    """The way that a loader takes, and the reason."""
+
     way: Way
     cause: str
     # The one change that would make it faster, if there is one.
@@ -38,6 +42,7 @@ class Choice(NamedTuple):
 
 
 def choose(loader: Any, recipes: Recipes) -> Choice:
+    """Chooses the fastest way that gives PyTorch's results for this loader."""
     parts = list(parts_of(loader.dataset))
     if isinstance(loader.dataset, IterableDataset):
         return _for_unknown(loader.dataset)
@@ -59,12 +64,12 @@ def choose(loader: Any, recipes: Recipes) -> Choice:
             )
     if (need := _need_for_pytorch(loader, known)) is not None:
         return Choice(Way.BATCHES if loader._auto_collation else Way.LAZY, *need)
-    cause = f"{_name(known[0].dataset)} is known, and every step has a native equivalent"
+    cause = f"{_name(known[0].dataset)} is known, and every transform has a native equivalent"
     return Choice(Way.THREADS, cause, None if loader.num_workers else "pass num_workers")
 
 
 def _need_for_pytorch(loader: Any, known: list[Files]) -> tuple[str, str] | None:
-    """What only PyTorch's own iterators can honour, and how to do without it."""
+    """Returns an argument that only PyTorch's iterators can honour, and how to do without it."""
     if not loader._auto_collation:
         return "batch_size=None asks for one sample at a time", "pass a batch_size"
     if loader.collate_fn is not default_collate:
@@ -85,7 +90,10 @@ def _need_for_pytorch(loader: Any, known: list[Files]) -> tuple[str, str] | None
 
 
 def _for_unknown(dataset: Any) -> Choice:
-    """Only the words depend on what the data set's module seems to use."""
+    """Explains an unknown data set.
+
+    Its module's imports change only the advice, never the result.
+    """
     name = "__iter__" if isinstance(dataset, IterableDataset) else "__getitem__"
     method = getattr(type(dataset), name, None)
     names = getattr(method and inspect.unwrap(method), "__globals__", {})
@@ -99,10 +107,12 @@ def _for_unknown(dataset: Any) -> Choice:
             remedy = "leave its `loader` at the default"
         return Choice(Way.PYTORCH, cause, remedy, sees_through=False)
     if not any(value is Image for value in names.values()):
-        remedy = f"if it opens JPEG files, write `{_IMPORT}` in its module"
+        remedy = f"if it opens JPEG or PNG files, write `{_IMPORT}` in its module"
         return Choice(Way.PYTORCH, cause, remedy, sees_through=False)
     cause += "; its module has feedline's Image"
-    if any(name_of(step) == "Compose" for step in getattr(dataset, "__dict__", {}).values()):
+    if any(
+        name_of(transform) == "Compose" for transform in getattr(dataset, "__dict__", {}).values()
+    ):
         remedy = "build its Compose with `from feedline.torch import transforms`"
         return Choice(Way.LAZY, cause, remedy, sees_through=False)
     return Choice(

@@ -1,4 +1,4 @@
-"""An Albumentations pipeline as a step, with a sample's masks, boxes and keypoints."""
+"""Runs an Albumentations pipeline in a recipe, with a sample's masks, boxes and keypoints."""
 
 import copy
 import importlib
@@ -20,8 +20,9 @@ from feedline.transforms._function import Function
 from feedline.transforms._requests import Call, Composite, Planning
 
 
-def is_albumentations(step: object) -> bool:
-    return any(kind.__module__.startswith("albumentations.") for kind in type(step).__mro__)
+def is_albumentations(transform: object) -> bool:
+    """Whether it is a pipeline or a transform of the Albumentations library."""
+    return any(kind.__module__.startswith("albumentations.") for kind in type(transform).__mro__)
 
 
 class _Fields(NamedTuple):
@@ -49,6 +50,7 @@ class Albumentations(Composite):
 
     @property
     def moves_pixels(self) -> bool:
+        """Whether the pipeline has a geometric transform."""
         return _moves_pixels(self.pipeline)
 
     def run(self, plan: Plan, rng: BatchRNG) -> Planning:
@@ -69,15 +71,17 @@ class Albumentations(Composite):
 
 @dataclass(frozen=True)
 class _OnSample:
-    step: Albumentations
+    """Calls the pipeline on one sample, and converts its fields both ways."""
+
+    transform: Albumentations
     fields: _Fields
 
     def __call__(self, image: Any, target: dict[str, Any], rng: np.random.Generator) -> Any:
-        idle = self.step._idle.setdefault(self.fields, queue.SimpleQueue())
+        idle = self.transform._idle.setdefault(self.fields, queue.SimpleQueue())
         try:
             pipeline = idle.get_nowait()
         except queue.Empty:
-            pipeline = _configured(self.step.pipeline, self.fields)
+            pipeline = _configured(self.transform.pipeline, self.fields)
         pipeline.set_random_state(rng, random.Random(int(rng.integers(2**63))))
         made = pipeline(image=image, **self._arguments(pipeline, target))
         idle.put(pipeline)
@@ -125,7 +129,7 @@ class _OnSample:
         return target
 
     def __repr__(self) -> str:
-        return repr(self.step.pipeline)
+        return repr(self.transform.pipeline)
 
 
 def _fields_of(plan: Plan) -> _Fields:
@@ -155,7 +159,7 @@ def _points_of(plan: Plan) -> dict[str, Points]:
 
 
 def _configured(pipeline: Any, fields: _Fields) -> Any:
-    """A copy that takes feedline's forms of boxes and keypoints, and keeps its own filters."""
+    """Copies a pipeline so that it takes feedline's boxes and keypoints, and keeps its filters."""
     library, own = importlib.import_module("albumentations"), copy.deepcopy(pipeline)
     if not isinstance(own, library.Compose):
         own = library.Compose([own])
@@ -171,10 +175,10 @@ def _configured(pipeline: Any, fields: _Fields) -> Any:
     )
 
 
-def _moves_pixels(step: Any) -> bool:
-    if hasattr(step, "transforms"):
-        return any(map(_moves_pixels, step.transforms))
-    return isinstance(step, importlib.import_module("albumentations").DualTransform)
+def _moves_pixels(transform: Any) -> bool:
+    if hasattr(transform, "transforms"):
+        return any(map(_moves_pixels, transform.transforms))
+    return isinstance(transform, importlib.import_module("albumentations").DualTransform)
 
 
 def _moved_points(
@@ -194,7 +198,7 @@ def _moved_points(
 
 
 def _for_opencv(plane: NDArray[Any]) -> NDArray[Any]:
-    """OpenCV has no 64-bit integers."""
+    """Narrows a mask to 32 bits, since OpenCV has no 64-bit integers."""
     if plane.dtype != np.int64:
         return plane
     if not np.array_equal(narrow := plane.astype(np.int32), plane):
@@ -203,5 +207,5 @@ def _for_opencv(plane: NDArray[Any]) -> NDArray[Any]:
 
 
 def _pixels(image: Any) -> NDArray[Any]:
-    """ToTensorV2 has put the channels first."""
+    """Returns an image as an HWC array, even after ToTensorV2 has put its channels first."""
     return image if isinstance(image, np.ndarray) else np.asarray(image).transpose(1, 2, 0)

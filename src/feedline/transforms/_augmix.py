@@ -35,15 +35,20 @@ _FEWER = [op for op in _ALL if op.name not in ("Brightness", "Color", "Contrast"
 
 @dataclass(frozen=True)
 class AugMix(Staged):
-    """Blends an image with `mixture_width` copies, each after a chain of random operations.
+    """Blends an image with several copies of it, each after a chain of random operations.
 
     The copies differ in geometry, so it takes no boxes, masks or rasters.
 
     Args:
-        severity: from 1 to 10. Each operation draws its strength from the levels up to this.
-        chain_depth: the operations in a chain. With -1, each draws from 1 to 3.
-        alpha: of the Beta and Dirichlet distributions from which the weights come.
+        severity: the highest strength, from 1 to 10. Each operation gets a random one up to it.
+        mixture_width: the number of copies.
+        chain_depth: the number of operations in a chain. With -1, it is random from 1 to 3.
+        alpha: the parameter of the Beta and Dirichlet distributions that give the weights.
         all_ops: whether brightness, colour, contrast and sharpness are among the operations.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
     """
 
     acts_on = "all"
@@ -79,9 +84,9 @@ class AugMix(Staged):
 
     def _copy(self, plan: Plan, rng: BatchRNG) -> Plan:
         copy, operations = plan._fork(), _ALL if self.all_ops else _FEWER
-        is_drawn = self.chain_depth < 1
-        depths = 1 + rng.below(_DEEPEST) if is_drawn else self.chain_depth
-        for depth in range(_DEEPEST if is_drawn else self.chain_depth):
+        is_random = self.chain_depth < 1
+        depths = 1 + rng.below(_DEEPEST) if is_random else self.chain_depth
+        for depth in range(_DEEPEST if is_random else self.chain_depth):
             choices = np.where(depth < depths, rng.below(len(operations)), -1)
             strengths, fills = rng.below(self.severity) / (_LEVELS - 1), fills_of(self.fill)
             apply_operations(copy, rng, operations, choices, strengths, self.interpolation, fills)

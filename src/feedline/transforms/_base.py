@@ -1,4 +1,4 @@
-"""The kinds of entry that a list of transforms can hold."""
+"""The base classes of everything that a list of transforms can hold."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,10 +15,10 @@ _Item = TypeVar("_Item", int, float)
 
 
 class Entry:
-    """What feedline offers for a list of transforms. All of it is immutable."""
+    """The base class of all that feedline offers for a list of transforms. It is immutable."""
 
     def _set_arguments(self, **checked: Any) -> None:
-        """Replaces arguments by their checked forms. For __post_init__ in frozen classes."""
+        """Replaces a frozen class's arguments by their checked forms, in `__post_init__`."""
         vars(self).update(checked)
 
     def _named(self, argument: str) -> str:
@@ -26,27 +26,27 @@ class Entry:
 
 
 class Node(Entry):
-    """An entry that stands for itself once lists, choices and epochs have been resolved."""
+    """An entry that is left once nested lists and `ByEpoch` have been flattened."""
 
     @property
     def _whole_batch(self) -> bool:
-        """Whether it is drawn once for a batch, so that it cannot apply to some rows only."""
+        """Whether it decides once for a batch, so that it cannot apply to some rows only."""
         return False
 
     @property
     def _takes_place(self) -> bool:
-        """Whether it counts among the places by which the transforms of a list draw."""
+        """Whether it takes a stream of random numbers, and so moves those of later transforms."""
         return True
 
 
 class Transform(Node, ABC):
-    """The base class of transforms. One touches no pixel: it adds ops to the batch's `Plan`.
+    """The base class of transforms, which add ops to the batch's `Plan` and touch no pixel.
 
     Attributes:
-        acts_on: "geometry" is planned once, for all pictures and objects. "colors" and "values"
-            are planned for each image, with the same random numbers; values are the scale, offset
-            and type of the stored numbers. "all" has both geometry and colours, and "fields"
-            changes only `plan.fields` or `plan.objects`.
+        acts_on: "geometry" is planned once, for all pictures and objects. "colors" and "values" are
+            planned for each image, with the same random numbers; values are the scale, offset and
+            type of the stored numbers. "all" has both geometry and colours, and "fields" changes
+            only `plan.fields` or `plan.objects`.
         removes_objects: whether it calls `plan.objects.remove`.
     """
 
@@ -55,7 +55,12 @@ class Transform(Node, ABC):
 
     @abstractmethod
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
-        """Adds this transform's ops for every row of `plan`, of which there may be none."""
+        """Adds this transform's ops to the plan.
+
+        Args:
+            plan: the rows to edit, of which there may be none.
+            rng: this transform's random numbers, with a stream for each of those rows.
+        """
 
     def _needs_flush(self, layer: Layer) -> bool:
         """Whether erasing or mixing that is still pending must be rendered first."""
@@ -63,11 +68,11 @@ class Transform(Node, ABC):
 
     @property
     def _changes_floats(self) -> bool:
-        """False if floats pass through it unchanged, so that it needs no image."""
+        """Whether it changes floats. If not, it needs no image."""
         return True
 
     def _on_array(self, name: str, values: Any) -> Any:
-        """What it makes of a field that is no picture, under T.On."""
+        """Applies the transform to a field that T.On has named and that is no picture."""
         raise ValueError(f"{type(self).__name__} works on pictures, and {name} is none")
 
 
@@ -105,40 +110,48 @@ class Decode(DecodeOptions):
 
 @dataclass(frozen=True)
 class Compose(Entry):
-    """A list of transforms as one. It gives the same bytes as its entries written out."""
+    """Joins a list of transforms into one, with the same result as the list.
+
+    Args:
+        transforms: the transforms or functions to apply, in order.
+    """
 
     transforms: Sequence["Step"]
 
     def __post_init__(self) -> None:
-        self._set_arguments(transforms=checked_steps("Compose", self.transforms))
+        self._set_arguments(transforms=checked_transforms("Compose", self.transforms))
 
 
 Step: TypeAlias = Entry | Decode | Callable[..., Any] | Sequence["Step"]
 
 
 def as_tuple(checked: _Item | Sequence[_Item]) -> tuple[_Item, ...]:
-    """An argument that has been checked, typed as what it has become."""
+    """Tells the type checker that an argument has been checked, and is a tuple now."""
     assert isinstance(checked, tuple)
     return checked
 
 
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    """Whether the value is a sequence other than text."""
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
-def checked_step(step: Any) -> Step:
-    """Lists become tuples."""
-    if is_list(step):
-        return tuple(map(checked_step, step))
-    if isinstance(step, type):
-        raise TypeError(f"transforms holds the class {step.__name__}; write {step.__name__}(...)")
-    if not isinstance(step, Entry | Decode) and not callable(step):
-        raise TypeError(f"transforms must hold transforms or functions, not {step!r}")
-    checked: Step = step
+def checked_transform(transform: Any) -> Step:
+    """Refuses what is no transform or function, and turns lists into tuples."""
+    if is_list(transform):
+        return tuple(map(checked_transform, transform))
+    if isinstance(transform, type):
+        raise TypeError(
+            f"transforms holds the class {transform.__name__}; write {transform.__name__}(...)"
+        )
+    if not isinstance(transform, Entry | Decode) and not callable(transform):
+        raise TypeError(f"transforms must hold transforms or functions, not {transform!r}")
+    checked: Step = transform
     return checked
 
 
-def checked_steps(owner: str, steps: object) -> tuple[Step, ...]:
-    if not is_list(steps):
-        raise TypeError(f"{owner} takes a list of transforms, not {steps!r}")
-    return tuple(map(checked_step, steps))
+def checked_transforms(owner: str, transforms: object) -> tuple[Step, ...]:
+    """Checks the list of transforms that is given to the class `owner`."""
+    if not is_list(transforms):
+        raise TypeError(f"{owner} takes a list of transforms, not {transforms!r}")
+    return tuple(map(checked_transform, transforms))

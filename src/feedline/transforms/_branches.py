@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from feedline import _checks
 from feedline._plan.rng import BatchRNG
 from feedline._types import Bools
-from feedline.transforms._base import Entry, Step, checked_steps
+from feedline.transforms._base import Entry, Step, checked_transforms
 
 
 @dataclass(frozen=True)
 class Brancher(Entry, ABC):
-    """Chooses by sample; or once a batch, if it holds a MixUp or a CutMix."""
+    """The base class of entries that choose among transforms at random.
+
+    It chooses for each sample, or once for a batch if it holds a MixUp or a CutMix.
+    """
 
     transforms: Sequence[Step]
 
     def __post_init__(self) -> None:
-        self._set_arguments(transforms=checked_steps(type(self).__name__, self.transforms))
+        self._set_arguments(transforms=checked_transforms(type(self).__name__, self.transforms))
         if not self.transforms:
             raise ValueError(f"{self._named('transforms')} is an empty list")
 
@@ -27,12 +30,17 @@ class Brancher(Entry, ABC):
 
     @abstractmethod
     def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
-        """Branches in the order in which they run, each with the rows that take it."""
+        """Yields the branches in the order in which they run, each with the rows that take it."""
 
 
 @dataclass(frozen=True)
 class RandomApply(Brancher):
-    """Applies all of the transforms with probability `p`, and otherwise none."""
+    """Applies all of the transforms with probability `p`, and otherwise none.
+
+    Args:
+        p: the probability that it applies to a sample.
+        transforms: the transforms to apply, in order.
+    """
 
     p: float = 0.5
 
@@ -50,7 +58,12 @@ class RandomApply(Brancher):
 
 @dataclass(frozen=True)
 class RandomChoice(Brancher):
-    """Applies one of the transforms. `p` weighs them, and need not add up to 1."""
+    """Applies one of the transforms, chosen at random.
+
+    Args:
+        p: a weight for each choice. They need not add up to 1, and are equal by default.
+        transforms: the choices. Each is a transform or a list of them.
+    """
 
     p: Sequence[float] | None = None
 
@@ -72,7 +85,11 @@ class RandomChoice(Brancher):
 
 @dataclass(frozen=True)
 class RandomOrder(Brancher):
-    """Applies all of the transforms, in a random order."""
+    """Applies all of the transforms, in a random order.
+
+    Args:
+        transforms: the transforms to shuffle.
+    """
 
     def _routes(self, rng: BatchRNG) -> Iterator[tuple[int, Bools]]:
         for choices in rng.permutation(len(self.transforms)):

@@ -1,4 +1,4 @@
-"""Marks the place in a recipe up to which results are kept between epochs."""
+"""Marks the place in a recipe up to which results are cached between epochs."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,10 +11,10 @@ from feedline.transforms._base import Transform
 
 @dataclass(frozen=True)
 class Cache(Transform):
-    """Keeps each sample's pictures as the steps before it leave them, for later epochs and runs.
+    """Caches each sample's pictures at this point of the recipe, for later epochs and runs.
 
-    Those steps must be free of chance, and may be none. The batches are the same without it. The
-    ranks of a host share what is kept, and when it is full it keeps what it has.
+    The transforms before it must not be random, and there may be none. The batches are the same
+    without it. The ranks of a host share the cache. When it is full, it keeps what it has.
 
     Args:
         where: "disk", in the loader's `cache_dir`; or "memory", which lasts as long as any loader
@@ -37,5 +37,5 @@ class Cache(Transform):
         return False
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
-        """Raises: a loader takes this step out of its list, and nothing else can keep results."""
+        """Raises an error, since only a loader has a cache, and it replaces this transform."""
         raise ValueError("Cache must stand in a loader's own list of transforms, outside any other")

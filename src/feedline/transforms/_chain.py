@@ -1,4 +1,4 @@
-"""The steps that lists, branching entries and T.On turn into."""
+"""The nodes that lists, random choices and T.On become when a recipe is read."""
 
 import functools
 import itertools
@@ -13,56 +13,58 @@ from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Node
 from feedline.transforms._branches import Brancher
 from feedline.transforms._function import Function
-from feedline.transforms._requests import Composite, Planning, run_step
+from feedline.transforms._requests import Composite, Planning, run_transform
 from feedline.transforms._translated import Translated
 
 
 @dataclass(frozen=True)
 class Chain(Composite):
-    """Steps in order. Each has the random numbers of its place."""
+    """Runs transforms in order. Each gets the random numbers of its place in the list."""
 
     transforms: Sequence[Node]
 
     def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         done = 0
-        for count, (place, step) in enumerate(self._placed, 1):
+        for count, (place, transform) in enumerate(self._placed, 1):
             if count <= done:
                 continue
             try:
-                if isinstance(step, Translated):
+                if isinstance(transform, Translated):
                     following = self.transforms[count:]
-                    done = count + (yield from step.run_ahead(plan, rng.branch(place), following))
+                    done = count + (
+                        yield from transform.run_ahead(plan, rng.branch(place), following)
+                    )
                 else:
-                    yield from run_step(step, plan, rng.branch(place))
+                    yield from run_transform(transform, plan, rng.branch(place))
             except NeedsPixels as late:
-                name = type(_native(step)).__name__
+                name = type(_native(transform)).__name__
                 raise ValueError(
                     f"{name} needs 8-bit pixels, so it must come before {late}"
                 ) from None
 
     @functools.cached_property
     def _placed(self) -> list[tuple[int, Node]]:
-        """Some, such as Map, take no place, so that adding one changes no draw."""
+        """Each transform with its place. Some take none, so adding one changes no random number."""
         places = itertools.accumulate((t._takes_place for t in self.transforms), initial=0)
         return list(zip(places, self.transforms, strict=False))
 
     @property
     def _whole_batch(self) -> bool:
-        return any(step._whole_batch for step in self.transforms)
+        return any(transform._whole_batch for transform in self.transforms)
 
     def leaves(self) -> Iterator[Node]:
-        """The steps at any depth. T.On counts as one."""
-        for step in map(_native, self.transforms):
-            if isinstance(step, Branching):
-                for branch in step.branches:
+        """Yields the transforms at any depth. T.On counts as one."""
+        for transform in map(_native, self.transforms):
+            if isinstance(transform, Branching):
+                for branch in transform.branches:
                     yield from branch.leaves()
             else:
-                yield step
+                yield transform
 
 
 @dataclass(frozen=True)
 class Branching(Composite):
-    """Sends each row through the branches that it draws."""
+    """Sends each row through the branches that are chosen for it at random."""
 
     brancher: Brancher
     branches: Sequence[Chain]
@@ -73,8 +75,9 @@ class Branching(Composite):
             yield from self.branches[branch].run(plan.where(chosen), rng.where(chosen))
             if _forms(plan) != forms:
                 raise ValueError(
-                    f"{type(self.brancher).__name__} cannot hold a step that changes the type or "
-                    "the number of channels, or the format of boxes, which a whole batch shares"
+                    f"{type(self.brancher).__name__} cannot hold a transform that changes the "
+                    "type or the number of channels, or the format of boxes, which a whole batch "
+                    "shares"
                 )
 
     @property
@@ -108,14 +111,15 @@ class OnFields(Composite):
 
 
 def _forms(plan: Plan) -> list[object]:
+    """Returns what all rows of a batch must share: types, channels and the format of boxes."""
     return [table.box_format for table in plan._tables] + [
         (each.channels, each.dtype, each.dtype == DataType.UINT8 and each.holder == Holder.PILLOW)
         for each in plan._layers
     ]
 
 
-def _native(step: Node) -> Node:
-    """What a torchvision step amounts to, for those who ask what a recipe holds."""
-    if not isinstance(step, Translated):
-        return step
-    return next(iter(step.equivalents.values()), None) or Function.of(step.steps[0])
+def _native(transform: Node) -> Node:
+    """Returns the equivalent of a torchvision transform, or else the function that runs it."""
+    if not isinstance(transform, Translated):
+        return transform
+    return next(iter(transform.equivalents.values()), None) or Function.of(transform.transforms[0])

@@ -17,7 +17,11 @@ from feedline.transforms._sizes import Size, height_and_width
 
 @dataclass(frozen=True)
 class Grayscale(Transform):
-    """ITU-R 601 luma, in 1 channel or 3."""
+    """Converts to grey, with the weights of ITU-R 601.
+
+    Args:
+        num_output_channels: 1, or 3 for three equal channels.
+    """
 
     acts_on = "colors"
 
@@ -43,7 +47,11 @@ class RGB(Transform):
 
 @dataclass(frozen=True)
 class RandomGrayscale(RandomTransform):
-    """Removes the colour with probability `p`. The number of channels stays."""
+    """Removes the colour with probability `p`. The number of channels stays.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -55,7 +63,11 @@ class RandomGrayscale(RandomTransform):
 
 @dataclass(frozen=True)
 class RandomInvert(RandomTransform):
-    """Makes a negative with probability `p`."""
+    """Makes a negative with probability `p`.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -65,7 +77,11 @@ class RandomInvert(RandomTransform):
 
 @dataclass(frozen=True)
 class RandomAutocontrast(RandomTransform):
-    """With probability `p`, stretches each channel to reach from black to white."""
+    """With probability `p`, stretches each channel to reach from black to white.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -75,7 +91,11 @@ class RandomAutocontrast(RandomTransform):
 
 @dataclass(frozen=True)
 class RandomEqualize(RandomTransform):
-    """With probability `p`, flattens each channel's histogram."""
+    """With probability `p`, flattens each channel's histogram.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -85,7 +105,12 @@ class RandomEqualize(RandomTransform):
 
 @dataclass(frozen=True)
 class RandomSolarize(Transform):
-    """With probability `p`, inverts values from `threshold` up: 0 to 255, or to 1 on floats."""
+    """With probability `p`, inverts the bright values.
+
+    Args:
+        threshold: the least value to invert: from 0 to 255, or from 0 to 1 on floats.
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -107,7 +132,12 @@ class RandomSolarize(Transform):
 
 @dataclass(frozen=True)
 class RandomPosterize(Transform):
-    """With probability `p`, keeps only the highest `bits` of each pixel."""
+    """With probability `p`, keeps only the highest bits of each value.
+
+    Args:
+        bits: how many to keep, from 0 to 8.
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -124,7 +154,12 @@ class RandomPosterize(Transform):
 
 @dataclass(frozen=True)
 class RandomAdjustSharpness(Transform):
-    """With probability `p`, blurs (a factor below 1) or sharpens (above 1)."""
+    """With probability `p`, blurs or sharpens.
+
+    Args:
+        sharpness_factor: below 1 it blurs, and above 1 it sharpens.
+        p: the probability that it applies to a sample.
+    """
 
     acts_on = "colors"
 
@@ -141,7 +176,12 @@ class RandomAdjustSharpness(Transform):
 
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
-    """Blurs with a `sigma` drawn from a range. `kernel_size` is odd: one number, or (x, y)."""
+    """Blurs with a Gaussian of random width.
+
+    Args:
+        kernel_size: the kernel's odd side, or its (width, height).
+        sigma: the standard deviation in pixels, or a range from which each sample gets one.
+    """
 
     acts_on = "colors"
 

@@ -1,4 +1,4 @@
-"""What the steps that make one sample of several have in common."""
+"""The base of the transforms that make one sample of several, such as Mosaic."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,8 +22,8 @@ from feedline.transforms._requests import Combine, Composite, Planning, flushed
 Stacks: TypeAlias = list[list[NDArray[Any]]]
 
 
-class Layout(NamedTuple):
-    """How the samples are put together, once they have been rendered."""
+class Composition(NamedTuple):
+    """Says how the samples are put together, once they have been rendered."""
 
     # Takes, by field, the pictures to paint on. It also edits the masks of objects.
     paint: Callable[[Mapping[str, Stacks], Workers], None]
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 class Combining(Transform):
-    """Combines each sample with partners, which have been through the steps before this one."""
+    """Combines each sample with partners, which have been through the earlier transforms."""
 
     removes_objects = True
 
@@ -47,8 +47,8 @@ class Combining(Transform):
         )
 
     @abstractmethod
-    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
-        """Plans the geometry of both. The objects that are left in them will be joined."""
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Composition:
+        """Plans the geometry of rows and partners. The objects left in both will be joined."""
 
     def _require(self, plan: Plan) -> None:
         """Refuses fields that it cannot combine."""
@@ -67,49 +67,51 @@ class Combining(Transform):
 
 @dataclass(frozen=True)
 class Linked(Composite):
-    """A combining step, with the steps that its partners go through."""
+    """A combining transform, with the transforms that its partners go through."""
 
-    step: Combining
+    transform: Combining
     before: Chain
 
     def run(self, plan: Plan, rng: BatchRNG) -> Planning:
-        self.step._require(plan)
+        self.transform._require(plan)
         if self.before._whole_batch:
             raise ValueError(
-                f"the partners of {type(self.step).__name__} are in no batch, so a step that works "
-                "on whole batches, such as MixUp or ResizeToGroup, must come after it"
+                f"the partners of {type(self.transform).__name__} are in no batch, so a transform "
+                "that works on whole batches, such as MixUp or ResizeToGroup, must come after it"
             )
-        if self.step.p:
+        if self.transform.p:
             yield from flushed(plan)
-            chosen = rng.chance(self.step.p)
-            yield Combine(plan.where(chosen), self.step, self.before, rng.where(chosen))
+            chosen = rng.chance(self.transform.p)
+            yield Combine(plan.where(chosen), self.transform, self.before, rng.where(chosen))
 
 
 class _Settling(Composite):
-    """Ends the partners' steps, so that geometry can follow."""
+    """Ends the partners' transforms by rendering any pending erasing, so geometry can follow."""
 
     def run(self, plan: Plan, rng: BatchRNG) -> Planning:
         return flushed(plan)
 
 
 def linked(chain: Chain, before: Sequence[Node] = ()) -> Chain:
-    """The chain with each combining step linked to all that comes before it."""
+    """Links each combining transform of a chain to all that comes before it."""
     if not any(isinstance(leaf, Combining) for leaf in chain.leaves()):
         return chain
-    steps: list[Node] = []
-    for step in chain.transforms:
-        earlier = (*before, *steps)
-        if isinstance(step, Combining):
-            steps.append(Linked(step, Chain((*earlier, _Settling()))))
-        elif isinstance(step, Branching):
-            steps.append(replace(step, branches=[linked(each, earlier) for each in step.branches]))
+    transforms: list[Node] = []
+    for transform in chain.transforms:
+        earlier = (*before, *transforms)
+        if isinstance(transform, Combining):
+            transforms.append(Linked(transform, Chain((*earlier, _Settling()))))
+        elif isinstance(transform, Branching):
+            transforms.append(
+                replace(transform, branches=[linked(each, earlier) for each in transform.branches])
+            )
         else:
-            steps.append(step)
-    return Chain(steps)
+            transforms.append(transform)
+    return Chain(transforms)
 
 
 def arrays_by_row(plan: Plan, layer: Layer) -> Stacks:
-    """The pictures of a layer that has just been rendered, for the rows of a view."""
+    """Returns the pictures of a layer that has just been rendered, for the rows of a view."""
     pictures = layer.pictures
     arrays = pictures.arrays() if isinstance(pictures, RawImages) else list(pictures.items)
     counts = np.ones(plan._count, int) if layer.frames is None else layer.frames

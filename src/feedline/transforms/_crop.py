@@ -29,7 +29,11 @@ from feedline.transforms._sizes import (
 
 @dataclass(frozen=True)
 class CenterCrop(Transform):
-    """Cuts out the centre. A smaller image is padded with zeros first."""
+    """Cuts out the centre. A smaller image is padded with zeros first.
+
+    Args:
+        size: the (height, width) of the result, or one number for a square.
+    """
 
     size: Size
 
@@ -52,7 +56,17 @@ class CenterCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomCrop(Transform):
-    """Cuts out a window at a random place, after the optional padding."""
+    """Cuts out a window at a random place, after the optional padding.
+
+    Args:
+        size: the (height, width) of the result, or one number for a square.
+        padding: a border to add first, as `Pad` takes it.
+        pad_if_needed: whether to pad an image that is smaller than `size`. Otherwise it is a bad
+            sample.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+        padding_mode: "constant", "edge", "reflect" or "symmetric", as in `numpy.pad`.
+    """
 
     size: Size
     padding: Size | None = None
@@ -102,8 +116,15 @@ class RandomCrop(Transform):
 class RandomResizedCrop(Transform):
     """Cuts out a window of random area and shape, and resizes it.
 
-    `scale` bounds the window's share of the area, and `ratio` its width over its height. If ten
-    windows in a row do not fit, it takes the largest central one of an allowed ratio.
+    If ten windows in a row do not fit, it takes the largest central one of an allowed ratio.
+
+    Args:
+        size: the (height, width) of the result, or one number for a square.
+        scale: the range of the window's share of the area.
+        ratio: the range of the window's width over its height.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
     """
 
     size: Size
@@ -147,9 +168,13 @@ class RandomResizedCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomSizeCrop(Transform):
-    """DETR's crop: each side is drawn from `min_size` to `max_size`, or to the image's side.
+    """Cuts out a window of random height and width at a random place, as DETR does.
 
     Objects whose boxes it leaves without area are removed.
+
+    Args:
+        min_size: the shortest side of the window. A smaller image is a bad sample.
+        max_size: the longest side of the window, unless the image's side is shorter.
     """
 
     removes_objects = True

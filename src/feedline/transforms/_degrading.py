@@ -17,10 +17,15 @@ from feedline.transforms._sizes import whole_numbers
 
 @dataclass(frozen=True)
 class GaussianNoise(Entry):
-    """Adds normal noise to each value. `mean` and `sigma` are for values from 0 to 1.
+    """Adds normal noise to each value.
 
-    On uint8 they are scaled by 255, and the sum is rounded. `clip` holds floats to 0..1, so turn
-    it off after `Normalize`; uint8 is always clipped.
+    On uint8, `mean` and `sigma` are multiplied by 255, and the sum is rounded.
+
+    Args:
+        mean: the mean of the noise, for values from 0 to 1.
+        sigma: the standard deviation of the noise, for values from 0 to 1.
+        clip: whether to keep floats within 0 to 1, so turn it off after `Normalize`. uint8 must be
+            clipped.
     """
 
     mean: float = 0.0
@@ -48,7 +53,11 @@ class GaussianNoise(Entry):
 
 @dataclass(frozen=True)
 class JPEG(Entry):
-    """Compresses and decodes again, at a `quality` from 1 to 100, or at one drawn from a range."""
+    """Compresses the image as a JPEG, and decodes it again.
+
+    Args:
+        quality: from 1 to 100, or a range from which each sample gets one.
+    """
 
     quality: int | Sequence[int]
 

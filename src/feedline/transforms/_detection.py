@@ -1,4 +1,4 @@
-"""Transforms that look at boxes."""
+"""Transforms that read or change boxes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,10 +19,20 @@ _MOST_ROUNDS = 50
 
 @dataclass(frozen=True)
 class RandomIoUCrop(Transform):
-    """SSD's crop: a window that holds some box's centre and overlaps it by a drawn least IoU.
+    """Cuts out a window that holds the centre of some box and overlaps it enough, as SSD does.
 
-    An option of 1 or more leaves the image whole. Boxes whose centres lie outside the window become
-    all zeros, so SanitizeBoundingBoxes should follow.
+    Boxes whose centres lie outside the window become all zeros, so `SanitizeBoundingBoxes` should
+    follow.
+
+    Args:
+        min_scale: the least share of each side that the window has.
+        max_scale: the largest such share.
+        min_aspect_ratio: the least width over height of the window.
+        max_aspect_ratio: the largest width over height.
+        sampler_options: the thresholds for the overlap (IoU), of which each sample gets one at
+            random. One of 1 or more leaves the image whole. By default 0, 0.1, 0.3, 0.5, 0.7, 0.9
+            and 1.
+        trials: how many windows are tried before another threshold is chosen.
     """
 
     min_scale: float = 0.3
@@ -94,8 +104,13 @@ class RandomIoUCrop(Transform):
 class SanitizeBoundingBoxes(Transform):
     """Removes objects whose boxes are too small, with their labels, masks and all other fields.
 
-    Boxes are first clipped to the image. `labels_getter` can only be "default": the source's
-    schema says which fields have an entry for each object.
+    Boxes are first clipped to the image.
+
+    Args:
+        min_size: the least width and height of a box, in pixels.
+        min_area: the least area of a box, in pixels.
+        labels_getter: must be "default", since the source's schema says which fields have an entry
+            for each object.
     """
 
     acts_on = "fields"
@@ -125,9 +140,10 @@ class SanitizeBoundingBoxes(Transform):
 
 @dataclass(frozen=True)
 class ClampBoundingBoxes(Transform):
-    """Clips boxes to the picture. Every geometric step does that too.
+    """Clips boxes to the picture, as every geometric transform also does.
 
-    `clamping_mode` is "auto", "soft" or "hard", which are the same for upright boxes.
+    Args:
+        clamping_mode: "auto", "soft" or "hard", which are the same for upright boxes.
     """
 
     acts_on = "fields"
@@ -147,12 +163,14 @@ class ClampBoundingBoxes(Transform):
 
 @dataclass(frozen=True)
 class ConvertBoundingBoxFormat(Transform):
-    """Chooses how boxes are delivered. Other steps, before or after it, work as without it.
+    """Sets the format in which boxes are delivered.
+
+    Other transforms, before or after it, work as they do without it.
 
     Args:
         format: "xyxy", "xywh" (corner and size) or "cxcywh" (centre and size), in either case, or
             torchvision's BoundingBoxFormat.
-        relative: gives fractions of the delivered picture's width and height.
+        relative: whether to give fractions of the delivered picture's width and height.
     """
 
     acts_on = "fields"

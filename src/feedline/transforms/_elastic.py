@@ -36,6 +36,8 @@ class ElasticTransform(Staged):
         alpha: the strength. Before it is smoothed, the noise reaches up to alpha / 2 pixels.
         sigma: the smoothness, in pixels. Like `alpha`, it may be a pair, for x and y.
         interpolation: "nearest" or "bilinear".
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
     """
 
     alpha: float | Sequence[float] = 50.0
@@ -98,7 +100,7 @@ class ElasticTransform(Staged):
         return sample.pop(first.name), sample
 
     def _places(self, size: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float32]:
-        """Shape (2, height, width): the x and the y at which each pixel's centre reads."""
+        """Returns the x and y from which each pixel's centre reads, as (2, height, width)."""
         places = np.indices(size, np.float32)[::-1] + 0.5
         across, down = as_tuple(self.sigma)
         for own, alpha in zip(places, as_tuple(self.alpha), strict=True):
@@ -108,7 +110,7 @@ class ElasticTransform(Staged):
 
 
 def _smoothed(rows: NDArray[Any], sigma: float) -> NDArray[Any]:
-    """Each row under a Gaussian, with its ends mirrored."""
+    """Smooths each row with a Gaussian, and mirrors its ends for that."""
     if not (radius := int(8 * sigma + 1) // 2):
         return rows
     kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2).astype(np.float32)
@@ -119,7 +121,7 @@ def _smoothed(rows: NDArray[Any], sigma: float) -> NDArray[Any]:
 
 
 def _sampled(pictures: NDArray[Any], places: NDArray[Any], fill: Any, blends: bool) -> NDArray[Any]:
-    """Reads pictures of shape (..., height, width, channels)."""
+    """Reads pictures of shape (..., height, width, channels) at `places`."""
     *outer, height, width, channels = pictures.shape
     framed = np.empty((*outer, height + 2, width + 2, channels), pictures.dtype)
     framed[...], framed[..., 1:-1, 1:-1, :] = fill, pictures
@@ -141,7 +143,7 @@ def _sampled(pictures: NDArray[Any], places: NDArray[Any], fill: Any, blends: bo
 
 
 def _near(area: Sequence[float], places: NDArray[Any]) -> tuple[NDArray[Any], list[int]]:
-    """A window of `places` with all that read from x1, y1, x2, y2, and its left and top."""
+    """Returns the window of `places` that reads from x1, y1, x2, y2, with its left and top."""
     spans = []
     for own, axis, low, high in zip(places, (0, 1), area[:2], area[2:], strict=True):
         reached = np.flatnonzero((own.max(axis=axis) >= low) & (own.min(axis=axis) <= high))
@@ -159,7 +161,7 @@ def _box(box: Floats, places: NDArray[Any]) -> list[int]:
 
 
 def _points(points: Floats, places: NDArray[Any]) -> Floats:
-    """Each point moves as the pixel that reads nearest to it."""
+    """Moves each point as far as the pixel that reads nearest to it."""
     moved, size = points.copy(), places.shape[:0:-1]
     for point in moved.reshape(-1, moved.shape[-1]):
         if len(point) == 3 and not point[2]:

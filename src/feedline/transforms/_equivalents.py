@@ -1,4 +1,4 @@
-"""Finds the native equivalent of a torchvision step, and reads the step's arguments as it would."""
+"""Finds the native equivalent of a torchvision transform, with the same arguments."""
 
 import contextlib
 import dataclasses
@@ -43,23 +43,26 @@ _KEYS = {
 }
 
 
-def name_of(step: object) -> str:
-    """The name of a class of torchvision's. A subclass has none: it may behave in any way."""
-    kind = type(step)
+def name_of(transform: object) -> str:
+    """Returns the name of a torchvision class, or "". A subclass may do anything, and has none."""
+    kind = type(transform)
     if (kind.__module__, kind.__name__) == ("torch.nn.modules.container", "Sequential"):
         return "Compose"
     return kind.__name__ if kind.__module__.startswith("torchvision.") else ""
 
 
-def is_v2(step: object) -> bool:
-    return any(kind.__module__.startswith("torchvision.transforms.v2") for kind in type(step).mro())
+def is_v2(transform: object) -> bool:
+    """Whether it comes from `torchvision.transforms.v2`."""
+    return any(
+        kind.__module__.startswith("torchvision.transforms.v2") for kind in type(transform).mro()
+    )
 
 
-def equivalents_of(step: Any) -> dict[Holder, Transform]:
-    """The equivalent for each type of image; none for arguments that only torchvision takes."""
-    name, equivalents = name_of(step), {}
+def equivalents_of(transform: Any) -> dict[Holder, Transform]:
+    """Returns the equivalent for each type of image, if feedline takes the same arguments."""
+    name, equivalents = name_of(transform), {}
     for holder in Holder if name in EQUIVALENTS else ():
-        given = vars(step) | _by_holder(step, holder) | _respelled(name, step)
+        given = vars(transform) | _by_holder(transform, holder) | _respelled(name, transform)
         names = {field.name for field in dataclasses.fields(EQUIVALENTS[name])}
         with contextlib.suppress(TypeError, ValueError):
             equivalents[holder] = EQUIVALENTS[name](
@@ -82,23 +85,23 @@ def field_chosen(getter: Callable[[Any], Any], fields: Mapping[str, Any]) -> str
     return "default"
 
 
-def _by_holder(step: Any, holder: Holder) -> dict[str, Any]:
+def _by_holder(transform: Any, holder: Holder) -> dict[str, Any]:
     """The arguments whose meaning depends on the type of the image."""
     # Pillow knows no other way.
     read: dict[str, Any] = {
-        "antialias": holder == Holder.PILLOW or bool(getattr(step, "antialias", True))
+        "antialias": holder == Holder.PILLOW or bool(getattr(transform, "antialias", True))
     }
-    if isinstance(dtype := getattr(step, "dtype", None), dict):
+    if isinstance(dtype := getattr(transform, "dtype", None), dict):
         # ToDtype passes over Pillow images, so a recipe without ToImage was written for tensors.
         holders = [holder] if holder != Holder.PILLOW else [Holder.TV_IMAGE, Holder.TENSOR]
         read["dtype"] = _entry(dtype, *(_KEYS[each] for each in holders))
-    fill = getattr(step, "fill", None)
+    fill = getattr(transform, "fill", None)
     if isinstance(fill, dict):
         read["fill"] = {
             "image": _entry(fill, _KEYS[holder]),
             "mask": _whole(_entry(fill, ("torchvision", "Mask"))),
         }
-    elif is_v2(step):
+    elif is_v2(transform):
         read["fill"] = {"image": fill, "mask": _whole(fill)}
     return read
 
@@ -113,19 +116,19 @@ def _entry(by_type: dict[Any, Any], *keys: tuple[str, str]) -> Any:
 
 
 def _whole(fill: Any) -> int | None:
-    """A fill as a mask's value. Its default, and a colour, leave the mask its own fill."""
+    """Returns a fill as a mask's value, or None for 0 or a colour, which leave the mask its own."""
     return int(fill) if isinstance(fill, int | float) and fill else None
 
 
-def _respelled(name: str, step: Any) -> dict[str, Any]:
+def _respelled(name: str, transform: Any) -> dict[str, Any]:
     """The arguments that torchvision keeps in another form than it takes them in."""
-    if name == "RandomCrop" and is_v2(step) and step.padding:
-        left, right, top, bottom = step.padding
+    if name == "RandomCrop" and is_v2(transform) and transform.padding:
+        left, right, top, bottom = transform.padding
         return {"padding": (left, top, right, bottom)}
-    if name == "RandomErasing" and step.value is None:
+    if name == "RandomErasing" and transform.value is None:
         return {"value": "random"}
     if name == "RandomIoUCrop":
-        return {"sampler_options": step.options}
+        return {"sampler_options": transform.options}
     if name == "SanitizeBoundingBoxes":
         return {"labels_getter": "default"}
     if name == "ConvertImageDtype":

@@ -21,7 +21,9 @@ class RandomErasing(RandomTransform):
     """With probability `p`, paints over a rectangle. Annotations stay as they are.
 
     Args:
-        scale, ratio: bound its share of the area, and its height over its width.
+        p: the probability that it applies to a sample.
+        scale: the range of the rectangle's share of the area.
+        ratio: the range of its height over its width.
         value: a number, one for each channel, or "random": standard normal noise on floats, and
             uniform noise on uint8.
         inplace: makes no difference to the result: no copy is made either way.
@@ -63,7 +65,7 @@ class RandomErasing(RandomTransform):
         return bool(layer.blends)
 
     def _area(self, heights: Ints, widths: Ints, rng: BatchRNG) -> list[Ints]:
-        """It is empty if ten in a row do not fit."""
+        """Returns each row's top, left, height and width. If ten tries do not fit, it is empty."""
 
         def propose(rows: Ints, rng: BatchRNG) -> Proposal:
             area = heights[rows] * widths[rows] * rng.uniform(*self.scale)

@@ -1,4 +1,4 @@
-"""What lies outside an image, in the spellings that torchvision takes."""
+"""Parses `fill`, the value outside an image, in the forms that torchvision takes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +9,8 @@ Color: TypeAlias = float | Sequence[float] | None
 
 
 class Fills(NamedTuple):
+    """A checked `fill`: the colour for images, and the value for masks."""
+
     image: tuple[float, ...]
     # None leaves each mask its own fill.
     mask: int | None
@@ -21,6 +23,7 @@ _IMAGE_KEYS = ("image", "tensor")
 
 
 def parse_fill(name: str, fill: Fill) -> Fills:
+    """Checks a `fill`, which error messages call `name`."""
     if isinstance(fill, Fills):
         return fill
     if not isinstance(fill, Mapping):
@@ -36,7 +39,7 @@ def parse_fill(name: str, fill: Fill) -> Fills:
 
 
 def fills_of(fill: Fill) -> Fills:
-    """A fill that has been checked, typed as what it has become."""
+    """Tells the type checker that a fill has been parsed."""
     assert isinstance(fill, Fills)
     return fill
 

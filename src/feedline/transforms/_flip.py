@@ -1,4 +1,4 @@
-"""Mirror images."""
+"""Transforms that mirror the image."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,11 @@ from feedline.transforms._base import RandomTransform
 
 @dataclass(frozen=True)
 class RandomHorizontalFlip(RandomTransform):
-    """Swaps left and right with probability `p`."""
+    """Swaps left and right with probability `p`.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
         plan.flip_horizontally(rng.chance(self.p))
@@ -17,7 +21,11 @@ class RandomHorizontalFlip(RandomTransform):
 
 @dataclass(frozen=True)
 class RandomVerticalFlip(RandomTransform):
-    """Swaps top and bottom with probability `p`."""
+    """Swaps top and bottom with probability `p`.
+
+    Args:
+        p: the probability that it applies to a sample.
+    """
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
         plan.flip_vertically(rng.chance(self.p))

@@ -1,4 +1,4 @@
-"""Runs steps that were written for torchvision, on the types that they expect."""
+"""Runs transforms that were written for torchvision, on the types that they expect."""
 
 import contextlib
 import functools
@@ -14,39 +14,39 @@ from feedline import _forks
 from feedline._plan.holders import Holder
 from feedline._plan.output import DataType
 from feedline.transforms import _agreement
-from feedline.transforms._agreement import Form, Numbers
+from feedline.transforms._agreement import Form, ValueRange
 from feedline.transforms._equivalents import is_v2, name_of
 
 _PILLOW_CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
 _NARROW_FLOATS = {"torch.float16": DataType.FLOAT16, "torch.bfloat16": DataType.BFLOAT16}
 
 
-def members(step: Any) -> list[Any]:
-    """The steps of a Compose, a random choice or a torch.nn.Sequential."""
-    return list(step.transforms if hasattr(step, "transforms") else step)
+def members(transform: Any) -> list[Any]:
+    """The transforms of a Compose, a random choice or a torch.nn.Sequential."""
+    return list(transform.transforms if hasattr(transform, "transforms") else transform)
 
 
-def within(step: Any) -> Iterator[Any]:
-    """The step itself, or all that it holds at any depth."""
-    if name_of(step) in ("Compose", "RandomApply", "RandomChoice", "RandomOrder"):
-        for member in members(step):
+def within(transform: Any) -> Iterator[Any]:
+    """Yields the transform itself, or all that it holds at any depth."""
+    if name_of(transform) in ("Compose", "RandomApply", "RandomChoice", "RandomOrder"):
+        for member in members(transform):
             yield from within(member)
     else:
-        yield step
+        yield transform
 
 
-def leaves_annotations(step: Any) -> bool:
+def leaves_annotations(transform: Any) -> bool:
     """Whether it moves pixels, but cannot take boxes or masks along."""
-    name = name_of(step)
+    name = name_of(transform)
     if name in _agreement.POLICIES or name == "AugMix":
         return True
-    return not is_v2(step) and (name in _agreement.GEOMETRY or name == "ElasticTransform")
+    return not is_v2(transform) and (name in _agreement.GEOMETRY or name == "ElasticTransform")
 
 
-def is_geometric(step: Any) -> bool:
-    """Whether it is a step of torchvision's that moves pixels, or holds one."""
+def is_geometric(transform: Any) -> bool:
+    """Whether it is a transform of torchvision's that moves pixels, or holds one."""
     moving = {*_agreement.GEOMETRY, "AugMix", "ElasticTransform", "FiveCrop", "TenCrop"}
-    return any(name_of(inner) in moving for inner in within(step))
+    return any(name_of(inner) in moving for inner in within(transform))
 
 
 class Roles(NamedTuple):
@@ -65,7 +65,7 @@ def _modules() -> tuple[Any, ...]:
 
 
 class Sample:
-    """An image and its annotations on their way through torchvision."""
+    """Holds an image and its annotations while torchvision's own code works on them."""
 
     def __init__(
         self,
@@ -87,29 +87,36 @@ class Sample:
         tensor = tensor.to(getattr(self._torch, str(dtype)))
         self._image = self._kinds.Image(tensor) if holder == Holder.TV_IMAGE else tensor
 
-    def apply(self, step: Any, rng: np.random.Generator | None) -> None:
-        """With `rng`, the step draws from that and not from torch's global generator."""
-        if self._annotations and any(map(leaves_annotations, within(step))):
-            raise ValueError(f"{step!r} would move the pixels of an image, but not its annotations")
+    def apply(self, transform: Any, rng: np.random.Generator | None) -> None:
+        """Calls a transform. With `rng`, it uses that in place of PyTorch's global generator."""
+        if self._annotations and any(map(leaves_annotations, within(transform))):
+            raise ValueError(
+                f"{transform!r} would move the pixels of an image, but not its annotations"
+            )
         drawing: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
         if rng is not None:
             drawing = self._seeding.Seeded(int(rng.integers(2**63)))
         with drawing:
-            if self._annotations and is_v2(step) and not isinstance(step, self._v2.Lambda):
-                self._image, self._annotations = step(self._image, self._annotations)
+            if (
+                self._annotations
+                and is_v2(transform)
+                and not isinstance(transform, self._v2.Lambda)
+            ):
+                self._image, self._annotations = transform(self._image, self._annotations)
                 self._size = tuple(self._v2.functional.get_size(self._image))
             else:
-                self._image = step(self._image)
+                self._image = transform(self._image)
 
     @property
     def holder(self) -> Holder:
+        """The type that holds the image now."""
         if isinstance(self._image, self._kinds.Image):
             return Holder.TV_IMAGE
         return Holder.TENSOR if isinstance(self._image, self._torch.Tensor) else Holder.PILLOW
 
     @property
     def dtype(self) -> DataType:
-        """The nearest that a batch can have."""
+        """The nearest type to the image's that a batch can have."""
         if isinstance(self._image, Image.Image):
             is_float = self._image.mode == "F"
         elif self.holder == Holder.PILLOW:
@@ -121,21 +128,25 @@ class Sample:
         return _NARROW_FLOATS.get(str(getattr(self._image, "dtype", "")), DataType.FLOAT32)
 
     def form(self, following: str) -> Form | None:
-        """None if a step of the name `following` would not see the same in its pixels."""
+        """Returns the image's form, or None if `following` would misread its plain pixels."""
         image = self._image
         if isinstance(image, Image.Image):
             channels = _PILLOW_CHANNELS.get(image.mode)
-            return Form(Holder.PILLOW, Numbers.BYTES, channels) if channels else None
+            return Form(Holder.PILLOW, ValueRange.BYTES, channels) if channels else None
         if isinstance(image, np.ndarray):
             fits = image.dtype == np.uint8 and following in ("ToTensor", "ToImage")
             return (
-                Form(Holder.PILLOW, Numbers.BYTES, np.atleast_3d(image).shape[2]) if fits else None
+                Form(Holder.PILLOW, ValueRange.BYTES, np.atleast_3d(image).shape[2])
+                if fits
+                else None
             )
         if self.holder == Holder.PILLOW or image.ndim != 3 or len(image) not in range(1, 5):
             return None
         if image.dtype == self._torch.uint8:
-            return Form(self.holder, Numbers.BYTES, len(image))
-        return Form(self.holder, Numbers.FLOATS, len(image)) if image.is_floating_point() else None
+            return Form(self.holder, ValueRange.BYTES, len(image))
+        return (
+            Form(self.holder, ValueRange.FLOATS, len(image)) if image.is_floating_point() else None
+        )
 
     def pixels(self) -> NDArray[Any]:
         """The image as an HWC array."""
@@ -149,6 +160,7 @@ class Sample:
         return pixels
 
     def target(self) -> dict[str, Any]:
+        """Returns the sample's other fields, with the annotations as arrays again."""
         arrays = {name: value.numpy() for name, value in self._annotations.items()}
         for name in self._roles.keypoints:
             places, visibility = arrays[name], self._target[name][..., 2:]

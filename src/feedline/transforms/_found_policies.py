@@ -1,6 +1,6 @@
 """The policies that AutoAugment's search found (Cubuk et al., 2019).
 
-A sub-policy is two steps, and a step is an operation, its probability and its strength from 0 to 9.
+A sub-policy has two operations, each with its probability and its strength from 0 to 9.
 """
 
 SUB_POLICIES = {

@@ -1,4 +1,4 @@
-"""The user's own function as a step."""
+"""Wraps a user's own function as a transform."""
 
 import inspect
 from collections.abc import Callable
@@ -23,6 +23,7 @@ class Function(Composite):
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "Function":
+        """Wraps a function, and finds out whether it takes `rng` and `target`."""
         try:
             # A torch module's own signature is (*args, **kwargs).
             names = set(inspect.signature(getattr(function, "forward", function)).parameters)
@@ -39,7 +40,7 @@ class Function(Composite):
         yield Call(plan, self, rng.bits())
 
     def call(self, image: Any, target: dict[str, Any] | None, seed: int) -> tuple[Any, Any]:
-        """Returns the image and the target."""
+        """Calls the function on one sample, and returns the image and the target."""
         keywords: dict[str, Any] = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
         if not self.takes_target:
             return self.function(image, **keywords), None

@@ -15,14 +15,14 @@ from feedline.transforms._base import Transform
 
 @dataclass(frozen=True)
 class ResizeToGroup(Transform):
-    """Brings a batch of `fl.AspectGroups` to its group's size. Put it before other geometry.
+    """Resizes a batch of `fl.AspectGroups` to the size of its group.
 
-    The group is that of the batch's first sample.
+    Put it before other geometry. The group is that of the batch's first sample.
 
     Args:
         sizes: the (height, width) of each group, as the sampler has them.
-        fit: "crop" covers the size and cuts off the rest, "pad" fits into it and fills the rest
-            at the right and the bottom, and "stretch" changes the aspect ratio.
+        fit: "crop" covers the size and cuts off the rest, "pad" fits into it and fills the rest at
+            the right and the bottom, and "stretch" changes the aspect ratio.
         fill: the level of the padding.
     """
 
@@ -57,6 +57,7 @@ class ResizeToGroup(Transform):
 
 
 def checked_sizes(sizes: Any) -> tuple[tuple[int, ...], ...]:
+    """Checks a list of (height, width), whose aspect ratios must all differ."""
     if np.ndim(sizes) != 2 or np.shape(sizes)[1] != 2 or not len(sizes):
         raise TypeError(f"sizes must be a list of (height, width), not {sizes!r}")
     checked = tuple(tuple(_checks.integer("sizes", side, 1) for side in size) for size in sizes)
@@ -66,7 +67,7 @@ def checked_sizes(sizes: Any) -> tuple[tuple[int, ...], ...]:
 
 
 def groups_of(heights: Ints, widths: Ints, sizes: Sequence[Sequence[int]]) -> Ints:
-    """For each picture, the size whose aspect ratio is the nearest to its own."""
+    """Returns each picture's group: the size whose aspect ratio is the nearest to its own."""
     ratios = np.log([height / width for height, width in sizes])
     groups: Ints = np.abs(np.log(heights / widths)[:, None] - ratios).argmin(axis=1)
     return groups

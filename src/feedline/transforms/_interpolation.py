@@ -1,4 +1,4 @@
-"""The names of resampling filters."""
+"""Parses `interpolation`, and chooses the resampling filter for it."""
 
 from collections.abc import Collection, Sequence
 from enum import Enum
@@ -15,9 +15,10 @@ from feedline.transforms._fill import parse_fill
 
 
 class InterpolationMode(Enum):
-    """torchvision's modes, and AREA as another name for BOX. Both nearest modes are Pillow's.
+    """The resampling filters: torchvision's, and those of OpenCV.
 
-    The OPENCV modes are the filters of `cv2.resize`, on which `antialias` has no bearing.
+    AREA is another name for BOX, and both nearest modes are Pillow's. The OPENCV modes are the
+    filters of `cv2.resize`, on which `antialias` has no effect.
     """
 
     NEAREST = "nearest"
@@ -37,7 +38,7 @@ class InterpolationMode(Enum):
 
 # One of ours or of torchvision's, its name, or Pillow's number for it.
 OneInterpolation: TypeAlias = InterpolationMode | Enum | str | int
-# From a list, each sample draws one.
+# From a list, each sample gets one at random.
 Interpolation: TypeAlias = OneInterpolation | Sequence[OneInterpolation]
 
 _Kernel = TypeVar("_Kernel")
@@ -75,6 +76,7 @@ _WARP_KERNELS = {
 def parse_interpolation(
     name: str, value: Interpolation, allowed: Collection[InterpolationMode] = _KERNELS
 ) -> Interpolation:
+    """Checks an `interpolation`, and returns a mode or a tuple of modes."""
     if not is_list(value):
         return _parse_one(name, value, allowed)
     if not value:
@@ -114,7 +116,7 @@ def check_sampling(transform: Entry) -> None:
 
 
 def filter_for(interpolation: Interpolation, antialias: bool | None, rng: BatchRNG) -> Filter:
-    """Takes the parsed forms, and draws only from a list."""
+    """Returns the filter for a parsed `interpolation`. Only a list uses random numbers."""
     if isinstance(interpolation, InterpolationMode):
         return _FILTERS[interpolation][not antialias]
     filters = [_FILTERS[mode][not antialias] for mode in _modes(interpolation)]
@@ -122,6 +124,7 @@ def filter_for(interpolation: Interpolation, antialias: bool | None, rng: BatchR
 
 
 def sampling_for(interpolation: Interpolation, rng: BatchRNG) -> Sampling:
+    """Returns how a warp reads its input, for a parsed `interpolation`."""
     return Sampling(_one_of([_WARP_KERNELS[mode] for mode in _modes(interpolation)], rng))
 
 

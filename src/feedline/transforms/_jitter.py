@@ -24,10 +24,13 @@ _LARGEST_FACTOR = 1e4
 
 @dataclass(frozen=True)
 class ColorJitter(Transform):
-    """Changes brightness, contrast, saturation and hue, in a random order.
+    """Changes brightness, contrast, saturation and hue by random amounts, in a random order.
 
-    Each is a range of factors, or one number x for (1 - x, 1 + x). Hue is added, in turns: a range
-    within half a turn, or x for (-x, x).
+    Args:
+        brightness: a range of factors, or one number x for (1 - x, 1 + x).
+        contrast: a range or a number, as for `brightness`.
+        saturation: a range or a number, as for `brightness`.
+        hue: a range of turns to add, from -0.5 to 0.5, or one number x for (-x, x).
     """
 
     acts_on = "colors"
@@ -61,11 +64,14 @@ class ColorJitter(Transform):
 
 @dataclass(frozen=True)
 class RandomHSV(Transform):
-    """YOLO's colour jitter, in one pass: turns the hue, and scales the saturation and the value.
+    """Turns the hue and scales the saturation and the value, in one pass, as YOLO does.
+
+    Results are clipped.
 
     Args:
         hue: the most that is added or taken away, in turns.
-        saturation, value: x multiplies by a factor from (1 - x, 1 + x). Results are clipped.
+        saturation: x multiplies it by a factor from (1 - x, 1 + x).
+        value: x multiplies it by a factor from (1 - x, 1 + x).
     """
 
     acts_on = "colors"
@@ -90,7 +96,15 @@ class RandomHSV(Transform):
 
 @dataclass(frozen=True)
 class RandomPhotometricDistort(Transform):
-    """SSD's colour changes, and then a shuffle of the channels, each with probability `p`."""
+    """Applies SSD's four colour changes, and then shuffles the channels.
+
+    Args:
+        brightness: the range of its factor.
+        contrast: the range of its factor.
+        saturation: the range of its factor.
+        hue: the range of turns to add, from -0.5 to 0.5.
+        p: the probability of each change, and of the shuffle.
+    """
 
     acts_on = "colors"
 
@@ -135,10 +149,15 @@ class RandomChannelPermutation(Transform):
 
 @dataclass(frozen=True)
 class Lighting(Transform):
-    """AlexNet's PCA lighting: adds `eigvec @ (eigval * alpha)`, with normal alphas, to each pixel.
+    """Adds AlexNet's PCA lighting noise, `eigvec @ (eigval * alpha)`, to each pixel.
 
-    The defaults are ImageNet's, for values from 0 to 1. On uint8 the sum is scaled by 255, rounded
-    and clipped. On floats it is added as it is.
+    The defaults are ImageNet's, for values from 0 to 1. On uint8 the noise is multiplied by 255,
+    and the sum is rounded and clipped. On floats it is added as it is.
+
+    Args:
+        alphastd: the standard deviation of the three normal alphas.
+        eigval: the three eigenvalues of the colours' covariance.
+        eigvec: the eigenvectors, as the columns of a 3 x 3 matrix.
     """
 
     acts_on = "colors"

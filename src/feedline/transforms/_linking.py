@@ -1,4 +1,4 @@
-"""Completes the steps that depend on the recipe around them."""
+"""Completes the transforms that depend on the recipe around them."""
 
 from dataclasses import replace
 
@@ -9,12 +9,12 @@ from feedline.transforms._tracking import TrackGeometry
 
 
 def combines(phase: Phase) -> bool:
-    """Whether it has a step that needs partners."""
+    """Whether it has a transform that needs partners."""
     return _has(phase, Combining)
 
 
 def completed(phase: Phase) -> Phase:
-    """The phase as an executor runs it. Every step keeps its random numbers."""
+    """Returns the phase as an executor runs it. Every transform keeps its random numbers."""
     trunk = phase.trunk
     if _has(phase, TrackGeometry):
         trunk = Chain((TrackGeometry(), *trunk.transforms))

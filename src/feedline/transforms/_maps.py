@@ -14,7 +14,7 @@ _FIXED_POINT = 2.0**16
 
 
 def about(center: tuple[Any, Any], target: tuple[Any, Any], linear: list[Floats]) -> Floats:
-    """The map with this 2 x 2 part that puts `center` of the input at `target` of the output."""
+    """Returns the map with this 2 x 2 part that moves the point `center` to `target`."""
     (a, b, c, d), (x, y) = linear, target
     return matrices.affine(
         len(a), a, b, center[0] - (a * x + b * y), c, d, center[1] - (c * x + d * y)
@@ -24,7 +24,7 @@ def about(center: tuple[Any, Any], target: tuple[Any, Any], linear: list[Floats]
 def rotation(
     plan: Plan, degrees: Floats, center: tuple[float, ...] | None = None, expand: bool = False
 ) -> tuple[Floats, tuple[Ints, Ints]]:
-    """Counter-clockwise. Also returns the size of the result."""
+    """Returns the maps that turn counter-clockwise, and the size of the results."""
     heights, widths = plan.heights, plan.widths
     angle = np.radians(degrees % 360)
     cos, sin = np.cos(angle).round(15), np.sin(angle).round(15)
@@ -44,7 +44,7 @@ def rotation(
 
 
 def perspective(plan: Plan, x: Floats, y: Floats) -> Floats:
-    """Puts the corner pixels at x and y, which have shape (4, rows) and run clockwise.
+    """Returns the maps that put the corners at x and y, which are (4, rows) and run clockwise.
 
     Where the corners make no convex shape there is no such map, and the image stays as it is.
     """
@@ -69,6 +69,7 @@ def warp_affine(
     fills: Fills,
     size: tuple[Ints, Ints] | None = None,
 ) -> None:
+    """Adds an affine warp to the plan, with Pillow's rounding for the nearest pixel."""
     # Pillow looks for the nearest pixel in fixed point, unless the axes stay as they are.
     fixed = ((maps[:, 0, 1] != 0) | (maps[:, 1, 0] != 0)) & (sampling.kernel == WarpKernel.NEAREST)
     if fixed.any():

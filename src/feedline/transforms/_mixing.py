@@ -19,6 +19,8 @@ from feedline.transforms._base import Transform
 
 @dataclass(frozen=True, kw_only=True)
 class Mixing(Transform):
+    """The base class of MixUp and CutMix, which mixes the labels."""
+
     acts_on = "fields"
 
     alpha: float = 1.0
@@ -81,6 +83,7 @@ class Mixing(Transform):
         )
 
     def _soft(self, labels: NDArray[Any], smoothing: float) -> NDArray[np.float32]:
+        """Turns labels into float32 rows with a share for each class."""
         classes = self.num_classes
         if labels.ndim == 1 and labels.dtype.kind in "iu" and classes:
             if outside := ((labels < 0) | (labels >= classes)).nonzero()[0].tolist():
@@ -107,10 +110,16 @@ class Mixing(Transform):
 
 @dataclass(frozen=True, kw_only=True)
 class MixUp(Mixing):
-    """Blends images by a weight from Beta(alpha, alpha), drawn once a batch.
+    """Blends each image of a batch with the one before it, and their labels alike.
 
-    The result depends on the batch size. Labels become float32 rows of `num_classes` shares.
-    `labels_getter` names their field, if that is not "label".
+    The weight is chosen once for a batch, so the result depends on the batch size. Labels become
+    float32 rows with a share for each class.
+
+    Args:
+        alpha: the weight comes from Beta(alpha, alpha).
+        num_classes: the number of classes. It is needed if labels are class numbers.
+        label_smoothing: the share of each label that is spread evenly over all classes.
+        labels_getter: the name of the labels' field, if that is not "label".
     """
 
     def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Blend:
@@ -119,7 +128,17 @@ class MixUp(Mixing):
 
 @dataclass(frozen=True, kw_only=True)
 class CutMix(Mixing):
-    """Replaces a rectangle, drawn once a batch, and weighs the labels by area. See MixUp."""
+    """Pastes a rectangle from the previous image of the batch, and mixes the labels by area.
+
+    The rectangle is chosen once for a batch, so the result depends on the batch size. Labels become
+    float32 rows with a share for each class.
+
+    Args:
+        alpha: the share of the area that is kept comes from Beta(alpha, alpha).
+        num_classes: the number of classes. It is needed if labels are class numbers.
+        label_smoothing: the share of each label that is spread evenly over all classes.
+        labels_getter: the name of the labels' field, if that is not "label".
+    """
 
     def _mix(self, weight: float, height: int, width: int, rng: np.random.Generator) -> Blend:
         size = np.array([height, width])

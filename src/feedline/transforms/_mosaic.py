@@ -1,4 +1,4 @@
-"""Four samples on one picture."""
+"""Mosaic, which puts four samples on one picture."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from feedline._plan.rng import BatchRNG
 from feedline._runtime.workers import Workers
 from feedline._types import Floats, Ints
 from feedline.transforms._base import as_tuple
-from feedline.transforms._combining import Combining, Layout, Stacks, arrays_by_row
+from feedline.transforms._combining import Combining, Composition, Stacks, arrays_by_row
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._interpolation import (
     Interpolation,
@@ -52,11 +52,16 @@ class Mosaic(Combining):
 
     Args:
         size: a square's side, or (height, width).
-        scale: each picture is resized to fit this share of `size`. From a range, each mosaic
-            draws one.
+        scale: each picture is resized to fit this share of `size`. From a range, each mosaic gets
+            one at random.
         center: the range of the meeting point on each axis, as shares of `size`.
         min_visibility: an object is removed if less than this share of its box is left.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
         p: the share of samples that become mosaics. The others keep their size.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
     """
 
     size: Size
@@ -92,7 +97,7 @@ class Mosaic(Combining):
             if layer.role == Role.IMAGE or layer.table is None:
                 geometry.fill_of(layer, plan._rows, *fills_of(self.fill))
 
-    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Composition:
         size, grid, count = np.array(self.size), own._grid(), len(own)
         shares = np.stack([rng.uniform(*self.center) for _ in size], axis=1)
         centers = np.clip(rounded(shares * size / grid) * grid, grid, size - grid)
@@ -111,7 +116,7 @@ class Mosaic(Combining):
             for table in plan._tables:
                 table.move(plan._rows, maps, *np.tile(size[:, None], len(plan)))
             tiles.append(_Tiles(plan, owners, corners, starts, ends))
-        return Layout(functools.partial(self._paint, tiles), (int(size[0]), int(size[1])))
+        return Composition(functools.partial(self._paint, tiles), (int(size[0]), int(size[1])))
 
     def _resize(self, plan: Plan, scales: Floats, rng: BatchRNG) -> None:
         (height, width), sizes = as_tuple(self.size), (plan.heights, plan.widths)
@@ -144,7 +149,7 @@ class Mosaic(Combining):
                         _paste(canvas, tile, fill, *place)
 
     def _fill_row(self, layer: Layer, canvas: NDArray[Any]) -> NDArray[Any]:
-        """A row of the fill. NumPy copies rows many times faster than it repeats a pixel."""
+        """Returns a row of the fill. NumPy copies rows much faster than it repeats a pixel."""
         color, mask_fill = fills_of(self.fill)
         row = np.empty(canvas.shape[1:], canvas.dtype)
         if layer.role == Role.IMAGE:
@@ -167,7 +172,7 @@ def _paste(
     start: list[int],
     end: list[int],
 ) -> None:
-    """Writes all of one quarter."""
+    """Writes one quarter of a mosaic: the tile, and the fill around it."""
     (top, left), (height, width) = corner, tile.shape[:2]
     if (end[0] - start[0], end[1] - start[1]) != (height, width):
         canvas[start[0] : end[0], start[1] : end[1]] = fill[start[1] : end[1]]
@@ -175,7 +180,7 @@ def _paste(
 
 
 def _place_masks(plan: Plan, layer: Layer, corners: Ints, size: Sequence[int]) -> None:
-    """Each object's mask grows to the mosaic's size only as it is rendered, which saves memory."""
+    """Moves the objects' masks to their tiles. To save memory, they grow only when rendered."""
     assert layer.table is not None
     table, masks = plan._tables[layer.table], layer.pictures.items
     objects, rows = table.objects_of(plan._rows)

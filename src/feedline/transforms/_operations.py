@@ -14,11 +14,13 @@ from feedline.transforms import _maps, _tones
 from feedline.transforms._fill import Fills
 from feedline.transforms._interpolation import Interpolation, sampling_for
 
-# Turns the strengths drawn for some rows, and a sign for each, into an operation's amounts.
+# Turns the strengths of some rows, and a sign for each, into an operation's amounts.
 Amounts: TypeAlias = Callable[[Floats, Floats, Plan], Floats]
 
 
 class Operation(NamedTuple):
+    """An operation's name, and the function that turns strengths into its amounts."""
+
     name: str
     amounts: Amounts = lambda strengths, signs, plan: strengths
 

@@ -1,4 +1,4 @@
-"""Steps that lay a partner, with its objects, over each sample."""
+"""Transforms that lay a partner, with its objects, over each sample."""
 
 import functools
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from feedline._plan.plan import MissingField, Plan
 from feedline._plan.rng import BatchRNG, derive_each
 from feedline._runtime.workers import Workers
 from feedline._types import Bools, Floats
-from feedline.transforms._combining import Combining, Layout, Stacks, arrays_by_row
+from feedline.transforms._combining import Combining, Composition, Stacks, arrays_by_row
 from feedline.transforms._fill import Fill, fills_of, parse_fill
 from feedline.transforms._sizes import rounded
 
@@ -28,10 +28,15 @@ _HIDDEN, _VISIBLE = 1, 2
 
 @dataclass(frozen=True, kw_only=True)
 class MixUpObjects(Combining):
-    """Blends each sample with a partner, and keeps the objects of both, as in YOLO.
+    """Blends each sample with a partner, and keeps the objects of both, as YOLO does.
 
-    Each sample draws its own weight from Beta(alpha, alpha), which by default is near a half. A
-    partner of another size is fitted into the sample's, with `fill` around it.
+    A partner of another size is fitted into the sample's, with `fill` around it.
+
+    Args:
+        alpha: each sample's weight comes from Beta(alpha, alpha). By default it is near a half.
+        p: the probability that it applies to a sample.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
     """
 
     alpha: float = 32.0
@@ -53,7 +58,7 @@ class MixUpObjects(Combining):
                 )
             geometry.fill_of(layer, plan._rows, *fills_of(self.fill))
 
-    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Composition:
         partners.pad(_fit(partners, own), Border.CONSTANT, *fills_of(self.fill))
         generators = map(np.random.default_rng, rng.bits().tolist())
         weights = [float(generator.beta(self.alpha, self.alpha)) for generator in generators]
@@ -62,7 +67,7 @@ class MixUpObjects(Combining):
             for row, picture, other in _pairs(canvases, partners):
                 blend_into(picture, other, weights[row], workers)
 
-        return Layout(paint)
+        return Composition(paint)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +78,8 @@ class CopyPaste(Combining):
     2 to 1. A partner of another size is fitted into the sample's.
 
     Args:
-        share: the chance that each of the partner's objects is pasted.
+        p: the probability that it applies to a sample.
+        share: the probability that each of the partner's objects is pasted.
         min_visibility: an object is removed if less than this share of its mask is left.
     """
 
@@ -97,7 +103,7 @@ class CopyPaste(Combining):
         if any(plan._ratio(layer) != 1 for layer in plan._layers):
             raise ValueError("CopyPaste needs pictures of one size, so no field can have scale=")
 
-    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Layout:
+    def _arrange(self, own: Plan, partners: Plan, rng: BatchRNG) -> Composition:
         (table,) = partners._tables
         numbers = np.arange(len(table.owners)) - table.owners.searchsorted(table.owners)
         chosen = BatchRNG(derive_each(rng.bits()[table.owners], numbers)).chance(self.share)
@@ -108,7 +114,7 @@ class CopyPaste(Combining):
         partners._view(_layers=masks).pad(sides)
         whole = [layer for layer in partners._layers if layer not in masks]
         partners._view(_layers=whole, _tables=[]).pad(sides, Border.EDGE)
-        return Layout(functools.partial(self._paint, own, partners))
+        return Composition(functools.partial(self._paint, own, partners))
 
     def _paint(
         self, own: Plan, partners: Plan, canvases: Mapping[str, Stacks], workers: Workers

@@ -27,7 +27,15 @@ from feedline.transforms._sizes import (
 
 @dataclass(frozen=True)
 class Pad(Transform):
-    """Adds a border: one number, (sides, top and bottom), or (left, top, right, bottom)."""
+    """Adds a border.
+
+    Args:
+        padding: its width: one number, (left and right, top and bottom), or (left, top, right,
+            bottom).
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+        padding_mode: "constant", "edge", "reflect" or "symmetric", as in `numpy.pad`.
+    """
 
     padding: Size
     fill: Fill = 0
@@ -46,7 +54,14 @@ class Pad(Transform):
 
 @dataclass(frozen=True)
 class RandomZoomOut(Transform):
-    """With probability `p`, puts the image anywhere on a canvas `side_range` times its sides."""
+    """With probability `p`, puts the image at a random place on a larger canvas.
+
+    Args:
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+        side_range: the range of the canvas's sides over the image's.
+        p: the probability that it applies to a sample.
+    """
 
     fill: Fill = 0
     side_range: tuple[float, float] = (1.0, 4.0)
@@ -72,11 +87,17 @@ class RandomZoomOut(Transform):
 
 @dataclass(frozen=True)
 class Letterbox(Transform):
-    """Resizes to fit (height, width) with the same proportions, and pads to that size.
+    """Resizes to fit a size with the same aspect ratio, and pads to that size.
 
     Args:
-        center: puts the image in the middle, rather than at the top left.
+        size: the (height, width) of the result, or one number for a square.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+        center: whether to put the image in the middle, rather than at the top left.
         scale_up: whether a smaller image is enlarged.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
     """
 
     size: Size

@@ -23,7 +23,7 @@ _MOST_BINS = 10_000
 def operations_for(
     shear: float, across: Amounts, down: Amounts, degrees: float, enhancement: float, bits_lost: int
 ) -> list[Operation]:
-    """The arguments are the amounts at a strength of 1."""
+    """Returns the 14 usual operations. The arguments are their amounts at a strength of 1."""
 
     def factor(strengths: Floats, signs: Floats, plan: Plan) -> Floats:
         # torchvision holds the strength in float32, which shows where a product is truncated.
@@ -45,6 +45,7 @@ def operations_for(
 
 
 def whole_pixels(pixels: Floats) -> Floats:
+    """Truncates shifts to whole pixels, after removing rounding errors."""
     return np.trunc(pixels.round(6))
 
 
@@ -66,7 +67,17 @@ _SEARCHED = [*_USUAL, Operation("Invert")]
 
 @dataclass(frozen=True)
 class RandAugment(Transform):
-    """Applies `num_ops` of 14 operations, at `magnitude` on a scale of `num_magnitude_bins`."""
+    """Applies some of 14 operations, chosen at random, at a fixed strength.
+
+    Args:
+        num_ops: how many operations each sample gets.
+        magnitude: their strength, from 0 to `num_magnitude_bins` - 1.
+        num_magnitude_bins: the number of levels on the scale of strengths.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+    """
 
     acts_on = "all"
 
@@ -86,9 +97,14 @@ class RandAugment(Transform):
     def from_timm(
         config: str, interpolation: Interpolation = ("bilinear", "bicubic"), fill: Fill = 128
     ) -> Transform:
-        """timm's RandAugment, with its own operations and strengths: "rand-m9-mstd0.5-inc1".
+        """Returns timm's RandAugment, which has its own operations and strengths.
 
-        timm's training script passes the data set's mean colour as `fill`.
+        Args:
+            config: timm's configuration, such as "rand-m9-mstd0.5-inc1".
+            interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+                sample gets one at random.
+            fill: the colour outside the image. timm's training script passes the data set's mean
+                colour.
         """
         return TimmRandAugment(config, interpolation, fill)
 
@@ -103,7 +119,15 @@ class RandAugment(Transform):
 
 @dataclass(frozen=True)
 class TrivialAugmentWide(Transform):
-    """Applies one of 14 operations, at a random strength."""
+    """Applies one of 14 operations, at a random strength.
+
+    Args:
+        num_magnitude_bins: the number of levels on the scale of strengths.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+    """
 
     acts_on = "all"
 
@@ -133,7 +157,15 @@ class AutoAugmentPolicy(Enum):
 
 @dataclass(frozen=True)
 class AutoAugment(Transform):
-    """Applies one of a policy's 25 pairs of operations. `policy` may also be given by its name."""
+    """Applies one of a policy's 25 pairs of operations.
+
+    Args:
+        policy: an `AutoAugmentPolicy`, or "imagenet", "cifar10" or "svhn".
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+    """
 
     acts_on = "all"
 
@@ -158,7 +190,7 @@ class AutoAugment(Transform):
 
 @functools.cache
 def _table(policy: str) -> Floats:
-    """Shape (step, field, sub-policy)."""
+    """Returns a policy as an array of (2 operations, 3 numbers, sub-policies)."""
     names = [operation.name for operation in _SEARCHED]
     rows = [[(names.index(name), *rest) for name, *rest in pair] for pair in SUB_POLICIES[policy]]
     return np.array(rows).transpose(1, 2, 0)

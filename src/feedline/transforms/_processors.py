@@ -1,4 +1,4 @@
-"""Hugging Face's image processors as steps of a recipe."""
+"""Runs Hugging Face's image processors in a recipe."""
 
 import inspect
 import warnings
@@ -19,14 +19,15 @@ _BASE = "transformers.image_processing_utils.BaseImageProcessor"
 _PILLOW_BACKEND = "transformers.image_processing_backends.PilBackend"
 
 
-def is_processor(step: object) -> bool:
-    return _BASE in map(_full_name, type(step).__mro__)
+def is_processor(transform: object) -> bool:
+    """Whether it is one of Hugging Face's image processors."""
+    return _BASE in map(_full_name, type(transform).__mro__)
 
 
-def steps_of(processor: Any) -> Step:
-    """Steps that give the processor's `pixel_values`: native ones, or else a call of it."""
-    if (steps := _native_steps(processor)) is not None:
-        return steps
+def transforms_of(processor: Any) -> Step:
+    """Returns native transforms that give the processor's `pixel_values`, or else a call of it."""
+    if (transforms := _native_transforms(processor)) is not None:
+        return transforms
     is_other_backend = getattr(processor, "backend", "pil") != "pil"
     warnings.warn(
         f"{type(processor).__name__} has no native equivalent here, "
@@ -47,8 +48,8 @@ class PixelValues:
         made = self.processor(to_pillow(image))
         if list(made) != ["pixel_values"] or np.ndim(made["pixel_values"][0]) != 3:
             raise ValueError(
-                f"{type(self.processor).__name__} makes {', '.join(made)}, and a step can give "
-                "only one image; call it on the loader's batches instead"
+                f"{type(self.processor).__name__} makes {', '.join(made)}, and a transform can "
+                "give only one image; call it on the loader's batches instead"
             )
         return np.asarray(made["pixel_values"][0]).transpose(1, 2, 0)
 
@@ -58,7 +59,7 @@ class PixelValues:
 
 @dataclass(frozen=True)
 class _CenterCrop(Transform):
-    """Unlike torchvision's, it rounds the corner down, also where that lies outside the image."""
+    """Cuts out the centre. Unlike torchvision's, it rounds the corner down, even below 0."""
 
     height: int
     width: int
@@ -73,29 +74,32 @@ class _CenterCrop(Transform):
         plan.crop(top, left, self.height, self.width)
 
 
-def _native_steps(processor: Any) -> list[Step] | None:
-    """None unless it is the Pillow back end's plain pipeline. torchvision's rounds otherwise."""
+def _native_transforms(processor: Any) -> list[Step] | None:
+    """Returns the transforms of the Pillow back end's plain pipeline, or None for any other.
+
+    The torchvision back end rounds differently.
+    """
     if not _only_configures(type(processor)) or getattr(processor, "do_pad", None):
         return None
-    steps: list[Step] = []
+    transforms: list[Step] = []
     if processor.do_resize:
         size = {key: value for key, value in dict(processor.size).items() if value}
         resample = "bilinear" if processor.resample is None else processor.resample
         if size.keys() == {"height", "width"}:
-            steps.append(Resize((size["height"], size["width"]), resample))
+            transforms.append(Resize((size["height"], size["width"]), resample))
         elif size.keys() == {"shortest_edge"}:
-            steps.append(Resize(size["shortest_edge"], resample))
+            transforms.append(Resize(size["shortest_edge"], resample))
         else:
             return None
     if processor.do_center_crop:
-        steps.append(_CenterCrop(processor.crop_size["height"], processor.crop_size["width"]))
+        transforms.append(_CenterCrop(processor.crop_size["height"], processor.crop_size["width"]))
     if processor.do_rescale or processor.do_normalize:
-        steps.append(ToDtype("float32"))
+        transforms.append(ToDtype("float32"))
     if processor.do_rescale:
-        steps.append(Normalize(0, 1 / processor.rescale_factor))
+        transforms.append(Normalize(0, 1 / processor.rescale_factor))
     if processor.do_normalize:
-        steps.append(Normalize(processor.image_mean, processor.image_std))
-    return steps
+        transforms.append(Normalize(processor.image_mean, processor.image_std))
+    return transforms
 
 
 def _only_configures(kind: type) -> bool:

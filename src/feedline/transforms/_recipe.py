@@ -8,7 +8,15 @@ from typing import TypeAlias
 from feedline._codecs.options import DecodeOptions
 from feedline.transforms import _pipelines, _processors
 from feedline.transforms._albumentations import Albumentations, is_albumentations
-from feedline.transforms._base import Compose, Decode, Node, Step, Transform, checked_step, is_list
+from feedline.transforms._base import (
+    Compose,
+    Decode,
+    Node,
+    Step,
+    Transform,
+    checked_transform,
+    is_list,
+)
 from feedline.transforms._branches import Brancher
 from feedline.transforms._chain import Branching, Chain, OnFields
 from feedline.transforms._foreign import is_geometric
@@ -28,12 +36,14 @@ class Phase:
     names: tuple[str, ...] = ()
 
     def hoisted(self, following: Collection[str]) -> "Phase":
-        """With the steps that touch no field of `following` run once, before the views."""
+        """Moves the transforms that touch no field of `following` before the views, to run once."""
 
-        def is_shared(step: Node) -> bool:
-            if isinstance(step, Map):
-                return all(name not in following for name, _ in step.functions)
-            return isinstance(step, OnFields) and all(name not in following for name in step.names)
+        def is_shared(transform: Node) -> bool:
+            if isinstance(transform, Map):
+                return all(name not in following for name, _ in transform.functions)
+            return isinstance(transform, OnFields) and all(
+                name not in following for name in transform.names
+            )
 
         if not self.views or not (once := list(filter(is_shared, self.views[0].transforms))):
             return self
@@ -46,13 +56,13 @@ class Recipe:
 
     Attributes:
         starts: the first epoch of each of the phases.
-        needs_images: whether a step that T.On does not confine works on pictures.
-        moves_pixels, removes_objects: whether such a step does that.
-        is_random: whether any step may draw random numbers.
+        needs_images: whether a transform that T.On does not confine works on pictures.
+        moves_pixels, removes_objects: whether such a transform does that.
+        is_random: whether any transform may draw random numbers.
     """
 
     def __init__(self, transforms: Step = ()) -> None:
-        transforms = checked_step(transforms)
+        transforms = checked_transform(transforms)
         reader = _Reader()
         self.needs_images = self.is_random = False
         self.decode = DecodeOptions()
@@ -68,23 +78,27 @@ class Recipe:
         self.removes_objects = any(getattr(leaf, "removes_objects", False) for leaf in leaves)
 
     def phase_of(self, epoch: int) -> Phase:
+        """Returns the phase that an epoch runs."""
         return self.phases[self.phase_number(epoch)]
 
     def phase_number(self, epoch: int) -> int:
+        """Returns the position of an epoch's phase in `phases`."""
         return bisect.bisect(self.starts, epoch) - 1
 
-    def _add_phase(self, reader: "_Reader", steps: list[_Flat]) -> None:
-        self.needs_images |= any(isinstance(step, Decode | Views) for step in steps)
-        self.is_random |= not all(isinstance(step, Map) for step in steps)
-        # Taken out before places are counted, so that adding it changes no random draw.
-        first = next((step for step in steps if not isinstance(step, Map)), None)
+    def _add_phase(self, reader: "_Reader", transforms: list[_Flat]) -> None:
+        self.needs_images |= any(isinstance(transform, Decode | Views) for transform in transforms)
+        self.is_random |= not all(isinstance(transform, Map) for transform in transforms)
+        # Taken out before places are counted, so that adding it changes no random number.
+        first = next(
+            (transform for transform in transforms if not isinstance(transform, Map)), None
+        )
         decode = first if isinstance(first, Decode) else DecodeOptions()
         if self.phases and vars(decode) != vars(self.decode):
             raise ValueError("Decode cannot change with the epoch; put it before ByEpoch")
         self.decode = decode
         if isinstance(first, Decode):
-            steps.remove(first)
-        self.phases.append(reader.phase(steps))
+            transforms.remove(first)
+        self.phases.append(reader.phase(transforms))
 
 
 class _Reader:
@@ -95,55 +109,60 @@ class _Reader:
         self._epoch = 0
         self._translator = Translator(self._branching)
 
-    def read(self, steps: Step, epoch: int) -> list[_Flat]:
+    def read(self, transforms: Step, epoch: int) -> list[_Flat]:
         self._epoch = epoch
         self._translator.restart()
-        return list(self._flatten(steps))
+        return list(self._flatten(transforms))
 
-    def phase(self, steps: list[_Flat]) -> Phase:
-        for place, views in enumerate(steps):
+    def phase(self, transforms: list[_Flat]) -> Phase:
+        for place, views in enumerate(transforms):
             if isinstance(views, Views):
-                trunk, tail = steps[:place], steps[place + 1 :]
+                trunk, tail = transforms[:place], transforms[place + 1 :]
                 chains = [_chain([*self._branch(view, "Views"), *tail]) for view in views.views]
                 if any(chain._whole_batch for chain in chains):
                     raise ValueError("MixUp and CutMix must come before Views: views share labels")
                 return Phase(_chain(trunk), chains, views.names)
-        return Phase(_chain(steps))
+        return Phase(_chain(transforms))
 
-    def _flatten(self, step: Step) -> Iterator[_Flat]:
-        if isinstance(step, Node | Views | Decode):
-            yield step
-        elif isinstance(step, Compose):
-            yield from self._flatten(step.transforms)
-        elif isinstance(step, ByEpoch):
-            self.changes.update(start for start, _ in step.schedule)
-            begun = [steps for start, steps in step.schedule if start <= self._epoch]
+    def _flatten(self, transform: Step) -> Iterator[_Flat]:
+        if isinstance(transform, Node | Views | Decode):
+            yield transform
+        elif isinstance(transform, Compose):
+            yield from self._flatten(transform.transforms)
+        elif isinstance(transform, ByEpoch):
+            self.changes.update(start for start, _ in transform.schedule)
+            begun = [transforms for start, transforms in transform.schedule if start <= self._epoch]
             yield from self._flatten(begun[-1])
-        elif isinstance(step, On):
-            yield OnFields(tuple(step.fields), _chain(self._branch(step.transforms, "On")))
-        elif isinstance(step, Brancher):
-            yield self._branching(step)
-        elif is_albumentations(step):
-            yield Albumentations(step)
-        elif _processors.is_processor(step):
-            yield from self._flatten(_processors.steps_of(step))
-        elif is_list(step):
-            for item in step:
+        elif isinstance(transform, On):
+            yield OnFields(
+                tuple(transform.fields), _chain(self._branch(transform.transforms, "On"))
+            )
+        elif isinstance(transform, Brancher):
+            yield self._branching(transform)
+        elif is_albumentations(transform):
+            yield Albumentations(transform)
+        elif _processors.is_processor(transform):
+            yield from self._flatten(_processors.transforms_of(transform))
+        elif is_list(transform):
+            for item in transform:
                 yield from self._flatten(item)
-        elif is_torchvisions(step):
-            yield from self._flatten(self._translator.translate(_pipelines.spelled_out(step)))
+        elif is_torchvisions(transform):
+            yield from self._flatten(self._translator.translate(_pipelines.spelled_out(transform)))
         else:
-            assert callable(step)
-            yield Function.of(step)
+            assert callable(transform)
+            yield Function.of(transform)
 
-    def _branching(self, step: Brancher) -> Branching:
-        name = type(step).__name__
-        return Branching(step, [_chain(self._branch(steps, name)) for steps in step._branches])
+    def _branching(self, transform: Brancher) -> Branching:
+        name = type(transform).__name__
+        return Branching(
+            transform,
+            [_chain(self._branch(transforms, name)) for transforms in transform._branches],
+        )
 
-    def _branch(self, steps: Step, owner: str) -> list[_Flat]:
+    def _branch(self, transforms: Step, owner: str) -> list[_Flat]:
         with self._translator.branch():
-            flat = list(self._flatten(steps))
-        if any(isinstance(step, Map) for step in flat):
+            flat = list(self._flatten(transforms))
+        if any(isinstance(transform, Map) for transform in flat):
             raise ValueError(f"Map works on whole batches, so it cannot be inside {owner}")
         return flat
 
@@ -158,9 +177,9 @@ def _moves_pixels(leaf: Node) -> bool:
     return isinstance(leaf, Transform) and leaf.acts_on in ("geometry", "all")
 
 
-def _chain(steps: list[_Flat]) -> Chain:
-    if any(isinstance(step, Decode) for step in steps):
+def _chain(transforms: list[_Flat]) -> Chain:
+    if any(isinstance(transform, Decode) for transform in transforms):
         raise ValueError("Decode must be the first transform, and there can be only one")
-    if any(isinstance(step, Views) for step in steps):
+    if any(isinstance(transform, Views) for transform in transforms):
         raise ValueError("there can be only one Views, and no random choice of it")
-    return Chain(tuple(step for step in steps if isinstance(step, Node)))
+    return Chain(tuple(transform for transform in transforms if isinstance(transform, Node)))

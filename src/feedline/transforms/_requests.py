@@ -1,7 +1,6 @@
-"""What planning asks of the executor when it cannot go on without real pixels.
+"""The requests that planning makes of the executor when it needs real pixels.
 
-A recipe is planned by a generator, which yields these. So no pixel is made behind the back of
-whoever runs it.
+A recipe is planned by a generator that yields them, so only the executor ever renders.
 """
 
 import copy
@@ -22,13 +21,13 @@ if TYPE_CHECKING:
 
 
 class Flush(NamedTuple):
-    """Render the layers that need it, and restart them from the result."""
+    """Asks to render the layers that need it, and to restart them from the result."""
 
     plan: Plan
 
 
 class Call(NamedTuple):
-    """Apply a user's function to the plan's rows, each with its seed."""
+    """Asks to apply a user's function to the plan's rows, each with its seed."""
 
     plan: Plan
     function: "Function"
@@ -36,16 +35,16 @@ class Call(NamedTuple):
 
 
 class Combine(NamedTuple):
-    """Plan `before` on partners for the plan's rows, and let the step put them together."""
+    """Asks to plan `before` on partners for the plan's rows, and to put them together."""
 
     plan: Plan
-    step: "Combining"
+    transform: "Combining"
     before: "Chain"
     rng: BatchRNG
 
 
 class Average(NamedTuple):
-    """Replace the images in the plan's rows by a weighted sum with those of some forks."""
+    """Asks to replace the images of the plan's rows by a weighted sum with those of some forks."""
 
     plan: Plan
     forks: list[Plan]
@@ -53,15 +52,16 @@ class Average(NamedTuple):
     weights: Floats
 
 
-Request: TypeAlias = Flush | Call | Combine | Average
-Planning: TypeAlias = Generator[Request, None, None]
+PixelRequest: TypeAlias = Flush | Call | Combine | Average
+Planning: TypeAlias = Generator[PixelRequest, None, None]
 
 
 class Composite(Node, ABC):
-    """A step that holds others, or that needs real pixels."""
+    """A transform that holds others, or that needs real pixels."""
 
     @abstractmethod
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning: ...
+    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+        """Plans it for the rows of `plan`, and yields a request wherever it needs real pixels."""
 
 
 class Staged(Composite, Transform):
@@ -72,51 +72,58 @@ class Staged(Composite, Transform):
 
 
 def flushed(plan: Plan) -> Planning:
-    """Has erasing or mixing that is still pending rendered, so that any op can follow."""
+    """Asks for any pending erasing or mixing to be rendered, so that any op can follow."""
     if any(layer.needs_flush for layer in plan._layers):
         yield Flush(plan)
 
 
-def run_step(step: Node, plan: Plan, rng: BatchRNG) -> Planning:
-    """Plans one step, for the fields that it acts on."""
-    if isinstance(step, Composite):
-        yield from step.run(plan, rng)
+def run_transform(transform: Node, plan: Plan, rng: BatchRNG) -> Planning:
+    """Plans one transform, for the fields that it acts on."""
+    if isinstance(transform, Composite):
+        yield from transform.run(plan, rng)
         return
-    assert isinstance(step, Transform)
+    assert isinstance(transform, Transform)
     layers = plan._layers
     for layer in layers:
-        if layer.needs_flush and step._needs_flush(layer):
+        if layer.needs_flush and transform._needs_flush(layer):
             yield Flush(plan)
             break
     is_one_image = len(layers) == 1 and layers[0].role == Role.IMAGE and plan._chosen is None
-    if is_one_image or step.acts_on == "fields" or (layers and step.acts_on == "geometry"):
-        step.edit(plan, rng)
-    elif step.acts_on in ("colors", "values"):
-        for layer in _subjects(step, plan):
-            step.edit(plan._view(_layers=[layer]), copy.copy(rng))
+    if (
+        is_one_image
+        or transform.acts_on == "fields"
+        or (layers and transform.acts_on == "geometry")
+    ):
+        transform.edit(plan, rng)
+    elif transform.acts_on in ("colors", "values"):
+        for layer in _subjects(transform, plan):
+            transform.edit(plan._view(_layers=[layer]), copy.copy(rng))
     else:
-        _subjects(step, plan)
-        step.edit(plan, rng)
+        _subjects(transform, plan)
+        transform.edit(plan, rng)
 
 
-def _subjects(step: Transform, plan: Plan) -> list[Layer]:
-    """The layers that take a step's colours or values. Named arrays take its values at once."""
-    takes_values = step.acts_on == "values" and plan._chosen is not None
+def _subjects(transform: Transform, plan: Plan) -> list[Layer]:
+    """Returns the layers that a transform applies to, and applies it to any named arrays."""
+    takes_values = transform.acts_on == "values" and plan._chosen is not None
     roles = (Role.IMAGE, Role.RASTER) if takes_values else (Role.IMAGE,)
     layers = [layer for layer in plan._layers if layer.role in roles]
     arrays = [name for name in plan._chosen or () if takes_values and name in plan.fields]
     for name in arrays if len(plan) else ():
         if len(plan) != plan._count:
-            raise ValueError(f"{type(step).__name__} on {name} cannot be chosen at random")
-        plan.fields[name] = step._on_array(name, plan.fields[name])
-    if layers or arrays or not step._changes_floats:
+            raise ValueError(f"{type(transform).__name__} on {name} cannot be chosen at random")
+        plan.fields[name] = transform._on_array(name, plan.fields[name])
+    if layers or arrays or not transform._changes_floats:
         return layers
-    name, rasters = type(step).__name__, [each for each in plan._layers if each.role == Role.RASTER]
+    name, rasters = (
+        type(transform).__name__,
+        [each for each in plan._layers if each.role == Role.RASTER],
+    )
     if not rasters:
         fields = ", ".join(plan._chosen or [*(each.name for each in plan._layers), *plan.fields])
         raise MissingField(f"{name} needs an image, and there is none among {fields}")
     remedy = f'write T.On("{rasters[0].name}", [T.{name}(...)])'
-    if step.acts_on != "values":
+    if transform.acts_on != "values":
         remedy = "declare it as fl.Image if it is a picture, or use a function of your own in T.On"
     raise ValueError(
         f"{name} applies to images, and {rasters[0].name} is a Raster, which keeps its values; "

@@ -23,9 +23,15 @@ _LONGEST_RESULT = 1 << 28  # Arguments::kLongestSide in native/engine/arguments.
 
 @dataclass(frozen=True)
 class Resize(Transform):
-    """Resizes to (height, width), or the shorter side to one number.
+    """Resizes to a size, or to a length of the shorter side.
 
-    `max_size` limits the longer side. With `size=None` the longer side becomes `max_size`.
+    Args:
+        size: (height, width), or one number for the shorter side. With None, the longer side
+            becomes `max_size`.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        max_size: a limit on the longer side, if `size` is one number or None.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
     """
 
     size: Size | None
@@ -56,7 +62,15 @@ class Resize(Transform):
 
 @dataclass(frozen=True)
 class RandomResize(Transform):
-    """Resizes the shorter side to a length from `min_size` up to, but not including, `max_size`."""
+    """Resizes the shorter side to a random length.
+
+    Args:
+        min_size: the least length.
+        max_size: the end of the range of lengths, which is not included.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
+    """
 
     min_size: int
     max_size: int
@@ -76,7 +90,15 @@ class RandomResize(Transform):
 
 @dataclass(frozen=True)
 class RandomShortestSize(Transform):
-    """Resizes the shorter side to one of `min_size`, unless the longer would pass `max_size`."""
+    """Resizes the shorter side to one of some lengths, within a limit on the longer side.
+
+    Args:
+        min_size: the lengths, of which each sample gets one at random.
+        max_size: the limit on the longer side.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
+    """
 
     min_size: Size
     max_size: int | None = None
@@ -99,9 +121,15 @@ class RandomShortestSize(Transform):
 
 @dataclass(frozen=True)
 class ScaleJitter(Transform):
-    """Resizes to fit `target_size`, times a factor from `scale_range`.
+    """Resizes to fit a size, times a random factor.
 
-    As in torchvision, the width is fitted to `target_size[0]` and the height to `target_size[1]`.
+    Args:
+        target_size: the size to fit. As in torchvision, the width is fitted to its first number and
+            the height to its second.
+        scale_range: the range of the factor.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        antialias: whether to smooth when shrinking, as Pillow does. None means True.
     """
 
     target_size: Size

@@ -1,4 +1,7 @@
-"""Gives torchvision's steps random numbers of their own. It imports torch, so import it late."""
+"""Gives torchvision's transforms a private random generator.
+
+It imports PyTorch, so import it late.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +15,7 @@ _DRAWING = {
 
 
 class Seeded(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Within it, this thread draws from a private generator.
+    """A context in which this thread's random numbers come from a private generator.
 
     Seeding the global one would race with the other workers, and disturb the user's training loop.
     """

@@ -1,4 +1,4 @@
-"""Sizes and borders, in the spellings that torchvision takes."""
+"""Parses sizes and borders, in the forms that torchvision takes."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -19,6 +19,7 @@ BORDERS = {border.name.lower(): border for border in Border}
 def whole_numbers(
     name: str, value: Any, least: int, counts: tuple[int, ...] = ()
 ) -> tuple[int, ...]:
+    """Checks one length or a list of them. `counts` says how many there may be."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
@@ -29,16 +30,18 @@ def whole_numbers(
 
 
 def height_and_width(name: str, size: Size) -> tuple[int, int]:
+    """Checks a size, of which one number means a square."""
     sides = whole_numbers(name, size, 1, (1, 2))
     return sides[0], sides[-1]
 
 
 def four_sides(name: str, padding: Size) -> tuple[int, ...]:
-    """Left, top, right and bottom."""
+    """Checks a padding, and returns its left, top, right and bottom."""
     sides = whole_numbers(name, padding, 0, (1, 2, 4))
     return sides * (4 // len(sides))
 
 
 def rounded(values: NDArray[np.floating[Any]]) -> Ints:
+    """Rounds to the nearest integers, and halves to even ones, as Python does."""
     whole: Ints = np.rint(values).astype(np.int64)
     return whole

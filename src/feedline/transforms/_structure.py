@@ -9,15 +9,19 @@ from feedline._data.ragged import grouped, ungrouped
 from feedline._data.views import views_type
 from feedline._plan.plan import MissingField, Plan
 from feedline._plan.rng import BatchRNG
-from feedline.transforms._base import Entry, Step, Transform, checked_step, is_list
+from feedline.transforms._base import Entry, Step, Transform, checked_transform, is_list
 
 
 @dataclass(frozen=True, init=False)
 class Views(Entry):
-    """Makes `image` a tuple with one output for each list of transforms, all from one decode.
+    """Makes several outputs of each image from one decode, so that `image` becomes a tuple.
 
-    With keywords it is a named tuple. Transforms before Views are shared by its outputs. Those
-    after it apply to each, with draws of their own. Boxes, masks and keypoints become tuples too.
+    Transforms before Views are shared by its outputs. Those after it apply to each, with random
+    numbers of its own. Boxes, masks and keypoints become tuples too.
+
+    Args:
+        *views: a transform, or a list of them, for each output.
+        **named: the same with names, which give a named tuple. Pass either kind, not both.
     """
 
     views: tuple[Step, ...]
@@ -28,13 +32,18 @@ class Views(Entry):
             raise ValueError("Views takes one or more lists of transforms: all named, or none")
         views_type(tuple(named))
         self._set_arguments(
-            views=tuple(map(checked_step, views or named.values())), names=tuple(named)
+            views=tuple(map(checked_transform, views or named.values())), names=tuple(named)
         )
 
 
 @dataclass(frozen=True, init=False)
 class ByEpoch(Entry):
-    """Stands for the transforms under the latest key that is not past the current epoch."""
+    """Changes the transforms at given epochs.
+
+    Args:
+        schedule: a dict from an epoch to the transforms that apply from then on. It must have the
+            key 0.
+    """
 
     schedule: tuple[tuple[int, Step], ...]
 
@@ -45,16 +54,19 @@ class ByEpoch(Entry):
         if starts[:1] != [0]:
             raise ValueError("ByEpoch needs transforms for epoch 0; an empty list will do")
         self._set_arguments(
-            schedule=tuple((start, checked_step(schedule[start])) for start in starts)
+            schedule=tuple((start, checked_transform(schedule[start])) for start in starts)
         )
 
 
 @dataclass(frozen=True, init=False)
 class Map(Transform):
-    """Replaces fields other than pictures by what functions make of them: `Map(text=tokenize)`.
+    """Applies functions to fields that are not pictures, as in `Map(text=tokenize)`.
 
     A function gets the whole batch's field, as a NumPy array, a TensorBatch or a list. One for the
     objects' boxes, labels or the like must return as many objects for each sample.
+
+    Args:
+        **functions: a function for each field to change, under the field's name.
     """
 
     acts_on = "fields"
@@ -99,7 +111,7 @@ class Map(Transform):
 
 @dataclass(frozen=True)
 class Identity(Transform):
-    """Changes nothing, as one of the entries of a `RandomChoice` may."""
+    """Changes nothing. It can be one of the choices of a `RandomChoice`."""
 
     acts_on = "fields"
 
@@ -116,7 +128,7 @@ class On(Entry):
 
     Args:
         fields: a name, or a list of names.
-        transforms: a step, or a list of steps.
+        transforms: a transform, or a list of transforms.
     """
 
     fields: str | Sequence[str]
@@ -126,4 +138,4 @@ class On(Entry):
         names = [self.fields] if isinstance(self.fields, str) else self.fields
         if not is_list(names) or not names or not all(isinstance(name, str) for name in names):
             raise TypeError(f"On takes a field's name or a list of names, not {self.fields!r}")
-        self._set_arguments(fields=tuple(names), transforms=checked_step(self.transforms))
+        self._set_arguments(fields=tuple(names), transforms=checked_transform(self.transforms))

@@ -64,6 +64,8 @@ _WEIGHTED = {
 
 
 class _Settings(NamedTuple):
+    """The parts of a configuration string, under timm's names for them."""
+
     m: float = _FULL_MAGNITUDE
     n: float = 2
     p: float = 0.5
@@ -105,7 +107,7 @@ class TimmRandAugment(Transform):
 
 
 def _choose(settings: _Settings, rng: BatchRNG) -> tuple[list[Operation], list[Ints]]:
-    """The operations, and each layer's choices among them."""
+    """Returns the operations, and each round's choices among them."""
     if weights := _WEIGHTED.get(settings.t):
         # Without replacement: in the order in which exponential clocks of those rates ring.
         waits: list[Floats] = [-np.log1p(-rng.uniform()) / rate for rate in weights.values()]

@@ -16,10 +16,12 @@ _LEVELS = np.arange(256)
 
 
 def to_gray(plan: Plan, channels: int | None = None) -> None:
+    """Converts to grey with Pillow's weights. By default the number of channels stays."""
     plan.color_matrix([_LUMA] * 3, channels)
 
 
 def turn_hue(plan: Plan, turns: Floats) -> None:
+    """Adds to the hue as torchvision does on Pillow images."""
     plan.shift_hue(HueSpace.BYTE_HSV, np.trunc(turns * 255))
 
 
@@ -31,7 +33,7 @@ def jitter(plan: Plan, kinds: Ints, amounts: Floats) -> None:
 
 
 def reorder_colors(plan: Plan, order: Ints) -> None:
-    """`order` has shape (3, rows)."""
+    """Permutes red, green and blue by `order`, which has the shape (3, rows)."""
     plan.color_matrix([[source == 0, source == 1, source == 2, 0] for source in order])
 
 
@@ -41,6 +43,7 @@ def solarize(plan: Plan, threshold: Any) -> None:
 
 
 def posterize(plan: Plan, bits: Any) -> None:
+    """Keeps only the highest `bits` of each value."""
     plan.look_up(_posterizing(), _whole(bits, 8))
 
 

@@ -24,20 +24,20 @@ class _Kind(IntEnum):
     ANY_FLOATS = 3
 
 
-def is_torchvisions(step: object) -> bool:
+def is_torchvisions(transform: object) -> bool:
     """Whether it expects Pillow images or tensors, as timm's transforms do too."""
     return any(
         kind.__module__.startswith(("torchvision.", "timm."))
-        for each in (step, *within(step))
+        for each in (transform, *within(transform))
         for kind in type(each).__mro__
     )
 
 
 class Translator:
-    """Follows a recipe from its start, and finds the steps for which no equivalent can serve.
+    """Follows a recipe from its start, and finds the transforms for which no equivalent can serve.
 
-    Whether another step's equivalent does serve is settled batch by batch, since a function before
-    it may return anything: see Translated.
+    Whether another transform's equivalent does serve is settled batch by batch, since a function
+    before it may return anything: see Translated.
     """
 
     def __init__(self, branching: Callable[[Brancher], Node]) -> None:
@@ -46,33 +46,38 @@ class Translator:
         self._announced: set[int] = set()
 
     def restart(self) -> None:
+        """Goes back to the start of a recipe, where images are Pillow's."""
         self._kind = _Kind.PILLOW
 
     @contextlib.contextmanager
     def branch(self) -> Iterator[None]:
+        """A context for one branch of a choice, after which the expected type is as before."""
         before = self._kind
         yield
         self._kind = before
 
-    def translate(self, step: Any, later: frozenset[str] = frozenset()) -> Step:
-        if isinstance(step, Entry | Decode):
-            return step
-        name = name_of(step)
+    def translate(self, transform: Any, later: frozenset[str] = frozenset()) -> Step:
+        """Returns the entries for a transform. `later` has the names of those that follow it."""
+        if isinstance(transform, Entry | Decode):
+            return transform
+        name = name_of(transform)
         if name == "Compose":
-            return self._list(members(step), later)
-        equivalents = self._choice(step, later) if name in CHOOSERS else equivalents_of(step)
-        if name not in CHOOSERS and not self._may_serve(name, step):
+            return self._list(members(transform), later)
+        equivalents = (
+            self._choice(transform, later) if name in CHOOSERS else equivalents_of(transform)
+        )
+        if name not in CHOOSERS and not self._may_serve(name, transform):
             equivalents = {}
         is_idle = bool(equivalents) and name in ("ToPureTensor", "ToPILImage")
-        translated = Translated((step,), equivalents, later, self._announced, is_idle)
+        translated = Translated((transform,), equivalents, later, self._announced, is_idle)
         if not equivalents:
             translated.announce()
         self._follow(name, equivalents)
         return translated
 
-    def _may_serve(self, name: str, step: Any) -> bool:
+    def _may_serve(self, name: str, transform: Any) -> bool:
         if name == "ToPILImage":
-            return self._kind == _Kind.PILLOW and step.mode is None
+            return self._kind == _Kind.PILLOW and transform.mode is None
         return self._kind != _Kind.ANY_FLOATS or name in _agreement.FOR_ANY_VALUES
 
     def _follow(self, name: str, equivalents: Mapping[Holder, Node]) -> None:
@@ -88,43 +93,45 @@ class Translator:
         elif name in _agreement.MAKE_TENSORS:
             self._kind = _Kind.BYTES
 
-    def _choice(self, step: Any, later: frozenset[str]) -> Mapping[Holder, Node]:
-        name, steps = name_of(step), members(step)
-        if not steps:
+    def _choice(self, transform: Any, later: frozenset[str]) -> Mapping[Holder, Node]:
+        name, transforms = name_of(transform), members(transform)
+        if not transforms:
             return {}
         brancher: Brancher
         if name == "RandomApply":
-            brancher = RandomApply(self._list(steps, later), step.p)
+            brancher = RandomApply(self._list(transforms, later), transform.p)
         elif name == "RandomChoice":
-            brancher = RandomChoice(self._branches(steps, later), step.p)
+            brancher = RandomChoice(self._branches(transforms, later), transform.p)
         else:
-            brancher = RandomOrder(self._branches(steps, later | _names(steps)))
+            brancher = RandomOrder(self._branches(transforms, later | _names(transforms)))
         return dict.fromkeys(Holder, self._branching(brancher))
 
-    def _branches(self, steps: Sequence[Any], later: frozenset[str]) -> list[Step]:
+    def _branches(self, transforms: Sequence[Any], later: frozenset[str]) -> list[Step]:
         branches = []
-        for step in steps:
+        for transform in transforms:
             with self.branch():
-                branches.append(self.translate(step, later))
+                branches.append(self.translate(transform, later))
         return branches
 
-    def _list(self, steps: Sequence[Any], later: frozenset[str]) -> list[Step]:
-        """Neighbours without an equivalent become one entry."""
+    def _list(self, transforms: Sequence[Any], later: frozenset[str]) -> list[Step]:
+        """Translates a list, in which neighbours without an equivalent become one entry."""
         translated: list[Any] = []
-        for count, step in enumerate(steps, 1):
-            translated.append(self.translate(step, later | _names(steps[count:])))
+        for count, transform in enumerate(transforms, 1):
+            translated.append(self.translate(transform, later | _names(transforms[count:])))
             if len(translated) > 1 and all(map(_lacks_equivalents, translated[-2:])):
                 first, second = translated[-2:]
-                translated[-2:] = [dataclasses.replace(first, steps=first.steps + second.steps)]
+                translated[-2:] = [
+                    dataclasses.replace(first, transforms=first.transforms + second.transforms)
+                ]
         return translated
 
 
-def _names(steps: Sequence[Any]) -> frozenset[str]:
-    return _agreement.names_of(inner for step in steps for inner in within(step))
+def _names(transforms: Sequence[Any]) -> frozenset[str]:
+    return _agreement.names_of(inner for transform in transforms for inner in within(transform))
 
 
-def _lacks_equivalents(step: Step) -> bool:
-    return isinstance(step, Translated) and not step.equivalents
+def _lacks_equivalents(transform: Step) -> bool:
+    return isinstance(transform, Translated) and not transform.equivalents
 
 
 def _keeps_bytes(equivalents: Mapping[Holder, Node]) -> bool:

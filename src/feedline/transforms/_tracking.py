@@ -20,10 +20,10 @@ from feedline.transforms._base import Transform
 
 @dataclass(frozen=True)
 class TrackGeometry(Transform):
-    """Adds `batch.to_original`, which `boxes_to_original` and its like need.
+    """Adds `batch.to_original`, with which predictions can be mapped to the original pictures.
 
     That is a float32 3 x 3 matrix for each row, from (x, y, 1) in the delivered picture to the
-    upright original. It covers the whole recipe, wherever this step stands.
+    upright original. It covers the whole recipe, wherever this transform stands.
     """
 
     acts_on = "fields"
@@ -46,11 +46,11 @@ class TrackGeometry(Transform):
 def boxes_to_original(
     boxes: Iterable[Any], batch: Batch, view: int | None = None
 ) -> list[NDArray[np.float32]]:
-    """Each row's boxes in pixels of its original picture, and clipped to that.
+    """Maps each row's boxes to pixels of its original picture, and clips them to it.
 
     Args:
         boxes: for each row, (objects, 4) of x1, y1, x2, y2 in pixels of the delivered picture.
-        batch: from a recipe with `TrackGeometry`.
+        batch: the batch, from a recipe with `TrackGeometry`.
         view: with `Views`, the number of the one that the boxes lie on.
     """
     results = []
@@ -65,9 +65,13 @@ def boxes_to_original(
 def points_to_original(
     points: Iterable[Any], batch: Batch, view: int | None = None
 ) -> list[NDArray[np.float32]]:
-    """Each row's points in pixels of its original picture. See `boxes_to_original`.
+    """Maps each row's points to pixels of its original picture.
 
-    The last axis begins with x and y. Further values stay, and so does the order of the points.
+    Args:
+        points: for each row, an array whose last axis begins with x and y. Further values stay, and
+            so does the order of the points.
+        batch: the batch, from a recipe with `TrackGeometry`.
+        view: with `Views`, the number of the one that the points lie on.
     """
     results = []
     for own, map_, _ in _rows(points, batch, view):
@@ -84,10 +88,13 @@ def points_to_original(
 def masks_to_original(
     masks: Iterable[Any], batch: Batch, view: int | None = None, fill: float = 0
 ) -> list[NDArray[Any]]:
-    """Each row's (..., height, width) at the size of its original, by the nearest pixel.
+    """Maps each row's masks to the size of its original picture, by the nearest pixel.
 
-    The masks must have the size of the delivered picture. What was cut off becomes `fill`. See
-    `boxes_to_original`.
+    Args:
+        masks: for each row, an array of (..., height, width) at the size of the delivered picture.
+        batch: the batch, from a recipe with `TrackGeometry`.
+        view: with `Views`, the number of the one that the masks lie on.
+        fill: the value for the parts that the transforms cut off.
     """
     results = []
     for own, map_, (height, width) in _rows(masks, batch, view):

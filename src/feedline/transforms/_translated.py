@@ -1,4 +1,4 @@
-"""Runs a torchvision step: as its native equivalent where the two agree, and else as it is."""
+"""Runs a torchvision transform: natively where the results agree, and else in Python."""
 
 import dataclasses
 import itertools
@@ -21,20 +21,20 @@ from feedline.transforms._base import Node
 from feedline.transforms._equivalents import EQUIVALENTS, field_chosen, is_v2, name_of
 from feedline.transforms._function import Function
 from feedline.transforms._mixing import Mixing
-from feedline.transforms._requests import Call, Composite, Planning, Request, run_step
+from feedline.transforms._requests import Call, Composite, PixelRequest, Planning, run_transform
 
 CHOOSERS = {"RandomApply", "RandomChoice", "RandomOrder"}
 
 
 @dataclass(frozen=True, eq=False)
 class Translated(Composite):
-    """One step with its equivalents, or some neighbours that have none."""
+    """One torchvision transform with its equivalents, or some neighbours that have none."""
 
-    steps: tuple[Any, ...]
+    transforms: tuple[Any, ...]
     equivalents: Mapping[Holder, Node] = field(default_factory=dict)
-    # The names of the steps that follow in its Compose.
+    # The names of the transforms that follow in its Compose.
     later: frozenset[str] = frozenset()
-    # The ids of the steps that the user knows to run in Python. A recipe has one such set.
+    # The ids of the transforms that the user knows to run in Python. A recipe has one such set.
     announced: set[int] = field(default_factory=set)
     # Whether it is not expected to change a pixel.
     is_idle: bool = False
@@ -52,49 +52,56 @@ class Translated(Composite):
 
     def run_ahead(
         self, plan: Plan, rng: BatchRNG, following: Sequence[Node]
-    ) -> Generator[Request, None, int]:
-        """Plans the step, and returns how many of the following ones that has dealt with."""
-        step, images = self.steps[0], [each for each in plan._layers if each.role == Role.IMAGE]
+    ) -> Generator[PixelRequest, None, int]:
+        """Plans the transform, and returns how many of the following ones ran along with it."""
+        transform, images = (
+            self.transforms[0],
+            [each for each in plan._layers if each.role == Role.IMAGE],
+        )
         # torchvision would get only one image, with its masks and objects.
-        leaves_some = _has_further_pictures(plan) and any(map(_foreign.is_geometric, self.steps))
+        leaves_some = _has_further_pictures(plan) and any(
+            map(_foreign.is_geometric, self.transforms)
+        )
         if leaves_some or not images:
             if (equivalent := next(iter(self.equivalents.values()), None)) is None:
                 raise ValueError(
-                    f"{step!r} has no native equivalent, so it can take only one image with its "
-                    "masks and boxes; confine it with T.On, or use feedline's transforms"
+                    f"{transform!r} has no native equivalent, so it can take only one image with "
+                    "its masks and boxes; confine it with T.On, or use feedline's transforms"
                 )
         elif (equivalent := self.equivalent_for(form := Form.of(plan), plan)) is None:
             return (yield from self._call(plan, rng, form, following))
         if isinstance(equivalent, Mixing) and not plan._is_check:
-            chosen = field_chosen(step._labels_getter, plan.fields)
+            chosen = field_chosen(transform._labels_getter, plan.fields)
             equivalent = dataclasses.replace(equivalent, labels_getter=chosen)
-        yield from run_step(equivalent, plan, rng)
+        yield from run_transform(equivalent, plan, rng)
         for image in images:
-            image.holder = _agreement.holder_after(step, image.holder)
+            image.holder = _agreement.holder_after(transform, image.holder)
         return 0
 
     def equivalent_for(self, form: Form, plan: Plan | None = None) -> Node | None:
-        """Without a plan, it goes by the form alone."""
-        equivalent, step = self.equivalents.get(form.holder), self.steps[0]
+        """Returns the equivalent if it agrees on such images. A plan lets it check fills too."""
+        equivalent, transform = self.equivalents.get(form.holder), self.transforms[0]
         if equivalent is None or equivalent._whole_batch:
             return equivalent
-        name = name_of(step)
+        name = name_of(transform)
         if name in CHOOSERS:
-            return None if _is_uneven(step, form.channels) else equivalent
-        if plan is not None and any(_roles(plan)) and _foreign.leaves_annotations(step):
+            return None if _is_uneven(transform, form.channels) else equivalent
+        if plan is not None and any(_roles(plan)) and _foreign.leaves_annotations(transform):
             return equivalent  # torchvision has no result to agree with
-        if not _agreement.agrees(step, equivalent, form, self.later):
+        if not _agreement.agrees(transform, equivalent, form, self.later):
             return None
         return equivalent if plan is None or _agreement.can_paint(name, equivalent, plan) else None
 
     def announce(self) -> None:
-        for step in self.steps:
-            if id(step) not in self.announced:
-                self.announced.add(id(step))
-                chance = ", and with random numbers that the loader's seed does not fix"
+        """Warns, once for each transform, that it runs in Python."""
+        for transform in self.transforms:
+            if id(transform) not in self.announced:
+                self.announced.add(id(transform))
+                name = getattr(transform, "__name__", type(transform).__name__)
+                unseeded = ", and with random numbers that the loader's seed does not fix"
                 warnings.warn(
-                    f"{getattr(step, '__name__', type(step).__name__)} has no native equivalent "
-                    f"here, so it runs in Python: more slowly{'' if _is_seeded(step) else chance}",
+                    f"{name} has no native equivalent here, so it runs in Python: more slowly"
+                    + ("" if _is_seeded(transform) else unseeded),
                     stacklevel=1,
                 )
 
@@ -104,17 +111,19 @@ class Translated(Composite):
         self.announce()
         alone = _has_further_pictures(plan)
         ahead = [self]
-        if (is_traced := has_trace(plan._tables)) and any(map(_foreign.is_geometric, self.steps)):
+        if (is_traced := has_trace(plan._tables)) and any(
+            map(_foreign.is_geometric, self.transforms)
+        ):
             raise ValueError(
-                f"TrackGeometry cannot follow {self.steps[0]!r}, which runs in Python here; use "
-                "feedline's transforms"
+                f"TrackGeometry cannot follow {self.transforms[0]!r}, which runs in Python here; "
+                "use feedline's transforms"
             )
         for entry in () if alone or is_traced else following:
             if not isinstance(entry, Translated) or entry._whole_batch:
                 break
             ahead.append(entry)
         roles = _foreign.Roles() if alone else _roles(plan)
-        stretch = _Stretch(ahead, form, plan.dtype, roles)
+        stretch = _PythonRun(ahead, form, plan.dtype, roles)
         yield Call(plan, Function(stretch, True, any(roles)), rng.bits())
         if not stretch.ends:
             return 0
@@ -127,8 +136,8 @@ class Translated(Composite):
 
 
 @dataclass
-class _Stretch:
-    """Runs torchvision's own steps on each image, until one has an equivalent for its type.
+class _PythonRun:
+    """Runs torchvision's own transforms on each image, until one has an equivalent for its type.
 
     Only then can it become pixels again: a function may return any type, or any mode of Pillow.
     """
@@ -144,20 +153,22 @@ class _Stretch:
         sample = _foreign.Sample(image, target, self.roles, self.form.holder, self.dtype)
         count, is_uneven = 0, False
         for entry, following in itertools.zip_longest(self.entries, self.entries[1:]):
-            for step in entry.steps:
-                is_uneven |= name_of(step) in CHOOSERS and _is_uneven(step, self.form.channels)
-                sample.apply(step, rng if _is_seeded(step) else None)
+            for transform in entry.transforms:
+                is_uneven |= name_of(transform) in CHOOSERS and _is_uneven(
+                    transform, self.form.channels
+                )
+                sample.apply(transform, rng if _is_seeded(transform) else None)
             count += 1
             if following is None or is_uneven:
                 continue
-            form = sample.form(name_of(following.steps[0]))
+            form = sample.form(name_of(following.transforms[0]))
             if form is not None and following.equivalent_for(form) is not None:
                 break
         self.ends.append((count, sample.holder, sample.dtype))
         return sample.pixels() if target is None else (sample.pixels(), sample.target())
 
     def __repr__(self) -> str:
-        return ", ".join(map(repr, self.entries[0].steps))
+        return ", ".join(map(repr, self.entries[0].transforms))
 
 
 def _has_further_pictures(plan: Plan) -> bool:
@@ -174,18 +185,24 @@ def _roles(plan: Plan) -> _foreign.Roles:
 
 
 def _is_uneven(chooser: Any, channels: int) -> bool:
-    """Whether images may differ in type or in channels within it, which those of a plan cannot."""
-    for step in _foreign.within(chooser):
-        name = name_of(step)
-        made = step.num_output_channels if name == "Grayscale" else 3 if name == "RGB" else channels
+    """Whether a random choice may give images of several types or numbers of channels."""
+    for transform in _foreign.within(chooser):
+        name = name_of(transform)
+        made = (
+            transform.num_output_channels
+            if name == "Grayscale"
+            else 3
+            if name == "RGB"
+            else channels
+        )
         if name in _agreement.CONVERSIONS or made != channels:
             return True
     return False
 
 
-def _is_seeded(step: Any) -> bool:
-    """Steps that have equivalents follow the loader's seed wherever they run."""
+def _is_seeded(transform: Any) -> bool:
+    """Whether it follows the loader's seed even in Python, as those with equivalents do."""
     # v1 chooses with Python's `random`.
-    choosers = CHOOSERS if is_v2(step) else {"RandomApply"}
-    known = name_of(step) in EQUIVALENTS or name_of(step) in choosers
-    return known and all(name_of(inner) in EQUIVALENTS for inner in _foreign.within(step))
+    choosers = CHOOSERS if is_v2(transform) else {"RandomApply"}
+    known = name_of(transform) in EQUIVALENTS or name_of(transform) in choosers
+    return known and all(name_of(inner) in EQUIVALENTS for inner in _foreign.within(transform))

@@ -1,4 +1,4 @@
-"""Transforms that say what numbers the pixels become. All of them fuse into the store op."""
+"""Transforms that set the type and scale of the values. All of them fuse into the store op."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,9 +23,14 @@ _TO_UNIT_RANGE, _NO_BIAS = (1 / 255,) * MAX_CHANNELS, (0.0,) * MAX_CHANNELS
 
 @dataclass(frozen=True)
 class Normalize(Transform):
-    """`(x - mean) / std` for each channel. uint8 pixels are divided by 255 first; floats never are.
+    """Computes `(x - mean) / std` for each channel.
 
-    `inplace` makes no difference to the result: no copy is made either way.
+    uint8 pixels are divided by 255 first. Floats never are.
+
+    Args:
+        mean: a number, or one for each channel.
+        std: a number, or one for each channel.
+        inplace: accepted for torchvision's sake. No copy is made either way.
     """
 
     acts_on = "values"
@@ -50,7 +55,7 @@ class Normalize(Transform):
         image.shifted |= set(std) != {1}
 
     def _on_array(self, name: str, values: Any) -> Any:
-        """Has a mean and a deviation for each entry of the last axis."""
+        """Normalises an array, with a mean and a deviation for each entry of its last axis."""
         array = _numbers(self, name, values)
         width = array.shape[-1] if array.ndim > 1 else 1
         for given in (as_tuple(self.mean), as_tuple(self.std)):
@@ -62,7 +67,7 @@ class Normalize(Transform):
 
 @dataclass(frozen=True)
 class ToTensor(Transform):
-    """Makes uint8 pixels float32 from 0 to 1. The loader chooses the layout and the framework."""
+    """Converts uint8 to float32 from 0 to 1. The loader chooses the layout and the framework."""
 
     acts_on = "values"
 
@@ -86,7 +91,12 @@ class ToImage(Transform):
 
 @dataclass(frozen=True)
 class ToDtype(Transform):
-    """Sets the type: uint8, float32, float16 or bfloat16. `scale` maps 0..255 to 0..1."""
+    """Sets the type of the values.
+
+    Args:
+        dtype: uint8, float32, float16 or bfloat16, as a name or as a framework's type.
+        scale: whether to map 0 to 255 onto 0 to 1 when uint8 becomes floats.
+    """
 
     acts_on = "values"
 
@@ -102,7 +112,7 @@ class ToDtype(Transform):
         if dtype == DataType.UINT8:
             if plan.dtype != DataType.UINT8:
                 raise ValueError(
-                    "ToDtype cannot turn floats back into uint8; remove the step that made them"
+                    "ToDtype cannot turn floats back into uint8; remove what made the floats"
                 )
             return
         if self.scale:
@@ -120,9 +130,11 @@ class ToDtype(Transform):
         return (array / 255 if self.scale and array.dtype == np.uint8 else array).astype(self.dtype)
 
 
-def _numbers(step: Transform, name: str, values: Any) -> NDArray[Any]:
+def _numbers(transform: Transform, name: str, values: Any) -> NDArray[Any]:
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
-        raise ValueError(f"{type(step).__name__} needs one array of numbers, which {name} is not")
+        raise ValueError(
+            f"{type(transform).__name__} needs one array of numbers, which {name} is not"
+        )
     return values
 
 

@@ -24,9 +24,16 @@ Angles: TypeAlias = float | Sequence[float]
 
 @dataclass(frozen=True)
 class RandomRotation(Transform):
-    """Turns counter-clockwise by an angle from `degrees`; one number d means (-d, d).
+    """Turns the image counter-clockwise by a random angle.
 
-    `expand` enlarges the result to hold the whole image. `center` is (x, y).
+    Args:
+        degrees: the range of angles. One number d means (-d, d).
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        expand: whether to enlarge the result to hold the whole image.
+        center: the (x, y) to turn about. By default the middle.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
     """
 
     degrees: Angles
@@ -53,11 +60,18 @@ class RandomRotation(Transform):
 
 @dataclass(frozen=True)
 class RandomAffine(Transform):
-    """Shears, scales and turns clockwise about `center`, and then shifts.
+    """Shears, scales and turns the image clockwise, and then shifts it, all by random amounts.
 
     Args:
+        degrees: the range of angles. One number d means (-d, d).
         translate: the largest shifts across and down, as shares of the width and the height.
+        scale: the range of the factor by which the image grows.
         shear: degrees along x, as for `degrees`; or four numbers, with a range along y as well.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+        center: the (x, y) to shear, scale and turn about. By default the middle.
     """
 
     degrees: Angles
@@ -104,7 +118,16 @@ class RandomAffine(Transform):
 
 @dataclass(frozen=True)
 class RandomPerspective(Transform):
-    """With probability `p`, moves each corner up to `distortion_scale` of the way to the middle."""
+    """With probability `p`, tilts the image by moving each corner towards the middle.
+
+    Args:
+        distortion_scale: the largest share of that way that a corner moves.
+        p: the probability that it applies to a sample.
+        interpolation: the filter: an `InterpolationMode`, its name, or a list from which each
+            sample gets one at random.
+        fill: the colour outside the image: a number, or one for each channel. A dict with the keys
+            "image" and "mask" also sets the value for masks.
+    """
 
     distortion_scale: float = 0.5
     p: float = 0.5

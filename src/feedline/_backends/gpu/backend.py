@@ -23,7 +23,7 @@ from feedline._runtime.workers import Workers
 
 
 class GpuBackend(CpuBackend):
-    """What the kernels cannot or may not do is rendered into pinned memory, and uploaded."""
+    """Renders with the GPU's kernels where it may, and else renders on the CPU and uploads."""
 
     on_device = True
 

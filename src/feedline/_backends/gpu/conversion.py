@@ -10,6 +10,7 @@ from feedline._types import Floats
 
 
 def output_beside(pixels: Any, shape: tuple[int, ...], dtype: DataType) -> Any:
+    """Returns an empty tensor on the same device as `pixels`."""
     return pixels.new_empty(shape, dtype=getattr(torch, str(dtype)))
 
 

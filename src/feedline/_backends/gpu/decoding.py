@@ -23,9 +23,10 @@ _UNZIGZAG = np.array(
 
 
 def load_windows(images: Images, rows: slice, windows: Ints, work: Work, workers: Workers) -> Views:
-    """Returns views of the whole images, of which only the windows may be read.
+    """Decodes or uploads a window of each image, and returns views of the whole images.
 
-    `windows` holds each row's top, left, height and width. Raises BadSamples.
+    Only the windows may be read. `windows` holds each row's top, left, height and width. It raises
+    BadSamples for files that cannot be decoded.
     """
     if isinstance(images, RawImages):
         return _upload(images, rows, work)
@@ -45,7 +46,7 @@ def _upload(images: RawImages, rows: slice, work: Work) -> Views:
 
 
 def _decode_on_gpu(images: EncodedImages, first_row: int, windows: Ints, work: Work) -> Views:
-    """A row that is not a baseline JPEG with a regular scan gets an empty view."""
+    """Queues the decoding of regular baseline JPEGs. Any other row gets an empty view."""
     jobs = np.empty((len(windows), JOB_WIDTH.value), np.int64)
     segments_at, segment_count, coefficient_bytes, other_bytes = work.staging.add_scans(
         images.fetched.blobs,

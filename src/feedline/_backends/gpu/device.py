@@ -1,4 +1,4 @@
-"""One card: its memory, its side streams, and the way from those to the consumer's stream."""
+"""One GPU: its memory, its side streams, and the handover from those to the consumer's stream."""
 
 import collections
 import contextlib
@@ -24,7 +24,7 @@ _MOST_UNFINISHED = 4
 
 
 class Handover:
-    """What stands between a batch that is queued on one stream and its use on another."""
+    """Makes a batch that was queued on one stream safe to use on another."""
 
     def __init__(self) -> None:
         self.tensors: list[Any] = []
@@ -32,7 +32,7 @@ class Handover:
         self.ready: Any = None
 
     def __call__(self) -> None:
-        """Call on the consumer's thread. Its stream waits for the batch, and the host does not."""
+        """Makes the calling thread's stream wait for the batch. The host does not wait."""
         if self.stream is None:
             return
         consumer = torch.cuda.current_stream(self.stream.device)
@@ -44,6 +44,8 @@ class Handover:
 
 
 class _PinnedPool(BufferPool):
+    """Hands out pinned host memory, which PyTorch's allocator recycles."""
+
     def __init__(self, pin: bool) -> None:
         self._pin = pin
 
@@ -61,7 +63,7 @@ class _PinnedPool(BufferPool):
 
 
 class Device:
-    """PyTorch's allocators recycle both device and pinned memory, and know when that is safe."""
+    """One GPU's streams and memory. PyTorch's allocators recycle the memory when that is safe."""
 
     def __init__(self, device: Any) -> None:
         self.torch_device = self._asked = _usable(device)
@@ -73,7 +75,10 @@ class Device:
         self._making = threading.local()
 
     def choose_card(self) -> None:
-        """Plain "cuda" is the calling thread's current card, which may be set late in a script."""
+        """Settles the card.
+
+        Plain "cuda" is the thread's current one, which a script may set late.
+        """
         if not self._is_card:
             return
         index = self._asked.index
@@ -85,7 +90,7 @@ class Device:
 
     @contextlib.contextmanager
     def queuing(self, aside: bool) -> Iterator[Handover]:
-        """Work within goes to a side stream if `aside`, and else to this thread's current one."""
+        """Sends the work within to a side stream if `aside`, and else to the current one."""
         handover = Handover()
         if not self._is_card:
             yield handover
@@ -108,27 +113,28 @@ class Device:
                 self._unfinished.append(handover.ready)
 
     def catch_up(self) -> None:
-        """Later work on the side streams waits for what this thread has queued so far."""
+        """Makes later work on the side streams wait for what this thread has queued so far."""
         for stream in self._streams:
             stream.wait_stream(torch.cuda.current_stream(self.torch_device))
 
     def scratch(self, size: int) -> Any:
-        """Device bytes for the current stream alone."""
+        """Allocates device bytes that only the current stream will use."""
         # Few different sizes, so that freed blocks fit later batches.
         step = 1 << max(size.bit_length() - 3, 0)
         return self._empty(-(-size // step) * step)[:size]
 
     def result(self, size: int) -> Any:
-        """Device bytes that the consumer will get."""
+        """Allocates device bytes that the consumer will get."""
         return self._hand_over(self._empty(size))
 
     def adopt(self, tensor: Any) -> Any:
-        """The tensor on this device, as a part of the batch that this thread is making."""
+        """Moves a tensor to this device, as a part of the batch that this thread is making."""
         if tensor.is_cpu and self._is_card:
             tensor = tensor.contiguous().pin_memory()
         return self._hand_over(tensor.to(self.torch_device, non_blocking=True))
 
     def upload(self, array: NDArray[Any]) -> Any:
+        """Queues a copy of an array to this device, as a part of the batch."""
         dtype = torch_dtype(array.dtype)
         if self.pinned.owner_of(array) is None:
             pinned = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=self._is_card)
@@ -139,7 +145,7 @@ class Device:
         return tensor
 
     def copy_in(self, out: Any, data: Bytes) -> None:
-        """Does not wait. Bytes that come from `pinned` are not copied on the host."""
+        """Queues a copy of bytes into `out`. Those from `pinned` are not copied on the host."""
         # PyTorch holds pinned memory back for a copy only if the copy reads its own tensor.
         if (owner := self.pinned.owner_of(data)) is None:
             pinned = self.pinned.take(len(data))

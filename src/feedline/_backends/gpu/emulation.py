@@ -4,4 +4,5 @@ import os
 
 
 def emulating() -> bool:
+    """Whether FEEDLINE_GPU_EMULATE asks for the interpreter."""
     return os.environ.get("FEEDLINE_GPU_EMULATE", "0") not in ("", "0")

@@ -17,7 +17,7 @@ _LARGEST_FACTOR = 1e6  # as in native/engine/arguments.h
 
 
 class Canvas:
-    """Each row's current image, and the steps that make the next one.
+    """Each row's current image, and the ops that make the next one.
 
     Launches run in order, so a row's images take turns in two blocks of memory.
     """
@@ -29,12 +29,12 @@ class Canvas:
         # Offsets and sizes. The first images are not ours to overwrite: other targets read them.
         self._held, self._spare = np.full((2, len(images), 2), 0)
 
-    def apply(self, op: Op, rows: Ints, steps: Floats) -> None:
-        """One launch or two, however many rows there are."""
-        _METHODS[op](self, rows, steps)
+    def apply(self, op: Op, rows: Ints, numbers: Floats) -> None:
+        """Queues one op for some rows, in one launch or two however many they are."""
+        _METHODS[op](self, rows, numbers)
 
     def store(self, out: Views, stores: Floats, batch: Any, resamples: Floats | None) -> None:
-        """Writes all rows into the batch. A last resample step of theirs joins the launch."""
+        """Writes all rows into the batch. A last resample op of theirs joins the launch."""
         factors, work = [np.vstack(arguments_of(Op.STORE, stores, "scale bias")).T], self._work
         if resamples is None:
             work.run_on(output.store, out, self.images, (), factors, [batch])
@@ -42,67 +42,69 @@ class Canvas:
             filters = [self._filters(resamples)]
             work.run_on(resample.resample, out, self.images, filters, factors, [batch])
 
-    def _resample(self, rows: Ints, steps: Floats) -> None:
-        height, width = _integers(Op.RESAMPLE, steps, "y_count x_count")
+    def _resample(self, rows: Ints, numbers: Floats) -> None:
+        height, width = _integers(Op.RESAMPLE, numbers, "y_count x_count")
         size = height, width
-        self._run(resample.resample, rows, [self._filters(steps)], size=size, extra=[MEMORY])
+        self._run(resample.resample, rows, [self._filters(numbers)], size=size, extra=[MEMORY])
 
-    def _filters(self, steps: Floats) -> Ints:
-        filters = np.empty((len(steps), resample.FILTER_WIDTH.value), np.int64)
-        self._work.staging.add_filters(np.ascontiguousarray(steps), filters)
+    def _filters(self, numbers: Floats) -> Ints:
+        filters = np.empty((len(numbers), resample.FILTER_WIDTH.value), np.int64)
+        self._work.staging.add_filters(np.ascontiguousarray(numbers), filters)
         return filters
 
-    def _pad(self, rows: Ints, steps: Floats) -> None:
+    def _pad(self, rows: Ints, numbers: Floats) -> None:
         left, top, right, bottom, border, fill = _integers(
-            Op.PAD, steps, "left top right bottom border fill"
+            Op.PAD, numbers, "left top right bottom border fill"
         )
         images = self.images[rows]
         size = top + images.heights + bottom, left + images.widths + right
         self._run(geometry.pad, rows, [left, top, border, *fill], size=size)
 
-    def _warp(self, rows: Ints, steps: Floats) -> None:
+    def _warp(self, rows: Ints, numbers: Floats) -> None:
         height, width, *sampling, fill = _integers(
-            Op.WARP, steps, "height width kernel soft_edge coarse truncates fill"
+            Op.WARP, numbers, "height width kernel soft_edge coarse truncates fill"
         )
-        (matrix,) = arguments_of(Op.WARP, steps, "matrix")
+        (matrix,) = arguments_of(Op.WARP, numbers, "matrix")
         integers = [*sampling, *fill, self._work.stage(weights.lanczos())]
         self._run(geometry.warp, rows, integers, matrix, size=(height, width))
 
-    def _color_matrix(self, rows: Ints, steps: Floats) -> None:
-        channels, weights_ = arguments_of(Op.COLOR_MATRIX, steps, "channels rows")
+    def _color_matrix(self, rows: Ints, numbers: Floats) -> None:
+        channels, weights_ = arguments_of(Op.COLOR_MATRIX, numbers, "channels rows")
         self._run(
             color.color_matrix, rows, (), _factors(weights_), channels=channels.astype(np.int64)
         )
 
-    def _look_up(self, rows: Ints, steps: Floats) -> None:
-        offsets, counts = _integers(Op.LOOK_UP, steps, "offset tables")
+    def _look_up(self, rows: Ints, numbers: Floats) -> None:
+        offsets, counts = _integers(Op.LOOK_UP, numbers, "offset tables")
         self._run(color.look_up, rows, [self._constants_at + offsets, counts])
 
-    def _levels(self, rows: Ints, steps: Floats) -> None:
+    def _levels(self, rows: Ints, numbers: Floats) -> None:
         images, tables = self.images[rows], self._work.allocate(np.full(len(rows), 3 * 256))
         self._work.run_on(
             color.measure_levels,
             images,
             images,
-            [tables, *arguments_of(Op.LEVELS, steps, "levels")],
+            [tables, *arguments_of(Op.LEVELS, numbers, "levels")],
             programs=3,
         )
         self._run(color.apply_levels, rows, [tables, 3])
 
-    def _enhance(self, rows: Ints, steps: Floats) -> None:
-        quality, factor, truncates = arguments_of(Op.ENHANCE, steps, "enhancement factor truncates")
+    def _enhance(self, rows: Ints, numbers: Floats) -> None:
+        quality, factor, truncates = arguments_of(
+            Op.ENHANCE, numbers, "enhancement factor truncates"
+        )
         measured = quality == Enhancement.CONTRAST
         images, means = self.images[rows[measured]], self._work.allocate(measured.astype(int))
         self._work.run_on(color.measure_grey, images, images, [means[measured]], programs=1)
         self._run(color.enhance, rows, [means, quality, truncates], [_factors(factor)])
 
-    def _hue(self, rows: Ints, steps: Floats) -> None:
+    def _hue(self, rows: Ints, numbers: Floats) -> None:
         colored = self.images[rows].channels >= 3
-        space, *amounts = arguments_of(Op.HUE, steps[colored], "space hue saturation lightness")
+        space, *amounts = arguments_of(Op.HUE, numbers[colored], "space hue saturation lightness")
         self._run(hue.shift_hue, rows[colored], [space], [*map(_factors, amounts)])
 
-    def _blur(self, rows: Ints, steps: Floats) -> None:
-        across, down, sigma, border = arguments_of(Op.BLUR, steps, "across down sigma border")
+    def _blur(self, rows: Ints, numbers: Floats) -> None:
+        across, down, sigma, border = arguments_of(Op.BLUR, numbers, "across down sigma border")
 
         def arguments(radii: Floats) -> list[Any]:
             table, reach = weights.gaussians(radii, sigma)
@@ -115,9 +117,9 @@ class Canvas:
         self.images[rows] = floats
         self._run(geometry.blur_across, rows, arguments(across))
 
-    def _fill(self, rows: Ints, steps: Floats) -> None:
+    def _fill(self, rows: Ints, numbers: Floats) -> None:
         *area, color_, noisy, seed = _integers(
-            Op.FILL, steps, "top left height width color noisy seed"
+            Op.FILL, numbers, "top left height width color noisy seed"
         )
         self._run(output.fill, rows, [*area, *color_, noisy, seed])
 
@@ -163,8 +165,8 @@ _METHODS: dict[Op, Callable[[Canvas, Ints, Floats], None]] = {
 }
 
 
-def _integers(op: Op, steps: Floats, names: str) -> list[Ints]:
-    return [argument.astype(np.int64) for argument in arguments_of(op, steps, names)]
+def _integers(op: Op, numbers: Floats, names: str) -> list[Ints]:
+    return [argument.astype(np.int64) for argument in arguments_of(op, numbers, names)]
 
 
 def _factors(values: Floats) -> Floats:

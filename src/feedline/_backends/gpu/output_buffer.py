@@ -13,6 +13,8 @@ from feedline._runtime.buffers import BufferPool
 
 
 class DeviceBuffer(OutputBuffer):
+    """An OutputBuffer in device memory."""
+
     memory: Any
 
     def __init__(self, plan: FinishedPlan, format_: Format, device: Device) -> None:
@@ -31,12 +33,15 @@ class DeviceBuffer(OutputBuffer):
 
     @property
     def views(self) -> Views:
+        """Where each result lies in `stored`."""
         plan, format_ = self.plan, self.format
         offsets = self.offsets[:-1] // STORAGE[format_.dtype].itemsize
         return Views.dense(offsets, plan.channels, plan.heights, plan.widths, format_.channels_last)
 
 
 class _Results(BufferPool):
+    """A pool that hands out device memory for the consumer."""
+
     def __init__(self, device: Device) -> None:
         self._device = device
 

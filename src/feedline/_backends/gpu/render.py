@@ -44,7 +44,7 @@ def render(images: Images, targets: Sequence[DeviceBuffer], workers: Workers) ->
 
 
 def mix(target: DeviceBuffer, workers: Workers) -> None:
-    """Runs the Plan's steps for the whole batch."""
+    """Applies the plan's MixUp and CutMix to the whole batch."""
     for weight, box in target.plan.blends:
         unmixed, views = target.stored, target.views
         target.memory = target.device.result(len(target.memory))
@@ -78,38 +78,40 @@ def _parts(pixels: Ints) -> list[slice]:
 
 
 def _run_programs(canvas: Canvas, target: DeviceBuffer, rows: slice, work: Work) -> None:
-    """Rows that have the same step at the same place in their programs share its launches."""
+    """Queues the programs. Rows with the same op at the same place share its launches."""
     programs, out = target.plan.programs[rows], target.views[rows]
     stores = np.empty_like(programs[:, 0])
     running = np.full(len(programs), True)
     erasing, last_resamples = [], None
-    for place, steps in enumerate(programs.swapaxes(0, 1)):
-        ops = set(steps[running, 0].tolist())
+    for place, numbers in enumerate(programs.swapaxes(0, 1)):
+        ops = set(numbers[running, 0].tolist())
         if ops == {Op.RESAMPLE} and running.all() and _all_end(programs[:, place + 1]):
-            last_resamples = steps
+            last_resamples = numbers
             continue
         for op in map(Op, sorted(ops)):
-            chosen = (running & (steps[:, 0] == op)).nonzero()[0]
+            chosen = (running & (numbers[:, 0] == op)).nonzero()[0]
             if op == Op.STORE:
-                stores[chosen], running[chosen] = steps[chosen], False
+                stores[chosen], running[chosen] = numbers[chosen], False
             elif op == Op.ERASE:
-                erasing.append((chosen, steps[chosen]))
+                erasing.append((chosen, numbers[chosen]))
             else:
-                canvas.apply(op, chosen, steps[chosen])
+                canvas.apply(op, chosen, numbers[chosen])
 
     canvas.store(out, stores, target.stored, last_resamples)
-    for chosen, steps in erasing:
-        _erase(out[chosen], steps, stores[chosen], target, work)
+    for chosen, numbers in erasing:
+        _erase(out[chosen], numbers, stores[chosen], target, work)
 
 
-def _all_end(steps: Floats) -> bool:
-    return set(steps[:, 0].tolist()) <= {Op.ERASE, Op.STORE}
+def _all_end(numbers: Floats) -> bool:
+    return set(numbers[:, 0].tolist()) <= {Op.ERASE, Op.STORE}
 
 
-def _erase(out: Views, steps: Floats, stores: Floats, target: DeviceBuffer, work: Work) -> None:
-    area = out.cropped(*np.array(arguments_of(Op.ERASE, steps, "top left height width"), np.int64))
+def _erase(out: Views, numbers: Floats, stores: Floats, target: DeviceBuffer, work: Work) -> None:
+    area = out.cropped(
+        *np.array(arguments_of(Op.ERASE, numbers, "top left height width"), np.int64)
+    )
     scale, bias = np.array(arguments_of(Op.STORE, stores, "scale bias"), np.float32)
-    *noise, seeds = arguments_of(Op.ERASE, steps, "mean deviation seed")
+    *noise, seeds = arguments_of(Op.ERASE, numbers, "mean deviation seed")
     scaled, deviation = np.array(noise, np.float32) * scale
     # Rounding errors must not keep a value of zero from being zero.
     mean = np.where(np.abs(scaled + bias) < 1e-6 * np.abs(scaled), 0, scaled + bias)

@@ -11,6 +11,7 @@ _MOST_PIXELS = 2**29 - 2**20  # kernels index the values of an image in 32 bits
 
 
 def require_addressable(areas: Ints) -> None:
+    """Refuses images that are too large for the kernels' 32-bit indices."""
     if areas.max(initial=0) > _MOST_PIXELS:
         raise ValueError(
             'an image of over 500 megapixels is too large for a GPU; use backend="cpu"'
@@ -19,7 +20,7 @@ def require_addressable(areas: Ints) -> None:
 
 @dataclass(frozen=True)
 class Views:
-    """One for each row of the table. Offsets and strides count values, not bytes."""
+    """A table with one view in each row. Offsets and strides count values, not bytes."""
 
     table: Ints
 
@@ -27,6 +28,7 @@ class Views:
     def dense(
         cls, offsets: Any, channels: Any, heights: Ints, widths: Ints, channels_last: bool = False
     ) -> "Views":
+        """Returns the views of images that lie at these offsets, without gaps."""
         areas = heights * widths
         require_addressable(areas)
         strides = (1, widths * channels, channels) if channels_last else (areas, widths, 1)
@@ -57,7 +59,7 @@ class Views:
         self.table[rows] = views.table
 
     def cropped(self, top: Any, left: Any, height: Any, width: Any) -> "Views":
-        """The window may reach outside, as long as nothing there is read."""
+        """Returns windows of the views. One may reach outside, as long as nothing there is read."""
         table = self.table.copy()
         table[:, 0] += top * table[:, 5] + left * table[:, 6]
         table[:, 2], table[:, 3] = height, width

@@ -37,6 +37,8 @@ class Part(NamedTuple):
 
 
 class _Launch(NamedTuple):
+    """One call of a kernel."""
+
     kernel: Any
     grid: tuple[int, int]
     jobs: Part
@@ -45,7 +47,10 @@ class _Launch(NamedTuple):
 
 
 class Work:
-    """Nothing reaches the device before `run`. Until then, memory is only offsets."""
+    """Collects copies and launches.
+
+    Until `run` nothing reaches the device, and memory is only offsets.
+    """
 
     def __init__(self, device: Device, workers: Workers) -> None:
         self.staging = _native.Staging(workers.native)
@@ -57,16 +62,17 @@ class Work:
         self.memory_size = _ALIGNMENT
 
     def stage(self, array: NDArray[Any]) -> int:
-        """Returns the array's offset in the staged bytes."""
+        """Adds an array to the staged bytes, and returns its offset there."""
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         self._staged.append((at := self.staging.reserve(len(data)), data))
         return at
 
     def stage_jobs(self, jobs: Ints) -> Part:
+        """Adds a table of jobs to the staged bytes."""
         return Part(self.stage(jobs), jobs.nbytes)
 
     def reserve(self, size: int, zeroed: bool = False) -> int:
-        """Returns an offset in the device memory."""
+        """Reserves device memory, and returns its offset."""
         start = self.memory_size
         self.memory_size += -(-size // _ALIGNMENT) * _ALIGNMENT
         if zeroed:
@@ -74,13 +80,13 @@ class Work:
         return start
 
     def allocate(self, sizes: Ints) -> Ints:
-        """Returns an offset in the device memory for each size."""
+        """Reserves device memory for each size, and returns the offsets."""
         sizes = -(-sizes // _ALIGNMENT) * _ALIGNMENT
         offsets: Ints = self.reserve(int(sizes.sum())) + sizes.cumsum() - sizes
         return offsets
 
     def upload(self, pixels: Bytes) -> int:
-        """Returns their offset in the device memory."""
+        """Queues a copy of pixels, and returns their offset in the device memory."""
         self._pixels.append((at := self.reserve(len(pixels)), pixels))
         return at
 
@@ -92,7 +98,7 @@ class Work:
         extra: Sequence[Any] = (),
         warps: int = 4,
     ) -> None:
-        """`extra` arguments are tensors, MEMORY, or other tables of jobs."""
+        """Queues a kernel. `extra` arguments are tensors, MEMORY, or other tables of jobs."""
         if all(grid):
             self._launches.append(_Launch(kernel, grid, jobs, extra, warps))
 
@@ -106,7 +112,10 @@ class Work:
         extra: Sequence[Any] = (),
         programs: int | None = None,
     ) -> None:
-        """One job for each view. Arguments are numbers, or arrays with a row for each job."""
+        """Queues a kernel with a job for each view.
+
+        Arguments are numbers, or have a row for each job.
+        """
         if len(out):
             jobs = self.stage_jobs(_job_table(out, image, integers, reals))
             programs = programs or programs_for(int((out.heights * out.widths).max()))
@@ -156,4 +165,5 @@ def _job_table(out: Views, image: Views, integers: Sequence[Any], reals: Sequenc
 
 
 def programs_for(largest: int, tile: int = TILE.value) -> int:
+    """Returns how many GPU programs share a job of `largest` items."""
     return min(-(-largest // tile), _MOST_PROGRAMS_FOR_A_JOB)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torchvision
 
-from feedline.torch import _forwarding, _steps
+from feedline.torch import _compose, _forwarding
 from feedline.torch.transforms import v2
 
 __all__ = ["Compose", "v2"]
@@ -14,7 +14,7 @@ class Compose(torchvision.transforms.Compose):  # type: ignore[misc]
     """torchvision's `Compose`, with the same results and the same random numbers."""
 
     def __call__(self, img: Any) -> Any:
-        return _steps.run(self.transforms, img)
+        return _compose.run(self.transforms, img)
 
 
 _forwarding.forward(__name__, torchvision.transforms)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torchvision.transforms.v2
 
-from feedline.torch import _forwarding, _steps
+from feedline.torch import _compose, _forwarding
 
 __all__ = ["Compose"]
 
@@ -15,7 +15,7 @@ class Compose(torchvision.transforms.v2.Compose):  # type: ignore[misc]
     def forward(self, *inputs: Any) -> Any:
         if len(inputs) != 1:
             return super().forward(*inputs)
-        return _steps.run(self.transforms, inputs[0])
+        return _compose.run(self.transforms, inputs[0])
 
 
 _forwarding.forward(__name__, torchvision.transforms.v2)

@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The steps that change colours. They leave a second or fourth channel, alpha, as it is."""
+"""The ops that change colours. They leave a second or fourth channel, alpha, as it is."""
 
 import triton.language as tl
 
@@ -43,6 +43,7 @@ _SHARPNESS = tl.constexpr(Enhancement.SHARPNESS.value)
 
 @inline
 def write_colors(out, image, y, x, colors):
+    """Writes new colours, and copies alpha from the image."""
     channel = all_channels()
     alpha = read(image, channels_of(image) - 1, y, x)
     write(out, channel, y, x, tl.where(is_alpha(out, channel), alpha, colors))
@@ -50,7 +51,10 @@ def write_colors(out, image, y, x, colors):
 
 @kernel
 def color_matrix(jobs, staged, memory):
-    """Arguments: for red, green and blue, three weights and an offset."""
+    """Replaces each colour by a weighted sum of the three.
+
+    Arguments: for red, green and blue, three weights and an offset.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     row = 4 * tl.minimum(all_channels(), 2)
@@ -78,19 +82,22 @@ def _look_up(job, memory, source):
 
 @kernel
 def look_up(jobs, staged, memory):
-    """Arguments: the offset of staged tables, and their number."""
+    """Replaces each value by its entry in a table.
+
+    Arguments: the offset of staged tables, and their number.
+    """
     _look_up(own_job(jobs), memory, staged)
 
 
 @kernel
 def apply_levels(jobs, staged, memory):
-    """As look_up, with the tables that measure_levels wrote."""
+    """Replaces each value by its entry in the tables that measure_levels wrote."""
     _look_up(own_job(jobs), memory, memory)
 
 
 @kernel
 def measure_levels(jobs, staged, memory):
-    """A program makes one channel's table. Arguments: the tables' offset, and the Levels."""
+    """Makes one channel's table in each program. Arguments: the tables' offset, and the Levels."""
     job = own_job(jobs)
     image, channel = view(job + VIEW_WIDTH, memory), tl.program_id(1)
     area, level = area_of(image), tl.arange(0, 256)
@@ -123,7 +130,7 @@ def _grey(image, y, x):
 
 @kernel
 def measure_grey(jobs, staged, memory):
-    """A program writes one image's mean grey, rounded. Argument: the offset of that byte."""
+    """Writes one image's rounded mean grey in each program. Argument: the offset of that byte."""
     job = own_job(jobs)
     image = view(job + VIEW_WIDTH, memory)
     sums = tl.full([TILE], 0, tl.int32)
@@ -139,7 +146,7 @@ def measure_grey(jobs, staged, memory):
 
 @inline
 def _smoothed(image, y, x, pixels):
-    """The centre weighs 5, and each neighbour 1. The outermost pixels stay."""
+    """Smooths with a weight of 5 for the centre and 1 for each neighbour. The edge stays."""
     sums = 4 * pixels + 6
     for k in tl.static_range(9):
         sums += read(image, all_channels(), y + (k // 3 - 1), x + (k % 3 - 1))
@@ -149,7 +156,10 @@ def _smoothed(image, y, x, pixels):
 
 @kernel
 def enhance(jobs, staged, memory):
-    """Arguments: the mean grey's offset, the Enhancement, whether to truncate, and the factor."""
+    """Changes brightness, contrast, saturation or sharpness.
+
+    Arguments: the mean grey's offset, the Enhancement, whether to truncate, and the factor.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     quality, rounding = argument(job, 1), tl.where(argument(job, 2) == 1, 0.0, 0.5)

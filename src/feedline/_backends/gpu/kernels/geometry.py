@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The steps that move pixels, resampling aside: pad, warp and blur."""
+"""The ops that move pixels, resampling aside: pad, warp and blur."""
 
 import triton.language as tl
 
@@ -54,7 +54,10 @@ def _holds(image, y, x):
 
 @kernel
 def pad(jobs, staged, memory):
-    """Arguments: left, top, the border, and the fill."""
+    """Adds a border.
+
+    Arguments: left, top, the border, and the fill.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     channel, border = all_channels(), argument(job, 2)
@@ -93,7 +96,7 @@ def _split(position, taps, coarse):
 
 @inline
 def _weight(kind, lanczos, k, fraction):
-    """Of tap k."""
+    """Returns the weight of tap k."""
     a = tl.where(kind == _CUBIC, -0.75, -1.0)
     near, far = tl.where(k < 2, fraction, 1 - fraction), tl.where(k < 2, 1 - fraction, fraction)
     inner = ((a + 2) * near - (a + 3)) * near * near + 1
@@ -105,7 +108,10 @@ def _weight(kind, lanczos, k, fraction):
 
 @kernel
 def warp(jobs, staged, memory):
-    """Arguments: a Sampling, the fill, the offset of the Lanczos weights, and the matrix."""
+    """Applies an affine or a perspective map.
+
+    Arguments: a Sampling, the fill, the offset of the Lanczos weights, and the matrix.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     kind, coarse = argument(job, 0), argument(job, 2) == 1
@@ -143,7 +149,7 @@ def warp(jobs, staged, memory):
 
 @kernel
 def blur_down(jobs, staged, memory):
-    """Writes floats. Arguments: the weights' offset, the radius, and the border."""
+    """Blurs vertically, into floats. Arguments: the weights' offset, the radius, and the border."""
     job = own_job(jobs)
     out, image = view(job, typed(memory, 0, tl.float32)), view(job + VIEW_WIDTH, memory)
     weights, border = typed(staged, offset_argument(job, 0), tl.float32), argument(job, 2)
@@ -164,7 +170,7 @@ def blur_down(jobs, staged, memory):
 
 @kernel
 def blur_across(jobs, staged, memory):
-    """Reads what blur_down wrote, and takes the same arguments."""
+    """Blurs horizontally what blur_down wrote. It takes the same arguments."""
     job = own_job(jobs)
     out, image = view(job, memory), view(job + VIEW_WIDTH, typed(memory, 0, tl.float32))
     weights, border = typed(staged, offset_argument(job, 0), tl.float32), argument(job, 2)

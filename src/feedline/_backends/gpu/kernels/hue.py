@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The hue step, in each of its colour spaces."""
+"""The hue op, in each of its colour spaces."""
 
 import triton.language as tl
 
@@ -29,7 +29,7 @@ _BYTE_HSV, _BYTE_HLS = tl.constexpr(HueSpace.BYTE_HSV.value), tl.constexpr(HueSp
 
 @inline
 def _divide(dividend, divisor):
-    """In float32, correctly rounded. Triton's `/` is approximate."""
+    """Divides in float32 with correct rounding. Triton's `/` is approximate."""
     zeros = tl.full([TILE], 0, tl.float32)
     return tl.math.div_rn(zeros + dividend, zeros + divisor)
 
@@ -67,7 +67,7 @@ def _from_sixths(sixths, high, low):
 
 @inline
 def _in_byte_hsv(hexagon, turn):
-    """Each operation has the precision that it has in Pillow, whose truncations depend on it."""
+    """Turns the hue with Pillow's precision in each operation, on which its truncations depend."""
     high, low, corner, rising, falling, wraps = hexagon
     chroma = tl.maximum(high - low, 1)
     sixths = corner.to(tl.float64) + _divide(high - falling, chroma)
@@ -111,7 +111,10 @@ def _in_float_hsv(hexagon, degrees, saturate, lighten):
 
 @kernel
 def shift_hue(jobs, staged, memory):
-    """Arguments: the HueSpace, and the amounts for hue, saturation and lightness."""
+    """Changes hue, saturation and lightness.
+
+    Arguments: the HueSpace, and the amounts for hue, saturation and lightness.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     space, turn, saturate = argument(job, 0), float_argument(job, 1), float_argument(job, 2)

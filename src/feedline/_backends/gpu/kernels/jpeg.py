@@ -161,12 +161,13 @@ def _transform(v0, v1, v2, v3, v4, v5, v6, v7, shift: tl.constexpr):
 
 @inline
 def _dequantized(coefficients, steps, row: tl.constexpr):
-    """The product wraps at 16 bits, as on the CPU."""
+    """Dequantises one row of each block. The product wraps at 16 bits, as on the CPU."""
     return (tl.load(coefficients + 8 * row) * tl.load(steps + 8 * row)).to(tl.int32)
 
 
 @kernel
 def inverse_dct(jobs, staged, memory):
+    """Dequantises each block's coefficients, and turns them into samples."""
     job = own_job(jobs)
     blocks = field(job, BLOCKS_PER_MCU)
     luma_blocks = field(job, LUMA_DOWN) * field(job, LUMA_ACROSS)

@@ -27,13 +27,17 @@ _add = tl.standard._sum_combine
 
 
 def kernel(function):
+    """Compiles a function with Triton, or has the interpreter run it."""
     with triton.knobs.runtime.scope():
         triton.knobs.runtime.interpret = INTERPRETED
         return triton.jit(function)
 
 
 def inline(function):
-    """For a function that kernels call. The interpreter runs it as it is, which is much faster."""
+    """Marks a function that kernels call.
+
+    The interpreter runs it as it is, which is much faster.
+    """
     return function if INTERPRETED else kernel(function)
 
 
@@ -60,26 +64,31 @@ def to_pixel(values):
 
 @inline
 def typed(memory, offset, dtype: tl.constexpr):
+    """Returns a pointer of another type, at an offset in bytes."""
     return (memory + offset).to(tl.pointer_type(dtype))
 
 
 @inline
 def own_job(jobs):
+    """Returns the job of the running program."""
     return jobs + tl.program_id(0) * JOB_WIDTH
 
 
 @inline
 def field(job, column):
+    """Reads one column of a job as int32."""
     return tl.load(job + column).to(tl.int32)
 
 
 @inline
 def offset_argument(job, index):
+    """Reads a job's argument as int64."""
     return tl.load(job + 2 * VIEW_WIDTH + index)
 
 
 @inline
 def argument(job, index):
+    """Reads a job's argument as int32."""
     return offset_argument(job, index).to(tl.int32)
 
 
@@ -95,6 +104,7 @@ def float_argument(job, index):
 
 @inline
 def view(job, memory):
+    """Reads the view that begins at `job`."""
     return (
         memory + tl.load(job),
         field(job, 1),
@@ -108,7 +118,7 @@ def view(job, memory):
 
 @inline
 def views(job, memory):
-    """The one to write, and the one to read."""
+    """Reads a job's two views: the one to write, and the one to read."""
     return view(job, memory), view(job + VIEW_WIDTH, memory)
 
 
@@ -134,7 +144,7 @@ def area_of(image):
 
 @inline
 def first_tile():
-    """The programs of one job share out its tiles, however many there are."""
+    """Returns this program's first pixel. The programs of a job take its tiles in turn."""
     return tl.program_id(1) * TILE
 
 
@@ -158,7 +168,7 @@ def all_channels():
 
 @inline
 def read_as_stored(image, channel, y, x):
-    """Whatever lies outside the image reads as its nearest pixel, so no load is out of bounds."""
+    """Reads values in their own type. A place outside the image reads its nearest pixel."""
     origin, channels, height, width, plane, row, column = image
     within = clamp(y, 0, height - 1) * row + clamp(x, 0, width - 1) * column
     return tl.load(origin + (tl.minimum(channel, channels - 1) * plane + within))
@@ -166,12 +176,13 @@ def read_as_stored(image, channel, y, x):
 
 @inline
 def read(image, channel, y, x):
+    """Reads values as int32."""
     return read_as_stored(image, channel, y, x).to(tl.int32)
 
 
 @inline
 def write(image, channel, y, x, values):
-    """Drops channels and rows that the image lacks."""
+    """Writes values, except to channels and rows that the image lacks."""
     origin, channels, height, _width, plane, row, column = image
     place = origin + (channel * plane + y * row + x * column)
     tl.store(place, values.to(origin.dtype.element_ty), (channel < channels) & (y < height))
@@ -184,7 +195,7 @@ def is_alpha(image, channel):
 
 @inline
 def read_rgb(image, y, x):
-    """A grey image stands for all three colours."""
+    """Reads red, green and blue. A grey image gives the same for all three."""
     step = channels_of(image) // 3
     return read(image, 0, y, x), read(image, step, y, x), read(image, 2 * step, y, x)
 
@@ -197,5 +208,5 @@ def by_channel(first, second, third):
 
 @inline
 def luma(red, green, blue):
-    """ITU-R 601, as Pillow rounds it."""
+    """Returns the grey of ITU-R 601, as Pillow rounds it."""
     return (19595 * red + 38470 * green + 7471 * blue + 32768) >> 16

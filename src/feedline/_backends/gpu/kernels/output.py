@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The steps that paint over an image, and those that write into the batch.
+"""The ops that paint over an image, and those that write into the batch.
 
 The batch's bfloat16 values travel as int16, and are rounded here as they are on the CPU.
 """
@@ -31,7 +31,7 @@ from feedline._backends.gpu.kernels.language import (
 
 @inline
 def _narrow(values, batch):
-    """float32, to the nearest value of the batch's type."""
+    """Rounds float32 to the nearest value of the batch's type."""
     if batch.dtype.element_ty == tl.uint8:
         result = (values + 0.5).to(tl.int32)
     elif batch.dtype.element_ty == tl.int16:
@@ -66,14 +66,17 @@ def _random_bits(seed, channel, y, x):
 
 @inline
 def _in_area(job, y, x):
-    """For a job whose first arguments are top, left, height and width."""
+    """Whether pixels lie in the job's first arguments: top, left, height and width."""
     y, x = y - argument(job, 0), x - argument(job, 1)
     return (y >= 0) & (y < argument(job, 2)) & (x >= 0) & (x < argument(job, 3))
 
 
 @kernel
 def fill(jobs, staged, memory):
-    """Arguments: the area, the colour, whether noise replaces it, and the seed."""
+    """Paints a rectangle.
+
+    Arguments: the area, the colour, whether noise replaces it, and the seed.
+    """
     job = own_job(jobs)
     out, image = views(job, memory)
     channel = all_channels()
@@ -88,7 +91,7 @@ def fill(jobs, staged, memory):
 
 @inline
 def write_scaled(out, channel, y, x, pixels, job, first: tl.constexpr):
-    """From argument `first` on, the job has the scales and the biases, which uint8 ignores."""
+    """Writes pixels with the scales and biases from argument `first` on, which uint8 ignores."""
     batch = out[0]
     if batch.dtype.element_ty == tl.uint8:
         write(out, channel, y, x, pixels)
@@ -99,7 +102,7 @@ def write_scaled(out, channel, y, x, pixels, job, first: tl.constexpr):
 
 @kernel
 def store(jobs, staged, memory, batch):
-    """Arguments: the scales and the biases."""
+    """Writes an image into the batch. Arguments: the scales and the biases."""
     job = own_job(jobs)
     out, image = view(job, batch), view(job + VIEW_WIDTH, memory)
     channel = all_channels()
@@ -112,7 +115,10 @@ def store(jobs, staged, memory, batch):
 
 @kernel
 def erase(jobs, staged, memory, batch):
-    """Arguments: the offset of 4,096 normal quantiles, the seed, the means and the deviations."""
+    """Paints normal noise into the batch.
+
+    Arguments: the offset of 4,096 normal quantiles, the seed, the means and the deviations.
+    """
     job = own_job(jobs)
     out, channel = view(job, batch), all_channels()
     quantiles = typed(staged, offset_argument(job, 0), tl.float32)
@@ -128,7 +134,7 @@ def erase(jobs, staged, memory, batch):
 
 @kernel
 def mix(jobs, staged, memory, batch, unmixed):
-    """Each image takes in the one that its job reads.
+    """Mixes each image of the batch with the one that its job reads.
 
     Arguments: the area that is replaced, whether the images are blended instead, and the weight.
     """

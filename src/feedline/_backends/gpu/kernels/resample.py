@@ -1,6 +1,6 @@
 # ruff: noqa: ANN001, ANN202
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""The resample step, with both its passes and the store step in one launch.
+"""The resample op, with both its passes and the store op in one launch.
 
 Each output pixel makes the few pixels of the first pass that it needs. That repeats some sums, but
 the image between the passes never reaches memory.
@@ -64,7 +64,7 @@ def _rounded(sums):
 
 @kernel
 def resample(jobs, staged, memory, batch):
-    """`batch` is the memory itself where another step follows."""
+    """Crops, resizes and flips into `batch`, which is the memory itself if another op follows."""
     job = own_job(jobs)
     out, image = view(job, batch), view(job + VIEW_WIDTH, memory)
     _origin, channels, _height, _width, plane, row, column = image

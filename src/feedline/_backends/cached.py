@@ -1,4 +1,4 @@
-"""Pictures that stand for the results of some ops, which are taken from a store if it has them."""
+"""Takes the results of a layer's first ops from a store, and makes those that it lacks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -32,8 +32,8 @@ _WIDTHS = {
 
 
 @dataclass(frozen=True)
-class Kept:
-    """What `plan` makes of the `original` pictures, as `dtype`.
+class CachedPictures:
+    """Stands for the results of `plan` on the `original` pictures, as `dtype`.
 
     An entry's key covers the file's bytes, the ops, and all else that decides its pixels, so a
     changed file or recipe finds no entry.
@@ -62,7 +62,7 @@ class Kept:
         return self.plan.channels
 
     def resolved(self, requests: Sequence[Request], workers: Workers) -> RawImages | Planes:
-        """Pictures that hold at least the rows which the requests read. Raises BadSamples."""
+        """Reads or makes the pictures, with at least the rows of pixels that the requests read."""
         dtype, plan = STORAGE[self.dtype], self.plan
         sizes = plan.heights * plan.widths * plan.channels
         memory = self.buffers.take(int(sizes.sum()) * dtype.itemsize).view(dtype)
@@ -70,7 +70,7 @@ class Kept:
         pictures, keys = whole.arrays(), [b""] * len(sizes)
         windows = np.array([_rows_read(each.plan, plan.heights) for each in requests])
         tops, bottoms = windows[:, 0].min(axis=0).tolist(), windows[:, 1].max(axis=0).tolist()
-        recipes = recipes_of(plan, self.settings + dtype.str.encode())
+        recipes = program_keys(plan, self.settings + dtype.str.encode())
 
         def is_missing(row: int) -> bool:
             keys[row] = xxhash.xxh3_128_digest(_digest(self.original, row) + recipes[row])
@@ -124,8 +124,8 @@ def _rows_read(plan: FinishedPlan, heights: Ints) -> tuple[Ints, Ints]:
     return tops, np.where(resamples, tops + np.where(is_crop, count, source), heights)
 
 
-def recipes_of(plan: FinishedPlan, settings: bytes) -> list[bytes]:
-    """For each picture, its ops without the numbers that mean nothing."""
+def program_keys(plan: FinishedPlan, settings: bytes) -> list[bytes]:
+    """Returns each picture's ops as bytes, without the numbers that mean nothing."""
     common = xxhash.xxh3_128_digest(settings + plan.constants.tobytes())
     used = runs(plan.programs)
     widths = np.zeros(used.shape, int)

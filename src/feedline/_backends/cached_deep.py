@@ -12,8 +12,8 @@ from feedline._codecs.pillow import PillowImage
 from feedline._runtime.picture_store import PictureStore
 
 
-class KeptImage:
-    """Stands for one of `images.others`.
+class CachedDeepImage:
+    """Stands in for one of `images.others`, and caches its decoded pixels.
 
     Only the rest of the recipe shows whether its ops will run on floats or on 8 bits, so it is the
     decoded pixels that are kept, in whichever form is asked for.
