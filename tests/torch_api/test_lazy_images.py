@@ -161,7 +161,7 @@ def test_the_usual_recipe_is_native(jpeg, monkeypatch, converts):
     + [(mode, {"format": "PNG"}) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")],
 )
 def test_progressive_jpeg_and_png_are_native(mode, options, monkeypatch):
-    PIL.Image.fromarray(picture(50, 60, channels=4)).convert(mode).save(
+    PIL.Image.fromarray(picture(50, 60, channels=3 + ("A" in mode))).convert(mode).save(
         file := io.BytesIO(), **options
     )
     theirs = evaluation()(PIL.Image.open(file).convert("RGB"))

@@ -316,7 +316,7 @@ def test_a_native_data_set_in_pytorchs_loader(root, monkeypatch):
         (
             lambda r: ImageFolder(r, training()),
             {},
-            "every step has a native equivalent.*pass num_workers",
+            "every transform has a native equivalent.*pass num_workers",
         ),
         (lambda r: ImageFolder(r, v1.Lambda(abs)), {}, "lazy.*Lambda has no.*replace Lambda"),
         (lambda r: ImageFolder(r, training()), {"collate_fn": list}, "collate_fn.*to the batches"),

@@ -1,5 +1,6 @@
 """The executor, which turns stored samples into a batch."""
 
+import bisect
 import collections
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -189,7 +190,7 @@ class Executor:
         return rendering.render(jobs, _HOST if on_host else self.backend, workers)
 
     def _phase_of(self, epoch: int) -> Phase:
-        return self._phases[self.recipe.phase_number(epoch)]
+        return self._phases[bisect.bisect(self.recipe.starts, epoch) - 1]
 
     def _plan(self, chain: Chain, plan: Plan, rng: BatchRNG, context: BatchContext) -> None:
         """Runs a chain on a plan, and serves its requests for real pixels."""

@@ -37,7 +37,7 @@ def open(fp: Any, mode: Any = "r", formats: Any = None) -> Any:
     path = fp if isinstance(fp, str | bytes | os.PathLike) else getattr(fp, "name", None)
     with naming_file(path):
         image: Any = Image.open(fp, mode, formats)
-    image.__class__, image._path = _opened_class(type(image)), path
+    image.__class__, image._path = _opened_class(image.__class__), path
     return image
 
 

@@ -63,6 +63,9 @@ class Albumentations(Composite):
             raise ValueError(
                 f"Albumentations would not {lack}; use feedline's transforms for the geometry"
             )
+        if not self.moves_pixels and not getattr(self.pipeline, "processors", None):
+            # It would warn that nothing in it takes them.
+            fields = fields._replace(boxes=None, points=())
         yield Call(plan, Function(_OnSample(self, fields), True, True), rng.bits())
 
     def __reduce__(self) -> tuple[Any, ...]:

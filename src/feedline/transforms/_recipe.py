@@ -79,11 +79,7 @@ class Recipe:
 
     def phase_of(self, epoch: int) -> Phase:
         """Returns the phase that an epoch runs."""
-        return self.phases[self.phase_number(epoch)]
-
-    def phase_number(self, epoch: int) -> int:
-        """Returns the position of an epoch's phase in `phases`."""
-        return bisect.bisect(self.starts, epoch) - 1
+        return self.phases[bisect.bisect(self.starts, epoch) - 1]
 
     def _add_phase(self, reader: "_Reader", transforms: list[_Flat]) -> None:
         self.needs_images |= any(isinstance(transform, Decode | Views) for transform in transforms)
