@@ -49,6 +49,20 @@ def test_labels_in_words(tmp_path):
     assert from_text(tmp_path, text, classes=["tabby cat", "x", "dog"]).labels.tolist() == [0, 2, 0]
 
 
+def test_a_quoted_cell_may_span_lines(tmp_path):
+    source = from_text(tmp_path, 'file,note,label\na.jpg,"an owl,\n\n5"" high",3\nb.jpg,5" cat,7\n')
+    assert source.labels.tolist() == [3, 7]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [("x;y,3,a.jpg", "a.jpg"), ("0,5;3;a.jpg", "a.jpg"), ("x\t3\ta,b.jpg", "a,b.jpg")],
+)
+def test_the_delimiter_is_the_one_beside_the_path(tmp_path, line, name):
+    source = from_text(tmp_path, line, label=1)
+    assert (source.keys, source.labels.tolist()) == ([f"{tmp_path}/{name}"], [3])
+
+
 def test_paths_from_python(folder):
     paths = sorted(folder.glob("cat/*"))[:2]
     assert fl.ImageList(paths).labels.tolist() == [0, 0]

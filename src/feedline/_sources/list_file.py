@@ -6,7 +6,7 @@ the field that ends like an image's name. Lines above the first path are a heade
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from feedline._sources.text import read_lines
 
 _LONGEST_HEADER = 5
 _PROBED = 8
+_OPEN_CELL = re.compile(r'^(?!#)(.*[\t,;|])? *"([^"]|"")*$')
 _NUMBERED = re.compile(r"\s*-?\d+(\.\d+)? +\S")
 _EXTENSION = "|".join(map(re.escape, IMAGE_EXTENSIONS))
 _PATH_THEN_REST = re.compile(rf"""["']?(.*?(?:{_EXTENSION}))["']?(?:\s+(.*))?""", re.IGNORECASE)
@@ -46,7 +47,7 @@ def read_list(file: str, root: str) -> ListFile:
     every = read_lines(file)
     lines = [
         (number, line)
-        for number, line in enumerate(every, 1)
+        for number, line in _whole_rows(every)
         if line.strip(" \t,;\xa0\x1a") and not (line.startswith("#") and not _is_file(root, line))
     ]
     for start, (number, line) in enumerate(lines[: _LONGEST_HEADER + 1]):
@@ -73,6 +74,18 @@ def read_list(file: str, root: str) -> ListFile:
         "names yourself and pass ImageList(paths, labels)",
         file,
     )
+
+
+def _whole_rows(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Yields each row with its line's number. A row goes on while a quoted cell is open."""
+    start = 0
+    while start < len(lines):
+        end = start
+        if lines[start].count('"') % 2 and _OPEN_CELL.search(lines[start]):
+            ends = (at for at in range(start + 1, len(lines)) if lines[at].count('"') % 2)
+            end = next(ends, start)
+        yield start + 1, "\n".join(lines[start : end + 1])
+        start = end + 1
 
 
 def _header(every: list[str], plain: list[str], split: Callable[[str], list[str]]) -> list[str]:
@@ -143,8 +156,8 @@ def _delimiter_of(line: str, above: str) -> str | None:
             return 0
         return 1 if has_tabs or not re.search("[,;|]", cell) else 0.5
 
-    # Without its quotes, since one may be closed only in the next line.
-    found = sniff(line.strip().replace('"', "").encode(errors="replace"), as_name)
+    # Without its quotes, since a stray one would hide the name.
+    found = sniff(re.sub('["\n]', "", line.strip()).encode(errors="replace"), as_name)
     if found and found.score and found.delimiter != " ":
         return found.delimiter
     if has_tabs:

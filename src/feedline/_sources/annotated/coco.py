@@ -57,6 +57,7 @@ class Coco(Source):
         box_format: what "bbox" holds. COCO's "xywh" is assumed, unless the boxes look like "xyxy".
         rotation: the unit of the objects' angles, or "ignore". CVAT's are understood without it.
             A turned box becomes the upright box around it.
+        cache_dir: where the index of the annotations is kept. False keeps none.
 
     Attributes:
         categories: each label's name.
