@@ -57,12 +57,12 @@ class Signature(Enum):
     GIT_LFS = rb"version https://git-lfs", "a Git LFS pointer"
 
     def __init__(self, pattern: bytes, description: str) -> None:
-        self._pattern = pattern
+        self._pattern = re.compile(pattern, re.DOTALL)
         self.description = description
 
     def matches(self, data: bytes) -> bool:
         """Whether a file that starts with `data` has this format."""
-        return re.match(self._pattern, data[:SIGNATURE_BYTES], re.DOTALL) is not None
+        return self._pattern.match(data, 0, SIGNATURE_BYTES) is not None
 
 
 def identify(data: bytes, candidates: Iterable[Signature]) -> Signature | None:
