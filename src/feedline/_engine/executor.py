@@ -30,6 +30,7 @@ from feedline._fields.kind import Opening
 from feedline._fields.schema import Schema, replaced
 from feedline._plan.layer import UnknownChannels
 from feedline._plan.output import PIXELS, Format
+from feedline._plan.pending import Pending
 from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG, position_keys
 from feedline._runtime.buffers import BufferPool
@@ -71,7 +72,8 @@ class Executor:
         self._output = output or OutputFormat()
         self._kinds = sorted(schema.items(), key=lambda item: item[1]._turn)
         self._following = [name for name, kind in self._kinds if kind._follows]
-        self._phases = [completed(each.hoisted(self._following)) for each in self.recipe.phases]
+        self._by_view = [name for name, kind in self._kinds if kind._follows or kind._is_media]
+        self._phases = [completed(each.hoisted(self._by_view)) for each in self.recipe.phases]
         self._buffers: dict[Any, BufferPool] = collections.defaultdict(lambda: BufferPool(recycled))
         register_pytrees()
 
@@ -119,6 +121,7 @@ class Executor:
         phase = self._phase_of(context.epoch)
         plan = self.open(stored, len(rows.indices), workers)
         plan.indices, plan.positions = rows.indices, rows.positions
+        pending = [name for name, field in plan.fields.items() if isinstance(field, Pending)]
         sizes = pairs(plan.heights, plan.widths) if plan._layers else None
         rng = _NO_RNG
         if self.recipe.is_random:
@@ -140,12 +143,15 @@ class Executor:
                 self._plan(view, fork, rng.branch(_FIRST_VIEW + number), context)
 
         # Before rendering, which leaves the CPU's caches cold.
-        common = {name: handed_over(value, self.backend) for name, value in plans[0].fields.items()}
+        shared = (item for item in plans[0].fields.items() if item[0] not in pending)
+        common = {name: handed_over(value, self.backend) for name, value in shared}
         if sizes is not None and "original_size" not in common:
             common["original_size"] = self.backend.adopt(sizes)
-        if not self._following:
+        if not self._by_view:
             return common
         views = self._deliver(plans, common, context)
+        for each, fields in zip(plans, views, strict=True):
+            fields |= {name: handed_over(each.fields[name], self.backend) for name in pending}
         if not phase.views:
             return views[0] | common
         return {

@@ -17,6 +17,7 @@ from feedline._fields.collation import collate, detached
 from feedline._plan.layer import Layer, Role
 from feedline._plan.ops import MAX_CHANNELS
 from feedline._plan.output import DataType
+from feedline._plan.pending import PendingRows
 from feedline._plan.plan import Plan
 from feedline._plan.trace import FIELD, has_trace
 from feedline._runtime.buffers import BufferPool
@@ -208,6 +209,9 @@ def _take_back(
 
 def _like(before: Any, name: str, values: list[Any], ragged: bool) -> Any:
     """Collates a field's new values in the form that it had before."""
+    if isinstance(before, PendingRows):
+        before.restart(values)
+        return before
     if isinstance(before, TensorBatch):
         return as_tensors(map(np.asarray, values))
     if isinstance(before, np.ndarray) and all(np.shape(v) == before.shape[1:] for v in values):
@@ -232,4 +236,4 @@ def _names(layers: list[Layer]) -> list[str]:
 
 
 def _has_rows(field: Any) -> bool:
-    return isinstance(field, np.ndarray | TensorBatch | list)
+    return isinstance(field, np.ndarray | TensorBatch | list | PendingRows)

@@ -176,7 +176,7 @@ class Loader:
             reader[1].check()
             require_all_placed(readable, recipe)
             starts_early = not callable(sampler) and can_start_early(readable, recipe)
-            if readable._in_memory and not (readable.schema.pictures or recipe.is_random):
+            if readable._in_memory and not (readable.schema._media or recipe.is_random):
                 self._threads = 0
         self._host = PassHost(
             order=order,

@@ -58,7 +58,7 @@ class Watched(Wrapper):
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
         columns = self._inner.read(indices, workers)
         paths = [os.fspath(at) for index in indices[:1] if (at := self.locate(int(index)).path)]
-        for name in self.schema.pictures:
+        for name in self.schema._media:
             ranges = getattr(columns[name], "ranges", columns[name])
             if isinstance(ranges, Ranges):
                 paths += map(ranges.names.__getitem__, np.unique(ranges.files).tolist())

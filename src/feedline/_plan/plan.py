@@ -28,6 +28,7 @@ from feedline._plan.ops import (
     WarpKernel,
 )
 from feedline._plan.output import DataType
+from feedline._plan.pending import forked
 from feedline._types import Bools, Bytes, Floats, Ints
 
 _BILINEAR = Filter(Kernel.TRIANGLE, True, Edge.RENORMALIZE)
@@ -420,7 +421,7 @@ class Plan:
             _tables=tables,
             _all_tables=tables,
             _notes=dict(self._notes),
-            fields=dict(self.fields),
+            fields=forked(self.fields),
         )
 
     def _view(self, **changes: Any) -> "Plan":

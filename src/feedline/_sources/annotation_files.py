@@ -105,9 +105,15 @@ class _Images:
         names = itertools.chain.from_iterable(self._paths)
         return {name[name.rfind("/") + 1 : name.rfind(".")] for name in names}
 
+    @functools.cached_property
+    def _extensions(self) -> tuple[str, ...]:
+        """With those of the folder's own files, which may be sounds or videos."""
+        names = itertools.chain.from_iterable(self._paths)
+        return (*IMAGE_EXTENSIONS, *{name[name.rfind(".") :].lower() for name in names})
+
     def _is_one(self, text: str) -> bool:
         name = text.replace("\\", "/").rpartition("/")[2]
-        is_image = name.lower().endswith(IMAGE_EXTENSIONS)
+        is_image = name.lower().endswith(self._extensions)
         return (name.rpartition(".")[0] if is_image else name) in self._stems
 
     def has_sidecar(self, file: str) -> bool:

@@ -172,7 +172,7 @@ class Source(WithoutTransforms, ABC):
         """Arrays and plain values that tell this data set from others, wherever it is mounted."""
         spread = np.linspace(0, len(self) - 1, min(len(self), _IDENTIFYING_NAMES), dtype=np.int64)
         yield from map(self._name_of, spread.tolist())
-        if self.schema.pictures:
+        if self.schema._media:
             yield self.labels
         elif len(self):
             # Rows far apart may lie in blocks that are costly to open.
@@ -193,7 +193,7 @@ class Source(WithoutTransforms, ABC):
             columns = self.read(np.array([index], np.int64), workers)
             pictures = [
                 stored_pictures(schema[name]._prepared(name, columns[name]), workers)
-                for name in schema.pictures[:1]
+                for name in schema._media[:1]
             ]
         except (BadSamples, DataError):
             return ""
@@ -201,7 +201,7 @@ class Source(WithoutTransforms, ABC):
             # Sparse rows have their numbers in `values` and `indices`.
             [column.values, column.indices] if hasattr(column, "indptr") else column[0]
             for name, column in sorted(columns.items())
-            if name not in schema.pictures and (name in schema.unpacked or type(column) is list)
+            if name not in schema._media and (name in schema.unpacked or type(column) is list)
         ]
         return fingerprint([*values, *pictures])
 

@@ -31,7 +31,7 @@ def sample_of(source: "Source", index: int) -> tuple[Any, ...]:
     rows = BatchRows(np.zeros(1, np.int64), np.array([index], np.int64))
     try:
         stored = source.read(rows.indices, workers)
-        if schema.pictures:
+        if schema._media:
             executor = Executor(schema, output=OutputFormat(channels_last=True, ragged=True))
             columns = executor.run(stored, BatchContext(rows, 0, 0, workers, source.locate))
         else:  # in the source's own forms, which no framework has to be able to hold

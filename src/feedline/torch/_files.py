@@ -7,8 +7,8 @@ from feedline._codecs.images import EncodedImages, Images
 from feedline._errors import BadSamples
 from feedline._fields.image import Image
 from feedline._fields.kind import Opening
+from feedline._signatures import Signature
 
-_JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 _PNG_DEPTH_AT = 24
 # A chunk's length, type and checksum have four bytes each, and the last chunk has nothing else.
@@ -31,15 +31,15 @@ class PillowsImage(Image):
 
 def decodes_like_pillow(data: bytes) -> bool:
     """Whether the file is a JPEG with its end marker, or a PNG of at most 8 bits a channel."""
-    if data.startswith(_JPEG):  # Pillow may refuse one without the marker
+    if Signature.JPEG.matches(data):  # Pillow may refuse one without the marker
         end = data.rfind(_END_OF_IMAGE)
         return data.endswith(_END_OF_IMAGE) or end > data.rfind(_START_OF_SCAN)
-    return data.startswith(_PNG) and data[_PNG_DEPTH_AT] <= 8
+    return Signature.PNG.matches(data) and data[_PNG_DEPTH_AT] <= 8
 
 
 def has_late_metadata(data: bytes) -> bool:
     """Whether a PNG may have chunks after its pixels, which Pillow adds to `info` as it decodes."""
-    if not data.startswith(_PNG):
+    if not Signature.PNG.matches(data):
         return False
     at = data.rfind(b"IDAT")
     length = int.from_bytes(data[at - _PNG_WORD : at])

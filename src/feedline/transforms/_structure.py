@@ -7,6 +7,7 @@ from typing import Any
 from feedline import _checks
 from feedline._data.ragged import grouped, ungrouped
 from feedline._data.views import views_type
+from feedline._plan.pending import Pending
 from feedline._plan.plan import MissingField, Plan
 from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Entry, Step, Transform, checked_transform, is_list
@@ -106,7 +107,10 @@ class Map(Transform):
                         f"{self._named(name)} must keep each sample's number of objects"
                     )
             else:
-                plan.fields[name] = function(plan.fields[name])
+                field = plan.fields[name]
+                plan.fields[name] = function(
+                    field.result() if isinstance(field, Pending) else field
+                )
 
 
 @dataclass(frozen=True)

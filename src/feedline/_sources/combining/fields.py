@@ -39,7 +39,7 @@ def common_dtypes(parts: Sequence[Source], schema: Schema, ragged: bool) -> dict
     """For each field that is passed through, the one type that it is to have in any batch."""
     parts = [part for part in parts if len(part)]
     examples, dtypes = [part._example() for part in parts], {}
-    for name in (name for name, kind in schema.items() if not kind._follows):
+    for name in (n for n, kind in schema.items() if not (kind._follows or kind._is_media)):
         try:
             columns = [
                 part.schema[name]._prepared(name, example[name], ragged)
@@ -57,7 +57,7 @@ def common_dtypes(parts: Sequence[Source], schema: Schema, ragged: bool) -> dict
 
 def _common_kind(name: str, parts: Sequence[Source]) -> Kind:
     kinds = [replace(part.schema[name], origin=None) for part in parts]
-    if not any(kind._follows for kind in kinds):
+    if not any(kind._follows or kind._is_media for kind in kinds):
         if all(isinstance(kind, Label) for kind in kinds):
             return Label()
         is_open = any(isinstance(kind, Undeclared) for kind in kinds)

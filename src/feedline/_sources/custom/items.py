@@ -100,12 +100,12 @@ class Items(Source):
         return sample if self._has_lazy_pictures(sample) else self._plain(sample)
 
     def _plain(self, sample: Any) -> Any:
-        """The sample with its pictures turned into file names, bytes or arrays."""
-        for name in () if isinstance(sample, Exception) else self.schema.pictures:
+        """The sample with its media turned into file names, bytes or arrays."""
+        for name in () if isinstance(sample, Exception) else self.schema._media:
             try:
                 sample[name] = self.schema[name]._value(sample[name])
             except (TypeError, ValueError) as error:
-                if len(self.schema.pictures) == 1:
+                if len(self.schema._media) == 1:
                     raise
                 raise ValueError(f"its field {name!r} is wrong: {error}") from error
         return sample
@@ -118,9 +118,9 @@ class Items(Source):
 
     def locate(self, index: int) -> Location:
         # Asking a user's object again could be slow, or fail. A list is safe.
-        if isinstance(self._items, list) and self.schema.pictures:
+        if isinstance(self._items, list) and self.schema._media:
             with contextlib.suppress(LookupError, ValueError):
-                path = self._shape.fields(self._items[index - self._first])[self.schema.pictures[0]]
+                path = self._shape.fields(self._items[index - self._first])[self.schema._media[0]]
                 if isinstance(path, str | os.PathLike):
                     return Location(path)
         return Location(record=index)

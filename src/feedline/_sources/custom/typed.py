@@ -96,7 +96,7 @@ class Typed(Wrapper):
                 ]
             else:
                 column = stored[str(first)]
-            if isinstance(column, Ranges) and not self.schema[name]._is_picture:
+            if isinstance(column, Ranges) and not self.schema[name]._is_media:
                 column = stored_pictures(column, workers)
             columns[name] = column_at(name, column, tuple(rest))
         return columns

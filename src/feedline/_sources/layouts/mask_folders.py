@@ -188,7 +188,7 @@ def _opened(
         )
     palette, colors = palette_in(tree) or _pixel_values(tree), None
     masks = [
-        file for text in templates for file in Template(text, of_pictures=True).matches(tree.root)
+        file for text in templates for file in Template(text, Image._extensions).matches(tree.root)
     ]
     if any(map(is_painted, spread(masks))) or (
         palette and has_colors_of(palette.colors, spread(masks))

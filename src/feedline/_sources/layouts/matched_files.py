@@ -46,7 +46,7 @@ class Files(Rows):
         schema = declared("Files", fields, None)
         origins = {name: path_of(name, kind) for name, kind in schema.items()}
         self._templates = {
-            name: Template(str(first), _is_picture_file(schema[name]))
+            name: Template(str(first), _extensions_of(schema[name]))
             for name, (first, *_) in origins.items()
             if is_template(first) or "*" in str(first)
         }
@@ -148,8 +148,8 @@ class Files(Rows):
                     yield DataError(f"this {name} has no partner {self._first.text!r}", file)
 
 
-def _is_picture_file(kind: Kind) -> bool:
-    return kind._is_picture and not isinstance(kind, RunLengths)
+def _extensions_of(kind: Kind) -> tuple[str, ...]:
+    return () if isinstance(kind, RunLengths) else kind._extensions
 
 
 def _taken(values: NDArray[Any], indices: Ints, workers: Workers) -> Any:

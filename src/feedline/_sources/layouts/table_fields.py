@@ -77,7 +77,7 @@ class Fields:
             self._require_one_value(name, columns, groups)
         if _is_path(name, kind):
             first, *inner = path_of(name, kind)
-            partners = Partners(Template(str(first), kind._is_picture), self._root)
+            partners = Partners(Template(str(first), kind._extensions), self._root)
             if kind._is_media:
                 form = ObjectMasks if is_gathered else Paths
                 return kind, form(name, kind, columns, groups, self._root, partners)

@@ -5,7 +5,6 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._runtime import files
 from feedline._sources.layouts.tree import DEEPEST, Tree
 
@@ -20,9 +19,9 @@ class Template:
         folder: the folders before the first key or wildcard, with a final slash, or "".
     """
 
-    def __init__(self, text: str, of_pictures: bool = False) -> None:
+    def __init__(self, text: str, extensions: tuple[str, ...] = ()) -> None:
         # A picture's "{id}.*" does not mean its caption or its labels.
-        self._endings = (*IMAGE_EXTENSIONS, ".npy") if of_pictures and text.endswith("*") else ("",)
+        self._endings = extensions if extensions and text.endswith("*") else ("",)
         self.text = text = text.removeprefix("./")
         try:
             self._parts = list(string.Formatter().parse(text))
