@@ -1,4 +1,4 @@
-import struct
+import tarfile
 
 import numpy as np
 import pytest
@@ -7,10 +7,10 @@ from feedline import DataError
 from feedline.compat.rocal import fn, types
 from feedline.compat.rocal.plugin import generic
 from feedline.compat.rocal.plugin.pytorch import ROCALGenericIterator, ROCALNumpyIterator
-from support.archives import example, framed, message, write_tar
+from support.archives import example, framed, write_tar
 from support.images import encode
 from support.records import MXNET, image_record, write_rec
-from support.rocal import PICTURES, pipeline, samples
+from support.rocal import PICTURES, detection_record, pipeline, samples
 
 FILES = [encode(image, "PNG") for image in PICTURES]
 LIMIT = {"max_decoded_width": 80, "max_decoded_height": 60}
@@ -73,19 +73,9 @@ def test_tfrecords_of_pixels(tmp_path):
 
 
 def test_f11_tfrecord_detection_gives_boxes(tmp_path):
-    def record(file, labels, corners):
-        entries = b""
-        for name, values in zip(
-            ("xmin", "ymin", "xmax", "ymax"), np.transpose(corners), strict=False
-        ):
-            floats = message(2, message(1, struct.pack(f"<{len(values)}f", *values)))
-            key = message(1, f"image/object/bbox/{name}".encode())
-            entries += message(1, key + message(2, floats))
-        return framed(example(jpeg=file, kind=labels) + message(1, entries))
-
     boxes = [[0, 0.25, 0.5, 1], [0.25, 0.5, 0.75, 0.75]]
-    records = record(FILES[0], [4, 9], boxes) + record(FILES[1], [], [])
-    (tmp_path / "a.record").write_bytes(records + record(FILES[2], [3], boxes[:1]))
+    records = detection_record(FILES[0], [4, 9], boxes) + detection_record(FILES[1], [], [])
+    (tmp_path / "a.record").write_bytes(records + detection_record(FILES[2], [3], boxes[:1]))
     with pipeline(3) as pipe:
         fn.readers.tfrecord(path=tmp_path, reader_type=1, features={}, user_feature_key_map=KEYS)
         _, found, labels = first_batch(pipe, fn.decoders.image(path=tmp_path, **LIMIT))
@@ -161,3 +151,37 @@ def test_log1p_takes_the_magnitude(tmp_path):
     with pipeline(1) as pipe:
         pipe.set_outputs(fn.log1p(fn.readers.numpy(file_root=tmp_path)))
     assert np.allclose(pipe.build().run()[0].at(0), np.log([[32769, 2], [1, 3]]))
+
+
+def test_the_decoders_key_map_names_the_image(tmp_path):
+    record = example(jpeg=FILES[0], other=FILES[1], kind=3, name=b"a")
+    (tmp_path / "a.tfrecord").write_bytes(framed(record))
+    with pipeline(1) as pipe:
+        fn.readers.tfrecord(tmp_path, KEYS, {})
+        pipe.set_outputs(fn.decoders.image(user_feature_key_map=KEYS | {"image/encoded": "other"}))
+    assert np.array_equal(samples(pipe.build().run()[0])[0], PICTURES[1])
+
+
+def test_a_webdataset_index_chooses_the_samples(tmp_path):
+    (tars := tmp_path / "tars").mkdir(), (indexes := tmp_path / "indexes").mkdir()
+    members = {
+        f"{n}.{end}": data
+        for n, file in enumerate(FILES)
+        for end, data in [("cls", b"1"), ("png", file)]
+    }
+    write_tar(tars / "a.tar", members.items())
+    with tarfile.open(tars / "a.tar") as tar:
+        parts = [f"{m.name[2:]} {m.offset_data} {m.size} {m.name}" for m in tar]
+
+    def read(*lines):
+        (indexes / "a.idx").write_text("\n".join([f"v1.2 {len(lines)}", *lines, ""]))
+        with pipeline(2) as pipe:
+            fn.readers.webdataset(tars, index_paths=indexes, ext=[{"png", "cls"}])
+            pipe.set_outputs(fn.decoders.image(file_root=tars, index_path=indexes, **LIMIT))
+        assert pipe.build().get_remaining_images() == 2
+        return samples(pipe.run()[0])
+
+    third, first = read(" ".join(parts[4:6]), " ".join(parts[:2]))
+    assert np.array_equal(third, PICTURES[2]) and np.array_equal(first, PICTURES[0])
+    with pytest.raises(DataError, match=r"a\.idx, line 2: .* make the index again"):
+        read("png 77 5 0.png")

@@ -1,7 +1,6 @@
 """Scripts as rocAL's users write them, and the life of a pipeline."""
 
 import gc
-import importlib
 import threading
 import weakref
 
@@ -265,18 +264,11 @@ def test_f20_dlpack_has_the_right_type(pictures):
         assert exported.dtype == torch.float32 and np.array_equal(exported, SQUARES)
 
 
-def test_what_is_absent_says_so():
-    plugin = "feedline.compat.rocal.plugin"
-    for function, area in [
-        (fn.decoders.audio, "audio"),
-        (fn.spectrogram, "audio"),
-        (importlib.import_module(f"{plugin}.pytorch").ROCALAudioIterator, "audio"),
-        (fn.readers.video, "video"),
-        (fn.readers.caffe2, "Caffe"),
-        (importlib.import_module(f"{plugin}.tf").ROCALIterator, "TensorFlow"),
-    ]:
-        with pytest.raises(NotImplementedError, match=area):
-            function([], path="somewhere")
+def test_what_is_absent_says_what_to_do():
+    with pytest.raises(NotImplementedError, match=r"fn\.python_function; .* fl\.Loader"):
+        fn.python_function([], function=print)
+    with pytest.raises(NotImplementedError, match=r"Pipeline\.checkpoint; use state_dict"):
+        Pipeline(1, rocal_cpu=True).checkpoint()
 
 
 def test_constants_have_rocals_numbers():

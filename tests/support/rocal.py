@@ -1,6 +1,9 @@
+import struct
+
 import numpy as np
 
 from feedline.compat.rocal import Pipeline, fn
+from support.archives import example, framed, message
 from support.images import encode, picture
 
 
@@ -19,6 +22,16 @@ def write_numbered(root, count=10):
         (root / f"c{i:03}").mkdir(parents=True)
         (root / f"c{i:03}" / "same.png").write_bytes(encode(np.full((4, 6, 3), i, "u1"), "PNG"))
     return root
+
+
+def detection_record(file, labels, corners):
+    """A TFRecord with the features "jpeg" and "kind", and boxes as fractions."""
+    entries = b""
+    for name, values in zip(("xmin", "ymin", "xmax", "ymax"), np.transpose(corners), strict=False):
+        floats = message(2, message(1, struct.pack(f"<{len(values)}f", *values)))
+        key = message(1, f"image/object/bbox/{name}".encode())
+        entries += message(1, key + message(2, floats))
+    return framed(example(jpeg=file, kind=labels) + message(1, entries))
 
 
 def pipeline(batch_size, **options):
@@ -43,6 +56,16 @@ def samples(tensor):
         assert not slot[height:].any() and not slot[:, width:].any()
         images.append(slot[:height, :width])
     return images
+
+
+def unpadded(tensor):
+    """Each array that is no image, without the rest of its slot, which must be zero."""
+    rois = np.empty((tensor.batch_size(), 2, tensor.roi_dims_size()), np.int32)
+    tensor.copy_roi(rois)
+    arrays = [tensor.at(row)[tuple(map(slice, shape))] for row, (_, shape) in enumerate(rois)]
+    for row, array in enumerate(arrays):
+        assert np.count_nonzero(tensor.at(row)) == np.count_nonzero(array)
+    return arrays
 
 
 def applied(root, graph, batch_size=4, **options):

@@ -18,7 +18,7 @@ from feedline._loader.ranks import default_threads
 from feedline._loader.single import decode_with
 from feedline._plan import matrices
 from feedline._plan.columns import Rows
-from feedline._plan.objects import Objects
+from feedline._plan.objects import Objects, Points
 from feedline._plan.ops import (
     Border,
     Edge,
@@ -69,6 +69,7 @@ __all__ = [
     "Permutation",
     "Picture",
     "Pictures",
+    "Points",
     "Prefetcher",
     "Proposal",
     "Purpose",

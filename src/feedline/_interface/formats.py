@@ -1,13 +1,21 @@
 """The parts of sources and codecs that the front ends read and write their formats with."""
 
-from feedline._codecs.extensions import IMAGE_EXTENSIONS
+from feedline._codecs.audio.columns import with_each_sound
+from feedline._codecs.audio.samples import AUDIO_EXTENSIONS
+from feedline._codecs.audio.window import Window
+from feedline._codecs.extensions import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from feedline._codecs.options import MAX_PIXELS, Mode, Undecodable
 from feedline._codecs.pillow import PillowImage
 from feedline._codecs.private_pillow import pillow
 from feedline._codecs.stored import as_file, to_pillow
+from feedline._codecs.video.opening import open_videos
+from feedline._codecs.video.stored import StoredVideo
+from feedline._fields.video import Excerpt
 from feedline._runtime.index_cache import Index, from_json
 from feedline._sources.class_names import class_names
 from feedline._sources.fingerprints import fingerprint
+from feedline._sources.folder_listing import list_folder
+from feedline._sources.image_files import ImageFiles
 from feedline._sources.image_folder import unchecked_folder
 from feedline._sources.image_list import unchecked_list
 from feedline._sources.indexing import all_cores
@@ -22,7 +30,7 @@ from feedline._sources.records.recordio_writer import (
     index_line,
     write_indexed,
 )
-from feedline._sources.sharded.shards import KIND, Shards
+from feedline._sources.sharded.shards import KIND, OFFSET, Shards
 from feedline._sources.sharded.webdataset import is_tar_name
 from feedline._sources.spelling import literal
 from feedline._sources.splits import SplitNeeded, splits_in
@@ -35,12 +43,17 @@ from feedline._sources.tables.sparse_rows import SparseRows
 from feedline._sources.text import read_lines
 
 __all__ = [
+    "AUDIO_EXTENSIONS",
     "HEADER",
     "IMAGE_EXTENSIONS",
     "KIND",
     "MAX_PIXELS",
+    "OFFSET",
+    "VIDEO_EXTENSIONS",
     "AsImages",
+    "Excerpt",
     "IdxFile",
+    "ImageFiles",
     "Index",
     "Malformed",
     "Mode",
@@ -50,7 +63,9 @@ __all__ = [
     "Shards",
     "SparseRows",
     "SplitNeeded",
+    "StoredVideo",
     "Undecodable",
+    "Window",
     "all_cores",
     "as_file",
     "class_names",
@@ -62,7 +77,9 @@ __all__ = [
     "is_number",
     "is_rec_name",
     "is_tar_name",
+    "list_folder",
     "literal",
+    "open_videos",
     "parts_of",
     "pillow",
     "read_lines",
@@ -73,5 +90,6 @@ __all__ = [
     "unchecked_folder",
     "unchecked_list",
     "unpacked",
+    "with_each_sound",
     "write_indexed",
 ]

@@ -7,7 +7,7 @@ from feedline._data.outputs import bytes_at, inspect_output
 from feedline._data.padding import join
 from feedline._data.ragged import spans
 from feedline._data.tensors import TensorInfo, as_torch, inspect
-from feedline._errors import amended, unreadable
+from feedline._errors import PlacedCause, amended, unreadable, warn
 from feedline._plain_text import plain
 from feedline._runtime import files
 from feedline._runtime.buffers import memory_owner
@@ -25,6 +25,7 @@ __all__ = [
     "Ints",
     "Packed",
     "PathLike",
+    "PlacedCause",
     "TensorInfo",
     "_checks",
     "amended",
@@ -45,6 +46,7 @@ __all__ = [
     "torch_dtype",
     "unreadable",
     "usable_cores",
+    "warn",
     "without_secrets",
     "write_whole",
 ]

@@ -1,6 +1,11 @@
-"""rocAL's Python API for images. Import this in place of `amd.rocal`."""
+"""rocAL's Python API. Import this in place of `amd.rocal`."""
 
 from feedline.compat.rocal import fn, pipeline, types
+from feedline.compat.rocal._c_api import (
+    rocalCreateCOCOReaderKeyPoints,
+    rocalGetJointsDataPtr,
+    rocalSequenceRearrange,
+)
 from feedline.compat.rocal._data.external import ROIxywh
 from feedline.compat.rocal._transfer import (
     rocalCopyToOutput,
@@ -18,8 +23,11 @@ __all__ = [
     "pipeline",
     "pipeline_def",
     "rocalCopyToOutput",
+    "rocalCreateCOCOReaderKeyPoints",
     "rocalExternalSourceFeedInput",
+    "rocalGetJointsDataPtr",
     "rocalGetOutputTensors",
+    "rocalSequenceRearrange",
     "rocalSetOutputs",
     "rocalToTensor",
     "types",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline._interface.support import _checks
-from feedline.compat.rocal._constants import DataType, Layout
+from feedline.compat.rocal._constants import SEQUENCE_LAYOUTS, DataType, Layout
 
 DTYPES: dict[DataType, np.dtype[Any]] = {
     DataType.FLOAT: np.dtype("f4"),
@@ -19,8 +19,16 @@ def parse_dtype(name: str, value: Any) -> np.dtype[Any]:
     return DTYPES[DataType.parse(name, value, *DTYPES)]
 
 
-def parse_layout(name: str, value: Any) -> Layout:
-    return Layout.parse(name, value, Layout.NHWC, Layout.NCHW)
+def require_float(name: str, value: Any) -> None:
+    """Checks the output type of an operator that, as in rocAL, gives only float32."""
+    DataType.parse(name, value, DataType.FLOAT)
+
+
+def parse_layout(name: str, value: Any, is_sequence: bool = False) -> Layout:
+    """Returns the layout of one image. For sequences, NFHWC means NHWC and NFCHW means NCHW."""
+    of_frames = {own: of for of, own in SEQUENCE_LAYOUTS.items() if is_sequence}
+    layout = Layout.parse(name, value, *LAYOUT_NAMES, *of_frames)
+    return of_frames.get(layout, layout)
 
 
 def three_values(name: str, given: Any) -> tuple[float, float, float]:

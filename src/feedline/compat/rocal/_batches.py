@@ -1,4 +1,4 @@
-"""One batch, before and after the graph."""
+"""The inputs and the results of one batch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,6 +25,12 @@ class Inputs:
     objects: Objects | None = None
     image_ids: Ints | None = None
     components: list[Arrays] | None = None
+    # Each image's class for every pixel.
+    class_maps: Arrays | None = None
+    # For samples that are one annotation each: its id.
+    annotation_ids: Ints | None = None
+    # Further data that enters the graph, by `Node.key`.
+    others: dict[str, Images | Arrays] = field(default_factory=dict)
 
 
 class Slots:
@@ -39,27 +45,31 @@ class Slots:
         self.dtype = dtype_of(values)
 
     def values(self) -> Any:
-        """Ready for use on the stream that is current now, whichever that is."""
+        """Returns the array, and makes the current GPU stream wait until it is written."""
         self._handover()
         return self._values
 
 
 @dataclass
 class Result:
+    """One finished batch."""
+
     outputs: list[Slots]
     # Without its data, so that the files' bytes are let go.
     inputs: Inputs
     # (height, width) of each image as it was decoded, and as it is in the first output.
     original_sizes: Ints | None
     final_sizes: Ints | None
-    # In the first output.
+    # These two have the geometry of the first output.
     objects: Objects | None
+    class_maps: Arrays | None = None
     encoded: list[tuple[NDArray[np.int32], Floats]] = field(default_factory=list)
     matches: list[NDArray[np.int32]] = field(default_factory=list)
     # How many rows come before the padding.
     real: int = 0
 
     def boxes(self, as_fractions: bool) -> list[Floats]:
+        """Returns each image's boxes as left, top, right and bottom."""
         objects, sizes = self.objects, self.final_sizes
         assert objects is not None and sizes is not None
         units = np.tile(sizes[objects.owners, ::-1], 2) if as_fractions else 1

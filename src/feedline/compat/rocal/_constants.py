@@ -1,4 +1,4 @@
-"""The groups of constants that `types` spreads out."""
+"""rocAL's constants as enumerations. `types` exports their members."""
 
 from enum import Enum, IntEnum
 from typing import Any, Self
@@ -7,7 +7,7 @@ from typing import Any, Self
 class Constant(IntEnum):
     @classmethod
     def parse(cls, name: str, value: Any, *allowed: Self) -> Self:
-        """Takes a member or its number. Without `allowed`, any member will do."""
+        """Returns the member for an argument, which may be its number. `allowed` limits them."""
         options = allowed or tuple(cls)
         foreign = isinstance(value, Enum | bool) and not isinstance(value, cls)
         if foreign or value not in options:
@@ -142,3 +142,7 @@ class OutOfBounds(Constant):
 class MelScale(Constant):
     MELSCALE_SLANEY = 0
     MELSCALE_HTK = 1
+
+
+# For each layout of an image, that of a sequence of them.
+SEQUENCE_LAYOUTS = {Layout.NHWC: Layout.NFHWC, Layout.NCHW: Layout.NFCHW}

@@ -13,6 +13,7 @@ from feedline.compat.rocal._data.supply import Engine, Supply
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._evaluation import Evaluator
 from feedline.compat.rocal._graph import Graph, Node, make_current
+from feedline.compat.rocal._parameters import Parameter
 from feedline.compat.rocal._tensor import Tensor
 
 _MOST_THREADS = 1024
@@ -48,10 +49,14 @@ class Context:
     def __exit__(self, *exception: object) -> None:
         return
 
-    def set_outputs(self, *output_list: Node) -> None:
+    def set_outputs(self, *output_list: Node | Parameter) -> None:
         """Appends to the outputs."""
         self._graph.require_open()
-        for node in output_list:
+        nodes = [
+            self._graph.number_node("a parameter", each) if isinstance(each, Parameter) else each
+            for each in output_list
+        ]
+        for node in nodes:
             if not isinstance(node, Node):
                 raise TypeError(
                     f"an output must be the result of a decoder or an operator, not {node!r}; "
@@ -59,7 +64,7 @@ class Context:
                 )
             if node.graph is not self._graph:
                 raise ValueError(f"{node!r} belongs to another pipeline")
-        self._graph.outputs += output_list
+        self._graph.outputs += nodes
 
     def build(self) -> Self:
         """Checks the graph, and starts making batches."""
@@ -107,7 +112,7 @@ class Context:
             upcoming = self._supply.peek(self._running())
         result = upcoming or self._current
         return [
-            Tensor(output, node.layout, self._devices)
+            Tensor(output, node.sample_layout, self._devices)
             for output, node in zip(result.outputs, self._graph.outputs, strict=True)
         ]
 

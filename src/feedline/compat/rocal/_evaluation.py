@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline import BadSamples, Image, Schema
+from feedline import BadSamples, Image, Mask, Schema
 from feedline._interface.engine import (
     PIXELS,
     DataType,
@@ -20,6 +20,7 @@ from feedline._interface.engine import (
     OutputBuffer,
     RawImages,
     Workers,
+    matrices,
 )
 from feedline._interface.support import Ints, Packed, is_torch
 from feedline.compat.rocal._anchors import are_fractions
@@ -27,8 +28,10 @@ from feedline.compat.rocal._batches import Inputs, Result, Slots
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._flow import Flow, Objects
-from feedline.compat.rocal._graph import Arrays, Graph, Node, generators
+from feedline.compat.rocal._graph import Arrays, BadSample, Graph, Node, generators
 from feedline.transforms import BatchRNG, Plan
+
+_MASKS = Executor(Schema({"mask": Mask()}))
 
 
 class _Need(NamedTuple):
@@ -39,19 +42,28 @@ class _Need(NamedTuple):
 
 
 class _Made(NamedTuple):
+    """A node's samples, with their boxes and each one's (height, width)."""
+
     samples: OutputBuffer | Arrays
     objects: Objects | None
     sizes: Ints | None
+    frames: int = 0
+
+    def shapes(self) -> Ints:
+        if isinstance(self.samples, list):
+            return np.array([array.shape for array in self.samples], np.int64)
+        if self.frames:
+            return np.insert(self.samples.shapes[:: self.frames], 0, self.frames, axis=1)
+        return self.samples.shapes
 
     def arrays(self) -> Arrays:
-        samples = self.samples
-        if isinstance(samples, list):
-            return samples
-        return Packed(samples.values, samples.shapes).split()
+        if isinstance(self.samples, list):
+            return self.samples
+        return Packed(self.samples.values, self.shapes()).split()
 
 
 class Evaluator:
-    """Keeps nothing of one batch for the next, so several can be made at once."""
+    """Runs a graph on batches. It keeps no state between them, so several can run at once."""
 
     def __init__(self, graph: Graph, devices: Devices, batches_alive: int) -> None:
         self._graph = graph
@@ -75,34 +87,42 @@ class Evaluator:
             self._needs[start].append(need)
 
     def run(self, inputs: Inputs, rng: BatchRNG, workers: Workers) -> Result:
-        """Raises BadSamples."""
+        """Computes the outputs. Raises BadSamples."""
         with self._devices.queuing() as handover:
             finals = self._make(inputs, rng, workers)
-            filled = map(_in_slots, finals, self._slots)
+            filled = map(_in_slots, finals, self._slots, self._graph.outputs)
             outputs = [Slots(self._devices.place(s), shapes, handover) for s, shapes in filled]
-        result = Result(outputs, inputs, _sizes(inputs.data), finals[0].sizes, finals[0].objects)
-        inputs.data = []
+        first = finals[0]
+        result = Result(outputs, inputs, _sizes(inputs.data, len(rng)), first.sizes, first.objects)
+        if inputs.class_maps is not None and first.objects is not None:
+            result.class_maps = _moved_class_maps(inputs.class_maps, first.objects, workers)
+        inputs.data, inputs.others, inputs.class_maps = [], {}, None
         self._match_anchors(result)
         return result
 
     def _make(self, inputs: Inputs, rng: BatchRNG, workers: Workers) -> list[_Made]:
         made: dict[_Need, _Made] = {}
         for start, needs in self._needs.items():
-            data, objects, sizes = inputs.data, inputs.objects, _sizes(inputs.data)
-            if start.inputs:
+            data = inputs.data if start.key is None else inputs.others[start.key]
+            objects, sizes = inputs.objects, _sizes(data, len(rng))
+            if start.function:
                 sources = [made[_Need(node, start.channels > 0)] for node in start.inputs]
                 data = _call(start, [source.arrays() for source in sources], rng, workers)
-                _, objects, sizes = sources[0]
-            if isinstance(data, list) and not start.channels:
-                made[needs[0]] = _Made(data, objects, sizes)
-                continue
-            images = RawImages.pack(data) if isinstance(data, list) else data
-            flows = [_plan(need, images, objects, rng) for need in needs]
+                if sources:
+                    objects, sizes = sources[0].objects, sources[0].sizes
+            if isinstance(data, list):
+                if not start.channels:
+                    made[needs[0]] = _Made(data, objects, sizes)
+                    continue
+                data = RawImages.pack([f for clip in data for f in clip] if start.frames else data)
+            flows = [_plan(need, data, objects, rng) for need in needs]
             plans, formats = list(map(Flow.finish, flows)), list(map(_format, needs))
             # Pixels that a NumPy function will read are made on the CPU.
             buffers = self._executor.render(plans, formats, workers, start in self._for_numpy)
             for need, flow, buffer in zip(needs, flows, buffers, strict=True):
-                made[need] = _Made(buffer, flow.objects, _sizes(buffer.plan))
+                made[need] = _Made(
+                    buffer, flow.objects, _sizes(buffer.plan, len(rng)), start.frames
+                )
         return [made[_Need(node, False)] for node in self._graph.outputs]
 
     def _match_anchors(self, result: Result) -> None:
@@ -116,16 +136,16 @@ class Evaluator:
 
 
 def _chain(node: Node) -> list[Node]:
-    """The edits that lead to a node, after the node whose images they start from."""
+    """Returns the node at which a Plan starts, followed by the edits that lead to `node`."""
     return [*_chain(node.inputs[0]), node] if node.edit else [node]
 
 
 def _plan(need: _Need, images: Images, objects: Objects | None, rng: BatchRNG) -> Flow:
-    flow = Flow(
-        Plan._of_images(images.heights, images.widths, images.channels, images),
-        copy.deepcopy(objects),
-        rng,
-    )
+    step = need.node.frames or 1
+    plan = Plan._of_images(images.heights[::step], images.widths[::step], images.channels, images)
+    if need.node.frames:  # they share their sequence's program
+        plan._image.frames = np.full(len(plan), step)
+    flow = Flow(plan, copy.deepcopy(objects), rng)
     for node in _chain(need.node)[1:]:
         assert node.edit is not None
         flow.begin(node.place)
@@ -149,21 +169,40 @@ def _call(node: Node, inputs: Sequence[Arrays], rng: BatchRNG, workers: Workers)
     rows = zip(*inputs, generators(rng.branch(node.place)), *values, strict=True)
     with workers.shared.timing("transforming"):
         tasks = [workers.samples.submit(node.function, *row) for row in rows]
-        return [task.result() for task in tasks]
+        errors = [task.exception() for task in tasks]
+    if causes := {row: str(e) for row, e in enumerate(errors) if isinstance(e, BadSample)}:
+        raise BadSamples(causes)
+    return [task.result() for task in tasks]
 
 
-def _sizes(images: Any) -> Ints | None:
-    return None if isinstance(images, list) else np.stack([images.heights, images.widths], axis=1)
+def _sizes(images: Any, count: int) -> Ints | None:
+    """Returns each sample's (height, width), which the frames of a sequence share."""
+    if isinstance(images, list):
+        return None
+    return np.stack([images.heights, images.widths], axis=1)[:: len(images.heights) // count]
 
 
-def _in_slots(made: _Made, slot: tuple[int, ...]) -> tuple[Any, Ints]:
-    """The batch, in the memory where it was made, and each sample's shape."""
-    if isinstance(made.samples, OutputBuffer) and ((shapes := made.samples.shapes) == slot).all():
+def _moved_class_maps(class_maps: Arrays, objects: Objects, workers: Workers) -> Arrays:
+    """Gives class maps the geometry that the boxes have had."""
+    if not objects.moves:
+        return class_maps
+    plan = _MASKS.open({"mask": class_maps}, objects.count, workers)
+    for rows, maps, heights, widths in objects.moves:
+        if len(maps):
+            plan._view(_rows=rows).warp(matrices.reverse(maps), size=(heights, widths))
+    (buffer,) = _MASKS.render([plan], [Format(DataType.INT64, channels_last=True)], workers)
+    return [buffer.image(row)[..., 0].astype(np.int32) for row in range(objects.count)]
+
+
+def _in_slots(made: _Made, slot: tuple[int, ...], node: Node) -> tuple[Any, Ints]:
+    """Returns the padded batch, in the memory where it was made, and each sample's shape."""
+    shapes = made.shapes()
+    if isinstance(made.samples, OutputBuffer) and (shapes == slot).all():
         return made.samples.values.reshape(-1, *slot), shapes
     arrays = made.arrays()
-    shapes = np.array([array.shape for array in arrays], np.int64)
     if too_large := np.flatnonzero((shapes > slot).any(axis=1)).tolist():
-        advice = f"does not fit the output's slot of {slot}; give resize a max_size, or crop it"
+        remedy = "give resample a larger resample_hint" if node.rate else "give resize a max_size"
+        advice = f"does not fit the output's slot of {slot}; {remedy}, or crop it"
         raise BadSamples(
             {row: f"its shape {tuple(arrays[row].shape)} {advice}" for row in too_large}
         )

@@ -1,4 +1,4 @@
-"""A batch on its way through the operators: a Plan, its boxes, and values yet to be scaled."""
+"""The state that image operators edit: a Plan, its boxes, and a pending scale and shift."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,12 @@ _LEAST_AREA_KEPT = 0.25
 
 
 class Objects(ObjectTable):
-    """Boxes and their labels. `maps` lead from each original image to where it is now."""
+    """Boxes and their labels, with a record of the geometry that has been applied to them.
+
+    Attributes:
+        maps: for each image, the matrix from its original pixels to its present ones.
+        moves: the arguments of each call of `move`, so that class maps can follow.
+    """
 
     def __init__(self, boxes: Sequence[NDArray[Any]], **columns: NDArray[Any]) -> None:
         count = len(boxes)
@@ -24,6 +29,7 @@ class Objects(ObjectTable):
         joined = np.concatenate(boxes, dtype=np.float64).reshape(-1, 4)
         super().__init__(count, owners, {"boxes": joined, **columns}, "boxes")
         self.maps = np.tile(np.eye(3), (count, 1, 1))
+        self.moves: list[tuple[Rows, Floats, Ints, Ints]] = []
 
     def by_sample(self, column: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(column, self.owners.searchsorted(np.arange(1, self.count)))
@@ -38,6 +44,7 @@ class Objects(ObjectTable):
     ) -> None:
         super().move(rows, maps, heights, widths, only)
         self.maps[rows] = maps @ self.maps[rows]
+        self.moves.append((rows, maps, heights.copy(), widths.copy()))
 
 
 def areas(boxes: Floats) -> Floats:
@@ -52,13 +59,15 @@ def centres_within(boxes: Floats, windows: Floats) -> Bools:
 
 
 class Flow:
+    """A batch of images as one chain of operators sees it."""
+
     def __init__(self, plan: Plan, objects: Objects | None, rng: BatchRNG) -> None:
         self.plan = plan
         self.objects = objects
         if objects is not None:
             plan._tables.append(objects)
         self._batch_rng = rng
-        # Those of the operator that is at work.
+        # The random stream of the current operator.
         self.rng = rng
         self._scaling: tuple[Floats, Floats] | None = None
 
@@ -69,7 +78,7 @@ class Flow:
         return parameter.values(self._batch_rng)
 
     def crop(self, top: Ints, left: Ints, height: Ints, width: Ints, centres: bool = False) -> None:
-        """Keeps the boxes of which enough is left, or else those whose centre is."""
+        """Crops, and removes the boxes that lose over 75% of their area, or else their centre."""
         objects = self.objects
         if objects is None:
             self.plan.crop(top, left, height, width)
@@ -90,6 +99,7 @@ class Flow:
         self._scaling = scale * factor, bias * factor + shift
 
     def round_to_pixels(self) -> None:
+        """Applies the pending scale and shift, and rounds to 8 bits."""
         if self._scaling is None:
             return
         (scale, bias), self._scaling = self._scaling, None

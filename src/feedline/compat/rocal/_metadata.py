@@ -112,6 +112,10 @@ class Metadata(Context):
             images[row].append([points.ravel().tolist() for points in moved])
         return images
 
+    def get_pixelwise_labels(self) -> list[Int32s]:
+        """Returns each image's class for every pixel, as (height, width). The background is 0."""
+        return _present(self._current.class_maps, "class maps; pass pixelwise_masks=True")
+
     def get_encoded_boxes_and_lables(
         self, batch_size: int, num_anchors: int
     ) -> tuple[Int32s, Float32s]:

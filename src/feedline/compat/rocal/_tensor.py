@@ -15,6 +15,7 @@ from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._memory import as_numpy
 
 _IMAGE_AXES = {Layout.NHWC: (0, 1), Layout.NCHW: (1, 2)}
+_FRAME_AXES = {Layout.NFHWC: (1, 2), Layout.NFCHW: (2, 3)}
 
 
 class Tensor:
@@ -27,8 +28,8 @@ class Tensor:
         self._output = output
         self._layout = layout
         self._devices = devices
-        # Those of height and width, for images.
-        self._axes = _IMAGE_AXES.get(layout) if len(output.shape) == 4 else None
+        # The axes of a sample's height and width, for images and sequences.
+        self._axes = {4: _IMAGE_AXES, 5: _FRAME_AXES}.get(len(output.shape), {}).get(layout)
 
     def dimensions(self) -> list[int]:
         """The shape of the whole batch."""
@@ -79,8 +80,9 @@ class Tensor:
         fill(buffer, values, memory_type, self._devices)
 
     def _window(self, x: int, y: int, width: int, height: int) -> tuple[slice, ...]:
-        # rocAL's audio iterator takes the first two axes of other arrays as x and y.
-        down, across = self._axes or (1, 0)
+        if len(self._output.shape) < 3:
+            raise ValueError("a window needs samples with at least two axes")
+        down, across = self._axes or (0, 1)
         window = [slice(None)] * len(self._output.shape)
         for axis, name, start, length in ((across, "x", x, width), (down, "y", y, height)):
             side = self._output.shape[axis + 1]

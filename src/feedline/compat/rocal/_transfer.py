@@ -52,10 +52,11 @@ def rocalToTensor(
     pixels, node = _only_output(context)
     if dtype_of(pixels) != np.uint8 or not node.channels:
         raise TypeError(f"rocalToTensor converts uint8 images, not {node!r}; use copy_data")
-    layout = parse_layout("tensor_format", tensor_format)
+    layout = parse_layout("tensor_format", tensor_format, is_sequence=node.frames > 0)
     dtype = DataType.parse(
         "tensor_output_type", tensor_output_type, DataType.FLOAT, DataType.FLOAT16
     )
+    pixels = pixels.reshape(-1, *pixels.shape[-3:])  # the frames of sequences, one after another
     height, width = pixels.shape[1:3] if node.layout == Layout.NHWC else pixels.shape[2:]
     roi = (
         _checks.integer("max_roi_height", max_roi_height, 0, height),
@@ -79,12 +80,12 @@ def rocalToTensor(
 
 def rocalSetOutputs(context: Context, num_of_outputs: int, output_images: Sequence[Node]) -> None:
     """Appends to the outputs. As in rocAL, the list decides how many there are."""
-    _checked(context).set_outputs(*output_images)
+    checked_context(context).set_outputs(*output_images)
 
 
 def rocalGetOutputTensors(context: Context) -> list[Tensor]:
     """The current batch's outputs, without copying or advancing."""
-    return _checked(context).get_output_tensors()
+    return checked_context(context).get_output_tensors()
 
 
 def rocalExternalSourceFeedInput(
@@ -110,7 +111,7 @@ def rocalExternalSourceFeedInput(
         max_width, max_height, channels, layout: the form of raw buffers.
         eos: whether these samples are the last of the epoch.
     """
-    feed = _checked(context)._graph.supply
+    feed = checked_context(context)._graph.supply
     if not isinstance(feed, Feed):
         raise RuntimeError("this pipeline cannot be fed: it has no fn.external_source")
     mode = ExternalMode.parse("mode", mode, feed.mode)
@@ -129,14 +130,14 @@ def rocalExternalSourceFeedInput(
     return Status.OK
 
 
-def _checked(context: Any) -> Context:
+def checked_context(context: Any) -> Context:
     if not isinstance(context, Context):
         raise TypeError(f"context must be a Pipeline or its get_handle(), not {context!r}")
     return context
 
 
 def _only_output(context: Context) -> tuple[Any, Node]:
-    outputs = _checked(context)._current.outputs
+    outputs = checked_context(context)._current.outputs
     if len(outputs) != 1:
         raise ValueError(
             f"this needs a pipeline with one output, not {len(outputs)}; use each one's copy_data"

@@ -5,9 +5,19 @@ from feedline.compat.rocal._absent import absent
 from feedline.compat.rocal._operators.arrays import (
     copy,
     log1p,
+    normalize,
+    slice,
     tensor_add_tensor_float,
     tensor_mul_scalar_float,
     transpose,
+)
+from feedline.compat.rocal._operators.audio import (
+    mel_filter_bank,
+    nonsilent_region,
+    preemphasis_filter,
+    resample,
+    spectrogram,
+    to_decibels,
 )
 from feedline.compat.rocal._operators.colors import (
     blur,
@@ -81,14 +91,19 @@ __all__ = [
     "jitter",
     "lens_correction",
     "log1p",
+    "mel_filter_bank",
+    "nonsilent_region",
     "nop",
+    "normalize",
     "one_hot",
     "pixelate",
+    "preemphasis_filter",
     "rain",
     "random",
     "random_bbox_crop",
     "random_crop",
     "readers",
+    "resample",
     "resize",
     "resize_crop",
     "resize_crop_fixed",
@@ -97,11 +112,14 @@ __all__ = [
     "roi_resize",
     "rotate",
     "saturation",
+    "slice",
     "snow",
     "snp_noise",
+    "spectrogram",
     "ssd_random_crop",
     "tensor_add_tensor_float",
     "tensor_mul_scalar_float",
+    "to_decibels",
     "transpose",
     "uniform",
     "vignette",
@@ -111,11 +129,4 @@ __all__ = [
 centre_crop = center_crop
 nop = copy
 
-mel_filter_bank = absent("fn.mel_filter_bank", "audio")
-nonsilent_region = absent("fn.nonsilent_region", "audio")
-normalize = absent("fn.normalize", "audio")
-preemphasis_filter = absent("fn.preemphasis_filter", "audio")
-resample = absent("fn.resample", "audio")
-slice = absent("fn.slice", "audio")
-spectrogram = absent("fn.spectrogram", "audio")
-to_decibels = absent("fn.to_decibels", "audio")
+python_function = absent("fn.python_function", "give the function to fl.Loader as a transform")

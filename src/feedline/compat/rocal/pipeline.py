@@ -9,14 +9,18 @@ import numpy as np
 
 from feedline._interface.engine import BackendName, OnError
 from feedline._interface.support import _checks
-from feedline.compat.rocal import _transfer, types
-from feedline.compat.rocal._arguments import flag, three_values
+from feedline.compat.rocal import _c_api, _transfer, types
+from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._arguments import three_values
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, MemoryType, Status
+from feedline.compat.rocal._data.external import Feed
 from feedline.compat.rocal._devices import Devices
 from feedline.compat.rocal._metadata import Metadata
 from feedline.compat.rocal._parameters import Fixed
 
 __all__ = ["Pipeline", "pipeline_def"]
+
+_FROM_CLASS_MAPS = "choose one from get_pixelwise_labels"
 
 
 class TimingInfo(NamedTuple):
@@ -72,7 +76,7 @@ class Pipeline(Metadata):
         on_error: Literal["raise", "skip"] = "raise",
         max_skipped: float | None = None,
     ) -> None:
-        self._rocal_cpu = flag("rocal_cpu", rocal_cpu)
+        self._rocal_cpu = bool(rocal_cpu)  # scripts also pass "cpu"
         self._device_id = device_id
         self._tensor_layout = Layout.parse("tensor_layout", tensor_layout)
         self._tensor_dtype = DataType.parse("tensor_dtype", tensor_dtype)
@@ -92,6 +96,17 @@ class Pipeline(Metadata):
     rocalSetOutputs = _transfer.rocalSetOutputs
     rocalGetOutputTensors = _transfer.rocalGetOutputTensors
     rocalExternalSourceFeedInput = _transfer.rocalExternalSourceFeedInput
+    rocalSequenceRearrange = _c_api.rocalSequenceRearrange
+    rocalCreateCOCOReaderKeyPoints = _c_api.rocalCreateCOCOReaderKeyPoints
+    rocalGetJointsDataPtr = _c_api.rocalGetJointsDataPtr
+
+    serialize = absent("Pipeline.serialize", "call the function that builds it again")
+    deserialize = absent("Pipeline.deserialize", "call the function that builds it again")
+    checkpoint = absent("Pipeline.checkpoint", "use state_dict")
+    restore_checkpoint = absent("Pipeline.restore_checkpoint", "use load_state_dict")
+    get_select_mask = absent("Pipeline.get_select_mask", "choose from get_mask_coordinates")
+    get_random_mask_pixel = absent("Pipeline.get_random_mask_pixel", _FROM_CLASS_MAPS)
+    get_random_object_bbox = absent("Pipeline.get_random_object_bbox", _FROM_CLASS_MAPS)
 
     def copyToExternalTensor(
         self,
@@ -175,9 +190,13 @@ class Pipeline(Metadata):
 
     @property
     def _reader(self) -> str | None:
-        return self._graph.reader.name if self._graph.reader else None
+        return self._graph.reader_name
 
     _name = _reader
+
+    @property
+    def _is_external_source_operator(self) -> bool:
+        return isinstance(self._graph.supply, Feed)
 
 
 def pipeline_def(fn: Callable[..., Any] | None = None, **pipeline_kwargs: Any) -> Any:

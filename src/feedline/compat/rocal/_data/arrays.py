@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from feedline import CIFAR, BadSamples, DataError
 from feedline._interface.engine import FileNames, RawImages, Workers
 from feedline._interface.formats import NumpyFiles as Arrays
-from feedline._interface.support import Ints, PathLike, _checks, unreadable
+from feedline._interface.support import Ints, PathLike, PlacedCause, _checks, unreadable
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import Layout
 from feedline.compat.rocal._data.datasets import Dataset
@@ -40,8 +41,32 @@ class NumpyFiles(Dataset):
             channels = counts.pop() if counts in ({1}, {3}) and self.shapes.all() else 0
         source = Arrays(FileNames(map(str, paths)), np.zeros(len(paths), np.int64), [])
         super().__init__(source, channels)
+        self._partners: dict[str, NumpyFiles] = {}
+
+    def pair_with(self, other: "NumpyFiles") -> str:
+        """Adds another reader's file i to each sample i. Returns its key in `Inputs.others`."""
+        if len(other) != len(self):
+            raise ValueError(
+                f"the numpy readers of a pipeline must have equally many files, not {len(self):,} "
+                f"and {len(other):,}"
+            )
+        key = f"numpy {len(self._partners)}"
+        self._partners[key] = other
+        return key
 
     def read(self, indices: Ints, workers: Workers) -> Inputs:
+        inputs = Inputs(self._arrays(indices, workers), lambda: self._names(indices))
+        for key, other in self._partners.items():
+            try:
+                inputs.others[key] = other._arrays(indices, workers)
+            except BadSamples as bad:
+                errors = {
+                    r: other.source._error(int(indices[r]), why) for r, why in bad.causes.items()
+                }
+                raise BadSamples({row: PlacedCause.of(e) for row, e in errors.items()}) from None
+        return inputs
+
+    def _arrays(self, indices: Ints, workers: Workers) -> RawImages | list[NDArray[Any]]:
         arrays = self.source.read(indices, workers)["data"]
         causes = {
             row: "its type or shape has changed since the pipeline was made"
@@ -50,11 +75,10 @@ class NumpyFiles(Dataset):
         }
         if causes:
             raise BadSamples(causes)
-        inputs = Inputs(arrays, lambda: self._names(indices))
-        if self.channels:
-            axes = (1, 2, 0) if self._is_planar else (0, 1, 2)
-            inputs.data = RawImages.pack([array.transpose(axes) for array in arrays])
-        return inputs
+        if not self.channels:
+            return list(arrays)
+        axes = (1, 2, 0) if self._is_planar else (0, 1, 2)
+        return RawImages.pack([array.transpose(axes) for array in arrays])
 
 
 def cifar10(root: PathLike, prefix: str) -> Dataset:

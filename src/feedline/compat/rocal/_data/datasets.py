@@ -1,4 +1,4 @@
-"""feedline's sources, as rocAL's readers present them."""
+"""The base class that turns one of feedline's sources into a pipeline's inputs."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -11,10 +11,11 @@ import numpy as np
 from feedline import Source
 from feedline._interface.engine import BatchRows, Images, Order, Permutation, Trial, Workers
 from feedline._interface.formats import all_cores
-from feedline._interface.support import Bools, Ints, PathLike
+from feedline._interface.support import Bools, Ints, PathLike, cache_folder
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._data.sharding import ShardArguments
 from feedline.compat.rocal._data.supply import open_images
+from feedline.compat.rocal._graph import Extent
 
 _SIZES_AT_ONCE = 128
 
@@ -26,9 +27,11 @@ class Dataset:
     groups_by_shape = False
     # Whether bad samples are skipped, and so have no say in the sizes of the outputs.
     skips = False
+    # The reader's own seed, which then decides the shuffle in place of the pipeline's.
+    seed: int | None = None
 
     def __init__(self, source: Source, channels: int, kept: Ints | None = None) -> None:
-        """`kept` are the source's indices that count, if not all do."""
+        """`kept` are the indices of the source's samples to use, if not all are."""
         self.source = source
         self.channels = channels
         self._kept = kept
@@ -45,31 +48,45 @@ class Dataset:
         return Permutation(len(self), seed, epoch)
 
     def read(self, indices: Ints, workers: Workers) -> Inputs:
+        """Reads the samples at these indices of the source. Raises BadSamples."""
         fields = self.source.read(indices, workers)
         images = self._open(fields, len(indices), workers)
         inputs = Inputs(images, lambda: self._names(indices), fields.get("label"))
-        self._describe(inputs, images, fields)
+        self._describe(inputs, images, fields, indices, workers)
         return inputs
 
     @functools.cached_property
     def sizes(self) -> Ints:
-        """Each image's (height, width) as it is stored. A skipped one has another's."""
-        sizes, errors = np.zeros((len(self), 2), np.int64), []
+        """Each image's (height, width) as it is stored."""
 
-        def measure(rows: BatchRows) -> None:
-            images = self._open(self.source.read(rows.indices, workers), len(rows.indices), workers)
-            sizes[rows.positions] = np.stack([images.heights, images.widths], axis=1)
+        def measure(indices: Ints, workers: Workers) -> Ints:
+            images = self._open(self.source.read(indices, workers), len(indices), workers)
+            return np.stack([images.heights, images.widths], axis=1)
+
+        return self._scan(measure, 2)
+
+    def extent(self, least: int = 1) -> Extent:
+        """Returns a slot that holds every image, and whose sides are at least `least`."""
+        return Extent(tuple(self.sizes.max(axis=0).clip(least).tolist()), self.sizes)
+
+    def _scan(self, measure: Callable[[Ints, Workers], Ints], width: int) -> Ints:
+        """Returns `width` positive numbers for each sample. A skipped one gets another's."""
+        found, errors = np.zeros((len(self), width), np.int64), []
+
+        def attempt(rows: BatchRows) -> None:
+            found[rows.positions] = measure(rows.indices, workers)
 
         with all_cores() as workers:
+            workers.shared.cache = cache_folder(None)
             for start in range(0, len(self), _SIZES_AT_ONCE):
                 samples = np.arange(start, min(start + _SIZES_AT_ONCE, len(self)))
-                trial = Trial(measure, self.source, BatchRows(samples, self.indices_of(samples)))
+                trial = Trial(attempt, self.source, BatchRows(samples, self.indices_of(samples)))
                 trial.run()
                 errors += trial.errors()
                 if errors and (not self.skips or len(errors) == len(self)):
                     raise errors[0]
-        sizes[~sizes.any(axis=1)] = sizes[sizes.any(axis=1).argmax()]
-        return sizes
+        found[~found.any(axis=1)] = found[found.any(axis=1).argmax()]
+        return found
 
     @functools.cached_property
     def is_upright(self) -> Bools:
@@ -78,8 +95,15 @@ class Dataset:
     def _open(self, fields: Mapping[str, Any], count: int, workers: Workers) -> Images:
         return open_images(fields["image"], count, self.channels, workers)
 
-    def _describe(self, inputs: Inputs, images: Images, fields: Mapping[str, Any]) -> None:
-        """Adds what the samples' other fields say."""
+    def _describe(
+        self,
+        inputs: Inputs,
+        images: Images,
+        fields: Mapping[str, Any],
+        indices: Ints,
+        workers: Workers,
+    ) -> None:
+        """Adds boxes and other metadata from the samples' fields to `inputs`."""
 
     def _names(self, indices: Ints) -> list[str]:
         keys = self.source.keys
@@ -91,10 +115,14 @@ class Reader:
     """A reader call. The decoder that follows opens the data, and may name another path."""
 
     name: str
-    open: Callable[[PathLike, int], Dataset]
+    # Takes the path and the number of channels, and as a keyword the decoder's `repeated` argument.
+    open: Callable[..., Dataset]
     # None if the decoder has to name it.
     path: PathLike | None
     # From an older spelling, in which the reader took these.
     sharding: ShardArguments = field(default_factory=ShardArguments)
     # Whether boxes are reported as x, y, width and height.
     gives_sizes: bool = False
+    # The name of an argument that both the reader and the decoder take. The decoder's counts.
+    repeated: str | None = None
+    file_list: PathLike = ""

@@ -1,4 +1,4 @@
-"""Batches of a data set, made ahead."""
+"""Prefetches the batches of a data set, epoch by epoch."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ _Loaded: TypeAlias = tuple[Result | None, Sequence[DataError]]
 
 
 class Reading(Supply):
-    """Unlike a loader's pass, it starts before it is asked, and can show or redo what is ahead."""
+    """The supply of a reader. It prefetches from the build on, and can peek or start over."""
 
     def __init__(self, dataset: Dataset, sharding: Sharding, graph: Graph) -> None:
         if len(dataset) < sharding.shards:
@@ -33,8 +33,8 @@ class Reading(Supply):
             )
         self.policy = sharding.policy
         self.has_boxes = dataset.has_boxes
-        self._dataset = dataset
-        self._sharding = sharding
+        self.dataset = dataset
+        self.sharding = sharding
         self._batch_size = batch_size = graph.batch_size
         self._on_error, dataset.skips = graph.on_error, graph.on_error.skips
         self._epoch = self._carry = self._skipped = 0
@@ -91,7 +91,7 @@ class Reading(Supply):
 
     def state(self, engine: Engine) -> dict[str, Any]:
         self._prefetcher(engine)
-        shard, seeds = self._sharding.shard, (engine.seed, self._order_seed)
+        shard, seeds = self.sharding.shard, (engine.seed, self._order_seed)
         counters = zip(
             _COUNTERS, (self._epoch, self.taken, self._carry, shard, *seeds), strict=True
         )
@@ -109,38 +109,42 @@ class Reading(Supply):
         epoch, taken, carry, shard, seed, order_seed = (
             _checks.integer(f"the state's {key}", state[key], 0, 2**64 - 1) for key in _COUNTERS
         )
-        if shard != self._sharding.shard:
-            if not self._sharding.repeats_last:
+        if shard != self.sharding.shard:
+            if not self.sharding.repeats_last:
                 raise ValueError("without pad_last_batch, each shard needs the state that it saved")
-            seed = order_seed = engine.seed  # scripts give each rank a seed of its own
+            # Scripts give each rank a seed of its own.
+            seed, order_seed = engine.seed, self._shuffle_seed(engine)
         self._epoch, self._carry, self._skipped, self._ahead = epoch, carry, 0, None
         self._plan_epoch(order_seed)
         engine.seed, self.taken = seed, _checks.integer("the state's taken", taken, 0, self.steps)
 
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:
-        """What a pipeline must share with this one to go on from its state."""
-        rules = {name: value for name, value in vars(self._sharding).items() if name != "shard"}
+        """The settings that a pipeline must share with this one to resume from its state."""
+        rules = {name: value for name, value in vars(self.sharding).items() if name != "shard"}
         return {
-            "samples": len(self._dataset),
-            "source": fingerprint(self._dataset.source._identity()),
+            "samples": len(self.dataset),
+            "source": fingerprint(self.dataset.source._identity()),
             "batch_size": self._batch_size,
             **rules,
-            "policy": int(self._sharding.policy),
+            "policy": int(self.sharding.policy),
         }
 
     def _prefetcher(self, engine: Engine) -> Prefetcher[_Loaded]:
         if self._order_seed is None:
-            self._plan_epoch(engine.seed)
+            self._plan_epoch(self._shuffle_seed(engine))
         if self._ahead is None:
-            where = self._dataset, self._sharding, self._schedule, self._epoch
+            where = self.dataset, self.sharding, self._schedule, self._epoch
             load = functools.partial(_load, engine, self._on_error, *where)
             self._ahead = Prefetcher(load, engine.workers, engine.depth, self.steps, self.taken)
         return self._ahead
 
+    def _shuffle_seed(self, engine: Engine) -> int:
+        return engine.seed if self.dataset.seed is None else self.dataset.seed
+
     def _plan_epoch(self, seed: int) -> None:
-        self._schedule = self._sharding.schedule(
-            len(self._dataset),
+        self._schedule = self.sharding.schedule(
+            len(self.dataset),
             self._batch_size,
             lambda later: self._members(seed, self._epoch + later),
             self._carry,
@@ -148,7 +152,7 @@ class Reading(Supply):
         self._order_seed = seed
 
     def _members(self, seed: int, epoch: int) -> Ints:
-        dataset, sharding = self._dataset, self._sharding
+        dataset, sharding = self.dataset, self.sharding
         members = sharding.members(len(dataset), dataset.shuffled, seed, epoch)
         if dataset.groups_by_shape:
             return grouped(members, dataset.is_upright, self._batch_size, sharding.shuffle)

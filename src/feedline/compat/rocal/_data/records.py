@@ -1,29 +1,34 @@
 """RecordIO and TFRecord files, and WebDataset shards."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from feedline import BadSamples, RecordIO, TFRecord, WebDataset
+from feedline import BadSamples, DataError, RecordIO, TFRecord, WebDataset
 from feedline._interface.engine import Fetched, Images, RawImages, Workers
 from feedline._interface.formats import (
     IMAGE_EXTENSIONS,
     KIND,
+    OFFSET,
     Index,
     Shards,
     every_split,
     is_rec_name,
     is_tar_name,
+    read_lines,
 )
-from feedline._interface.support import PathLike
+from feedline._interface.support import Ints, PathLike, files
 from feedline.compat.rocal._batches import Inputs
 from feedline.compat.rocal._constants import MissingComponent
 from feedline.compat.rocal._data.datasets import Dataset
 from feedline.compat.rocal._flow import Objects
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+# A component in a line of a WebDataset index: its extension, its offset and its size.
+_COMPONENT = re.compile(r"(\S+) (\d+) \d+(?!\S)")
 _NOT_RECORDS = (".idx", ".index", ".json", ".txt", ".pbtxt", ".md")
 
 
@@ -52,9 +57,22 @@ class _Examples(TFRecord):
 
 
 class Records(Dataset):
+    """TFRecord files of tf.Example records, with a label each or with boxes."""
+
     def __init__(
-        self, keys: Mapping[str, str], detection: bool, path: PathLike, channels: int
+        self,
+        keys: Mapping[str, str],
+        detection: bool,
+        path: PathLike,
+        channels: int,
+        user_feature_key_map: Mapping[str, str] | None = None,
     ) -> None:
+        """The decoder's `user_feature_key_map` overrides `keys` for the image and its name."""
+        own = (user_feature_key_map or {}).items()
+        keys = {
+            **keys,
+            **{name: key for name, key in own if name in ("image/encoded", "image/filename")},
+        }
         names = {"image": "image/encoded", "name": "image/filename"}
         names |= {"height": "image/height", "width": "image/width"}
         names["classes" if detection else "label"] = "image/class/label"
@@ -87,7 +105,14 @@ class Records(Dataset):
         offsets = lengths.cumsum() - lengths
         return RawImages(fetched.concatenated(), offsets, heights, widths, self.channels)
 
-    def _describe(self, inputs: Inputs, images: Images, fields: Mapping[str, Any]) -> None:
+    def _describe(
+        self,
+        inputs: Inputs,
+        images: Images,
+        fields: Mapping[str, Any],
+        indices: Ints,
+        workers: Workers,
+    ) -> None:
         if "name" in fields:
             inputs.names = lambda: [os.fsdecode(name or b"") for name in fields["name"]]
         if not self.has_boxes:
@@ -116,8 +141,15 @@ class _Components(WebDataset):
 
 
 class Archives(Dataset):
+    """WebDataset shards. Components other than the image are passed on as bytes."""
+
     def __init__(
-        self, extensions: Sequence[str], missing: MissingComponent, path: PathLike, channels: int
+        self,
+        extensions: Sequence[str],
+        missing: MissingComponent,
+        path: PathLike,
+        channels: int,
+        index_path: PathLike = "",
     ) -> None:
         def is_image(extension: str) -> bool:
             return f".{extension}".lower().endswith(IMAGE_EXTENSIONS)
@@ -135,17 +167,59 @@ class Archives(Dataset):
             kept = np.all(list(present.values()), axis=0).nonzero()[0]
         elif missing == MissingComponent.MISSING_COMPONENT_EMPTY:
             kept, source._required = present["image"].nonzero()[0], {"image"}
+        if index_path:
+            listed = _listed_samples(source, extensions, files.locate("index_path", index_path))
+            kept = listed if kept is None else listed[np.isin(listed, kept)]
         super().__init__(source, channels, kept)
 
-    def _describe(self, inputs: Inputs, images: Images, fields: Mapping[str, Any]) -> None:
+    def _describe(
+        self,
+        inputs: Inputs,
+        images: Images,
+        fields: Mapping[str, Any],
+        indices: Ints,
+        workers: Workers,
+    ) -> None:
         inputs.components = [
             [np.frombuffer(bytearray(data or b""), np.uint8) for data in fields[name]]
             for name in self._components
         ]
 
 
+def _listed_samples(source: Shards, extensions: Sequence[str], folder: str) -> Ints:
+    """Returns the samples that rocAL's index files list. They pair up with shards by name."""
+    indexes = [folder]
+    if files.status(folder).is_folder:
+        indexes = [files.join(folder, name) for name in sorted(files.names_in(folder))]
+    if len(indexes) != len(source._names):
+        cause = f"it has {len(indexes)} index files for {len(source._names)} tar files"
+        raise DataError(
+            f"{cause}; leave out index_paths and index_path to read all samples", folder
+        )
+    wanted, listed = {extension.lower() for extension in extensions}, []
+    for shard, index in enumerate(indexes):
+        samples = (source._shards == shard).nonzero()[0]
+        by_offset = {
+            offset: sample
+            for entries in source._entries.values()
+            for sample, offset in zip(
+                samples.tolist(), entries[samples, OFFSET].tolist(), strict=True
+            )
+        }
+        head, *lines = read_lines(index)
+        if not (count := re.fullmatch(r"v1\.\d+ (\d+)\s*", head)):
+            raise DataError("it is not a WebDataset index, which starts as in 'v1.2 100'", index)
+        for number, line in enumerate(lines[: int(count[1])], 2):
+            own = [int(at) for kind, at in _COMPONENT.findall(line) if kind.lower() in wanted]
+            if own and own[0] not in by_offset:
+                cause = f"it lists a sample that {source._names[shard]} lacks; make the index again"
+                raise DataError(cause, index, line=number)
+            listed += [by_offset[offset] for offset in own[:1]]
+    return np.array(listed, np.int64)
+
+
 def _record_files(path: PathLike) -> PathLike | list[PathLike]:
-    """rocAL reads a folder's files whatever they are called."""
+    """Returns a folder's files whatever they are called, since rocAL reads them all."""
     if not os.path.isdir(path):  # noqa: PTH112, as it may be a URL
         return path
     with os.scandir(path) as entries:

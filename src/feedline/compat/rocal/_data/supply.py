@@ -1,7 +1,8 @@
 """What a pipeline asks of its source of batches."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,16 +39,18 @@ class _RocalDecode(Decode):
         return True
 
 
-# By channels. rocAL does not look at orientation tags.
-_OPENERS = {
-    1: Executor(Schema({"image": Image()}), Recipe([_RocalDecode("L", exif=False)])),
-    3: Executor(Schema({"image": Image()}), Recipe([_RocalDecode("RGB", exif=False)])),
-}
+@functools.cache
+def _opener(kind: Callable[[], Any], channels: int) -> Executor:
+    # rocAL does not look at orientation tags.
+    decode = _RocalDecode("L" if channels == 1 else "RGB", exif=False)
+    return Executor(Schema({"image": kind()}), Recipe([decode]))
 
 
-def open_images(column: Any, count: int, channels: int, workers: Workers) -> Images:
-    """A source's images, with their headers read. Raises BadSamples."""
-    images: Images = _OPENERS[channels].open({"image": column}, count, workers)._image.pictures
+def open_images(
+    column: Any, count: int, channels: int, workers: Workers, kind: Callable[[], Any] = Image
+) -> Images:
+    """Reads the headers of a source's images or frames, and decodes nothing. Raises BadSamples."""
+    images: Images = _opener(kind, channels).open({"image": column}, count, workers)._image.pictures
     return images
 
 

@@ -9,7 +9,14 @@ from feedline._interface.support import _checks
 from feedline.compat.rocal._arguments import length, three_values
 from feedline.compat.rocal._flow import Flow
 from feedline.compat.rocal._graph import Amount, Edit, Extent, Node
-from feedline.compat.rocal._operators.nodes import Output, edited, images_of, like, same_slot
+from feedline.compat.rocal._operators.nodes import (
+    Output,
+    edited,
+    images_of,
+    like,
+    mark_normalized,
+    same_slot,
+)
 from feedline.compat.rocal._operators.sizes import Resize, Resizing
 from feedline.compat.rocal._operators.windows import ParameterWindow, crop_at, rounded
 
@@ -116,9 +123,15 @@ def random_crop(
     crop_pox_x: Amount = 0,
     crop_pox_y: Amount = 0,
     num_attempts: int = 20,
+    all_boxes_above_threshold: bool = True,
+    allow_no_crop: bool = True,
+    ltrb: bool = True,
     **output: Unpack[Output],
 ) -> Node:
-    """Takes a share of the area. The position, spelled as in rocAL, is a fraction of the room."""
+    """Crops a share of the area. The position, spelled as in rocAL, runs from 0 to 1.
+
+    Boxes have no say in the window, so as in rocAL the last three arguments have no effect.
+    """
     amount = images_of("random_crop", images).graph.amount
     window = ParameterWindow(
         amount("crop_area_factor", crop_area_factor, (0.08, 1), 0),
@@ -247,9 +260,7 @@ def _then_normalized(node: Node, mirror: Amount, mean: Any, std: Any) -> Node:
     means, deviations = _per_channel("mean", mean, node), _per_channel("std", std, node)
     if not deviations.all():
         raise ValueError(f"std must not be zero, but is {std!r}")
-    if means.any() or (deviations != 1).any():
-        node.factors = 1 / deviations.ravel(), (-means / deviations).ravel()
-        node.normalized |= node.dtype.kind == "f"
+    mark_normalized(node, 1 / deviations, -means / deviations)
     mirrored = _then(node, _mirror(node, "mirror", mirror))
     return _then(mirrored, lambda flow: flow.scale(1 / deviations, -means / deviations))
 

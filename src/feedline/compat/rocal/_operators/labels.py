@@ -79,9 +79,15 @@ def ssd_random_crop(
     crop_pos_x: Amount = None,
     crop_pos_y: Amount = None,
     num_attempts: int = 20,
+    all_boxes_above_threshold: bool = True,
+    allow_no_crop: bool = True,
+    ltrb: bool = True,
     **output: Unpack[Output],
 ) -> Node:
-    """random_bbox_crop's recipe on decoded images. Arguments replace its random choices."""
+    """Crops decoded images as random_bbox_crop does. Arguments replace its random choices.
+
+    The reader knows the boxes' layout, so `ltrb` has no effect.
+    """
     graph = images_of("ssd_random_crop", images).graph
     if graph.supply is None or not graph.supply.has_boxes:
         raise ValueError("ssd_random_crop needs a reader that has boxes")
@@ -90,6 +96,8 @@ def ssd_random_crop(
         return None if value is None else graph.amount(name, value)
 
     window = BoxWindow(
+        thresholds=BoxWindow.thresholds[not flag("allow_no_crop", allow_no_crop) :],
+        all_boxes=flag("all_boxes_above_threshold", all_boxes_above_threshold),
         attempts=_checks.integer("num_attempts", num_attempts, 1),
         threshold=given("p_threshold", p_threshold),
         area=given("crop_area_factor", crop_area_factor),

@@ -121,7 +121,7 @@ class Resize:
             return Extent(tuple(sizes[0].tolist()), sizes)
         if self.mode == Scaling.SCALING_MODE_NOT_LARGER and self.height and self.width:
             return Extent(tuple(rounded(np.minimum([self.height, self.width], self.most)).tolist()))
-        slot, known = images.extent()
+        slot, known, _ = images.extent()
         extremes = np.array([[1, _LONGEST_SHAPE], [_LONGEST_SHAPE, 1], [1, 1]])
         probes = np.array([slot]) if self.mode == Scaling.SCALING_MODE_STRETCH else extremes
         sizes = self.sizes(probes if known is None else known)

@@ -21,10 +21,17 @@ def channels_of(color: Color) -> int:
 
 
 def decoded(
-    graph: Graph, color: Color, extent: Callable[[], Extent], window: Edit | None = None
+    graph: Graph,
+    color: Color,
+    extent: Callable[[], Extent],
+    window: Edit | None = None,
+    frames: int = 0,
 ) -> Node:
+    """Adds the node of the decoded images, or of sequences of `frames` images."""
     layout = Layout.NCHW if color in (Color.GRAY, Color.RGB_PLANAR) else Layout.NHWC
-    node = Node(graph, "the decoder", (), layout, np.dtype("u1"), channels_of(color), extent)
+    node = Node(
+        graph, "the decoder", (), layout, np.dtype("u1"), channels_of(color), extent, frames=frames
+    )
     if window is not None:
         node = edited(node.name, node, window, like(node), same_slot(node))
     if color == Color.BGR:

@@ -16,7 +16,7 @@ from feedline.compat.rocal._memory import dtype_of, empty_beside
 
 @dataclass(frozen=True)
 class Conversion:
-    """None leaves a thing as the pipeline made it."""
+    """A change of layout, type and scale. None leaves a property as the pipeline made it."""
 
     layout: Layout | None = None
     dtype: np.dtype[Any] | None = None
@@ -25,9 +25,10 @@ class Conversion:
     reverse: bool = False
 
     def for_output(self, node: Node, kept: tuple[Sequence[float], Sequence[float]]) -> Self:
-        """Without the factors, if the graph has normalised already. `kept` are the pipeline's.
+        """Returns the conversion for one output: without factors, if that is normalised already.
 
-        rocAL never applies an iterator's factors, so scripts repeat them there at no cost.
+        rocAL never applies an iterator's factors, so scripts repeat them there at no cost. `kept`
+        are the factors that the script gave to Pipeline.
         """
         applied = node.normalizations()
         if not applied or self._has_factors(([1], [0]), node.channels):
@@ -41,14 +42,17 @@ class Conversion:
         return replace(self, multiplier=None, offset=None)
 
     def _has_factors(self, factors: tuple[Any, Any], channels: int) -> bool:
-        """To the few digits with which scripts spell them."""
+        """Compares factors, to the few digits with which scripts spell them."""
         return all(
             own is None or np.allclose(own[:channels], other[:channels], rtol=0.01, atol=1e-6)
             for own, other in zip((self.multiplier, self.offset), factors, strict=True)
         )
 
     def apply(self, images: Any, layout: Layout) -> Any:
-        """The result lies in the same kind of memory."""
+        """Converts a batch of images or of sequences, within the same kind of memory."""
+        if images.ndim == 5:
+            frames = self.apply(images.reshape(-1, *images.shape[2:]), layout)
+            return frames.reshape(*images.shape[:2], *frames.shape[1:])
         wanted, given = layout if self.layout is None else self.layout, dtype_of(images)
         planes = _as_planes(images, layout)
         count, channels, *size = planes.shape

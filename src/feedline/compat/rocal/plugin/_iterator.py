@@ -1,4 +1,4 @@
-"""What the PyTorch and NumPy iterators share."""
+"""The base classes of the iterators of all plugins."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from feedline._interface.support import _checks
 from feedline.compat.rocal._arguments import flag, parse_dtype, parse_layout, three_values
+from feedline.compat.rocal._batches import Slots
 from feedline.compat.rocal._constants import DataType, LastBatch, Layout, Status
 from feedline.compat.rocal._data.external import Feed
 from feedline.compat.rocal._memory import as_numpy
@@ -17,7 +18,7 @@ from feedline.compat.rocal.plugin._conversion import Conversion
 
 
 class Iterator:
-    """Every batch is in new tensors. The fields hold the latest."""
+    """Iterates over one epoch of a pipeline. Every batch is in new tensors."""
 
     def __init__(
         self,
@@ -35,8 +36,11 @@ class Iterator:
             (pipeline,) = pipeline
         if not isinstance(pipeline, Pipeline):
             raise TypeError(f"an iterator takes one Pipeline, not {pipeline!r}")
+        has_frames = any(node.frames for node in pipeline._graph.outputs)
         self._conversion = Conversion(
-            None if tensor_layout is None else parse_layout("tensor_layout", tensor_layout),
+            None
+            if tensor_layout is None
+            else parse_layout("tensor_layout", tensor_layout, has_frames),
             None if tensor_dtype is None else parse_dtype("tensor_dtype", tensor_dtype),
             None if multiplier is None else three_values("multiplier", multiplier),
             None if offset is None else three_values("offset", offset),
@@ -75,7 +79,7 @@ class Iterator:
         return self
 
     def __len__(self) -> int:
-        """In batches."""
+        """Returns the number of batches in an epoch."""
         if (steps := self.loader._supply.steps) is None:
             raise TypeError("an external source without `n` has no length")
         return steps
@@ -89,12 +93,12 @@ class Iterator:
         self.eos, self.index = False, 0
 
     def next(self) -> Any:
-        """The same as next(iterator)."""
+        """Returns the next batch, as next(iterator) does."""
         return self.__next__()
 
     def __next__(self) -> Any:
         pipeline = self.loader
-        if pipeline.rocal_run() != Status.OK:
+        if not self._advance():
             if self._auto_reset:
                 self.reset()
             raise StopIteration
@@ -110,16 +114,24 @@ class Iterator:
                 result.outputs, pipeline._graph.outputs, self._conversions, strict=True
             )
         ]
-        self.output_list = [self._adopt(array[:rows]) for array in arrays]
+        self.output_list = self._outputs([array[:rows] for array in arrays])
         if self.display:
             self._save(as_numpy(arrays[0][:rows]))
         return self._item(self.output_list, rows)
 
+    def _advance(self) -> bool:
+        """Moves to the next batch, and returns whether there is one."""
+        return self.loader.rocal_run() == Status.OK
+
     def _adopter(self) -> Callable[[Any], Any]:
-        """Hands values, wherever they lie, to the script's framework and device."""
+        """Returns the function that hands arrays to the script's framework and device."""
         return as_numpy
 
+    def _outputs(self, arrays: list[Any]) -> list[Any]:
+        return list(map(self._adopt, arrays))
+
     def _item(self, outputs: list[Any], rows: int) -> Any:
+        """Returns what one step gives: the outputs, with the labels of their first `rows`."""
         pipeline = self.loader
         if pipeline._current.inputs.components is not None:
             return outputs, [component[:rows] for component in pipeline.get_ascii_datas()]
@@ -138,11 +150,11 @@ class Iterator:
             raise TypeError(f"display=True needs images as the first output, not {node!r}")
         layout = node.layout if self._conversion.layout is None else self._conversion.layout
         boxes = None if result.objects is None else result.boxes(as_fractions=False)
-        _display.save(images, layout == Layout.NCHW, boxes)
+        _display.save(images[:, 0] if node.frames else images, layout == Layout.NCHW, boxes)
 
 
 class Classification(Iterator):
-    """Leaves the pipeline's outputs as they are.
+    """An iterator that leaves the pipeline's outputs as they are.
 
     The decoder decides the last batch, so `size`, `fill_last_batch`, `dynamic_shape` and
     `last_batch_padded` have no effect, as in rocAL.
@@ -188,5 +200,9 @@ class Arrays(Iterator):
     def _item(self, outputs: list[Any], rows: int) -> Any:
         if not self.return_max_roi:
             return outputs
-        largest = [output.shapes.max(axis=0).tolist() for output in self.loader._current.outputs]
-        return [out[:, *map(slice, shape)] for out, shape in zip(outputs, largest, strict=True)]
+        return list(map(cut_to_largest, outputs, self.loader._current.outputs))
+
+
+def cut_to_largest(batch: Any, output: Slots) -> Any:
+    """Returns a view without the padding that all samples have."""
+    return batch[:, *map(slice, output.shapes.max(axis=0).tolist())]

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from feedline._interface.support import Framework, _checks, join
-from feedline.compat.rocal._absent import absent
+from feedline.compat.rocal._arguments import flag
+from feedline.compat.rocal._constants import DataType
 from feedline.compat.rocal._memory import on_host
-from feedline.compat.rocal.plugin._iterator import Arrays, Classification, Iterator
+from feedline.compat.rocal.pipeline import Pipeline
+from feedline.compat.rocal.plugin._iterator import Arrays, Classification, Iterator, cut_to_largest
 
-__all__ = ["ROCALClassificationIterator", "ROCALGenericIterator", "ROCALNumpyIterator"]
+__all__ = [
+    "ROCALAudioIterator",
+    "ROCALClassificationIterator",
+    "ROCALGenericIterator",
+    "ROCALNumpyIterator",
+]
 
 _torch = _checks.import_extra("torch", "torch")
-
-ROCALAudioIterator = absent("ROCALAudioIterator", "audio")
 
 
 class ROCALGenericIterator(Iterator):
@@ -62,3 +67,51 @@ class ROCALClassificationIterator(Classification, ROCALGenericIterator):
 
 class ROCALNumpyIterator(Arrays, ROCALGenericIterator):
     """Gives the list of outputs, for `fn.readers.numpy`."""
+
+
+class ROCALAudioIterator(ROCALGenericIterator):
+    """Gives `(outputs, labels, roi)`, with each output cut to the largest sample of its batch.
+
+    `roi` is int32 of shape (batch size, 2): the unpadded shape of each sample of the last output.
+
+    Args:
+        tensor_dtype: has no effect, as in rocAL.
+        size: if positive, ends the epoch once this many samples have been given.
+        auto_reset: starts the next epoch when one ends.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        tensor_dtype: DataType = DataType.FLOAT,
+        size: int = -1,
+        auto_reset: bool = False,
+        device: Any = "cpu",
+        device_id: int = 0,
+    ) -> None:
+        super().__init__(pipeline, device=device, device_id=device_id)
+        self.tensor_dtype = tensor_dtype
+        self.shard_size = _checks.integer("size", size, -1)
+        self.auto_reset = self._auto_reset = flag("auto_reset", auto_reset)
+
+    def __len__(self) -> int:
+        """Returns the number of samples in an epoch, with the padding, as in rocAL."""
+        return super().__len__() * self.batch_size
+
+    def _advance(self) -> bool:
+        has_enough = 0 < self.shard_size <= self.loader._supply.taken * self.batch_size
+        return not has_enough and super()._advance()
+
+    def _outputs(self, arrays: list[Any]) -> list[Any]:
+        cut = [
+            cut_to_largest(array, output) if output.shapes.max(axis=0).all() else array
+            for array, output in zip(arrays, self.loader._current.outputs, strict=True)
+        ]
+        return [tensor.contiguous() for tensor in super()._outputs(cut)]
+
+    def _item(self, outputs: list[Any], rows: int) -> Any:
+        _, labels = Iterator._item(self, outputs, rows)
+        shapes = self.loader._current.outputs[-1].shapes[:rows, -2:]
+        roi = np.ones((rows, 2), np.int32)
+        roi[:, : shapes.shape[1]] = shapes
+        return outputs, labels, _torch.from_numpy(roi)
