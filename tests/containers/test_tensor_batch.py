@@ -257,3 +257,28 @@ def test_a_packed_batch_stacks_without_a_copy_until_it_is_edited(folder):
     batch[2] = tensor(3, 4, 4)
     assert batch.packed is None
     assert batch.stack()[2].sum() == 48
+
+
+def test_pushback_takes_any_range():
+    tensors = [np.zeros((n + 1, 2)) for n in range(3)]
+    first, both = fl.as_tensors(tensors, "HW"), fl.TensorBatch(12)
+    both.pushback(first)
+    both.pushback(start := first.begin() + 1, first.end() - 1)
+    both.pushback(tensor for tensor in tensors[:2])
+    both.pushback(both)
+    expected = [*tensors, tensors[1], *tensors[:2]] * 2
+    assert list(map(id, both)) == list(map(id, expected))
+    assert (both.layout, start.position) == ("HW", 1)
+
+
+def test_a_refused_range_adds_nothing():
+    tensor, batch = np.zeros(2), fl.TensorBatch(3)
+    other = fl.as_tensors([tensor])
+    for arguments, status in [
+        ([iter(lambda: [tensor], None)], "OVERFLOW"),
+        ([iter([tensor, np.zeros((2, 2))])], "INVALID_ARGUMENT"),
+        ([other.end(), other.begin()], "INVALID_ARGUMENT"),
+    ]:
+        with pytest.raises(fl.TensorBatchError, match=status):
+            batch.pushback(*arguments)
+        assert len(batch) == 0

@@ -163,3 +163,16 @@ def test_wrong_arguments():
         fl.TensorDataset(rows(), names=["indices"])
     with pytest.raises(ValueError, match="transforms need uint8"):
         fl.Loader(fl.TensorDataset(rows()), [T.CenterCrop(2)], batch_size=1)
+
+
+def test_adding_gives_what_pytorch_gives():
+    parts = [(torch.full((n, 3), float(n)), torch.arange(n)) for n in (2, 3, 1)]
+    a, b, c = (fl.TensorDataset(*part) for part in parts)
+    ours = a + b + c
+    theirs = torch.utils.data.ConcatDataset([torch.utils.data.TensorDataset(*p) for p in parts])
+    assert ours.cumulative_sizes == theirs.cumulative_sizes
+    for index in range(-6, 6):
+        assert all(map(torch.equal, ours[index], theirs[index]))
+    with pytest.raises(IndexError):
+        ours[6]
+    assert_array_equal(whole(ours).label, [0, 1, 0, 1, 2, 0])

@@ -1,21 +1,36 @@
-"""A position in a sequence, which moves both ways."""
+"""A position in a TensorBatch, which moves both ways."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, overload
+
+from feedline._data.members import Members
+from feedline._errors import TensorBatchError
 
 
 @functools.total_ordering
 class Cursor:
     """An iterator that also adds, subtracts and compares like the position it stands at."""
 
-    def __init__(self, items: Sequence[Any], position: int) -> None:
+    def __init__(self, items: Members, position: int) -> None:
         self._items = items
         self.position = position
 
     @property
     def tensor(self) -> Any:
+        """The member at this position."""
         return self[0]
+
+    @property
+    def layout(self) -> str | None:
+        """The layout of the batch's members."""
+        return self._items.traits.layout
+
+    def up_to(self, end: "Cursor | None") -> list[Any]:
+        """Returns the members from here to another position, by default to the batch's end."""
+        count = len(self._items) - self.position if end is None else end - self
+        if count < 0:
+            raise TensorBatchError("INVALID_ARGUMENT", "the range ends before it begins")
+        return [self[offset] for offset in range(count)]
 
     def __getitem__(self, offset: int) -> Any:
         return self._items[self.position + offset]

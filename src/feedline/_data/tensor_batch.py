@@ -1,5 +1,6 @@
 """A batch of tensors that differ in shape."""
 
+import itertools
 import weakref
 from collections.abc import Iterable
 from numbers import Integral
@@ -12,7 +13,7 @@ from feedline._data.cursor import Cursor
 from feedline._data.descriptors import Allocator, Requirements, TensorBatchData
 from feedline._data.frameworks import Framework, is_jax, move
 from feedline._data.members import Members, Packed
-from feedline._data.tensors import as_array
+from feedline._data.tensors import as_array, is_tensor
 from feedline._errors import TensorBatchError
 from feedline._types import Ints
 
@@ -112,12 +113,27 @@ class TensorBatch:
 
     __copy__ = share
 
-    def pushback(self, tensors: Any, layout: str | None = None) -> None:
-        """Appends a tensor or a list of them: all, or none.
+    def pushback(self, tensors: Any, layout: str | Cursor | None = None) -> None:
+        """Appends a tensor, or any range of them: all, or none.
 
-        Without `layout`, a tensor has its own `layout` string or else the batch's. "" is no layout.
+        A range is an iterable, such as a list or another batch, or two positions of a batch as in
+        `pushback(other.begin(), other.end())`. Without `layout`, a tensor has the layout of the
+        batch that it comes from, or its own `layout` string, or else this batch's. "" is no layout.
         """
-        self._members.push(tensors if isinstance(tensors, list | tuple) else [tensors], layout)
+        if isinstance(tensors, TensorBatch):
+            tensors = tensors.begin()
+        if isinstance(tensors, Cursor):
+            end, layout = (layout, None) if isinstance(layout, Cursor) else (None, layout)
+            layout = tensors.layout if layout is None else layout
+            tensors = tensors.up_to(end)
+        elif isinstance(layout, Cursor):
+            raise TypeError("a range that ends at a position must begin at one")
+        elif is_tensor(tensors) or not isinstance(tensors, Iterable):
+            tensors = [tensors]
+        elif not isinstance(tensors, list | tuple):
+            # One more than fits is enough to refuse an iterator that never ends.
+            tensors = list(itertools.islice(tensors, self.capacity - len(self) + 1))
+        self._members.push(tensors, layout)
 
     def popback(self, count: int = 1) -> None:
         """Drops the last `count` members."""

@@ -68,10 +68,14 @@ def as_torch(tensor: Any) -> Any:
     return view
 
 
+def is_tensor(value: Any) -> bool:
+    """Whether a value offers DLPack or the CUDA array interface."""
+    return hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+
+
 def is_on_gpu(value: Any) -> bool:
-    """False for what is no tensor at all."""
-    is_tensor = hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
-    return is_tensor and not inspect(value).on_host
+    """Whether a value is a tensor in device memory."""
+    return is_tensor(value) and not inspect(value).on_host
 
 
 def _capsule(tensor: Any) -> Any:

@@ -13,6 +13,8 @@ from feedline._fields.schema import Schema
 from feedline._fields.values import Undeclared
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source, read_only
+from feedline._sources.combining.concat import Concat
+from feedline._sources.custom.items import Dataset
 from feedline._sources.tables.as_images import AsImages
 from feedline._sources.tables.tensor_columns import Column
 from feedline._types import Ints
@@ -131,6 +133,10 @@ class TensorDataset(_InMemory):
         """A tuple with each tensor's `[index]`, as in PyTorch."""
         return tuple(column.indexable[index] for column in self._columns)
 
+    def __add__(self, other: Dataset) -> "ConcatDataset":
+        """Returns this data set followed by another, without a copy, as in PyTorch."""
+        return ConcatDataset([self, other])
+
     def __repr__(self) -> str:
         views = [column.view for column in self._columns]
         return f"<TensorDataset: {', '.join(f'{view.dtype}{list(view.shape)}' for view in views)}>"
@@ -157,6 +163,24 @@ class TensorDataset(_InMemory):
     def _require_one_tensor(self) -> None:
         if len(self._columns) > 1:
             raise AttributeError(f"this dataset has {len(self._columns)} tensors; use `tensors`")
+
+
+class ConcatDataset(Concat):
+    """The result of `+`. It is a Concat whose items are those of its data sets, as in PyTorch."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        super().__init__(datasets)
+        self.datasets = list(datasets)
+        self.cumulative_sizes: list[int] = self._starts[1:].tolist()
+
+    def __getitem__(self, index: int) -> Any:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is outside a dataset of {len(self)} examples")
+        owner = int(self._owners(index := operator.index(index) % len(self)))
+        return self.datasets[owner][index - int(self._starts[owner])]
+
+    def __add__(self, other: Dataset) -> "ConcatDataset":
+        return ConcatDataset([*self.datasets, other])
 
 
 class MappedDataset(_InMemory):
