@@ -14,7 +14,8 @@ from feedline.compat import mxnet as mx
 from support.mxnet import epoch, first_batch, flat, ids, pack_images
 from support.records import MXNET
 
-ITERATORS = [getattr(mx.io, name) for name in mx.io.__all__ if not name.startswith("Data")]
+IN_PYTHON = ("Data", "NDArray", "Prefetching", "Resize")
+ITERATORS = [getattr(mx.io, name) for name in mx.io.__all__ if not name.startswith(IN_PYTHON)]
 USUAL = {"path_imgrec": MXNET / "png.rec", "data_shape": (3, 8, 8), "batch_size": 4}
 
 

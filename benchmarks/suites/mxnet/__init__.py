@@ -7,15 +7,19 @@ ssd     ImageDetRecordIter: SSD's colour jitter, expansion and five crop sampler
 csv     CSVIter: 100 floats to a row, and a file of labels
 libsvm  LibSVMIter: 40 of a million columns to a row
 mnist   MNISTIter: 60,000 images of 28 x 28
+arrays  NDArrayIter: 60,000 shuffled arrays of 784 floats, with labels
+list    ImageIter: as train, with MXNet's list of augmenters
 """
 
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from suites import photos
 
-WORKLOADS = ["train", "eval", "faces", "ssd", "csv", "libsvm", "mnist"]
+WORKLOADS = ["train", "eval", "faces", "ssd", "csv", "libsvm", "mnist", "arrays", "list"]
 CONTESTANTS = ["feedline", "mxnet"]
 UNIT = "sample"
 
@@ -69,18 +73,29 @@ def prepare(folder: Path, options: Namespace) -> Path:
     return add_data(photos.prepare(folder, options))
 
 
-def call_of(workload: str, folder: Path, threads: int) -> tuple[str, dict[str, Any]]:
-    """The iterator's name and its arguments."""
+def call_of(mx: Any, workload: str, folder: Path, threads: int) -> tuple[Any, dict[str, Any]]:
+    """Returns the iterator's class and its arguments."""
     own = folder / "mxnet"
     if workload == "csv":
         files = {"data_csv": f"{own}/data.csv", "label_csv": f"{own}/labels.csv"}
-        return "CSVIter", {**files, "data_shape": (CSV_COLUMNS,), "batch_size": 1000}
+        return mx.io.CSVIter, {**files, "data_shape": (CSV_COLUMNS,), "batch_size": 1000}
     if workload == "libsvm":
         files = {"data_libsvm": f"{own}/data.libsvm"}
-        return "LibSVMIter", {**files, "data_shape": (LIBSVM_COLUMNS,), "batch_size": 1000}
+        return mx.io.LibSVMIter, {**files, "data_shape": (LIBSVM_COLUMNS,), "batch_size": 1000}
     if workload == "mnist":
         files = {"image": f"{own}/images-ubyte", "label": f"{own}/labels-ubyte"}
-        return "MNISTIter", {**files, "batch_size": 100, "silent": True}
+        return mx.io.MNISTIter, {**files, "batch_size": 100, "silent": True}
+    if workload == "arrays":
+        data = np.random.default_rng(0).random((60_000, 784), np.float32)
+        arrays = {"data": data, "label": np.arange(len(data))}
+        return mx.io.NDArrayIter, {**arrays, "batch_size": 100, "shuffle": True}
+    if workload == "list":
+        root = photos.images_of("train", folder)
+        files = {"path_imgrec": f"{root}.rec", "path_imgidx": f"{root}.idx"}
+        steps = dict.fromkeys(["shuffle", "rand_crop", "rand_resize", "rand_mirror"], True)
+        steps |= {"mean": True, "std": True}
+        shapes = {"batch_size": photos.BATCH, "data_shape": (3, 224, 224)}
+        return mx.image.ImageIter, {**files, **shapes, **steps, "inter_method": 1}
 
     root = photos.images_of(workload, folder)
     arguments = {
@@ -92,8 +107,8 @@ def call_of(workload: str, folder: Path, threads: int) -> tuple[str, dict[str, A
         **_IMAGES[workload],
     }
     if workload == "ssd":
-        return "ImageDetRecordIter", arguments | {"path_imglist": f"{own}/objects.lst"}
-    return "ImageRecordIter", arguments | {"path_imgidx": f"{root}.idx"}
+        return mx.io.ImageDetRecordIter, arguments | {"path_imglist": f"{own}/objects.lst"}
+    return mx.io.ImageRecordIter, arguments | {"path_imgidx": f"{root}.idx"}
 
 
 def run_epoch(iterators: list[Any]) -> int:

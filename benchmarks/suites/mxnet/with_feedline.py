@@ -6,6 +6,6 @@ from suites.mxnet import call_of, run_epoch
 
 
 def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
-    name, arguments = call_of(workload, folder, threads)
-    iterator = getattr(mx.io, name)(**arguments)
+    kind, arguments = call_of(mx, workload, folder, threads)
+    iterator = kind(**arguments)
     return lambda: run_epoch([iterator])

@@ -5,6 +5,7 @@ and `ctx="cpu"`, which lifts ImageRecordIter's cap, turns off its prefetching. S
 an iterator over its own part, which prefetches.
 """
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from suites.mxnet import call_of, run_epoch
 
 
 def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
-    name, arguments = call_of(workload, folder, threads)
+    if workload == "list":
+        os.environ["MXNET_CPU_WORKER_NTHREADS"] = str(threads)
+    kind, arguments = call_of(mx, workload, folder, threads)
     variants = [arguments]
     if "preprocess_threads" in arguments:
         alone = arguments | {"preprocess_threads": 1, "num_parts": threads}
         variants = [alone | {"part_index": part} for part in range(threads)]
-    iterators = [getattr(mx.io, name)(**variant) for variant in variants]
+    iterators = [kind(**variant) for variant in variants]
     return lambda: run_epoch(iterators)

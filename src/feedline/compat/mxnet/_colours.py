@@ -7,11 +7,13 @@ from feedline._interface.support import Floats
 from feedline.compat.mxnet._arguments import options
 from feedline.transforms import BatchRNG, Plan
 
-# ImageNet's principal components: eigenvectors as columns, times their eigenvalues.
-_COMPONENTS = np.array(
+# The principal components of ImageNet's colours. The eigenvectors are the columns.
+EIGENVALUES = np.array([55.46, 4.794, 1.148])
+EIGENVECTORS = np.array(
     [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]]
-) * [55.46, 4.794, 1.148]
-_LUMA = np.array([[0.299], [0.587], [0.114]])
+)
+_COMPONENTS = EIGENVECTORS * EIGENVALUES
+LUMA = np.array([[0.299], [0.587], [0.114]])
 
 
 @options
@@ -36,7 +38,7 @@ class Colours(ColourOptions):
             noise = np.array([rng.normal() for _ in range(3)]) * self.pca_noise
             # Not a matrix product, whose rounding may depend on the size of the batch.
             offsets = (_COMPONENTS[:, :, None] * noise).sum(axis=1)
-            _add(plan, offsets if plan.channels > 1 else (_LUMA * offsets).sum(axis=0)[None])
+            _add(plan, offsets if plan.channels > 1 else (LUMA * offsets).sum(axis=0)[None])
 
     def _jitter(self, plan: Plan, rng: BatchRNG) -> None:
         limits = {

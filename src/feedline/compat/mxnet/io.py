@@ -1,5 +1,6 @@
-"""MXNet's data iterators. They take keyword arguments only, and raise MXNetError."""
+"""MXNet's data iterators."""
 
+from feedline.compat.mxnet._array_iterator import NDArrayIter
 from feedline.compat.mxnet._image_iterators import (
     ImageDetRecordIter,
     ImageRecordIter,
@@ -9,6 +10,7 @@ from feedline.compat.mxnet._image_iterators import (
 )
 from feedline.compat.mxnet._protocol import DataBatch, DataDesc, DataIter
 from feedline.compat.mxnet._table_iterators import CSVIter, LibSVMIter, MNISTIter
+from feedline.compat.mxnet._wrappers import PrefetchingIter, ResizeIter
 
 __all__ = [
     "CSVIter",
@@ -22,4 +24,7 @@ __all__ = [
     "ImageRecordUInt8Iter_v1",
     "LibSVMIter",
     "MNISTIter",
+    "NDArrayIter",
+    "PrefetchingIter",
+    "ResizeIter",
 ]
