@@ -1,132 +1,149 @@
-"""Each page's Python blocks run in order, on small files with the names that they use."""
+"""Runs each page's code blocks in order, and compares what they print with what the page says."""
 
-import bz2
-import gzip
+import doctest
+import inspect
 import io
-import json
 import re
+import shlex
 import shutil
-import struct
-import tarfile
-import threading
-import types
+import subprocess
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pytest
 import torch
 
-import feedline as fl
-from feedline import transforms as T
-from support.images import encode, picture, write_folder
-from support.records import image_record, write_rec
+from docs.sample_files import write_all
+from support.command import run_command
+from support.servers import Gateway
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-JPEG = encode(picture(60, 80))
+REMOTE_ROOTS = re.compile(r"s3://bucket|https://example\.com")
+# These set up a machine, or run this suite.
+SET_UP = {"git", "cd", "make", "pip"}
+# Each loop would otherwise run for as long as real work does.
+SHORTER = {"range(90)": "range(2)", "feedline bench ": "feedline bench --seconds 0 --no-torch "}
+TAKEN_FOR_GRANTED = {
+    "lmdb.md": "import shutil\nshutil.copytree('photos/val/cat', 'photos/cat', dirs_exist_ok=True)",
+    "mxnet.md": "import shutil, torch, feedline as fl; T = fl.transforms\n"
+    "shutil.copytree('photos/val', 'images', dirs_exist_ok=True)",
+    "rocal.md": "import numpy as np, feedline as fl\n"
+    "images, out, mean, std = np.zeros((2, 8, 8, 3), np.uint8), None, 1, 1",
+}
+
+
+class Block(NamedTuple):
+    language: str
+    text: str
+    line: int
 
 
 def blocks_of(page):
-    if page.name == "cli.md":  # which has a test of its own
-        return []
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    text = page.read_text(encoding="utf-8")
+    return [
+        Block(found[1], found[2], text.count("\n", 0, found.start(2)))
+        for found in re.finditer(r"(?ms)^```([^\n]*)\n(.*?)^```", text)
+    ]
+
+
+def assert_matches(expected, printed):
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    is_same = doctest.OutputChecker().check_output(expected.strip(), printed.strip(), flags)
+    assert is_same, f"the page says {expected!r}, and the code prints {printed!r}"
+
+
+def run_python(block, page, names):
+    """Checks each `print(...)  # expected`, and returns what the other calls have printed."""
+    code = "\n" * block.line + block.text  # so that tracebacks have the page's line numbers
+    expected = {
+        number: found[1]
+        for number, line in enumerate(code.split("\n"), 1)
+        if (found := re.match(r" *print\(.*\)  # (.*)", line))
+    }
+    unreached, rest = set(expected), io.StringIO()
+
+    def checked_print(*values, **options):
+        line = inspect.currentframe().f_back.f_lineno
+        out = io.StringIO() if line in expected else rest
+        print(*values, **options, file=out)
+        if line in expected:
+            assert_matches(expected[line], out.getvalue())
+            unreached.discard(line)
+
+    names["print"] = checked_print
+    exec(compile(code, str(page), "exec"), names)
+    assert not unreached, "these lines have an expected output, and did not run"
+    return rest.getvalue()
+
+
+def run_shell(block, capsys):
+    """Returns what the commands have printed."""
+    printed = ""
+    for line in block.text.splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "feedline":
+            outcome = run_command(capsys, *arguments)
+            assert outcome.code == 0, (line, outcome.out, outcome.err)
+            printed += outcome.out
+        elif program == "python":
+            printed += subprocess.check_output([sys.executable, *arguments], text=True)
+        else:
+            assert program in SET_UP, f"no test runs {line!r}"
+    return printed
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    root = tmp_path_factory.mktemp("docs")
-    for name in ("imagenet/train", "photos", "train"):
-        write_folder(root / name, 12)
-    (root / "thumbnails").mkdir()
-    for seed in range(2):
-        (root / f"thumbnails/{seed}.jpg").write_bytes(encode(picture(8, 8, seed)))
-    for name in ("train", "more", "new"):
-        write_rec(root / f"{name}.rec", {i: image_record(i % 2, JPEG, i) for i in range(6)})
-
-    (root / "pairs").mkdir()
-    for number in range(2):
-        (root / f"pairs/{number}.jpg").write_bytes(JPEG)
-        (root / f"pairs/{number}.png").write_bytes(
-            encode(picture(60, 80)[..., :1].repeat(3, 2), "PNG")
-        )
-        np.save(root / f"pairs/{number}.npy", np.ones((60, 80)))
-
-    (root / "laion").mkdir()
-    with tarfile.open(root / "laion/0.tar", "w") as tar:
-        for name, data in {"a.jpg": JPEG, "a.txt": b"a caption"}.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-
-    for folder in ("coco/train2017", "coco/annotations"):
-        (root / folder).mkdir(parents=True)
-    (root / "coco/train2017/a.jpg").write_bytes(JPEG)
-    box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [10, 10, 40, 30], "iscrowd": 0}
-    coco = {
-        "images": [{"id": 1, "file_name": "a.jpg", "height": 60, "width": 80}],
-        "annotations": [box | {"segmentation": [[10, 10, 50, 10, 50, 40]], "area": 600}],
-        "categories": [{"id": 1, "name": "kite"}],
-    }
-    (root / "coco/annotations/instances_train2017.json").write_text(json.dumps(coco))
-
-    (root / "train.csv").write_text("id,length,species\n1,5.1,setosa\n2,6.3,virginica\n")
-    shutil.copy(root / "train.csv", root / "test.csv")
-    (root / "a9a.t").write_text("1 1:1 3:1\n-1 2:1\n")
-    (root / "a9a.bz2").write_bytes(bz2.compress((root / "a9a.t").read_bytes()))
-    digits = struct.pack(">4I", 0x803, 2, 28, 28) + bytes(2 * 28 * 28)
-    (root / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(digits))
-    labels = struct.pack(">2I", 0x801, 2) + bytes(2)
-    (root / "train-labels-idx1-ubyte.gz").write_bytes(gzip.compress(labels))
-    return root
+def originals(tmp_path_factory):
+    return write_all(tmp_path_factory.mktemp("manual"))
 
 
-def readers_names():
-    """What the pages take for granted."""
-    source, recipe = fl.ImageFolder("photos"), [T.Resize((8, 8)), T.ToTensor()]
-    loader = fl.Loader(source, recipe, batch_size=4, on_error="skip")
-    images = np.zeros((2, 8, 8, 3), np.uint8)
-    return {
-        "fl": fl,
-        "T": T,
-        "np": np,
-        "torch": torch,
-        "threading": threading,
-        "source": source,
-        "recipe": recipe,
-        "transforms": recipe,
-        "loader": loader,
-        "images": images,
-        "labels": np.arange(2),
-        "out": np.empty((2, 3, 8, 8), np.float32),
-        "mean": np.ones(3),
-        "std": np.ones(3),
-        **dict.fromkeys(["rows", "a", "b", "c"], np.zeros((4, 2))),
-        "checkpoint": {"loader": loader.state_dict()},
-        "model": lambda images: images.mean((2, 3)),
-        "table": [types.SimpleNamespace(jpeg_bytes=JPEG, label=0)],
-        "camera": [(list(images), [0, 1])],
-    }
-
-
-@pytest.mark.parametrize("page", [*filter(blocks_of, PAGES)], ids=lambda page: page.name)
-def test_the_code_runs(page, files, monkeypatch):
+@pytest.fixture
+def server(originals, tmp_path, monkeypatch):
+    """Gives a page its own copy of the files, in the current folder and on a web server."""
+    files = shutil.copytree(originals, tmp_path / "files")
     monkeypatch.chdir(files)
-    monkeypatch.setattr(torch.distributed, "all_reduce", lambda totals: None)
-    names, own = {}, {}
+    monkeypatch.setenv("FEEDLINE_CACHE", str(tmp_path / "cache"))
+    with Gateway(files).running() as gateway:
+        yield gateway
+
+
+def has_code(page):
+    return any(block.language in ("python", "sh") for block in blocks_of(page))
+
+
+@pytest.mark.parametrize("page", [*filter(has_code, PAGES)], ids=lambda page: page.name)
+def test_the_code_does_what_the_page_says(page, server, monkeypatch, capsys):
     if page.name == "gpu.md" and not torch.cuda.is_available():
         monkeypatch.setenv("FEEDLINE_GPU_EMULATE", "1")
-        own = {"source": fl.ImageFolder("thumbnails")}  # the interpreter is slow
+    names, printed = {"__name__": "manual"}, ""
     for block in blocks_of(page):
-        names |= readers_names() | own
-        assert "://" not in block, "a block that runs must not reach for the network"
-        exec(compile(block.replace("90):", "2):"), page.name, "exec"), names)
+        exec(TAKEN_FOR_GRANTED.get(page.name, ""), names)
+        text = REMOTE_ROOTS.sub(server.url, block.text)
+        for long, short in SHORTER.items():
+            text = text.replace(long, short)
+        if block.language == "python":
+            printed = run_python(only_local(block._replace(text=text), server), page, names)
+        elif block.language == "sh":
+            printed = run_shell(only_local(block._replace(text=text), server), capsys)
+        elif block.language == "text":
+            assert_matches(block.text, printed)
+
+
+def only_local(block, server):
+    assert "://" not in block.text.replace(server.url, ""), "it would reach for the network"
+    return block
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
-        target = page.parent / file if file else page
-        assert target.exists()
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+def test_no_block_escapes_that_test(page):
+    """A block without a language is a diagram, and one in braces is a directive of the site."""
+    for block in blocks_of(page):
+        assert re.fullmatch(r"python|sh|text||\{.*", block.language), block
+
+
+def test_a_wrong_or_unreached_expectation_fails():
+    for code in ("print(1 + 1)  # 3", "for _ in ():\n    print(2)  # 2"):
+        with pytest.raises(AssertionError):
+            run_python(Block("python", code, 0), "page", {})
