@@ -22,8 +22,10 @@ _REQUIREMENTS = {
     "webdataset": ("streams", [*_TORCH, "webdataset==1.0.*"]),
     "streaming": ("streams", [*_TORCH, "mosaicml-streaming==0.13.*"]),
     "litdata": ("streams", [*_TORCH, "litdata==0.2.*"]),
-    # It loads the system's FFmpeg libraries.
+    # These load the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
+    "torchcodec": ("torch", [*_TORCH, "torchcodec==1.0.*"]),
+    "decord": ("torch", [*_TORCH, "decord==0.6.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.
     "ffcv": ("torch", [*_TORCH, "ffcv==1.0.2", "numba", "opencv-python-headless"]),
 }
