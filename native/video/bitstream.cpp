@@ -12,6 +12,13 @@ constexpr Traits kIrregular{Traits::kIrregular};
 int h264_type(Bytes unit) { return unit[0] & 31; }
 int hevc_type(Bytes unit) { return unit[0] >> 1 & 63; }
 
+// Coded data never has three zeros in a row. Decoders take them for the end of a slice, or for
+// content, and often notice nothing. Some muxers leave a start code in a unit, which has three.
+bool has_zeros(Bytes unit) {
+  constexpr uint8_t kZeros[8] = {};
+  return memmem(unit.data(), unit.size(), kZeros, sizeof kZeros);
+}
+
 Traits inspect_vp8(Bytes packet) {
   const bool is_key = !(packet[0] & 1), is_shown = packet[0] & 16;
   return is_shown ? Traits{is_key ? Traits::kEntry : 0} : kIrregular;
@@ -118,6 +125,10 @@ bool Bitstream::is_parameter_set(Bytes unit) const {
   return unit.size() > 2 && hevc_type(unit) >= 32 && hevc_type(unit) <= 34;
 }
 
+bool Bitstream::is_slice(Bytes unit) const {
+  return kind_ == Kind::kH264 ? h264_type(unit) <= 5 : hevc_type(unit) <= 21;
+}
+
 Traits Bitstream::inspect(Bytes packet) {
   if (packet.empty()) return kIrregular;
   switch (kind_) {
@@ -144,6 +155,7 @@ Traits Bitstream::inspect_units(Bytes packet) {
       const auto is_same = [&](Bytes known) { return std::ranges::equal(known, unit); };
       if (std::ranges::none_of(parameter_sets_, is_same)) traits.flags |= Traits::kIrregular;
     } else {
+      if (is_slice(unit) && has_zeros(unit)) traits.flags |= Traits::kWiped;
       pictures += kind_ == Kind::kH264 ? inspect_h264(unit, traits) : inspect_hevc(unit, traits);
     }
   });

@@ -19,6 +19,7 @@ struct Traits {
   static constexpr int kIrregular = 4;
   static constexpr int kBidirectional = 8;  // has H.264's B slices
   static constexpr int kAfterLoss = 16;     // a reference picture before it is missing
+  static constexpr int kWiped = 32;         // some of its bytes have been replaced by zeros
 
   int flags = 0;
   int temporal_layer = 0;
@@ -38,6 +39,7 @@ class Bitstream {
   void read_extradata(Bytes extradata);
   void read_h264_sequence(Bytes unit);
   bool is_parameter_set(Bytes unit) const;
+  bool is_slice(Bytes unit) const;
   Traits inspect_units(Bytes packet);
   // These add a NAL unit to a packet's traits, and return whether it starts a picture.
   bool inspect_h264(Bytes unit, Traits& traits);

@@ -11,7 +11,7 @@ GREY = np.full((8, 12, 3), 100, np.uint8)
 def tiles(source, *steps):
     loader = fl.Loader(source, list(steps), batch_size=1)
     assert loader.preview().width > 224
-    (own,) = tiles_of(loader.peek(), 1, source, Recipe(steps).phase_of(0), False)
+    (own,) = tiles_of(loader.peek(), 1, source, Recipe(steps).phase_of(0), "NCHW")
     return own
 
 

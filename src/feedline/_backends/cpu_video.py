@@ -16,7 +16,7 @@ from feedline._codecs.video.opening import IndexedVideo
 from feedline._codecs.video.packets import BYTES_IN_PIECE, extent
 from feedline._codecs.video.runs import Run, decode_run, keys_of, runs_for
 from feedline._codecs.video.stored import Span, read_spans
-from feedline._errors import BadSamples
+from feedline._errors import BadSamples, FileCause
 from feedline._plan.output import STORAGE
 from feedline._runtime.workers import Workers
 
@@ -83,7 +83,8 @@ def _each(clips: Clips, outputs: int) -> list[Clips]:
 
 
 def _bad_pictures(clips: Clips, causes: dict[int, str]) -> BadSamples:
-    return BadSamples({int(clips.counts[:at].sum()): cause for at, cause in causes.items()})
+    firsts = (clips.counts.cumsum() - clips.counts).tolist()
+    return BadSamples({firsts[at]: FileCause(cause) for at, cause in causes.items()})
 
 
 def _works(of_outputs: list[Clips]) -> list[_Work]:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from feedline import _checks
+from feedline import _checks, _forks
 from feedline._codecs.options import Undecodable
 
 # Formats that hold their frames or samples themselves. Playlists and lists of files do not.
@@ -29,13 +29,11 @@ def confining(protocols: str = "none") -> dict[str, str]:
 
 def open_with(target: str | BinaryIO, options: dict[str, str]) -> Any:
     """PyAV's container. `options` include those of `confining`. Raises FFmpegError."""
-    return pyav().open(
-        target,
-        "r",
-        options={"max_pixels": str(MAX_FRAME_PIXELS)},
-        container_options=options,
-        metadata_errors="ignore",
-    )
+    av, of_decoders = pyav(), {"max_pixels": str(MAX_FRAME_PIXELS)}
+    with _forks.postponed():  # PyAV takes the locks of imports for every stream
+        return av.open(
+            target, "r", options=of_decoders, container_options=options, metadata_errors="ignore"
+        )
 
 
 @contextlib.contextmanager

@@ -177,7 +177,8 @@ def blamed(
     """Turns the faults of a field's pictures into faults of their samples."""
     causes: dict[int, str] = {}
     for row, cause in sorted(bad.causes.items(), reverse=True):
-        if not is_first or owners is not None:
+        # A video names the frame itself, and is one file.
+        if not is_first or (owners is not None and not isinstance(cause, FileCause)):
             cause = f"its field {name!r}{_in(place(row))} is bad: {cause}"
         causes[row if owners is None else int(owners[row])] = FileCause(cause, place(row))
     return BadSamples(causes)

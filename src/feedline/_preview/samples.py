@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from feedline._data.batch import Batch
+from feedline._fields.audio import Audio
 from feedline._fields.collation import is_numeric
 from feedline._fields.image import Image
 from feedline._fields.kind import Kind
@@ -16,13 +17,16 @@ from feedline._fields.mask import Mask
 from feedline._fields.objects import Boxes, Keypoints, PerObject
 from feedline._fields.raster import Raster
 from feedline._fields.values import Label, Text, Value
+from feedline._fields.video import Video
 from feedline._preview.pixels import as_picture, on_host, stretched
+from feedline._preview.sounds import sound_picture
 from feedline._preview.tile import Tile, painted
 from feedline._sources.base import Source
 from feedline._sources.class_names import class_names
 from feedline._sources.column_names import role_of
-from feedline.transforms import ConvertBoundingBoxFormat
+from feedline.transforms import ConvertBoundingBoxFormat, LogMel
 from feedline.transforms._base import Node
+from feedline.transforms._chain import OnFields
 from feedline.transforms._recipe import Phase
 
 _SHOWN = ("image", "boxes", "labels", "masks", "keypoints", "segmentation")
@@ -30,11 +34,13 @@ _MOST_VALUES = 4
 
 
 def tiles_of(
-    batch: Batch, count: int, source: object, phase: Phase, channels_last: bool
+    batch: Batch, count: int, source: object, phase: Phase, layout: str
 ) -> Iterator[list[Tile]]:
     """The tiles of each of the first `count` real rows, which `phase` has made."""
     classes, schema = class_names(source), getattr(source, "schema", None) or {}
-    roles = _roles(batch, schema)
+    sounds = [name for name, kind in schema.items() if isinstance(kind, Audio)]
+    has_pictures = "image" in batch or any(kind._is_picture for kind in schema.values())
+    roles = _roles(batch, schema) if has_pictures or not sounds else {}
     others = [n for n, kind in schema.items() if kind._is_picture and n not in roles.values()]
     trunk = list(phase.trunk.leaves())
     indices = on_host(batch.indices).tolist()
@@ -43,26 +49,40 @@ def tiles_of(
         tiles = []
         for view, chain in enumerate(phase.views or [None]):
             steps = trunk if chain is None else [*trunk, *chain.leaves()]
-            own = {
-                name: (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
-                for name in [*roles.values(), *others]
-            }
+            own = {name: _value(batch, name, view, row) for name in [*roles.values(), *others]}
             view_name = phase.names[view] if phase.names else f"view {view}"
             note = origin if chain is None else f"{view_name}: {origin}"
-            for name in [roles["image"], *others]:
-                first, *later = _frames(schema.get(name), own[name], channels_last, steps)
+            for name in [roles["image"], *others] if roles else ():
+                first, *later = _frames(schema.get(name), own[name], layout, steps)
                 if name == roles["image"]:
                     shown = {role: own[field] for role, field in roles.items() if role != "image"}
                     tiles.append(_annotated(Tile(first, title, note), shown, steps, classes))
                 else:
                     tiles.append(Tile(first, name, note))
                 tiles += [Tile(frame, f"{name}, last frame", note) for frame in later]
+            for name in sounds:
+                picture = _sound(batch, name, view, row, steps)
+                tiles.append(Tile(picture, name if roles or name != sounds[0] else title, note))
         yield tiles
 
 
-def _frames(kind: Kind | None, value: Any, channels_last: bool, steps: list[Node]) -> list[Any]:
+def _value(batch: Batch, name: str, view: int, row: int) -> Any:
+    return (batch[name][view] if isinstance(batch[name], tuple) else batch[name])[row]
+
+
+def _sound(batch: Batch, name: str, view: int, row: int, steps: list[Node]) -> Any:
+    length = _value(batch, own if (own := f"{name}_length") in batch else "length", view, row)
+    chains = (step.chain for step in steps if isinstance(step, OnFields) and name in step.names)
+    inner = [step for chain in chains for step in chain.leaves()]
+    is_spectrogram = any(isinstance(step, LogMel) for step in steps + inner)
+    return sound_picture(_value(batch, name, view, row), int(length), is_spectrogram)
+
+
+def _frames(kind: Kind | None, value: Any, layout: str, steps: list[Node]) -> list[Any]:
     """A picture, or a clip's first and last."""
-    pixels, is_mask = on_host(value), isinstance(kind, Mask)
+    pixels, is_mask, channels_last = on_host(value), isinstance(kind, Mask), layout.endswith("C")
+    if layout == "NCTHW" and pixels.ndim == 4:
+        pixels = pixels.swapaxes(0, 1)
     if isinstance(kind, Mask) and kind.per_object:
         numbers = np.arange(1, len(pixels) + 1)[:, None, None]
         pixels = np.max((pixels != 0) * numbers, axis=0, initial=0)
@@ -111,7 +131,7 @@ def _roles(batch: Batch, schema: Mapping[str, Kind]) -> dict[str, str]:
         name: name for name in _SHOWN if name in batch and not isinstance(schema.get(name), Label)
     }
     pictures = [name for name, kind in schema.items() if kind._is_picture]
-    for name in sorted(pictures, key=lambda name: not isinstance(schema[name], Image))[:1]:
+    for name in sorted(pictures, key=lambda name: not isinstance(schema[name], Image | Video))[:1]:
         roles.setdefault("image", name)
     if "image" not in roles:
         raise ValueError(f"a preview needs images, and the batch has {', '.join(batch.fields)}")

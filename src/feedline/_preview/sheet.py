@@ -28,9 +28,7 @@ def contact_sheet(
     """`phase` has the transforms that made the batch. The tiles of a sample stand side by side."""
     if "image" in batch and "original_size" not in batch:  # arrays that went through no transform
         layout = "NHWC" if np.shape(batch.image)[-1] <= MAX_CHANNELS else "NCHW"
-    samples = list(
-        tiles_of(batch, _checks.integer("count", count, 1), source, phase, layout == "NHWC")
-    )
+    samples = list(tiles_of(batch, _checks.integer("count", count, 1), source, phase, layout))
     if not samples:
         raise ValueError("there is nothing to preview: the next batch holds only padding")
     tiles, views = [tile for own in samples for tile in own], len(samples[0])

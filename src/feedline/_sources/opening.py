@@ -23,6 +23,12 @@ from feedline._sources.lmdb.finding import is_lmdb
 from feedline._sources.lmdb.source import LMDB
 from feedline._sources.numpy_folder import NumpyFolder, is_npy_name
 from feedline._sources.opening_files import open_files, open_surveyed, surveyed
+from feedline._sources.opening_media import (
+    first_names,
+    medium_of,
+    open_media_files,
+    open_media_folder,
+)
 from feedline._sources.patterns import expand_all, is_data_file, locate_all
 from feedline._sources.records.recordio import is_rec_name
 from feedline._sources.sharded.parquet import Parquet, is_parquet_name
@@ -64,6 +70,8 @@ def open(
         return Yolo(locations[0], split, **options)
     if not is_one_name and all(map(is_image, locations)):
         return _one_split(ImageList(locations, **options), split, locations[0])
+    if media := open_media_files(locations, **options):
+        return _one_split(media, split, locations[0])
     if split is not None and len(locations) == 1 and (table := surveyed(locations[0], options)):
         return rows_of_split(open_surveyed(table, options), split, locations[0])
     if split is not None and len(splits := _by_split(locations)) > 1:
@@ -114,12 +122,12 @@ def _split_folders(tree: Tree) -> Export | None:
     inner = [tree.below(split) for split in splits]
     # Archives of one folder each unpack to train/train.
     inner = [t.below(s) if t.folders == [s] else t for t, s in zip(inner, splits, strict=True)]
-    classes = {name.partition("/")[0] for each in inner for name in each.images if "/" in name}
+    classes = {name.partition("/")[0] for each in inner for name in _samples(each) if "/" in name}
 
     def opened(own: Tree, **options: Any) -> Source:
         order = options.get("classes")
         is_open = order is None or (isinstance(order, str) and order in ORDERS)
-        if len(classes) > 1 and is_open and any("/" in name for name in own.images):
+        if len(classes) > 1 and is_open and any("/" in name for name in _samples(own)):
             names = sorted(set(map(composed, classes)))
             by_value = in_order(names, "numeric") if all(map(is_numeral, names)) else None
             if order == "numeric" and by_value:
@@ -129,6 +137,12 @@ def _split_folders(tree: Tree) -> Export | None:
         return _open_plain_folder(own.root, **options)
 
     return {s: functools.partial(opened, own) for s, own in zip(splits, inner, strict=True)}
+
+
+def _samples(tree: Tree) -> list[str]:
+    """Its images, or its videos and sounds if those are more."""
+    others = [name for name in tree.names if medium_of(name) in ("video", "audio")]
+    return max(tree.images, others, key=len)
 
 
 def _split_files(tree: Tree) -> Export | None:
@@ -152,6 +166,11 @@ def _by_split(names: list[str]) -> dict[str, list[str]]:
 
 
 def _open_plain_folder(folder: str, **options: Any) -> Source:
+    names, tests = first_names(folder), (*_CONTAINER_NAMES.values(), is_npy_name)
+    if not any(any(map(fits, names)) for fits in tests) and (
+        media := open_media_folder(folder, names, **options)
+    ):
+        return media
     if inside := _data_files(folder):
         return open_files(inside, **options)
     return _open_tree(folder, **options)
@@ -163,14 +182,14 @@ def _data_files(folder: str) -> list[str]:
     if not names:
         return []
     containers = {kind: list(filter(fits, names)) for kind, fits in _CONTAINER_NAMES.items()}
-    containers["image"] = list(filter(is_image, files.names_in(folder, depth=3)))
+    containers["image"] = list(filter(is_image, below := files.names_in(folder, depth=3)))
     kinds = [kind for kind, found in containers.items() if found]
     if kinds == ["image"]:
         return []
     if len(kinds) > 1:
         raise DataError(f"it holds {' and '.join(kinds)} files; name the source to use", folder)
     if not kinds:
-        if _has_partitions(folder):
+        if _has_partitions(folder) or any(map(medium_of, set(below) - set(names))):
             return []
         _refuse_nested_containers(folder)
         if len({name.partition(".")[2] for name in names}) > 1:
@@ -190,6 +209,8 @@ def _open_tree(folder: str, **options: Any) -> Source:
             names = files.names_in(folder, depth=3)
             if any(map(is_npy_name, names)) and not any(map(is_image, names)):
                 return NumpyFolder(folder, **options)
+            if media := open_media_folder(folder, names, **options):
+                return media
             raise
     return Parquet(folder, **options)
 

@@ -12,7 +12,7 @@ import typer
 from feedline import DataError, Mask
 from feedline._interface.formats import SparseRows, splits_in
 from feedline._interface.support import Ints
-from feedline.cli import _label_faults, _terminal
+from feedline.cli import _label_faults, _media, _terminal
 from feedline.cli._balance import class_counts
 from feedline.cli._data import Data, Options, Paths
 from feedline.cli._failures import FAULTS_FOUND, described
@@ -105,11 +105,13 @@ def check(
 
 def _report(data: Data) -> _Report:
     source, sweep = data.source, Sweep(data.source, f"Checking {data.split or ''}".strip())
-    parts = list(sweep.map(functools.partial(_examine, data.classes), np.arange(len(source))))
+    parts = list(
+        sweep.map(functools.partial(_examine, data.classes, data.medium), np.arange(len(source)))
+    )
     groups = _duplicates(parts)
     faults = [fault for part in parts for fault in part.label_faults]
     labels = [values for part in parts for values in part.mask_values] or None
-    if data.has_images:
+    if data.has_images or data.medium:
         faults += _label_faults.of_whole(data, groups)
         labels = labels or source.labels
     return _Report(
@@ -123,9 +125,11 @@ def _report(data: Data) -> _Report:
     )
 
 
-def _examine(classes: Collection[int], part: Part) -> _Findings:
+def _examine(classes: Collection[int], medium: str | None, part: Part) -> _Findings:
     schema, sizes = part.source.schema, None
-    if "image" not in schema.pictures:
+    if medium:
+        contents = [[content] for content in _media.verified(part, medium)]
+    elif "image" not in schema.pictures:
         fields = part.stored.values()
         contents = [[_row(field, row) for field in fields] for row in range(len(part.indices))]
     else:

@@ -10,9 +10,22 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from feedline import DataError, Files, ImageFolder, Source, Voc, Yolo
+from feedline import (
+    Audio,
+    DataError,
+    Files,
+    ImageFolder,
+    Label,
+    Source,
+    Text,
+    Typed,
+    Video,
+    Voc,
+    Yolo,
+)
 from feedline import open as open_source
 from feedline._interface.formats import SplitNeeded, class_names
+from feedline._interface.media import medium_of
 from feedline._interface.support import Ints, plain
 from feedline.cli import _options, _terminal
 
@@ -47,8 +60,11 @@ class Data:
         path = paths[0] if len(paths) == 1 else list(paths)
         options = list(map(_options.parse, settings or ()))
         source = opened = _opened(path, {option.name: option.value for option in options})
-        with contextlib.suppress(ValueError):  # arrays that are not pixels
-            source = opened._adapted(images=True)
+        if declared := undeclared_media(opened):
+            source = Typed(opened, **declared)
+        elif opened.schema.pictures or not opened.schema._media:
+            with contextlib.suppress(ValueError):  # arrays that are not pixels
+                source = opened._adapted(images=True)
         return cls(path, options, opened, source)
 
     @classmethod
@@ -70,6 +86,12 @@ class Data:
     @property
     def has_images(self) -> bool:
         return "image" in self.source.schema.pictures
+
+    @property
+    def medium(self) -> str | None:
+        """The field of its videos or sounds, if it has no images."""
+        own = (n for n, kind in self.source.schema.items() if isinstance(kind, Video | Audio))
+        return None if self.has_images else next(own, None)
 
     @property
     def classes(self) -> dict[int, str]:
@@ -101,6 +123,17 @@ class Data:
         if 0 < limit < len(self.source):
             return self.shuffled(limit=limit)
         return np.arange(len(self.source))
+
+
+def undeclared_media(source: Source) -> dict[str, Any]:
+    """The kinds for shards with a field such as "mp4" or "flac", which they deliver as bytes."""
+    schema, kinds = source.schema, {"video": Video, "audio": Audio}
+    for name in () if schema._media else schema:
+        if (medium := medium_of(f".{name}")) in kinds:
+            assert medium
+            others = {n: kind() for n, kind in (("label", Label), ("text", Text)) if n in schema}
+            return {medium: kinds[medium](name), **others}
+    return {}
 
 
 def _opened(path: str | list[str], options: dict[str, Any]) -> Source:

@@ -51,12 +51,13 @@ def of_whole(data: Data, duplicates: list[list[int]]) -> Iterator[DataError]:
     def named(label: Any) -> str:
         return repr(classes.get(label, label) if isinstance(label, int) else label)
 
+    noun = "file" if data.medium else "image"
     for first, *others in duplicates:
         for other in others:
             if labels[other].tobytes() != labels[first].tobytes():
                 yield source._error(
                     other,
-                    f"it is labelled {named(labels[other].tolist())}, but the same image is "
+                    f"it is labelled {named(labels[other].tolist())}, but the same {noun} is "
                     f"{named(labels[first].tolist())} as {source._error(first, '').place}",
                 )
     spellings: dict[str, str] = {}

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from feedline import Loader
+from feedline import Loader, Video
 from feedline._interface.engine import Recipe, contact_sheet
 from feedline.cli import _recipes, _terminal
 from feedline.cli._data import Data, Options, Paths, Seed
 from feedline.cli._failures import warn_of_skipped
 from feedline.cli._terminal import Json, counted, say
-from feedline.transforms import Decode
+from feedline.transforms import Clip, Decode, SpreadFrames
 
 
 def preview(
@@ -32,14 +32,19 @@ def preview(
     if Image.registered_extensions().get(output.suffix.lower()) not in Image.SAVE:
         raise typer.BadParameter("name a picture, such as sheet.png", param_hint="--output")
     data = Data.open(paths, option)
-    data.require_images("preview")
+    if not data.medium:
+        data.require_images("preview")
     data.require_outside(output, "--output")
     if transforms is None:
         transforms = _recipes.usual_for(data.source)
     steps = _recipes.read(transforms)
+    is_video = isinstance(data.source.schema.get(data.medium or ""), Video)
+    if is_video and not any(isinstance(step, Clip | SpreadFrames) for step in steps):
+        steps.insert(0, SpreadFrames(2))  # a sheet shows two frames of a clip
+    source = data.source if data.medium else data.opened
     with Loader(
-        data.opened,
-        steps or [Decode()],  # which makes images of arrays too
+        source,
+        steps if steps or data.medium else [Decode()],  # which makes images of arrays too
         batch_size=count,
         shuffle=True,
         seed=seed,
@@ -50,7 +55,7 @@ def preview(
     ) as loader:
         batch = next(iter(loader))
         warn_of_skipped(loader.errors)
-    sheet = contact_sheet(batch, data.opened, Recipe(steps).phase_of(0), "NCHW", count, columns)
+    sheet = contact_sheet(batch, source, Recipe(steps).phase_of(0), "NCHW", count, columns)
     sheet.save(output)
     indices = batch.indices[: len(batch.indices) - batch.pad]
     if as_json:

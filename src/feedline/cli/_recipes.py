@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from feedline import CIFAR, Source, transforms
+from feedline import CIFAR, Audio, Source, Video, transforms
 from feedline._interface.engine import Recipe
 from feedline._interface.formats import AsImages
 
@@ -47,8 +47,11 @@ Transforms = Annotated[
 
 
 def usual_for(source: Source) -> str:
+    kinds = {type(kind) for kind in source.schema.values()}
+    if Video in kinds:
+        return f"Clip(16, stride=4), {NAMED['train']}"
     if not source.schema.pictures:
-        return ""
+        return "DecodeAudio(16000), AudioCrop(10.0), LogMel(80)" if Audio in kinds else ""
     if isinstance(source, AsImages | CIFAR):  # arrays of pixels, which are small and often grey
         return "ToTensor()"
     return NAMED["detect" if "boxes" in source.schema else "train"]

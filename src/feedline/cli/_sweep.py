@@ -63,9 +63,11 @@ class Part:
         schema = Schema({name: self.source.schema[name]})
         return [np.unique(mask) for mask in self.rendered([], schema)[name]]
 
-    def opened(self) -> Plan:
+    def opened(self, schema: Schema | None = None) -> Plan:
         """With the headers of its pictures read."""
-        return Executor(self.source.schema).open(self.stored, len(self.indices), self.workers)
+        return Executor(schema or self.source.schema).open(
+            self.stored, len(self.indices), self.workers
+        )
 
     def rendered(self, steps: Sequence[Step], schema: Schema | None = None) -> dict[str, Any]:
         """The fields of a batch, with images as HWC and of any size."""
@@ -87,7 +89,7 @@ class Sweep:
 
     def map(self, work: Callable[[Part], _Result], indices: Ints) -> Iterator[_Result]:
         """Results in order. If `work` raises BadSamples, it is called again without those rows."""
-        size = _IMAGES_AT_ONCE if self._source.schema.pictures else _ROWS_AT_ONCE
+        size = _IMAGES_AT_ONCE if self._source.schema._media else _ROWS_AT_ONCE
         cores = usable_cores()
         in_flight = min(cores + 1, _MOST_PARTS_IN_FLIGHT)
         parts = np.split(indices, range(size, len(indices), size)) if len(indices) else []

@@ -55,11 +55,12 @@ class FrameChoice(Transform):
         return bool(layer.blends)
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
-        if plan._is_check and plan._layers:
+        if plan._is_check and plan._layers:  # only data shows whether pictures come in lists
             return
         if not (layers := [layer for layer in plan._layers if layer.frames is not None]):
             raise MissingField(
-                f"{type(self).__name__} needs a field that is an fl.Video or a list of pictures"
+                f"{type(self).__name__} needs a field that is a video or a list of pictures; in "
+                'shards declare one, as in fields={"video": fl.Video("mp4")}'
             )
         chosen, causes, starts = {}, {}, dict[int, float]()
         for row, random in zip(plan.rows.tolist(), self._random_numbers(rng), strict=True):

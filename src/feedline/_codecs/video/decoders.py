@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import xxhash
 
-from feedline import _native
+from feedline import _forks, _native
 from feedline._codecs.ffmpeg import pyav
 from feedline._codecs.options import Undecodable
 from feedline._codecs.video import library
@@ -62,7 +62,8 @@ def damaged(frame: int, wanted: int | None = None) -> Undecodable:
 class _PyAvDecoder:
     def __init__(self, stream: Stream, with_checksums: bool) -> None:
         self._av = av = pyav()
-        self._context = av.CodecContext.create(stream.decoder, "r")
+        with _forks.postponed():  # PyAV takes the lock of an import
+            self._context = av.CodecContext.create(stream.decoder, "r")
         self._context.extradata, self._context.options = stream.extradata or None, stream.options
         self._reformatter = av.video.reformatter.VideoReformatter()
         self._with_checksums, self._last = with_checksums, 0
@@ -103,8 +104,9 @@ class _PyAvDecoder:
                 key = own = frame.pts if is_ours else self._last
                 decoded.numbers.append(own)
                 if self._with_checksums:
-                    pixels = self._as_rgb(frame, frame.width, frame.height).to_ndarray()
-                    key = xxhash.xxh3_64_intdigest(pixels.tobytes()) >> 1
+                    (plane,) = self._as_rgb(frame, frame.width, frame.height).planes
+                    rows = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)
+                    key = xxhash.xxh3_64_intdigest(rows[:, : 3 * frame.width].tobytes()) >> 1
                     decoded.checksums.append(key)
                 if renderer.wants(key):
                     self._deliver(key, frame, renderer)

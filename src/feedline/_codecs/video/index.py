@@ -62,7 +62,8 @@ class VideoIndex:
             MPEG-TS, an offset is only where the demuxer finds the packet.
         uses: each packet's Use.
         frames: each packet's frame, or -1 if it is not shown.
-        needs: each packet's entry point, or -1 if a packet that it depends on has been lost.
+        needs: each packet's entry point, or -1 if it or a packet that it depends on is known to be
+            damaged or lost.
         packets: each frame's packet.
         times: when each frame is shown, in seconds from the first, and then when the last one ends.
         checksums: of each frame's pixels, if the packets alone do not prove which frame is which.

@@ -50,12 +50,14 @@ def _from_packets(scan: Scan) -> VideoIndex | None:
     if is_leading.any() and (stream.codec != "hevc" or (is_leading & (group == 0)).any()):
         return None
     needs = entries[group - is_leading]
-    last_loss = np.maximum.accumulate(np.where(_has(traits, scanning.AFTER_LOSS), numbers, -1))
-    needs[last_loss > needs] = -1
 
     # Higher temporal layers may refer to any frame of a lower one.
     is_top = rows["temporal_layer"] == rows["temporal_layer"].max()
-    uses = np.where(_has(traits, scanning.UNREFERENCED) & is_top, Use.UNREFERENCED, is_entry)
+    is_unreferenced = _has(traits, scanning.UNREFERENCED) & is_top
+    is_wiped = _has(traits, scanning.WIPED)
+    spoils = _has(traits, scanning.AFTER_LOSS) | (is_wiped & ~is_unreferenced)
+    needs[is_wiped | (np.maximum.accumulate(np.where(spoils, numbers, -1)) >= needs)] = -1
+    uses = np.where(is_unreferenced, Use.UNREFERENCED, is_entry)
     return _shown(_listed(scan, uses, needs), scan, order, _NONE)
 
 
@@ -87,13 +89,14 @@ def _by_decoding(video: OpenVideo, scan: Scan, workers: Workers) -> VideoIndex:
         raise Undecodable("frame 0 cannot be decoded: the file has no keyframe")
     listed = _listed(scan, is_entry, np.zeros(len(rows)))
     decoder, nothing = new_decoder(scan.stream, with_checksums=True), renderer_of_nothing()
+    wiped = first + np.flatnonzero(_has(rows["traits"][first:], scanning.WIPED))
     packets: list[int] = []
     checksums: list[int] = []
     for piece in pieces(video, listed, np.arange(first, len(rows)), workers):
         numbers, sums, faults = piece.decode(decoder, nothing)
         packets += numbers
         checksums += sums
-        if faults:
+        if faults := faults or wiped[wiped <= piece.packets[-1, 2]].tolist():
             shown = ~_has(rows["flags"][: faults[0]], scanning.DISCARD)
             raise damaged(int(shown[first:].sum()))
     order = np.array(packets, np.int64)

@@ -38,7 +38,9 @@ def runs_for(index: VideoIndex, frames: Sequence[int]) -> list[Run]:
         zip(index.needs[packets].tolist(), packets.tolist(), frames, strict=True)
     ):
         if entry < 0:
-            raise Undecodable(f"frame {frame} is damaged: frames that it depends on are missing")
+            raise Undecodable(
+                f"frame {frame} is damaged, or one that it depends on is damaged or lost"
+            )
         if entry > last:
             if own:
                 runs.append(_run(index, own, first, last))

@@ -58,8 +58,7 @@ def decode_video(
         context = BatchContext(BatchRows(*np.zeros((2, 1), np.int64)), 0, 0, workers)
         clip: Bytes = executor.run({"video": [Excerpt(opened.stored, chosen)]}, context)["video"][0]
     except BadSamples as bad:
-        cause = bad.causes[0].partition(" is bad: ")[2] or str(bad.causes[0])
-        raise DataError(cause, stored.location or None) from None
+        raise DataError(str(bad.causes[0]), stored.location or None) from None
     return clip
 
 
