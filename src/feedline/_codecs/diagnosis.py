@@ -6,36 +6,19 @@ import struct
 from typing import NamedTuple
 
 from feedline._codecs import tiff
+from feedline._signatures import Signature, identify
 
 _CONVERT = "which is not supported; convert it to PNG"
-_KNOWN = {
-    rb"version https://git-lfs": "it is a Git LFS pointer, not an image; run `git lfs pull`",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)": (
-        "it is an HTML page, not an image; a download probably failed"
-    ),
+_NOT_IMAGES = {
+    Signature.GIT_LFS: "run `git lfs pull`",
+    Signature.HTML: "a download probably failed",
 }
-_UNSUPPORTED_FORMATS = {
-    rb"(?s)\x89PNG.{8}CgBI": "a PNG file in Apple's CgBI variant",
-    rb"MM\0\+": "a big-endian BigTIFF file",
-    rb"\xff\x0a|\0\0\0\x0cJXL ": "a JPEG XL image",
-    rb"II\xbc": "a JPEG XR image",
-    rb"(?s).{128}DICM": "a DICOM file",
-    rb"v/1\x01": "an OpenEXR image",
-    rb"#\?(RADIANCE|RGBE)": "a Radiance HDR image",
-    rb"P[F7]\s": "a PAM or colour PFM image",
-    rb"8BPS": "a Photoshop document",
-    rb"\0\0\x01\0[^\0]\0": "an icon file",
-    rb"DDS ": "a DDS texture",
-    rb"SIMPLE  =": "a FITS file",
-    rb"%PDF": "a PDF document",
-    rb"(?s)\s*(<\?xml.*)?<svg": "an SVG drawing",
-}
-_SIGNATURES = {
-    rb"\xff\xd8\xff": "JPEG",
-    rb"\x89PNG": "PNG",
-    rb"II[*+]\0|MM\0\*": "TIFF",
-    rb"GIF8[79]a": "GIF",
-}
+_UNSUPPORTED_FORMATS = (
+    *(Signature.APPLE_PNG, Signature.BIG_ENDIAN_BIGTIFF, Signature.JPEG_XL, Signature.JPEG_XR),
+    *(Signature.DICOM, Signature.OPENEXR, Signature.RADIANCE, Signature.PAM_OR_PFM, Signature.DDS),
+    *(Signature.PHOTOSHOP, Signature.ICON, Signature.FITS, Signature.PDF, Signature.SVG),
+)
+_USUAL_FORMATS = (Signature.JPEG, Signature.PNG, Signature.TIFF, Signature.GIF)
 _JPEG_PROCESSES = {
     **dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF, 0xDE), "a hierarchical JPEG"),
     0xCB: "a lossless JPEG with arithmetic coding",
@@ -65,25 +48,22 @@ def why_undecodable(data: bytes, error: Exception | None = None) -> str:
         return "it is empty (0 bytes)"
     if kind := _unsupported_jpeg(data) or _unsupported_tiff(data, error is not None):
         return f"it is {kind}, {_CONVERT}"
-    if kind := _first_match(_UNSUPPORTED_FORMATS, data):
-        return f"it is {kind}, {_CONVERT}"
+    if found := identify(data, _UNSUPPORTED_FORMATS):
+        return f"it is {found.description}, {_CONVERT}"
     if error is not None:
         if _LACKING.search(str(error)):
             return f"it uses a feature of its format ({error}), {_CONVERT}"
         return f"the image is damaged or truncated ({error})"
-    if name := _first_match(_SIGNATURES, data):
-        return f"it is a {name} file whose header is damaged or truncated"
-    unknown = f"it is not an image in a supported format (it starts with {data[:16]!r})"
-    return _first_match(_KNOWN, data) or unknown
+    if found := identify(data, _USUAL_FORMATS):
+        return f"it is {found.description} whose header is damaged or truncated"
+    if found := identify(data, _NOT_IMAGES):
+        return f"it is {found.description}, not an image; {_NOT_IMAGES[found]}"
+    return f"it is not an image in a supported format (it starts with {data[:16]!r})"
 
 
 def is_arithmetic_jpeg(data: bytes) -> bool:
     frame = _jpeg_frame(data)
     return frame is not None and frame.marker in _ARITHMETIC
-
-
-def _first_match(patterns: dict[bytes, str], data: bytes) -> str | None:
-    return next((text for pattern, text in patterns.items() if re.match(pattern, data[:256])), None)
 
 
 def _jpeg_frame(data: bytes) -> _Frame | None:

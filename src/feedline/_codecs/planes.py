@@ -15,9 +15,10 @@ from feedline._codecs.diagnosis import why_undecodable
 from feedline._codecs.options import Undecodable, too_large
 from feedline._codecs.pillow import open_image
 from feedline._codecs.private_pillow import pillow
+from feedline._signatures import Signature, identify
 from feedline._types import Ints
 
-_TIFF_SIGNATURES = (*tiff.SIGNATURES, b"MM\0+")
+_TIFF_SIGNATURES = (Signature.TIFF, Signature.BIG_ENDIAN_BIGTIFF)
 
 
 class Deferred(NamedTuple):
@@ -86,7 +87,7 @@ def open_planes(data: bytes, max_pixels: int, colors: bool = False) -> NDArray[A
             return npy.view(data)
         except ValueError as error:
             raise Undecodable(str(error)) from None
-    is_tiff = data.startswith(_TIFF_SIGNATURES)
+    is_tiff = identify(data, _TIFF_SIGNATURES) is not None
     opened = _open_tiff(data) if is_tiff and not _is_for_pillow(data, max_pixels) else None
     opened = (
         opened or _open_png(data, max_pixels, colors) or _open_with_pillow(data, max_pixels, colors)

@@ -8,21 +8,22 @@ from numpy.typing import NDArray
 
 from feedline._codecs import tiff
 from feedline._codecs.options import Undecodable
+from feedline._signatures import Signature
 
-_JP2, _CODESTREAM = b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"
+_CODESTREAM = b"\xff\x4f\xff\x51"
 # Resampling in float32 overshoots by about this much.
 _ROUNDING = 1e-6
 
 
 def refuse_extra_planes(data: bytes) -> None:
     """Refuses bands beyond colour and alpha, and stacks of pages."""
-    if data.startswith(tiff.SIGNATURES):
+    if Signature.TIFF.matches(data):
         pages = tiff.pages(data)
         if first := next(pages, None):
             _refuse_bands(first.bands, first.picture_bands)
             if first.holds_volume or not all(page.accompanies(first) for page in pages):
                 raise _raster("it is a TIFF stack of several pages", "choose the page")
-    elif data.startswith((_JP2, _CODESTREAM)) and (start := data.find(_CODESTREAM)) >= 0:
+    elif Signature.JPEG_2000.matches(data) and (start := data.find(_CODESTREAM)) >= 0:
         (bands,) = struct.unpack_from(">H", data, start + 40)
         # A JP2 file declares its alpha in a "cdef" box, as it does the rare CMYK in "colr".
         may_have_alpha = not start or b"cdef" in data[:start]

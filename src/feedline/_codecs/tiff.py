@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._codecs.private_pillow import plugin
-
-SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0")
+from feedline._signatures import Signature
 
 _NEW_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 254, 256, 257, 258, 259, 262
 _DESCRIPTION, _SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 270, 277, 284, 338, 339
@@ -111,7 +110,7 @@ class Page:
 
 def pages(data: bytes) -> Iterator[Page]:
     """The file's directories, up to the first that is damaged. None, if it is no TIFF file."""
-    if not data.startswith(SIGNATURES) or len(data) < 16:
+    if not Signature.TIFF.matches(data) or len(data) < 16:
         return
     directory = plugin("Tiff").ImageFileDirectory_v2
     header = data[: 16 if data.startswith(b"II+") else 8]

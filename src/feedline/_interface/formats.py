@@ -12,6 +12,7 @@ from feedline._codecs.video.opening import open_videos
 from feedline._codecs.video.stored import StoredVideo
 from feedline._fields.video import Excerpt
 from feedline._runtime.index_cache import Index, from_json
+from feedline._signatures import Signature
 from feedline._sources.class_names import class_names
 from feedline._sources.fingerprints import fingerprint
 from feedline._sources.folder_listing import list_folder
@@ -61,6 +62,7 @@ __all__ = [
     "PillowImage",
     "RowTable",
     "Shards",
+    "Signature",
     "SparseRows",
     "SplitNeeded",
     "StoredVideo",

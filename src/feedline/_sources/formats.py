@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
+from feedline._signatures import Signature, identify
 from feedline._sources.annotation_files import COCO_KEY
 from feedline._sources.known_bad_files import refuse_known_bad_file
-from feedline._sources.records.recordio_format import MAGIC
 from feedline._sources.sharded import tar, tfrecord
 from feedline._sources.text import as_text
 
@@ -24,16 +24,19 @@ _START_BYTES = 64 << 10
 # bzip2 gives nothing before the end of its first block.
 _PACKED_START_BYTES = 1 << 20
 _LINES = 20
-_MAGICS: dict[Format, bytes] = {
-    "recordio": re.escape(MAGIC.to_bytes(4, "little")),
-    "parquet": rb"PAR1[\x15\x00-\x08]",
-    "npy": rb"\x93NUMPY",
-    "idx": rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]",
+_FORMATS: dict[Signature, Format] = {
+    Signature.RECORDIO: "recordio",
+    Signature.PARQUET: "parquet",
+    Signature.NPY: "npy",
+    Signature.IDX: "idx",
 }
 _REFUSED = {
-    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF": "it is one image; use fl.decode, or pass its folder",
-    rb"ARROW1": "it is an Arrow or Feather file; save it as Parquet",
-    rb"\x80[\x02-\x05]": "it is a pickle, and feedline never unpickles data",
+    **dict.fromkeys(
+        (Signature.JPEG, Signature.PNG, Signature.GIF, Signature.WEBP),
+        "it is one image; use fl.decode, or pass its folder",
+    ),
+    Signature.ARROW: "it is an Arrow or Feather file; save it as Parquet",
+    Signature.PICKLE: "it is a pickle, and feedline never unpickles data",
 }
 _NUMBER = r"[-+]?(?:\d|\.\d|inf|nan)[\w.+-]*"
 _SPARSE_ROW = re.compile(rf"(?:{_NUMBER}(?:[,:]{_NUMBER})*|)(?:(?:^|\s+)(?:qid|\d+):{_NUMBER})+\s*")
@@ -52,12 +55,10 @@ def format_of(location: str) -> Format:
         return "tfrecord"
     if tar.is_header(start[: tar.BLOCK]):
         return "tar"
-    for name, magic in _MAGICS.items():
-        if re.match(magic, start):
-            return name
-    for magic, cause in _REFUSED.items():
-        if re.match(magic, start):
-            raise DataError(cause, location)
+    if found := identify(start, _FORMATS):
+        return _FORMATS[found]
+    if found := identify(start, _REFUSED):
+        raise DataError(_REFUSED[found], location)
     refuse_known_bad_file(start, location)
     text = as_text(start, "replace")
     if re.search(r"[\0-\x08]", text):
@@ -86,8 +87,8 @@ def _unpacked(start: bytes) -> bytes:
     with contextlib.suppress(OSError, zlib.error, lzma.LZMAError):
         if tfrecord.is_compressed(start):
             return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(start, _START_BYTES) or start
-        if start.startswith(b"BZh"):
+        if Signature.BZIP2.matches(start):
             return bz2.BZ2Decompressor().decompress(start, _START_BYTES)
-        if start.startswith(b"\xfd7zXZ"):
+        if Signature.XZ.matches(start):
             return lzma.LZMADecompressor().decompress(start, _START_BYTES)
     return start

@@ -1,7 +1,6 @@
 """Writes one shard. The same records always give the same bytes."""
 
 import io
-import re
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,10 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from feedline._interface.formats import IMAGE_EXTENSIONS, image_record, to_pillow, write_indexed
+from feedline._interface.formats import (
+    IMAGE_EXTENSIONS,
+    Signature,
+    image_record,
+    to_pillow,
+    write_indexed,
+)
 from feedline._interface.support import Bytes
 
-_SIGNATURES = {"jpg": rb"\xff\xd8", "png": rb"\x89PNG"}
+_SIGNATURES = {"jpg": Signature.JPEG, "png": Signature.PNG}
 
 
 class Record(NamedTuple):
@@ -60,7 +65,7 @@ def _for_rec(record: Record) -> tuple[int, bytes]:
 def _extension(image: bytes) -> str:
     """From the content, since readers of shards choose a decoder by it."""
     for extension, signature in _SIGNATURES.items():
-        if re.match(signature, image):
+        if signature.matches(image):
             return extension
     with Image.open(io.BytesIO(image)) as opened:
         known = Image.registered_extensions()
