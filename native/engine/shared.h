@@ -1,8 +1,11 @@
 // What all passes of one loader share.
 #pragma once
 
+#include <memory>
+
 #include "engine/counters.h"
 #include "marks/store.h"
+#include "runtime/arena.h"
 
 namespace feedline::engine {
 
@@ -10,6 +13,16 @@ namespace feedline::engine {
 struct Shared {
   Counters counters;
   marks::Tables tables;
+
+  // Passes that overlap share their slabs, which are freed with the last of them. Needs the GIL.
+  std::shared_ptr<SlabPool> slabs() {
+    std::shared_ptr<SlabPool> pool = slabs_.lock();
+    if (!pool || pool->inherited()) slabs_ = pool = std::make_shared<SlabPool>();
+    return pool;
+  }
+
+ private:
+  std::weak_ptr<SlabPool> slabs_;
 };
 
 }  // namespace feedline::engine

@@ -59,7 +59,7 @@ class Threads {
   const pid_t owner_ = ::getpid();
   Shared& shared_;
   std::unique_ptr<ThreadPool> pool_, readers_;
-  std::shared_ptr<SlabPool> slabs_ = std::make_shared<SlabPool>();
+  std::shared_ptr<SlabPool> slabs_ = shared_.slabs();
 };
 
 }  // namespace feedline::engine

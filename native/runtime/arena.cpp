@@ -6,7 +6,7 @@ Slab SlabPool::take() {
   std::lock_guard lock(mutex_);
   if (idle_.empty()) {
     idle_.reserve(++made_);  // so that giving back, in a destructor, allocates nothing
-    return Slab(new uint8_t[kSlabBytes]);
+    return allocate_lasting(kSlabBytes);
   }
   Slab slab = std::move(idle_.back());
   idle_.pop_back();
@@ -14,7 +14,7 @@ Slab SlabPool::take() {
 }
 
 void SlabPool::give_back(std::vector<Slab>& slabs) {
-  if (slabs.empty() || ::getpid() != owner_) return;  // a forked child may find the mutex held
+  if (slabs.empty() || inherited()) return;
   std::lock_guard lock(mutex_);
   for (Slab& slab : slabs) idle_.push_back(std::move(slab));
   slabs.clear();
@@ -24,7 +24,7 @@ uint8_t* Arena::allocate(size_t bytes) {
   bytes = round_up<size_t>(bytes, 64);
   std::lock_guard lock(mutex_);
   if (bytes > SlabPool::kSlabBytes / 2) {
-    return oversized_.emplace_back(Slab(new uint8_t[bytes])).get();
+    return oversized_.emplace_back(allocate_from_heap(bytes)).get();
   }
   if (slabs_.empty() || used_ + bytes > SlabPool::kSlabBytes) {
     slabs_.push_back(pool_->take());

@@ -11,7 +11,7 @@
 
 namespace feedline {
 
-using Slab = std::unique_ptr<uint8_t[]>;
+using Slab = Allocation;
 
 // Slabs that no arena is using.
 class SlabPool {
@@ -20,6 +20,8 @@ class SlabPool {
 
   Slab take();
   void give_back(std::vector<Slab>& slabs);
+  // Whether this is a forked child's copy, whose mutex may be held.
+  bool inherited() const { return ::getpid() != owner_; }
 
  private:
   const pid_t owner_ = ::getpid();

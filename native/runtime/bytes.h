@@ -10,6 +10,8 @@
 #include <new>
 #include <span>
 
+#include "runtime/allocation.h"
+
 namespace feedline {
 
 static_assert(std::endian::native == std::endian::little);
@@ -47,8 +49,7 @@ class Scratch {
       const size_t capacity = round_up(bytes + bytes / 4, kAlignment);
       data_.reset();
       capacity_ = 0;
-      data_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, capacity)));
-      if (!data_) throw std::bad_alloc();
+      data_ = allocate_lasting(capacity);
       capacity_ = capacity;
     }
     return data_.get();
@@ -61,11 +62,8 @@ class Scratch {
 
  private:
   static constexpr size_t kAlignment = 64;
-  struct Free {
-    void operator()(uint8_t* data) const { std::free(data); }
-  };
 
-  std::unique_ptr<uint8_t, Free> data_;
+  Allocation data_;
   size_t capacity_ = 0;
 };
 

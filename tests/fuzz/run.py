@@ -16,7 +16,9 @@ FLAGS = ["-O2", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all
 
 
 def build_core():
-    flags = " ".join([*FLAGS, "-fsanitize=fuzzer-no-link", "-D_GLIBCXX_ASSERTIONS"])
+    flags = " ".join(
+        [*FLAGS, "-fsanitize=fuzzer-no-link", "-D_GLIBCXX_ASSERTIONS", "-DFEEDLINE_FUZZING"]
+    )
     options = ["-DCMAKE_CXX_COMPILER=clang++", f"-DCMAKE_CXX_FLAGS={flags}"]
     subprocess.run(["cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja", *options], check=True)
     subprocess.run(["cmake", "--build", BUILD], check=True)

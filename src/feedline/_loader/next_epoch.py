@@ -121,6 +121,6 @@ def _watch(
 
 
 def _stop_after(tasks: list[Task[Any]], workers: Workers) -> None:
-    for task in tasks:
-        task.exception()
+    while tasks:
+        tasks.pop(0).exception()  # and forgets it, so that its batch's memory can be reused
     workers.stop()

@@ -157,7 +157,7 @@ class Pass:
             raise RuntimeError(_CLOSED)
         position = epoch.mark_delivered(ahead.step)
         ahead.advance()
-        if ahead.stop is not None and ahead.stop - ahead.step < self._depth and claim.confirmed:
+        if ahead.stop is not None and ahead.stop - ahead.step < self._depth - 1 and claim.confirmed:
             self._near_end(epoch, ahead, ahead.stop - ahead.step)
         if ahead.step == ahead.stop:
             self._release()
@@ -174,7 +174,7 @@ class Pass:
         is_idle = all(task._done for task in ahead._ahead)
         self._next = self._next or self._host._start_next(epoch, self._workers, is_idle)
         if self._next:
-            self._next.extend(self._depth - left)
+            self._next.extend(self._depth - 1 - left)
             if not left:
                 self._stopping.detach()
                 self._next.finish()
