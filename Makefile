@@ -2,23 +2,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 NATIVE := $(wildcard native/*/*.cpp native/*/*.h)
 NATIVE_TESTS := $(wildcard tests/*/*.cpp)
 
-.PHONY: build demo docs test lint format bench fuzz test-arm gpu-check
+.PHONY: build demo docs quick test lint format bench fuzz test-arm gpu-check
 
 build: $(VENV)/.built
 
 demo: build
 	$(BIN)/feedline demo build/demo
 
-docs: build
-	$(BIN)/python docs/write_api.py
+docs: build $(VENV)/.docs-tools
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet --doctree-dir build/doctrees docs build/site
+	@echo "Open build/site/index.html"
 
-# Many tests start a new Python, which would otherwise compile PyTorch each time.
-test: export PYTHONDONTWRITEBYTECODE :=
-test: lint
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+# Many tests start a new Python, which would otherwise compile its imports each time.
+quick test: export PYTHONDONTWRITEBYTECODE :=
+
+quick: build $(VENV)/.quick-tools
+	$(PYTEST) @tests/quick.txt
+
+# The tests come first, so that a slip of formatting does not hide their result.
+test: build $(VENV)/.test-tools
+	$(PYTEST)
+	$(MAKE) lint
 
 lint: build $(VENV)/.test-tools
 	$(BIN)/ruff check .
@@ -58,8 +66,8 @@ $(VENV)/.build-tools: pyproject.toml
 	@touch $@
 
 # Most of these packages' modules are never imported, and compiling them all takes minutes.
-$(VENV)/.test-tools: $(VENV)/.build-tools
-	$(PIP) --no-compile --group test
+$(VENV)/.test-tools $(VENV)/.quick-tools $(VENV)/.docs-tools: $(VENV)/.%-tools: $(VENV)/.build-tools
+	$(PIP) --no-compile --group $*
 	@touch $@
 
 $(VENV)/.built: $(VENV)/.build-tools CMakeLists.txt $(NATIVE)
