@@ -95,10 +95,10 @@ void put_channels_first(std::span<uint8_t> clip, size_t frames, size_t channels)
   const size_t size = clip.size() / planes;
   const auto source_of = [&](size_t plane) { return plane % frames * channels + plane / frames; };
   std::vector<bool> placed(planes);
-  Scratch spare;
+  std::vector<uint8_t> spare(size);
   for (size_t first = 0; first < planes; ++first) {
     if (placed[first] || source_of(first) == first) continue;
-    const void* kept = std::memcpy(spare.reserve(size), &clip[first * size], size);
+    const void* kept = std::memcpy(spare.data(), &clip[first * size], size);
     for (size_t plane = first; !placed[plane]; plane = source_of(plane)) {
       const size_t source = source_of(plane);
       std::memcpy(&clip[plane * size], source == first ? kept : &clip[source * size], size);
