@@ -56,7 +56,12 @@ def test_a_quoted_cell_may_span_lines(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "name"),
-    [("x;y,3,a.jpg", "a.jpg"), ("0,5;3;a.jpg", "a.jpg"), ("x\t3\ta,b.jpg", "a,b.jpg")],
+    [
+        ("x;y,3,a.jpg", "a.jpg"),
+        ("0,5;3;a.jpg", "a.jpg"),
+        ("1 2,3,a.jpg", "a.jpg"),
+        ("x\t3\ta,b.jpg", "a,b.jpg"),
+    ],
 )
 def test_the_delimiter_is_the_one_beside_the_path(tmp_path, line, name):
     source = from_text(tmp_path, line, label=1)

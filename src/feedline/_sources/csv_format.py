@@ -82,6 +82,7 @@ def sniff(
     delimiter: str | None = None,
     decimal: str | None = None,
     comment: str | None = None,
+    spaces: bool = True,
 ) -> CsvFormat | None:
     """The format under which the first rows have several columns, or None if they have just one.
 
@@ -94,6 +95,7 @@ def sniff(
         delimiter: the delimiter, if it is known. The result is then never None.
         decimal: the decimal mark, if it is known. It is the delimiter only among quoted numbers.
         comment: the character that starts lines to leave out.
+        spaces: whether spaces may be the delimiter.
     """
 
     def divided(mark: str) -> CsvFormat:
@@ -114,11 +116,13 @@ def sniff(
     candidates = [divided(mark) for mark in _DELIMITERS if mark != decimal]
     if best := max((each for each in candidates if each.width > 1), key=rank, default=None):
         # In "1,5 2,5" the commas are decimal marks.
-        if score and any(_SPACED_NUMBERS.match(cell) and not score(cell) for cell in best.cells):
-            return max(best, divided(" "), key=mean_score)
-        return best
+        misfits = (cell for cell in best.cells if score and not score(cell))
+        is_doubtful = spaces and any(map(_SPACED_NUMBERS.match, misfits))
+        return max(best, divided(" "), key=mean_score) if is_doubtful else best
     if decimal == "," and "," in "".join((quoted := divided(",")).cells):
         return quoted
+    if not spaces:
+        return None
     # Text is full of spaces, so they need more evidence than the other marks.
     spaced = divided(" ")
     return spaced if (spaced.score if score else spaced.width > 1 and not spaced.others) else None

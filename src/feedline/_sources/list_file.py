@@ -157,13 +157,15 @@ def _delimiter_of(line: str, above: str) -> str | None:
         return 1 if has_tabs or not re.search("[,;|]", cell) else 0.5
 
     # Without its quotes, since a stray one would hide the name.
-    found = sniff(re.sub('["\n]', "", line.strip()).encode(errors="replace"), as_name)
-    if found and found.score and found.delimiter != " ":
+    found = sniff(
+        re.sub('["\n]', "", line.rstrip()).encode(errors="replace"), as_name, spaces=False
+    )
+    if found and found.score:
         return found.delimiter
     if has_tabs:
         return "\t"
     # Where a URL has no extension to end it, the header shows the delimiter.
-    header = sniff(above.encode(errors="replace")) if "://" in line else None
+    header = sniff(above.encode(errors="replace"), spaces=False) if "://" in line else None
     fits = header and header.delimiter in ",;" and line.count(header.delimiter) >= header.width - 1
     return header.delimiter if header and fits else None
 

@@ -46,9 +46,8 @@ def head_of(data: bytes, file: str, delimiter: str | None = None) -> Head:
         sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1] or sample
     if stated := re.match(rb"(?i)sep=([\t -~])[ \t,;]*(?=[\r\n])", sample):  # a note for Excel
         delimiter, sample = delimiter or stated[1].decode(), sample[stated.end() :]
-    found = sniff(sample, delimiter=delimiter)
-    if not found or (found.delimiter == " " != delimiter and file.lower().endswith(".csv")):
-        found = sniff(sample, delimiter="\t")  # one column, whose cells may hold any other mark
+    found = sniff(sample, delimiter=delimiter, spaces=not file.lower().endswith(".csv"))
+    found = found or sniff(sample, delimiter="\t")  # one column, whose cells may hold other marks
     rows = [_stripped(row) for row in found.rows] if found else []
     if not (found and (rows := [row for row in rows if any(row.cells)])):
         raise DataError("it is empty", file)
