@@ -291,3 +291,9 @@ def test_two_uploads_of_one_name_are_not_one_image(tmp_path):
     tasks = [{"annotations": made, "data": {"image": link}} for link in links]
     write(make(tmp_path, "a.jpg"), {"project.json": json.dumps(tasks)})
     refusal(fl.open, tmp_path, "both taken for a.jpg")
+
+
+def test_batches_of_annotated_images_are_one_data_set(tmp_path):
+    for batch, name in (("batch1", "owl"), ("batch2", "cat")):
+        write(make(tmp_path, f"{batch}/a.jpg"), {f"{batch}/a.xml": voc((name, 1, 2, 3, 4))})
+    assert values(fl.open(tmp_path), "labels") == [[1], [0]]

@@ -31,14 +31,14 @@ def kind(request):
     return request.param
 
 
-@pytest.mark.parametrize("most_marks", [1 << 22, 300, 5])
-def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_marks):
-    monkeypatch.setattr(row_table, "MOST_ENTRIES", most_marks)
+@pytest.mark.parametrize("most_entries", [1 << 22, 300, 5])
+def test_shuffle_ranks_and_resume(tmp_path, monkeypatch, kind, most_entries):
+    monkeypatch.setattr(row_table, "MOST_ENTRIES", most_entries)
     monkeypatch.setattr(scan, "CHUNK", 1000)
     first = write(tmp_path, numbered(kind, range(1501)), "first")
     second = write(tmp_path, gzip.compress(numbered(kind, range(1501, 2000)).encode()), "second")
     source = pickle.loads(pickle.dumps(opened(kind, [first, second])))
-    assert len(source._table._marks) <= 2 * most_marks + 2
+    assert len(source._table._entries) <= 2 * most_entries + 2
     assert source.labels.tolist() == list(range(2000))
     assert (source._error(1234, "").line, source._error(1777, "").line) == (1235, 277)
 

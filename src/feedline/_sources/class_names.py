@@ -48,6 +48,11 @@ def in_label_order(names: Mapping[int, str]) -> list[str]:
     return [names.get(label, "") for label in range(max(names, default=-1) + 1)]
 
 
+def order_in(classes: object) -> str | None:
+    """The argument `classes` if it names one of ORDERS, and otherwise None."""
+    return classes if isinstance(classes, str) and classes in ORDERS else None
+
+
 def in_order(names: Iterable[str], order: str) -> list[str]:
     """The names, sorted in one of ORDERS. For "numeric", all must be numbers."""
     return sorted(sorted(names), key=Decimal) if order == "numeric" else sorted(names)

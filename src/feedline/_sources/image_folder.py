@@ -12,7 +12,7 @@ from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.annotation_files import refuse_unused_labels
-from feedline._sources.class_names import ORDERS
+from feedline._sources.class_names import order_in
 from feedline._sources.folder_classes import classes_of
 from feedline._sources.folder_listing import Listing, list_folder
 from feedline._sources.image_files import ClassNumbers, ImageFiles
@@ -51,7 +51,7 @@ class ImageFolder(ImageFiles):
     ) -> None:
         location = files.locate("root", root)
         self.root = location if files.is_remote(location) else Path(location)
-        order = classes if isinstance(classes, str) and classes in ORDERS else None
+        order = order_in(classes)
         numbers = None if classes is None or order else ClassNumbers(classes)
         if _checks.boolean("skip_other_classes", skip_other_classes) and numbers is None:
             raise ValueError("skip_other_classes needs classes, as a list of names")

@@ -12,7 +12,7 @@ from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.annotation_files import refuse_unused_sidecars
-from feedline._sources.class_names import ORDERS
+from feedline._sources.class_names import order_in
 from feedline._sources.image_files import ImageFiles, composed
 from feedline._sources.list_columns import columns_by_position, label_columns
 from feedline._sources.list_file import ListFile, read_list
@@ -68,7 +68,7 @@ class ImageList(ImageFiles):
         if own is not None and labels is not None:
             raise ValueError("the images come with labels, so `labels` cannot be passed too")
         values, names = encode_labels(labels if own is None else own, len(paths), classes, site)
-        order = classes if isinstance(classes, str) and classes in ORDERS else None
+        order = order_in(classes)
         if file and own is not None and names and (classes is None or order):
             _refuse_missing_classes(file, names, {"label": label, "classes": order})
         super().__init__(_file_names(paths, base), values, names)

@@ -1,11 +1,29 @@
-"""The one rule for the type of numeric labels."""
+"""Reads all labels of a source, and chooses the type of numeric ones."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import DataError
+from feedline._errors import BadSamples, DataError
+from feedline._fields.kind import Kind
+from feedline._runtime.workers import Workers
+from feedline._sources.base import Source, read_only
+from feedline._types import Ints
+
+_AT_ONCE = 256
+
+
+def read_labels(source: Source, name: str, kind: Kind, read: Callable[[Ints, Workers], Any]) -> Any:
+    """The labels of all samples, which `read` gives as they are stored. Raises DataError."""
+    parts, workers = [], Workers()
+    for indices in np.array_split(np.arange(len(source)), -(-len(source) // _AT_ONCE)):
+        try:
+            parts.append(kind._prepared(name, read(indices, workers)))
+        except BadSamples as bad:
+            raise source._first_error(indices, bad) from None
+    return read_only(np.concatenate(parts))
 
 
 def typed_labels(values: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._errors import DataError
-from feedline._sources.class_names import ORDERS, doubt_about, in_order, is_numeral
+from feedline._sources.class_names import doubt_about, in_order, is_numeral, order_in
 from feedline._sources.image_files import ClassNumbers, composed
 from feedline._sources.labels import typed_labels
 from feedline._sources.list_file import is_number
@@ -38,7 +38,7 @@ def encode_labels(
     labels: Any, count: int, classes: Iterable[str] | None, site: LabelSite
 ) -> tuple[NDArray[Any], list[str]]:
     """Returns the labels of `count` images as numbers, and the names of the classes."""
-    order = classes if isinstance(classes, str) and classes in ORDERS else None
+    order = order_in(classes)
     numbers = None if classes is None or order else ClassNumbers(classes)
     names = numbers.names if numbers else []
     if labels is None:

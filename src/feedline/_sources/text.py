@@ -1,6 +1,8 @@
-"""Turns bytes into text."""
+"""Turns bytes into text, lines or JSON."""
 
 import codecs
+import json
+from typing import Any
 
 from feedline._errors import DataError
 from feedline._runtime import files
@@ -30,6 +32,17 @@ def as_utf8(data: bytes, path: PathLike) -> bytes:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise DataError("it is not UTF-8; save it in that encoding", path, line=line) from None
+
+
+def parse_json(data: bytes, path: PathLike, lines_above: int = 0) -> Any:
+    """The value of a JSON text that starts below `lines_above` in its file. Raises DataError."""
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        line = lines_above + error.lineno
+        raise DataError(f"it is not valid JSON: {error.msg}", path, line=line) from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"it is not valid JSON: {error}", path) from None
 
 
 def read_text_start(location: str, count: int = 64 << 10) -> str:

@@ -12,6 +12,7 @@ from feedline._runtime.index_cache import Index, to_json
 from feedline._sources.annotated import coco_boxes
 from feedline._sources.annotated.coco_sections import Fault, Section, as_id
 from feedline._sources.known_bad_files import refuse_known_bad_file
+from feedline._sources.text import parse_json
 
 VERSION = "coco-2"
 
@@ -37,11 +38,7 @@ def read_annotations(path: str, reading: Reading) -> Index:
         data = file.read()
     refuse_known_bad_file(data, path)
     try:
-        return _index(json.loads(data), reading)
-    except json.JSONDecodeError as error:
-        raise DataError(f"it is not valid JSON: {error.msg}", path, line=error.lineno) from None
-    except (UnicodeDecodeError, RecursionError) as error:
-        raise DataError(f"it is not valid JSON: {error}", path) from None
+        return _index(parse_json(data, path), reading)
     except Fault as fault:
         raise DataError(str(fault), path) from None
 

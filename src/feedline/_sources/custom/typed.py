@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
-from feedline._errors import BadSamples, DataError
+from feedline._errors import DataError
 from feedline._fields.image import Image
 from feedline._fields.kind import Kind
 from feedline._fields.objects import Keypoints
@@ -16,16 +14,15 @@ from feedline._fields.schema import Path, Schema, column_at, path_of, require_fr
 from feedline._fields.values import Label, Undeclared
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
-from feedline._sources.base import Source, read_only
+from feedline._sources.base import Source
 from feedline._sources.combining.matching import Meaning
 from feedline._sources.custom.external import External
 from feedline._sources.custom.items import Items, as_source, first_item, require_dataset
 from feedline._sources.custom.shapes import Declared, filled, is_template, template_keys
+from feedline._sources.labels import read_labels
 from feedline._sources.stored_values import stored_pictures
 from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints
-
-_LABELS_AT_ONCE = 256
 
 
 class Typed(Wrapper):
@@ -128,13 +125,7 @@ class Typed(Wrapper):
             return kind._prepared(name, inner.labels)
         else:
             reader = self
-        parts = []
-        for indices in np.array_split(np.arange(len(self)), -(-len(self) // _LABELS_AT_ONCE)):
-            try:
-                parts.append(kind._prepared(name, reader.read(indices, Workers())[name]))
-            except BadSamples as bad:
-                raise self._first_error(indices, bad) from None
-        return read_only(np.concatenate(parts))
+        return read_labels(self, name, kind, lambda *asked: reader.read(*asked)[name])
 
     @property
     def _meaning(self) -> Meaning:

@@ -64,6 +64,9 @@ def _refuse_several(tree: Tree, folders: list[str]) -> None:
 
 
 def _is_export(tree: Tree) -> bool:
+    # Folders with just a label file beside each image are batches of one data set.
+    if not tree.folders and len(tree.images + tree.ending(".txt", ".xml")) == len(tree.names):
+        return False
     try:
         return find_export(tree) is not None
     except DataError:  # it is one, but needs a choice

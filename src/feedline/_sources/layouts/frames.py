@@ -21,7 +21,7 @@ from feedline._sources.layouts import delimited
 from feedline._sources.layouts.arrow import arrow
 from feedline._sources.layouts.columns import Column
 from feedline._sources.spelling import literal
-from feedline._sources.text import as_utf8
+from feedline._sources.text import as_utf8, parse_json
 from feedline._types import Ints
 
 
@@ -131,12 +131,14 @@ def _from_file(file: str, delimiter: str | None, header: Sequence[str] | None) -
 def _from_json(data: bytes, file: str) -> Frame:
     pa = arrow()
     if re.match(rb"\s*\[", data):
-        return _from_records(_loaded(data, file, 0), file)
+        return _from_records(parse_json(data, file), file)
     try:
         frame = _from_arrow(delimited.in_blocks(functools.partial(_json_lines, data)), file)
     except pa.ArrowException:  # a faulty line, or a column of several types
         lines = enumerate(data.splitlines())
-        frame = _from_records([_loaded(line, file, at) for at, line in lines if line.strip()], file)
+        frame = _from_records(
+            [parse_json(line, file, at) for at, line in lines if line.strip()], file
+        )
     frame.lines = 1
     if data.count(b"\n") + (not data.endswith(b"\n")) != len(frame):
         numbers = [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
@@ -163,14 +165,6 @@ def _dates_as_text(kind: Any) -> Any:
     if pa.types.is_list(kind):
         return pa.list_(_dates_as_text(kind.value_type))
     return pa.string() if pa.types.is_timestamp(kind) else kind
-
-
-def _loaded(text: bytes, file: str, lines_above: int) -> Any:
-    try:
-        return json.loads(text)
-    except (json.JSONDecodeError, RecursionError) as error:
-        cause = f"it is not valid JSON: {getattr(error, 'msg', error)}"
-        raise DataError(cause, file, line=lines_above + getattr(error, "lineno", 1)) from None
 
 
 def _from_records(records: Sequence[Any], file: str | None = None) -> Frame:

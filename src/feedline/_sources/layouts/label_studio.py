@@ -1,7 +1,6 @@
 """Reads Label Studio's own JSON export, with boxes or with one choice for each image."""
 
 import functools
-import json
 import re
 from typing import Any
 from urllib.parse import unquote
@@ -15,7 +14,7 @@ from feedline._sources.layouts.frames import bytes_of
 from feedline._sources.layouts.table import Table
 from feedline._sources.layouts.templates import located
 from feedline._sources.layouts.tree import Export, Tree, is_image
-from feedline._sources.text import read_text_start
+from feedline._sources.text import parse_json, read_text_start
 from feedline._types import PathLike
 
 _TASKS = re.compile(r'(?s)\s*\[\s*\{.*?"annotations"\s*:\s*\[.*?"result"\s*:')
@@ -47,12 +46,8 @@ def open_tasks(file: str, root: PathLike | None = None, **options: Any) -> Table
     images: dict[str, list[str]] = {}
     for name in tree.images:
         images.setdefault(name.rpartition("/")[2], []).append(name)
-    try:
-        tasks = json.loads(bytes_of(file))
-    except (ValueError, RecursionError) as error:
-        raise DataError(f"it is not valid JSON: {error}", file) from None
     links: dict[str, str] = {}
-    for number, task in enumerate(tasks):
+    for number, task in enumerate(parse_json(bytes_of(file), file)):
         try:
             if (results := _results(task)) is not None:
                 image = _image(link := _link(task), images)

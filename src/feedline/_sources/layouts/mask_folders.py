@@ -190,9 +190,8 @@ def _opened(
     masks = [
         file for text in templates for file in Template(text, Image._extensions).matches(tree.root)
     ]
-    if any(map(is_painted, spread(masks))) or (
-        palette and has_colors_of(palette.colors, spread(masks))
-    ):
+    some = spread(masks)
+    if any(map(is_painted, some)) or (palette and has_colors_of(palette.colors, some)):
         palette = palette if palette and palette.colors else _found_colors(tree, pairing, masks)
         colors = palette.colors
     source = Files(tree.root, image=Image(pairing.image), mask=Mask(pairing.mask, colors=colors))

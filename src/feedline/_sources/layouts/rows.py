@@ -19,6 +19,7 @@ from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source, read_only
 from feedline._sources.image_files import ClassNumbers
+from feedline._sources.labels import read_labels
 from feedline._sources.layouts.cells import is_per_object, numbers_in, objects_in
 from feedline._sources.layouts.sidecars import contents
 from feedline._sources.layouts.text_labels import numbered
@@ -134,13 +135,7 @@ class Rows(Source):
             return read_only(reader.values[reader.codes])
         if isinstance(reader, Numbers):
             return read_only(reader(np.arange(len(self)), Workers()))
-        parts, workers = [], Workers()
-        for indices in np.array_split(np.arange(len(self)), -(-len(self) // _AT_ONCE)):
-            try:
-                parts.append(self.schema[name]._prepared(name, reader(indices, workers)))
-            except BadSamples as bad:
-                raise self._first_error(indices, bad) from None
-        return read_only(np.concatenate(parts))
+        return read_labels(self, name, self.schema[name], reader)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} samples of {', '.join(self.schema)}>"
