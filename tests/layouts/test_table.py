@@ -291,3 +291,17 @@ def test_tables_resume_join_and_take_templates(root):
     second.load_state_dict(first.state_dict())
     assert next(iter(second)).indices.tolist() == next(batches).indices.tolist()
     assert fl.Typed(part, name=fl.Text("{stem}"))[1] == ("b",)
+
+
+def test_a_name_in_a_list_is_one_class_whatever_it_holds():
+    source = fl.Table(
+        {"labels": [["owl, barn", "caf\u00e9"], ["cafe\u0301"]]}, labels=fl.PerObject()
+    )
+    assert source.classes == ["caf\u00e9", "owl, barn"]
+    assert [own.tolist() for own in source.labels] == [[1, 0], [0]]
+
+
+def test_run_lengths_in_a_file_for_each_row(root):
+    mask = fl.RunLengths("{id}.txt", order="rows")
+    source = table(write(root, {"a.txt": "2 2"}), "id\na\n", image=FIELDS["image"], mask=mask)
+    assert source[0][1][0, :4].tolist() == [0, 1, 1, 0]

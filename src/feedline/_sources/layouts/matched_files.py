@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from feedline._errors import DataError, Location
 from feedline._fields.kind import Kind, each_row
-from feedline._fields.run_lengths import RunLengths
 from feedline._fields.schema import path_of
 from feedline._fields.values import Label, Text
 from feedline._runtime import files
@@ -18,7 +17,7 @@ from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import Workers
 from feedline._sources.custom.shapes import is_template
 from feedline._sources.layouts.rows import Coded, FromFiles, Reader, Rows, declared, with_classes
-from feedline._sources.layouts.templates import Partners, Template
+from feedline._sources.layouts.templates import Partners, Template, file_extensions
 from feedline._sources.layouts.text_labels import numbered
 from feedline._sources.layouts.tree import spread
 from feedline._types import Ints, PathLike
@@ -46,7 +45,7 @@ class Files(Rows):
         schema = declared("Files", fields, None)
         origins = {name: path_of(name, kind) for name, kind in schema.items()}
         self._templates = {
-            name: Template(str(first), _extensions_of(schema[name]))
+            name: Template(str(first), file_extensions(schema[name]))
             for name, (first, *_) in origins.items()
             if is_template(first) or "*" in str(first)
         }
@@ -90,7 +89,7 @@ class Files(Rows):
             ):
                 cause = f"no file fits {template.text!r}, the template of {name!r}"
                 raise DataError(cause, self._root)
-        if kind._is_media and not isinstance(kind, RunLengths):
+        if file_extensions(kind):
             return kind, paths
         reader = FromFiles(name, kind, paths, tuple(inner))
         return with_classes(reader, len(self), self._error)
@@ -146,10 +145,6 @@ class Files(Rows):
             for file, values in template.matches(self._root).items():
                 if values and values not in wanted and file not in own:
                     yield DataError(f"this {name} has no partner {self._first.text!r}", file)
-
-
-def _extensions_of(kind: Kind) -> tuple[str, ...]:
-    return () if isinstance(kind, RunLengths) else kind._extensions
 
 
 def _taken(values: NDArray[Any], indices: Ints, workers: Workers) -> Any:

@@ -31,9 +31,8 @@ from feedline._sources.layouts.table_readers import (
     Texts,
     Vectors,
 )
-from feedline._sources.layouts.templates import Partners, Template
+from feedline._sources.layouts.templates import Partners, Template, file_extensions
 from feedline._sources.layouts.text_labels import numbered
-from feedline._sources.list_file import is_number
 from feedline._sources.spelling import literal
 from feedline._types import Ints
 
@@ -77,8 +76,8 @@ class Fields:
             self._require_one_value(name, columns, groups)
         if _is_path(name, kind):
             first, *inner = path_of(name, kind)
-            partners = Partners(Template(str(first), kind._extensions), self._root)
-            if kind._is_media:
+            partners = Partners(Template(str(first), file_extensions(kind)), self._root)
+            if file_extensions(kind):
                 form = ObjectMasks if is_gathered else Paths
                 return kind, form(name, kind, columns, groups, self._root, partners)
             paths = Paths(name, kind, columns, groups, self._root, partners)
@@ -134,7 +133,7 @@ class Fields:
         if name != "labels" or not isinstance(kind, PerObject) or len(columns) > 1:
             return reader
         stored = self._frame.class_names(path_of(name, kind))
-        names = stored or self._object_names(reader, columns[0])
+        names = stored or reader.names_in(columns[0])
         if stored and self._classes is not None and list(self._classes) != stored:
             raise DataError("classes differs from the data set's own names", self._frame.file)
         if self._classes is None and not names:
@@ -142,15 +141,6 @@ class Fields:
         numbers = ClassNumbers(names if self._classes is None else self._classes)
         self.object_classes = numbers.names
         return reader if stored else replace(reader, numbers=numbers)
-
-    def _object_names(self, reader: Objects, column: Column) -> list[str]:
-        if column.numbers is not None:
-            return []
-        if self._groups is None and not column.is_flat:
-            column = column.flattened()
-        cells = (list(c) if isinstance(c, tuple) else c for c in column.distinct()[0])
-        names = {str(entry).strip() for cell in cells for entry in reader._entries((cell,))}
-        return [] if all(map(is_number, names)) else ClassNumbers(sorted(names)).names
 
     def _label(self, name: str, kind: Label, columns: list[Column]) -> tuple[Kind, Reader]:
         path = path_of(name, kind)

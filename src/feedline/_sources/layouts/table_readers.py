@@ -11,7 +11,7 @@ from feedline._data.ragged import spans
 from feedline._fields.kind import Kind, each_row
 from feedline._fields.objects import Keypoints, PerObject
 from feedline._runtime.workers import Workers
-from feedline._sources.image_files import ClassNumbers
+from feedline._sources.image_files import ClassNumbers, composed
 from feedline._sources.layouts import cells as cell_forms
 from feedline._sources.layouts.columns import Column
 from feedline._sources.layouts.templates import Partners, located
@@ -158,6 +158,18 @@ class Objects(Cells):
         if isinstance(self.kind, Keypoints) and not self.of_boxes and self.groups is None:
             return entries[0] if entries else np.empty((0, 2))
         return list(map(self._label, entries)) if self.numbers else entries
+
+    def names_in(self, column: Column) -> list[str]:
+        """The sorted class names in a column, or an empty list if all its entries are numbers."""
+        if column.numbers is not None:
+            return []
+        if (flat := column.flattened()) is not column:
+            entries = [entry for entry in flat.distinct()[0] if entry is not None]
+        else:
+            cells = (list(c) if isinstance(c, tuple) else c for c in column.distinct()[0])
+            entries = [entry for cell in cells for entry in self._entries((cell,))]
+        names = {composed(str(entry).strip()) for entry in entries}
+        return [] if all(map(is_number, names)) else sorted(names)
 
     def _entries(self, row: tuple[Any, ...]) -> list[Any]:
         """The objects in one row."""

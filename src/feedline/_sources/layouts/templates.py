@@ -5,6 +5,8 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from feedline._fields.kind import Kind
+from feedline._fields.run_lengths import RunLengths
 from feedline._runtime import files
 from feedline._sources.layouts.tree import DEEPEST, Tree
 
@@ -13,6 +15,9 @@ _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*"}
 
 class Template:
     """A path in which `{key}` is a value, `*` any part of a name, and `**/` any folders.
+
+    Args:
+        extensions: the only endings that a final `*` may stand for, if there are any.
 
     Attributes:
         keys: the names in braces, each once.
@@ -80,6 +85,11 @@ class Partners:
         if len(found) > 1:
             raise ValueError(f"both {found[0]} and {found[1]} fit {self.template.text!r}")
         return found[0] if found else located(self.template.filled(named), self._root)
+
+
+def file_extensions(kind: Kind) -> tuple[str, ...]:
+    """The endings of the files that a kind decodes itself. It has none if it needs their text."""
+    return () if isinstance(kind, RunLengths) else kind._extensions
 
 
 def located(path: str, root: str) -> str:
