@@ -329,7 +329,7 @@ class Loader:
         Loader.__init__(self, **state[0])
         self._host.progress.restore(state[1])
         if isinstance(self._host.order, Ordering):
-            self._host.order.keeps_first_order = any(state[2:])
+            self._host.order.keeps_first_order = state[2]
 
     @functools.cached_property
     def _settings(self) -> dict[str, Any]:

@@ -154,11 +154,19 @@ class Objects:
 
 
 def _moved_points(points: Floats, maps: Floats, limits: Ints) -> Floats:
-    points[..., :2] = places = matrices.send(maps, points[..., :2])
-    if points.shape[-1] == 3:
-        # COCO's convention for a point that is not in the picture.
-        points[((places < 0) | (places > limits)).any(axis=-1) | (points[..., 2] == 0)] = 0
+    points[..., :2] = matrices.send(maps, points[..., :2])
+    clear_absent(points, limits)
     return points
+
+
+def clear_absent(points: NDArray[Any], limits: Any) -> None:
+    """Zeroes the keypoints that are unlabelled or past the limits of x and y, as COCO does.
+
+    Points without a visibility stay as they are.
+    """
+    if points.shape[-1] == 3:
+        places = points[..., :2]
+        points[((places < 0) | (places > limits)).any(axis=-1) | (points[..., 2] == 0)] = 0
 
 
 def moved_boxes(boxes: Floats, maps: Floats, limits: Ints) -> Floats:

@@ -10,12 +10,12 @@ from feedline._plan.layer import FinishedPlan
 from feedline._plan.ops import COLUMNS, Op
 from feedline._plan.plan import Plan
 from feedline.transforms import _tones
-from feedline.transforms._interpolation import InterpolationMode, filter_for
+from feedline.transforms._interpolation import PILLOW_NUMBERS, InterpolationMode, filter_for
 
 # By Pillow's number for each.
 FILTERS = {
     number: filter_for(InterpolationMode(name), True, None)  # type: ignore[arg-type]
-    for number, name in enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"])
+    for number, name in PILLOW_NUMBERS.items()
 }
 _CHANNELS = 3
 _WINDOW = np.array(

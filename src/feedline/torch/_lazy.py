@@ -63,7 +63,18 @@ def naming_file(path: Any) -> Iterator[None]:
         raise
 
 
-class OpenedImage(ImageFile):
+class _Unloaded(Image.Image):
+    """An image whose `load` turns it into one of Pillow's own classes."""
+
+    def __eq__(self, other: object) -> bool:
+        # Pillow compares classes first.
+        return isinstance(other, Image.Image) and bool(loaded(self) == loaded(other))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return loaded(self).__reduce_ex__(protocol)
+
+
+class OpenedImage(_Unloaded, ImageFile):
     """A file that Pillow has opened and not decoded. Decoding gives it back Pillow's own class."""
 
     _pillow_class: Any
@@ -104,13 +115,6 @@ class OpenedImage(ImageFile):
         self._become_plain()
         self.close()
 
-    def __eq__(self, other: object) -> bool:
-        return _are_equal(self, other)
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        self.load()
-        return self.__reduce_ex__(protocol)
-
     def _is_plain(self) -> bool:
         """Whether converting it to RGB would change nothing but its pixels."""
         if self._pillow_class is PngImageFile:
@@ -131,7 +135,7 @@ def _opened_class(pillow_class: type) -> type:
     return type(pillow_class.__name__, (OpenedImage, pillow_class), names)
 
 
-class LazyImage(Image.Image):
+class LazyImage(_Unloaded):
     """An RGB image without pixels. On their first use it turns into a plain `PIL.Image.Image`."""
 
     def __init__(self, pending: Pending, size: tuple[int, int], info: dict[Any, Any]) -> None:
@@ -193,13 +197,6 @@ class LazyImage(Image.Image):
         self._become(None)
         self.close()
 
-    def __eq__(self, other: object) -> bool:
-        return _are_equal(self, other)
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        self.load()
-        return self.__reduce_ex__(protocol)
-
     def _become(self, core: Any) -> None:
         # Two threads may both have rendered a shared image.
         self._im, self.__class__ = core, Image.Image  # type: ignore[assignment]
@@ -208,14 +205,9 @@ class LazyImage(Image.Image):
 
 def loaded(value: Any) -> Any:
     """Returns the value, after giving it its pixels if it is a lazy image."""
-    if isinstance(value, LazyImage | OpenedImage):
+    if isinstance(value, _Unloaded):
         value.load()
     return value
-
-
-def _are_equal(image: Image.Image, other: object) -> bool:
-    # Pillow compares classes first.
-    return isinstance(other, Image.Image) and bool(loaded(image) == loaded(other))
 
 
 def _are_whole(numbers: Any, count: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._plan.layer import Role
-from feedline._plan.objects import Points
+from feedline._plan.objects import Points, clear_absent
 from feedline._plan.output import DataType
 from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG
@@ -194,9 +194,7 @@ def _moved_points(
     parts = np.split(places.reshape(-1, 2), np.cumsum(counts)[:-1])
     for points, part in zip(moved.values(), parts, strict=True):
         points[..., :2] = part.reshape(points[..., :2].shape)
-        if points.shape[-1] == 3:
-            is_outside = ((points[..., :2] < 0) | (points[..., :2] > size[::-1])).any(axis=-1)
-            points[is_outside | (points[..., 2] == 0)] = 0
+        clear_absent(points, size[::-1])
     return moved
 
 

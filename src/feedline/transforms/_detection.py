@@ -129,10 +129,8 @@ class SanitizeBoundingBoxes(Transform):
         table = _with_boxes(self, plan)
         if plan._is_check:
             return
-        objects, owners = table.objects_of(plan.rows)
-        limits = np.stack([plan.widths, plan.heights] * 2, axis=1)[owners]
-        boxes = table.boxes
-        boxes[objects] = own = boxes[objects].clip(0, limits)
+        objects = _clip(table, plan)
+        own = table.boxes[objects]
         sides = own[:, 2:] - own[:, :2]
         kept = (sides.min(axis=1) >= self.min_size) & (sides.prod(axis=1) >= self.min_area)
         table.remove(objects[~kept])
@@ -155,10 +153,8 @@ class ClampBoundingBoxes(Transform):
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
         _with_boxes(self, plan)
-        limits = np.stack([plan.widths, plan.heights] * 2, axis=1)
         for table in _tables_with_boxes(plan):
-            objects, owners = table.objects_of(plan.rows)
-            table.boxes[objects] = table.boxes[objects].clip(0, limits[owners])
+            _clip(table, plan)
 
 
 @dataclass(frozen=True)
@@ -195,6 +191,14 @@ class ConvertBoundingBoxFormat(Transform):
         is_usual = self.format == "xyxy" and not self.relative
         for table in tables:
             table.box_format = None if is_usual else BoxFormat(self.format, self.relative)
+
+
+def _clip(table: Objects, plan: Plan) -> Ints:
+    """Clips the boxes of the plan's rows to their pictures, and returns those objects."""
+    objects, owners = table.objects_of(plan.rows)
+    limits = np.stack([plan.widths, plan.heights] * 2, axis=1)[owners]
+    table.boxes[objects] = table.boxes[objects].clip(0, limits)
+    return objects
 
 
 def _tables_with_boxes(plan: Plan) -> list[Objects]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from feedline import _checks
 from feedline._plan import geometry
 from feedline._plan.layer import Layer, Role, per_channel
+from feedline._plan.objects import clear_absent
 from feedline._plan.plan import MissingField, Plan
 from feedline._plan.rng import BatchRNG
 from feedline._plan.trace import has_trace
@@ -172,6 +173,5 @@ def _points(points: Floats, places: NDArray[Any]) -> Floats:
         distances = ((window - point[:2, None, None]) ** 2).sum(axis=0)
         row, column = divmod(int(distances.argmin()), distances.shape[1])
         point[:2] += np.add(corner, (column, row)) + 0.5 - window[:, row, column]
-        if len(point) == 3 and ((point[:2] < 0) | (point[:2] > size)).any():
-            point[:] = 0
+        clear_absent(point[None], size)
     return moved

@@ -12,6 +12,7 @@ from PIL import Image
 
 from feedline import _forks
 from feedline._plan.holders import Holder
+from feedline._plan.objects import clear_absent
 from feedline._plan.output import DataType
 from feedline.transforms import _agreement
 from feedline.transforms._agreement import Form, ValueRange
@@ -163,11 +164,9 @@ class Sample:
         """Returns the sample's other fields, with the annotations as arrays again."""
         arrays = {name: value.numpy() for name, value in self._annotations.items()}
         for name in self._roles.keypoints:
-            places, visibility = arrays[name], self._target[name][..., 2:]
-            if visibility.shape[-1]:
-                inside = ((places >= 0) & (places <= self._size[::-1])).all(axis=-1, keepdims=True)
-                points = np.concatenate([places, visibility], axis=-1)
-                arrays[name] = np.where(inside & (visibility != 0), points, 0)
+            if (visibility := self._target[name][..., 2:]).shape[-1]:
+                arrays[name] = np.concatenate([arrays[name], visibility], axis=-1)
+                clear_absent(arrays[name], self._size[::-1])
         return self._target | arrays
 
     def _wrapped(self) -> dict[str, Any]:

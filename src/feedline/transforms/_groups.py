@@ -11,6 +11,7 @@ from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG
 from feedline._types import Ints
 from feedline.transforms._base import Transform
+from feedline.transforms._sizes import scaled_sizes
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class ResizeToGroup(Transform):
             plan.resize(height, width)
             return
         scale = (np.maximum if self.fit == "crop" else np.minimum)(height / heights, width / widths)
-        heights, widths = (np.rint(s * scale).clip(1).astype(np.int64) for s in (heights, widths))
+        heights, widths = scaled_sizes(plan, scale)
         plan.resize(heights, widths)
         if self.fit == "crop":
             plan.crop((heights - height) // 2, (widths - width) // 2, height, width)

@@ -43,7 +43,7 @@ Interpolation: TypeAlias = OneInterpolation | Sequence[OneInterpolation]
 
 _Kernel = TypeVar("_Kernel")
 
-_PILLOW_NUMBERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
+PILLOW_NUMBERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
 
 # With antialiasing, as in Pillow; and without, as in PyTorch and OpenCV.
 _KERNELS = {
@@ -89,7 +89,7 @@ def _parse_one(
 ) -> InterpolationMode:
     spelling = value.value if isinstance(value, Enum) else value
     if type(spelling) is int:
-        spelling = _PILLOW_NUMBERS.get(spelling, spelling)
+        spelling = PILLOW_NUMBERS.get(spelling, spelling)
     if isinstance(spelling, str):
         spelling = spelling.lower()
     return InterpolationMode(_checks.choice(name, spelling, [mode.value for mode in allowed]))

@@ -25,7 +25,7 @@ from feedline.transforms._interpolation import (
     check_filter,
     filter_for,
 )
-from feedline.transforms._sizes import Size, height_and_width, rounded
+from feedline.transforms._sizes import Size, height_and_width, rounded, scaled_sizes
 
 # For each tile, whether it lies below the meeting point, and whether to the right of it.
 _QUARTERS = np.array([[False, False], [False, True], [True, False], [True, True]])
@@ -119,9 +119,9 @@ class Mosaic(Combining):
         return Composition(functools.partial(self._paint, tiles), (int(size[0]), int(size[1])))
 
     def _resize(self, plan: Plan, scales: Floats, rng: BatchRNG) -> None:
-        (height, width), sizes = as_tuple(self.size), (plan.heights, plan.widths)
-        factors = scales * np.minimum(height / sizes[0], width / sizes[1])
-        heights, widths = (np.maximum(rounded(factors * sides), 1) for sides in sizes)
+        height, width = as_tuple(self.size)
+        factors = scales * np.minimum(height / plan.heights, width / plan.widths)
+        heights, widths = scaled_sizes(plan, factors)
         plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, rng))
 
     def _crop(self, plan: Plan, corners: Ints, sides: Ints) -> None:

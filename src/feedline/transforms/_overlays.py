@@ -20,7 +20,7 @@ from feedline._runtime.workers import Workers
 from feedline._types import Bools, Floats
 from feedline.transforms._combining import Combining, Composition, Stacks, arrays_by_row
 from feedline.transforms._fill import Fill, fills_of, parse_fill
-from feedline.transforms._sizes import rounded
+from feedline.transforms._sizes import rounded, scaled_sizes
 
 # COCO's marks for a keypoint.
 _HIDDEN, _VISIBLE = 1, 2
@@ -165,8 +165,7 @@ class CopyPaste(Combining):
 def _fit(partners: Plan, own: Plan) -> list[Any]:
     """Resizes each partner to fit its row, and returns the border that it then lacks."""
     factors = np.minimum(own.heights / partners.heights, own.widths / partners.widths)
-    high, wide = (np.maximum(rounded(factors * s), 1) for s in (partners.heights, partners.widths))
-    partners.resize(high, wide)
+    partners.resize(*scaled_sizes(partners, factors))
     across, down = own.widths - partners.widths, own.heights - partners.heights
     return [across // 2, down // 2, across - across // 2, down - down // 2]
 

@@ -21,7 +21,7 @@ from feedline.transforms._sizes import (
     Size,
     four_sides,
     height_and_width,
-    rounded,
+    scaled_sizes,
 )
 
 
@@ -121,9 +121,7 @@ class Letterbox(Transform):
         factor = np.minimum(height / plan.heights, width / plan.widths)
         if not self.scale_up:
             factor = np.minimum(factor, 1)
-        heights, widths = (
-            np.maximum(rounded(factor * sides), 1) for sides in (plan.heights, plan.widths)
-        )
+        heights, widths = scaled_sizes(plan, factor)
         plan.resize(heights, widths, filter_for(self.interpolation, self.antialias, rng))
         across, down = width - widths, height - heights
         left, top = across // 2 * self.center, down // 2 * self.center

@@ -18,14 +18,14 @@ _TIMM_CONVERSIONS = {
 _PRESETS = ("ImageClassification", "SemanticSegmentation", "ObjectDetection")
 
 
-def full_name(transform: object) -> str:
-    """Returns the module and the name of a transform's class."""
-    return f"{type(transform).__module__}.{type(transform).__name__}"
+def full_name(kind: type) -> str:
+    """Returns the module and the name of a class."""
+    return f"{kind.__module__}.{kind.__name__}"
 
 
 def is_compose(transform: object) -> bool:
     """Whether it runs its members in order: torchvision's Compose, or that of feedline.torch."""
-    return name_of(transform) == "Compose" or full_name(transform) in _OWN_COMPOSES
+    return name_of(transform) == "Compose" or full_name(type(transform)) in _OWN_COMPOSES
 
 
 def is_preset(transform: object) -> bool:
@@ -45,7 +45,7 @@ def leaves(transform: Any) -> Iterator[Any]:
 
 def conversion_of(transform: object) -> str:
     """The name of torchvision's class that does the same to a Pillow image."""
-    return _TIMM_CONVERSIONS.get(full_name(transform)) or name_of(transform)
+    return _TIMM_CONVERSIONS.get(full_name(type(transform))) or name_of(transform)
 
 
 def spelled_out(transform: Any) -> Any:
@@ -98,7 +98,7 @@ def _keeps_pillow(transform: Any) -> bool:
 
 
 def _equivalent(transform: Any, is_pillow: bool) -> list[Any]:
-    name = full_name(transform)
+    name = full_name(type(transform))
     if name == "timm.data.transforms.RandomResizedCropAndInterpolation" and is_pillow:
         return [_resized_crop(transform)]
     if name == "timm.data.auto_augment.RandAugment" and is_pillow:

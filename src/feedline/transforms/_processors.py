@@ -12,6 +12,7 @@ from feedline._codecs.stored import to_pillow
 from feedline._plan.plan import Plan
 from feedline._plan.rng import BatchRNG
 from feedline.transforms._base import Step, Transform
+from feedline.transforms._pipelines import full_name
 from feedline.transforms._resize import Resize
 from feedline.transforms._values import Normalize, ToDtype
 
@@ -21,7 +22,7 @@ _PILLOW_BACKEND = "transformers.image_processing_backends.PilBackend"
 
 def is_processor(transform: object) -> bool:
     """Whether it is one of Hugging Face's image processors."""
-    return _BASE in map(_full_name, type(transform).__mro__)
+    return _BASE in map(full_name, type(transform).__mro__)
 
 
 def transforms_of(processor: Any) -> Step:
@@ -105,13 +106,9 @@ def _native_transforms(processor: Any) -> list[Step] | None:
 def _only_configures(kind: type) -> bool:
     """Whether the class adds no method to the Pillow back end but its constructor."""
     for each in kind.__mro__:
-        if _full_name(each) == _PILLOW_BACKEND:
+        if full_name(each) == _PILLOW_BACKEND:
             return True
         methods = {name for name, member in vars(each).items() if inspect.isroutine(member)}
         if methods - {"__init__"}:
             return False
     return False
-
-
-def _full_name(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__name__}"

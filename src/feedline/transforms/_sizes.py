@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from feedline import _checks
 from feedline._plan.ops import Border
-from feedline._types import Ints
+from feedline._plan.plan import Plan
+from feedline._types import Floats, Ints
 
 Size: TypeAlias = int | Sequence[int]
 
@@ -39,6 +40,12 @@ def four_sides(name: str, padding: Size) -> tuple[int, ...]:
     """Checks a padding, and returns its left, top, right and bottom."""
     sides = whole_numbers(name, padding, 0, (1, 2, 4))
     return sides * (4 // len(sides))
+
+
+def scaled_sizes(plan: Plan, factors: Floats) -> tuple[Ints, Ints]:
+    """Returns each row's height and width times its factor, rounded, and at least 1."""
+    height, width = (np.maximum(rounded(factors * s), 1) for s in (plan.heights, plan.widths))
+    return height, width
 
 
 def rounded(values: NDArray[np.floating[Any]]) -> Ints:
