@@ -15,7 +15,7 @@ from feedline.transforms._recipe import Recipe
 def planned(transforms, count, height, width):
     plan = Plan._of_images(np.full(count, height), np.full(count, width), 3)
     rng = BatchRNG.for_positions(0, 0, np.arange(count))
-    assert not list(Recipe(transforms).phase_of(0).trunk.run(plan, rng)), "it needs pixels"
+    assert not list(Recipe(transforms).phase_of(0).trunk._run(plan, rng)), "it needs pixels"
     return plan._finish()
 
 

@@ -97,7 +97,7 @@ def serve(
 def foresee(chain: Chain, rng: BatchRNG, rows: BatchRows) -> Iterator[BatchRows]:
     """Yields the partners that running the chain will read, without reading anything.
 
-    It takes random numbers exactly as `Chain.run`, `Branching.run` and `Linked.run` do. Each
+    It takes random numbers exactly as Chain, Branching and Linked do when they run. Each
     partner has the position of the sample that it is combined with.
     """
     assert rows.partners is not None

@@ -200,7 +200,7 @@ class Executor:
 
     def _plan(self, chain: Chain, plan: Plan, rng: BatchRNG, context: BatchContext) -> None:
         """Runs a chain on a plan, and serves its requests for real pixels."""
-        for request in chain.run(plan, rng):
+        for request in chain._run(plan, rng):
             if isinstance(request, Call):
                 functions.serve(request, context, _HOST, self._buffers[None], self._output.ragged)
             elif isinstance(request, Combine):
@@ -224,7 +224,7 @@ class Executor:
     def _check(self, chain: Chain, plan: Plan, is_last: bool) -> bool:
         """Plans a chain for no rows. Returns False if the rest is unknown, as after a function."""
         with contextlib.suppress(UnknownChannels):
-            for request in chain.run(plan, BatchRNG.for_positions(0, 0, plan.positions)):
+            for request in chain._run(plan, BatchRNG.for_positions(0, 0, plan.positions)):
                 if isinstance(request, Call):
                     if request.plan._layers:
                         return False

@@ -138,7 +138,7 @@ def _require_deterministic(before: Recipe) -> None:
         for transform in phase.trunk.transforms:
             chain = replace(phase.trunk, transforms=[transform])
             with contextlib.suppress(MissingField):
-                requests = chain.run(plan, BatchRNG.for_positions(0, 0, np.arange(_TRIALS)))
+                requests = chain._run(plan, BatchRNG.for_positions(0, 0, np.arange(_TRIALS)))
                 if any(isinstance(request, Call) for request in requests):
                     raise ValueError(
                         "a function must come after Cache, which cannot tell when it changes"

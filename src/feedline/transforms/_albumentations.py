@@ -53,7 +53,7 @@ class Albumentations(Composite):
         """Whether the pipeline has a geometric transform."""
         return _moves_pixels(self.pipeline)
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         fields, layers = _fields_of(plan), plan._layers
         if not layers or layers[0].role != Role.IMAGE or any(x.frames is not None for x in layers):
             raise ValueError("Albumentations needs a single image as a sample's first picture")

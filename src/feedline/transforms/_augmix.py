@@ -69,7 +69,7 @@ class AugMix(Staged):
         _checks.boolean(self._named("all_ops"), self.all_ops)
         check_sampling(self)
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if plan._tables or any(layer.role != Role.IMAGE for layer in plan._layers):
             raise ValueError("AugMix blends moved copies, so no box, mask or raster can follow it")
         if not plan._layers:

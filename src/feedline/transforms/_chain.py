@@ -23,7 +23,7 @@ class Chain(Composite):
 
     transforms: Sequence[Node]
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         done = 0
         for count, (place, transform) in enumerate(self._placed, 1):
             if count <= done:
@@ -69,10 +69,10 @@ class Branching(Composite):
     brancher: Brancher
     branches: Sequence[Chain]
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         forms = _forms(plan)
         for branch, chosen in self.brancher._routes(rng.shared() if self._whole_batch else rng):
-            yield from self.branches[branch].run(plan.where(chosen), rng.where(chosen))
+            yield from self.branches[branch]._run(plan.where(chosen), rng.where(chosen))
             if _forms(plan) != forms:
                 raise ValueError(
                     f"{type(self.brancher).__name__} cannot hold a transform that changes the "
@@ -92,7 +92,7 @@ class OnFields(Composite):
     names: tuple[str, ...]
     chain: Chain
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         pictures = [layer.name for layer in plan._layers]
         columns = [name for table in plan._tables for name in table.columns]
         known = plan._chosen or tuple(dict.fromkeys([*pictures, *columns, *plan.fields]))
@@ -102,7 +102,7 @@ class OnFields(Composite):
         layers = [layer for layer in plan._layers if layer.name in self.names]
         tables = [table for table in plan._tables if table.is_among(self.names)]
         view = plan._view(_layers=layers, _tables=tables, _chosen=self.names)
-        yield from self.chain.run(view, rng)
+        yield from self.chain._run(view, rng)
         plan._notes["resized apart"] = True
 
     @property

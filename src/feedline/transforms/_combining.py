@@ -72,7 +72,7 @@ class Linked(Composite):
     transform: Combining
     before: Chain
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         self.transform._require(plan)
         if self.before._whole_batch:
             raise ValueError(
@@ -88,7 +88,7 @@ class Linked(Composite):
 class _Settling(Composite):
     """Ends the partners' transforms by rendering any pending erasing, so geometry can follow."""
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         return flushed(plan)
 
 

@@ -57,7 +57,7 @@ class ElasticTransform(Staged):
             raise ValueError(f"{self._named('interpolation')} cannot be a list")
         self._set_arguments(interpolation=mode, fill=parse_fill(self._named("fill"), self.fill))
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if not plan._layers:
             raise MissingField("ElasticTransform needs a picture, and the samples have none")
         if has_trace(plan._tables) or any(plan._ratio(layer) != 1 for layer in plan._layers):

@@ -31,7 +31,7 @@ class Function(Composite):
             names = set()
         return cls(function, "rng" in names, "target" in names)
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         if self.takes_target and has_trace(plan._tables):
             raise ValueError(f"TrackGeometry cannot follow {self.function!r}, which takes `target`")
         for table in plan._tables:

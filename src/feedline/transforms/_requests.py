@@ -60,12 +60,12 @@ class Composite(Node, ABC):
     """A transform that holds others, or that needs real pixels."""
 
     @abstractmethod
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         """Plans it for the rows of `plan`, and yields a request wherever it needs real pixels."""
 
 
 class Staged(Composite, Transform):
-    """A transform that needs real pixels, and so is planned by `run`."""
+    """A transform that needs real pixels, and so is planned by `_run`."""
 
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
         raise TypeError(f"{type(self).__name__} needs real pixels, so it must stand in a recipe")
@@ -80,7 +80,7 @@ def flushed(plan: Plan) -> Planning:
 def run_transform(transform: Node, plan: Plan, rng: BatchRNG) -> Planning:
     """Plans one transform, for the fields that it acts on."""
     if isinstance(transform, Composite):
-        yield from transform.run(plan, rng)
+        yield from transform._run(plan, rng)
         return
     assert isinstance(transform, Transform)
     layers = plan._layers

@@ -47,7 +47,7 @@ class Translated(Composite):
     def _takes_place(self) -> bool:
         return not self.is_idle
 
-    def run(self, plan: Plan, rng: BatchRNG) -> Planning:
+    def _run(self, plan: Plan, rng: BatchRNG) -> Planning:
         yield from self.run_ahead(plan, rng, ())
 
     def run_ahead(
