@@ -37,8 +37,11 @@ class AudioTransform(Transform):
         steps = self._steps(plan, rng)
         for sounds in sounds_in(plan, self):
             if (sounds.stage == "spectrogram") != (self._takes == "spectrogram"):
-                order = "before" if self._takes == "waveform" else "after"
-                raise ValueError(f"{type(self).__name__} must come {order} LogMel")
+                given = "spectrogram" if self._takes == "waveform" else "waveform"
+                raise ValueError(
+                    f"{type(self).__name__} cannot take a {given}; steps on the waveform come "
+                    "first, then one LogMel, and then SpecAugment"
+                )
             sounds.stage = self._takes
             for row, step in zip(plan.rows.tolist(), steps, strict=True):
                 sounds.append(row, step)
