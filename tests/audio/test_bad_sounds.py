@@ -75,7 +75,9 @@ def test_damage_in_the_middle(format, refused):
 
 def test_an_mp3_frame_that_its_decoder_would_conceal(refused, tmp_path):
     muxer = {"write_xing": "0", "id3v2_version": "0"}
-    path = encode_with_ffmpeg(tmp_path / "a.mp3", voice(), 16000, "libmp3lame", muxer=muxer, b="32k")
+    path = encode_with_ffmpeg(
+        tmp_path / "a.mp3", voice(), 16000, "libmp3lame", muxer=muxer, b="32k"
+    )
     data = bytearray(path.read_bytes())
     data[10 * 144 + 5 : 10 * 144 + 13] = b"\xff" * 8  # the side information of the tenth frame
     refused(bytes(data), "damaged after sample .* its decoder says")
@@ -105,11 +107,11 @@ def test_files_that_are_no_sounds(refused, tmp_path):
         stream = file.add_stream("mpeg4", 10, width=32, height=32)
         file.mux(stream.encode(av.VideoFrame(32, 32)) + stream.encode())
     refused((tmp_path / "mute.mp4").read_bytes(), "no sound stream")
-    with pytest.raises(FileNotFoundError, match="gone.wav: cannot be read"):
+    with pytest.raises(FileNotFoundError, match=r"gone.wav: cannot be read"):
         fl.decode_audio(tmp_path / "gone.wav")
     os.mkfifo(tmp_path / "pipe.wav")
     for path in (tmp_path / "pipe.wav", tmp_path):
-        with pytest.raises(fl.DataError, match="not a regular file|directory"):
+        with pytest.raises(fl.DataError, match=r"not a regular file|directory"):
             fl.decode_audio(path)
 
 

@@ -36,8 +36,9 @@ def wave(request):
         (
             22050,
             {"n_fft": 1024, "hop_length": 256, "f_min": 50, "f_max": 7600, "mel_scale": "slaney"},
-            {"norm": "slaney"},
+            {},
         ),
+        (16000, {"n_fft": 512, "hop_length": 128, "norm": "slaney"}, {}),
     ],
 )
 def test_torchaudio(wave, rate, options, theirs):
@@ -59,7 +60,9 @@ def test_whisper(wave, n_mels):
     assert log_mel(wave, T.LogMel(n_mels, style="whisper")).shape == (n_mels, batch.length[0])
 
 
-@pytest.mark.parametrize("rate, n_mels, scale", [(16000, 80, None), (8000, 23, None), (16000, 128, 1)])
+@pytest.mark.parametrize(
+    "rate, n_mels, scale", [(16000, 80, None), (8000, 23, None), (16000, 128, 1)]
+)
 def test_kaldi(wave, rate, n_mels, scale):
     scaled = torch.from_numpy(wave + 0.05)[None] * (scale or 32768)
     expected = kaldi.fbank(scaled, num_mel_bins=n_mels, sample_frequency=rate).T
@@ -90,7 +93,9 @@ def test_only_some_rows_cannot_become_spectrograms():
 
 
 def test_silence_and_a_single_sample():
-    assert_allclose(log_mel(np.zeros(1), T.LogMel(8, floor=1e-5)), np.full((8, 1), np.log(1e-5)), 1e-6)
+    assert_allclose(
+        log_mel(np.zeros(1), T.LogMel(8, floor=1e-5)), np.full((8, 1), np.log(1e-5)), 1e-6
+    )
     with pytest.raises(fl.DataError, match="399 samples are too few"):
         batch_of([np.zeros(399)], T.LogMel(style="kaldi"), 16000)
 

@@ -73,7 +73,7 @@ def test_layouts_that_are_refused_name_a_line_for_sounds(tmp_path):
     with pytest.raises(fl.DataError, match=r"open one, as in fl\.AudioFolder\("):
         fl.AudioFolder(tmp_path / "splits")
     write_sounds(tmp_path / "inner", 12, ["a/train", "a/val", "b/train", "b/val"])
-    with pytest.raises(fl.DataError, match="as in fl.Files") as caught:
+    with pytest.raises(fl.DataError, match=r"as in fl.Files") as caught:
         fl.AudioFolder(tmp_path / "inner")
     line = caught.value.cause.partition("as in ")[2].partition(". To")[0]
     assert eval(line).classes == ["a", "b"]
@@ -91,7 +91,9 @@ def test_tables_and_files(root, paths, waves, tmp_path):
     (table := tmp_path / "train.csv").write_text("\n".join(["file,kind,id", *lines]))
     assert_holds(fl.Table(table, root=root, audio=fl.Audio("file"), label=fl.Label("kind")), waves)
     assert_holds(fl.Table(table, root=root, audio=fl.Audio("{kind}/{id}.*")), waves)
-    assert_holds(fl.Table({"audio": [w.tolist() for w in waves]}, audio=fl.Audio(rate=16000)), waves)
+    assert_holds(
+        fl.Table({"audio": [w.tolist() for w in waves]}, audio=fl.Audio(rate=16000)), waves
+    )
     assert_holds(fl.Files(root, audio=fl.Audio("{label}/{id}.*"), label=fl.Label()), waves)
 
 
@@ -110,9 +112,13 @@ def test_shards_local_and_remote(paths, waves, tmp_path):
     with Gateway(tmp_path).running() as server:
         for at in (tmp_path, server.url):
             assert_holds(fl.WebDataset(f"{at}/a.tar", fields={"audio": fl.Audio("flac")}), waves)
-            assert_holds(fl.TFRecord(f"{at}/a.tfrecord", fields={"audio": fl.Audio("sound")}), waves)
+            assert_holds(
+                fl.TFRecord(f"{at}/a.tfrecord", fields={"audio": fl.Audio("sound")}), waves
+            )
             for column in ("sound", "raw"):
-                assert_holds(fl.Parquet(f"{at}/a.parquet", fields={"audio": fl.Audio(column)}), waves)
+                assert_holds(
+                    fl.Parquet(f"{at}/a.parquet", fields={"audio": fl.Audio(column)}), waves
+                )
             assert_holds(fl.Typed([f"{at}/{name}" for name in members], audio=fl.Audio(0)), waves)
         with pytest.raises(fl.DataError, match=r"gone\.wav: cannot be read"):
             batch_of([f"{server.url}/00.flac", f"{server.url}/gone.wav"])

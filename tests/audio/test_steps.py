@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import feedline as fl
 from feedline import transforms as T
-from support.sounds import batch_of, encode, voice
+from support.sounds import batch_of, encode, encode_with_ffmpeg, voice
 
 
 def ramp(length):
@@ -29,7 +29,9 @@ def test_sounds_of_different_rates_are_never_batched_as_one(tmp_path):
     for path, rate in zip(paths, (8000, 16000), strict=True):
         path.write_bytes(encode(np.sin(np.arange(rate) * 2 * np.pi * 440 / rate) / 2, rate))
     for steps in ([], T.AudioCrop(0.5), T.LogMel()):
-        with pytest.raises(fl.DataError, match=r"slow.wav has 8,000 Hz.*fast.wav has 16,000.*rate="):
+        with pytest.raises(
+            fl.DataError, match=r"slow.wav has 8,000 Hz.*fast.wav has 16,000.*rate="
+        ):
             batch_of(paths, steps, on_error="skip")
     batch = batch_of(paths, T.DecodeAudio(12000))
     assert batch.length.tolist() == batch.rate.tolist() == [12000, 12000]
@@ -40,7 +42,9 @@ def test_sounds_of_different_rates_are_never_batched_as_one(tmp_path):
 
 def test_channels_are_mixed_unless_they_are_kept():
     mono, stereo = voice(0.1), voice(0.1, channels=2)
-    assert_allclose(batch_of([mono, stereo], rate=8000).audio, [mono[:, 0], stereo.mean(1)], 0, 1e-7)
+    assert_allclose(
+        batch_of([mono, stereo], rate=8000).audio, [mono[:, 0], stereo.mean(1)], 0, 1e-7
+    )
     assert_array_equal(batch_of([stereo], T.DecodeAudio(mono=False), 8000).audio, [stereo.T])
     with pytest.raises(fl.DataError, match="mono=True"):
         batch_of([mono, stereo], T.DecodeAudio(mono=False), 8000)
@@ -81,10 +85,28 @@ def test_the_sounds_of_a_sample_share_their_window():
     assert_array_equal(batch.noisy, -batch.clean)
     assert batch.length.tolist() == batch.clean_length.tolist() == [10] * 8
     unequal = fl.Typed([(ramp(50), ramp(49))], **fields)
-    with pytest.raises(fl.DataError, match="'clean' is bad: .* cannot have the same window"):
+    with pytest.raises(fl.DataError, match=r"'clean' is bad: .* cannot have the same window"):
         fl.Loader(unequal, T.AudioCrop(1), batch_size=1).peek()
     batch = fl.Loader(unequal, T.On("clean", T.AudioCrop(1)), batch_size=1).peek()
     assert (batch.length[0], batch.clean_length[0]) == (50, 10)
+
+
+@pytest.mark.parametrize("late", [0, 4000])
+def test_a_crop_begins_with_the_clip(late, tmp_path):
+    """Each sample of this sound tells the time of the file at which it is heard."""
+    clock = (late + np.arange(40_000, dtype=np.float32)[:, None]) / 8000 / 10
+    path = tmp_path / "a.mkv"
+    encode_with_ffmpeg(path, clock, 8000, "pcm_f32le", video=True, late=late)
+    source = fl.Typed([path] * 12, video=fl.Video(0), audio=fl.Audio(0))
+    batch = fl.Loader(source, [T.Clip(2), T.AudioCrop(0.1)], batch_size=12).peek()
+    seen = np.rint(batch.video[:, 0].mean(axis=(1, 2, 3)) / 4) / 10
+    assert len(set(seen)) > 6
+    assert_allclose(batch.audio[:, 0] * 10, np.maximum(seen, late / 8000), 0, 0.11)
+    assert_allclose(batch.audio[:, 0] * 100, np.rint(batch.audio[:, 0] * 100), 0, 0.01)
+    fixed = fl.Loader(source, [T.Clip(2, start=23), T.AudioCrop(0.1)], batch_size=1).peek()
+    assert_allclose(fixed.audio[0, 0] * 10, 2.3, 0, 1e-3)
+    with pytest.raises(ValueError, match=r"only if it comes after T.Clip"):
+        fl.Loader(source, [T.AudioCrop(0.1), T.Clip(2)], batch_size=1).peek()
 
 
 def test_a_field_called_length_is_kept():
@@ -122,7 +144,9 @@ def test_masks_are_whole_bands_and_stretches_within_the_true_length():
     assert bands.any(axis=0).all() and frames[:, [0, -1]].any(axis=0).all()
     filled = batch_of(sounds[:4], [T.LogMel(20), T.SpecAugment(fill=99)], 16000).audio
     assert set(filled[filled != plain]) == {99}
-    assert_array_equal(batch_of(sounds[:1], [T.LogMel(20), T.SpecAugment(0, 9, 0)], 16000).audio[0], plain)
+    assert_array_equal(
+        batch_of(sounds[:1], [T.LogMel(20), T.SpecAugment(0, 9, 0)], 16000).audio[0], plain
+    )
 
 
 def test_every_form_of_array():
@@ -131,12 +155,21 @@ def test_every_form_of_array():
     whole = np.random.default_rng(0).integers(-(2**15), 2**15, (100, 2), np.int16)
     floats = whole / 2**15
     forms = [
-        *(whole, whole.T, whole.astype(">i2"), whole.astype(np.int32) << 16, floats, floats.tolist()),
+        *(
+            whole,
+            whole.T,
+            whole.astype(">i2"),
+            whole.astype(np.int32) << 16,
+            floats,
+            floats.tolist(),
+        ),
         *(torch.from_numpy(floats.T), (floats, 50), {"array": floats.T, "sampling_rate": 50}),
         np.frombuffer(encode(whole, 50), np.uint8),
         {"bytes": encode(whole, 50), "path": "a.wav"},
     ]
-    assert_array_equal(batch_of(forms, T.DecodeAudio(mono=False), 50).audio, [floats.T] * len(forms))
+    assert_array_equal(
+        batch_of(forms, T.DecodeAudio(mono=False), 50).audio, [floats.T] * len(forms)
+    )
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,9 @@ def test_a_flac_with_tags_around_it_or_without_a_length():
 
 def test_an_mp3_that_begins_in_the_middle_of_a_stream(tmp_path):
     muxer = {"write_xing": "0", "id3v2_version": "0"}
-    path = encode_with_ffmpeg(tmp_path / "a.mp3", voice(2), 16000, "libmp3lame", muxer=muxer, b="32k")
+    path = encode_with_ffmpeg(
+        tmp_path / "a.mp3", voice(2), 16000, "libmp3lame", muxer=muxer, b="32k"
+    )
     data, frame_bytes, frame_length = path.read_bytes(), 144, 576
     later = assert_windows_are_slices(data[16 * frame_bytes :])
     assert_array_equal(later[0, 6 * frame_length :], fl.decode_audio(data)[0][22 * frame_length :])
@@ -209,7 +211,9 @@ def test_an_index_is_not_used_for_a_file_that_has_changed(seeking, monkeypatch, 
         assert_array_equal(batch_of([path]).audio, by_soundfile(path.read_bytes()))
 
 
-@pytest.mark.parametrize("own, rate", [(44100, 16000), (48000, 16000), (8000, 16000), (22050, 48000)])
+@pytest.mark.parametrize(
+    "own, rate", [(44100, 16000), (48000, 16000), (8000, 16000), (22050, 48000)]
+)
 @pytest.mark.parametrize("format", ["WAV", "MP3"])
 def test_resampled_windows(own, rate, format):
     data = encode(voice(1.2345, own, 2), own, format)

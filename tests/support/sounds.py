@@ -28,7 +28,7 @@ def encode(wave, rate=16000, format="WAV", subtype=None, **options):
 
 
 def encode_with_ffmpeg(path, wave, rate, codec, *, video=False, muxer=None, late=0, **options):
-    """With `video` the file also has ten frames a second, and the sound begins `late` samples on."""
+    """With `video` it has ten frames a second, and the sound begins `late` samples after them."""
     layout = "mono" if wave.shape[1] == 1 else "stereo"
     with av.open(str(path), "w", options=muxer or {}) as file:
         pictures = file.add_stream("mpeg4", 10, width=32, height=32) if video else None
@@ -52,7 +52,11 @@ def by_soundfile(data):
 def by_ffmpeg(path):
     with av.open(str(path)) as file:
         planar = av.AudioResampler("fltp")
-        frames = (each for frame in file.decode(file.streams.best("audio")) for each in planar.resample(frame))
+        frames = (
+            each
+            for frame in file.decode(file.streams.best("audio"))
+            for each in planar.resample(frame)
+        )
         return np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
 
 
@@ -63,12 +67,14 @@ def batch_of(sounds, steps=(), rate=None, **options):
 
 
 def write_sounds(root, count=12, classes=("hum", "song")):
-    """Sounds of different lengths, as WAV and FLAC. Returns their samples, in the folder's order."""
+    """WAV and FLAC files of different lengths. Returns their samples, in the folder's order."""
     waves = {}
     for number in range(count):
         format = ("WAV", "FLAC")[number % 3 % 2]
         path = root / classes[number % len(classes)] / f"{number:02}.{format.lower()}"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encode(voice(0.1 + 0.02 * (7 * number % count), seed=number), 16000, format))
+        path.write_bytes(
+            encode(voice(0.1 + 0.02 * (7 * number % count), seed=number), 16000, format)
+        )
         waves[path] = by_soundfile(path.read_bytes())[0]
     return [waves[path] for path in sorted(waves)]

@@ -22,10 +22,13 @@ def povey_window(length: int) -> Floats:
     return np.hanning(length) ** 0.85
 
 
-def mel_bank(scale: MelScale, count: int, bins: Floats, low: float, high: float) -> Floats:
+def mel_bank(
+    scale: MelScale, count: int, bins: Floats, low: float, high: float, equal_areas: bool
+) -> Floats:
     """The weights of `count` triangles from `low` to `high`, at the frequencies `bins`, all in Hz.
 
-    Kaldi's triangles are straight in mels, and the others in Hz. Slaney's have equal areas.
+    Kaldi's triangles are straight in mels, and the others in Hz. Their peaks are 1, unless they
+    have `equal_areas`.
     """
     to_mels, to_hertz = (_slaney, _from_slaney) if scale == "slaney" else (_htk, _from_htk)
     first, last = to_mels(np.array([low, high]))
@@ -34,7 +37,8 @@ def mel_bank(scale: MelScale, count: int, bins: Floats, low: float, high: float)
     left, peak, right = corners[:-2], corners[1:-1], corners[2:]
     rising, falling = (places - left) / (peak - left), (right - places) / (right - peak)
     bank: Floats = np.minimum(rising, falling).clip(0)
-    return bank * 2 / (right - left) if scale == "slaney" else bank
+    widths = to_hertz(right) - to_hertz(left) if scale == "kaldi" else right - left
+    return bank * 2 / widths if equal_areas else bank
 
 
 def _htk(hertz: Floats) -> Floats:

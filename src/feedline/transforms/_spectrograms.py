@@ -56,8 +56,9 @@ class LogMel(AudioTransform):
         win_length, hop_length: in samples. By default 25 ms, or a given `n_fft`; and 10 ms.
         n_fft: an even number. By default the next power of two, or for Whisper `win_length`.
         f_min, f_max: in Hz. By default from 0, or for Kaldi from 20, to half the rate.
-        mel_scale: "htk" as in torchaudio, "slaney" with equal areas as in Whisper and librosa, or
-            "kaldi". By default the style's.
+        mel_scale: "htk" as in torchaudio, "slaney" as in Whisper and librosa, or "kaldi". By
+            default the style's.
+        norm: "slaney" gives the bands equal areas, as librosa does. Whisper's always have them.
         floor: the least energy of a band. By default 1e-10, or for Kaldi 2**-23.
         scale: multiplies the samples first. By default 1, but 32768 for Kaldi, which reads 16-bit
             numbers. Pass 1 for torchaudio's `kaldi.fbank` of floats.
@@ -72,12 +73,14 @@ class LogMel(AudioTransform):
     f_min: float | None = None
     f_max: float | None = None
     mel_scale: MelScale | None = None
+    norm: Literal["slaney"] | None = None
     floor: float | None = None
     scale: float | None = None
 
     def __post_init__(self) -> None:
         _checks.choice(self._named("style"), self.style, _STYLES)
         _checks.choice(self._named("mel_scale"), self.mel_scale, (None, "htk", "slaney", "kaldi"))
+        _checks.choice(self._named("norm"), self.norm, (None, "slaney"))
         self._set_arguments(
             n_mels=_checks.integer(self._named("n_mels"), self.n_mels, 1, _MOST_MELS)
         )
@@ -154,7 +157,8 @@ def _analysis(step: LogMel, rate: int) -> _Analysis:
     if not low < high <= rate / 2:
         raise ValueError(f"LogMel needs f_min < f_max <= {rate / 2:g} Hz, not {low:g} and {high:g}")
     bins = np.linspace(0, rate / 2, size // 2 + 1)
-    bank = mel_bank(step.mel_scale or style.mel_scale, step.n_mels, bins, low, high)
+    equal_areas = step.norm == "slaney" or step.style == "whisper"
+    bank = mel_bank(step.mel_scale or style.mel_scale, step.n_mels, bins, low, high, equal_areas)
     window = (povey_window if is_kaldi else hann_window)(length) * (step.scale or style.scale)
     native = _native.LogMel(
         window.astype(np.float32),

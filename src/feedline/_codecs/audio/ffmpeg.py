@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feedline._codecs.audio.indexed import Piece
-from feedline._codecs.audio.samples import moment
+from feedline._codecs.audio.samples import SoundInfo, moment
 from feedline._codecs.audio.stored import StoredSound
 from feedline._codecs.ffmpeg import open_container, pyav
 from feedline._codecs.options import Undecodable
@@ -29,6 +29,8 @@ _HEAD_BYTES = 256
 
 class FfmpegStream:
     """The pieces of a file's main sound, for `Indexed`. A piece's key is its timestamp."""
+
+    info: SoundInfo | None = None
 
     def __init__(self, stored: StoredSound, refusal: str) -> None:
         """`refusal` is why libsndfile has not taken the file."""

@@ -48,6 +48,8 @@ class Piece(NamedTuple):
 class Stream(Protocol):
     # The library and its version, which decide what the pieces are.
     decoder: str
+    # None if only a decode can tell.
+    info: SoundInfo | None
 
     def pieces(self, key: int | None) -> Generator[Piece, None, None]:
         """From the start, or from about the piece with this key. Raises Undecodable."""
@@ -55,15 +57,21 @@ class Stream(Protocol):
 
 class Indexed:
     def __init__(self, stored: StoredSound, stream: Stream) -> None:
-        self._stream, self._workers = stream, stored.workers
+        self._stored, self._stream = stored, stream
         self._kept: list[Piece] | None = None
-        index = stored.index(f"{_VERSION}, {stream.decoder}", self._build)
+        self._is_indexed = False
+        self.info = stream.info or self._load_index()
+
+    def _load_index(self) -> SoundInfo:
+        index = self._stored.index(f"{_VERSION}, {self._stream.decoder}", self._build)
         self._keys, self._bounds, self._digests = index["keys"], index["bounds"], index["digests"]
-        rate, channels = index["form"].tolist()
-        frames, time = int(self._bounds[-1]), float(index["time"])
-        self.info = SoundInfo(str(index["format"]), rate, channels, frames, time)
+        self._is_indexed = True
+        (rate, channels), frames = index["form"].tolist(), int(self._bounds[-1])
+        return SoundInfo(str(index["format"]), rate, channels, frames, float(index["time"]))
 
     def read(self, start: int, out: Samples) -> None:
+        if not self._is_indexed and self._load_index() != self.info:
+            raise Undecodable("it has changed while it was being read")
         places = [start - self.info.rate, start, start + out.shape[1] - 1]
         lead, first, last = (self._bounds.searchsorted(places, "right") - 1).tolist()
         wanted = range(first, last + 1)
@@ -77,7 +85,7 @@ class Indexed:
     def _pieces(self, key: int | None) -> Generator[Piece, None, None]:
         with contextlib.closing(self._stream.pieces(key)) as pieces:
             for piece in pieces:
-                self._workers.require_running()
+                self._stored.workers.require_running()
                 yield piece
 
     def _fill_after_seek(self, lead: int, wanted: range, start: int, out: Samples) -> bool:

@@ -128,6 +128,8 @@ class SndfileStream:
         self.decoder = f"libsndfile {_soundfile().__libsndfile_version__}"
         self._stored = stored
         self._format = file.subtype if file.format == "OGG" else file.format
+        stated = SoundInfo(self._format, file.samplerate, file.channels, file.frames)
+        self.info = None if file.frames == UNKNOWN_LENGTH else stated
 
     def pieces(self, key: int | None) -> Generator[Piece, None, None]:
         with opened(self._stored) as file:

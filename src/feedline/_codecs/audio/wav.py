@@ -40,8 +40,8 @@ _MOST_CHUNKS = 1024
 # A program that writes to a pipe cannot know the length, and puts 0, or a number at most this far
 # below 2**31 or 2**32.
 _NEAR_A_LIMIT = 1 << 16
-# Some programs count a header's few bytes into the samples, or leave them after the samples.
-_HEADER_BYTES = 64
+# So few bytes after the samples are not worth refusing a file for, whatever they are.
+_STRAY_BYTES = 64
 _TAG = re.compile(rb"\0?(ID3|TAG|APETAGEX)")
 _CHUNK_NAME = re.compile(rb"\0?(?=[A-Za-z_][\w ]{3})")
 _BYTES_AT_ONCE = 1 << 19
@@ -97,7 +97,7 @@ def _chunks(stored: StoredSound) -> tuple[bytes, int, int]:
     """The format chunk, and the offset and the claimed size of the samples."""
     at, form, data = _FIRST_CHUNK, b"", None
     for _ in range(_MOST_CHUNKS):
-        if len(chunk := stored.read(at, _HEADER_BYTES)) < _CHUNK.size:
+        if len(chunk := stored.read(at, _CHUNK.size + _SUBFORMAT.stop)) < _CHUNK.size:
             break
         name, size = _CHUNK.unpack_from(chunk)
         at += _CHUNK.size
@@ -115,9 +115,10 @@ def _chunks(stored: StoredSound) -> tuple[bytes, int, int]:
 def _true_size(stored: StoredSound, start: int, claimed: int) -> int:
     rest = stored.size - start
     if claimed > rest:
-        if -claimed % 2**31 <= _NEAR_A_LIMIT or claimed == stored.size:
+        # Some programs state the size of the whole file.
+        if -claimed % 2**31 <= _NEAR_A_LIMIT or claimed in (stored.size, stored.size - _CHUNK.size):
             return rest
-    elif rest - claimed <= _HEADER_BYTES or _has_only_tags(stored, start + claimed):
+    elif rest - claimed <= _STRAY_BYTES or _has_only_tags(stored, start + claimed):
         return claimed
     elif claimed == 0:
         return rest
