@@ -18,13 +18,14 @@ _REQUIREMENTS = {
     "pillow": ("torch", _TORCH),
     "opencv": ("torch", [*_TORCH, "opencv-python-headless"]),
     "albumentations": ("torch", [*_TORCH, "albumentations==2.0.8"]),
+    "torchaudio": ("torch", [*_TORCH, "torchaudio==2.11.*", "soundfile", "soxr"]),
     # Streaming holds back NumPy.
     "webdataset": ("streams", [*_TORCH, "webdataset==1.0.*"]),
     "streaming": ("streams", [*_TORCH, "mosaicml-streaming==0.13.*"]),
     "litdata": ("streams", [*_TORCH, "litdata==0.2.*"]),
     # These load the system's FFmpeg libraries.
     "spdl": ("torch", [*_TORCH, "spdl==0.8.*"]),
-    "torchcodec": ("torch", [*_TORCH, "torchcodec==1.0.*"]),
+    "torchcodec": ("torch", [*_TORCH, "torchcodec==1.0.*", "torchaudio==2.11.*"]),
     "decord": ("torch", [*_TORCH, "decord==0.6.*"]),
     # It compiles against the system's OpenCV and TurboJPEG, which it finds with pkg-config.
     "ffcv": ("torch", [*_TORCH, "ffcv==1.0.2", "numba", "opencv-python-headless"]),

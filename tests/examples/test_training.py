@@ -19,6 +19,7 @@ def one_torch_thread():
 @pytest.mark.parametrize(
     ("name", "least"),
     [
+        ("audio_classification", 0.9),
         ("classification", 0.95),
         ("detection", 0.9),
         ("faces", 0.9),
