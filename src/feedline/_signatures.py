@@ -17,6 +17,9 @@ class Signature(Enum):
     WEBP = rb"RIFF.{4}WEBP", "a WebP file"
     TIFF = rb"II[*+]\0|MM\0\*", "a TIFF file"
     JPEG_2000 = rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "a JPEG 2000 file"
+    BMP = rb"BM.{4}\0{4}", "a BMP file"
+    PNM = rb"P[1-6]\s", "a PBM, PGM or PPM file"
+    HEIF = rb".{4}ftyp(avif|hei[cx]|mif1)", "an AVIF or HEIC file"
 
     APPLE_PNG = rb"\x89PNG.{8}CgBI", "a PNG file in Apple's CgBI variant"
     BIG_ENDIAN_BIGTIFF = rb"MM\0\+", "a big-endian BigTIFF file"
@@ -47,6 +50,8 @@ class Signature(Enum):
     # The fifth byte tells it from a text file whose first column is called PAR1.
     PARQUET = rb"PAR1[\x15\0-\x08]", "a Parquet file"
     ARROW = rb"ARROW1", "an Arrow or Feather file"
+    # The mark follows the first page's header, which has 16 bytes, or 24 from LMDB 1.0 on.
+    LMDB = rb"\0{8}(.{8}|.{16})\xde\xc0\xef\xbe", "an LMDB database"
     PICKLE = rb"\x80[\x02-\x05]", "a pickle"
 
     HTML = (

@@ -9,13 +9,12 @@ from typing import Any
 
 from feedline._errors import DataError
 from feedline._runtime import files
-from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
+from feedline._signatures import SIGNATURE_BYTES, Signature
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.patterns import expand_all
 from feedline._sources.splits import chosen_split, splits_in
 
 _DATA_FILE = "data.mdb"
-# It follows the header of the first page, which has 16 bytes, or 24 from LMDB 1.0 on.
-_MAGIC = re.compile(rb"(?s)\0{8}(.{8}|.{16})\xde\xc0\xef\xbe")
 _LSUN_NAME = re.compile(r"(.+)_(?:train|val)_lmdb")
 _DEEPEST, _MOST_ENTRIES = 4, 256
 
@@ -95,7 +94,7 @@ def _is_data_name(name: str) -> bool:
 
 
 def _has_magic(file: str) -> bool:
-    return _MAGIC.match(files.read_start(file, SIGNATURE_BYTES)) is not None
+    return Signature.LMDB.matches(files.read_start(file, SIGNATURE_BYTES))
 
 
 def _has_only_databases(folder: str, depth: int) -> bool:

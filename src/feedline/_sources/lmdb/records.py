@@ -1,16 +1,16 @@
 """Parses the values of a database: image files, Caffe's Datum and Caffe2's TensorProtos."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from feedline._signatures import SIGNATURE_BYTES, Signature, identify
 from feedline._sources.lmdb.protobuf import DELIMITED, FIXED32, Field, Malformed, Message, floats_in
 
-_IMAGE_FILE = re.compile(
-    rb"(?s)\xff\xd8\xff|\x89PNG|RIFF....WEBP|GIF8[79]a|II[*+]\0|MM\0\*|BM....\0{4}|....ftyp"
-    rb"|\0\0\0\x0cjP  |P[1-6]\s"
-)
+_IMAGE_FILES = [
+    *(Signature.JPEG, Signature.PNG, Signature.WEBP, Signature.GIF, Signature.TIFF),
+    *(Signature.JPEG_2000, Signature.BMP, Signature.PNM, Signature.HEIF),
+]
 _IMAGE_CHANNELS = (1, 3, 4)
 _MOST_NUMBERS = 1 << 16
 # The numbers of the fields in Caffe's and Caffe2's .proto files.
@@ -102,7 +102,7 @@ PARSERS: dict[str, Callable[[memoryview], Record]] = {
 
 def layout_of(value: memoryview) -> str | None:
     """The name in PARSERS of the one that takes this value, if any does."""
-    if _IMAGE_FILE.match(value):
+    if _is_image_file(value):
         return "images"
     for name in ("caffe2", "caffe"):
         try:
@@ -111,6 +111,10 @@ def layout_of(value: memoryview) -> str | None:
             continue
         return name
     return None
+
+
+def _is_image_file(data: memoryview) -> bool:
+    return identify(bytes(data[:SIGNATURE_BYTES]), _IMAGE_FILES) is not None
 
 
 def _datum(datum: Message) -> Record:
@@ -147,7 +151,7 @@ def _raw_or_file(message: Message, data: Field, storage: Storage) -> Record:
     """Some writers give an image file the shape of its pixels, and do not mark it as encoded."""
     _, start, end = data
     fits = _has_size(storage.shape, end - start)
-    if not (fits and storage.is_image) and _IMAGE_FILE.match(message.data, start, end):
+    if not (fits and storage.is_image) and _is_image_file(message.data[start:end]):
         return Record(FILE, start, end)
     if not fits:
         raise Malformed(f"it has {end - start:,} bytes, which do not fit its shape {storage.shape}")

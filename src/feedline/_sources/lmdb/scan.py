@@ -8,7 +8,6 @@ that the user's program has open.
 import io
 import itertools
 import json
-import re
 import resource
 import sys
 from array import array
@@ -19,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._signatures import Signature
 from feedline._sources.lmdb.protobuf import Malformed
 from feedline._sources.lmdb.records import FILE, PARSERS, Record, Storage, layout_of
 
@@ -168,7 +168,7 @@ def _entries(reader: Any, prefix: bytes) -> Iterator[tuple[bytes, memoryview]]:
 def _why_unknown(entries: list[tuple[bytes, memoryview]]) -> str:
     strange = [entry for entry in entries if layout_of(entry[1]) is None] or entries
     key, start = strange[0][0], bytes(strange[0][1][:16])
-    if re.match(rb"\x80[\x02-\x05]", start):
+    if Signature.PICKLE.matches(start):
         return f"its values are pickles, and feedline never unpickles data; {_OWN_CLASS}"
     return (
         "its values are not all image files, Caffe's Datum or Caffe2's TensorProtos: that of "
