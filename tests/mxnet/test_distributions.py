@@ -1,4 +1,4 @@
-"""Against the means, deviations and ranges measured on MXNet 1.9.1, from 10,000 draws each."""
+"""Against the means, deviations and ranges measured on MXNet 1.9.1, from 10,000 samples each."""
 
 import colorsys
 
@@ -8,12 +8,12 @@ import pytest
 from feedline.compat import mxnet as mx
 from support.mxnet import coordinates, first_batch, flat, pack_images
 
-DRAWS = 10_000
+SAMPLES = 10_000
 
 
 @pytest.fixture
-def draw(tmp_path):
-    def draw(image, size, label=None, count=DRAWS, **arguments):
+def sample(tmp_path):
+    def sample(image, size, label=None, count=SAMPLES, **arguments):
         # Baseline JPEG keeps this quick. These pictures are smooth enough to survive it.
         path = pack_images(
             tmp_path / "a.rec", [image], [label or 0], "JPEG", quality=100, subsampling=0
@@ -21,13 +21,13 @@ def draw(tmp_path):
         kind = mx.io.ImageDetRecordIter if label else mx.io.ImageRecordIter
         return first_batch(path, (3, *size), count, kind, **arguments)
 
-    return draw
+    return sample
 
 
 @pytest.fixture
-def colours(draw):
+def colours(sample):
     def colours(colour, label=None, **arguments):
-        return draw(flat(colour, 1, 1), (1, 1), label, **arguments)[0].reshape(-1, 3).T
+        return sample(flat(colour, 1, 1), (1, 1), label, **arguments)[0].reshape(-1, 3).T
 
     return colours
 
@@ -50,17 +50,17 @@ def ramp(height, width, axis):
     return np.repeat(coordinates(height, width)[..., 1 - axis, None] * step, 3, axis=2)
 
 
-def places(draw, size, shape, **arguments):
-    """The column and the row that each output pixel came from. The draws are the same for both."""
+def places(sample, size, shape, **arguments):
+    """The column and the row that each output pixel came from, with the same random numbers."""
     results = []
     for axis in (1, 0):
-        data, _ = draw(ramp(*size, axis), shape, dtype="uint8", **arguments)
+        data, _ = sample(ramp(*size, axis), shape, dtype="uint8", **arguments)
         results.append(data[:, 0] / np.float32(5 if size[axis] <= 50 else 2))
     return results
 
 
-def test_crop_position_and_mirror(draw):
-    x, y = np.rint(places(draw, (40, 48), (8, 8), rand_crop=True, rand_mirror=True))
+def test_crop_position_and_mirror(sample):
+    x, y = np.rint(places(sample, (40, 48), (8, 8), rand_crop=True, rand_mirror=True))
     assert_like(x[:, 0].min(axis=1), 20.07, 11.82, 0, 40)
     assert_like(y[:, 0, 0], 16.08, 9.50, 0, 32)
     assert_fraction(x[:, 0, 0] > x[:, 0, -1], 0.5)
@@ -73,7 +73,7 @@ def window_sizes(tmp_path, size, shape, **arguments):
         path_imgrec=path, data_shape=(3, *shape), batch_size=500, inter_method=0, **arguments
     )
     spans = []
-    for _ in range(DRAWS // 500):
+    for _ in range(SAMPLES // 500):
         iterator.reset()
         spans.append(np.ptp(np.asarray(iterator.next().data[0])[:, :2], axis=(2, 3)))
     return np.concatenate(spans).T + 1.0
@@ -105,34 +105,34 @@ def test_crop_size(tmp_path):
     assert_like(width, 23.99, 4.90, 16, 32)
 
 
-def warps(draw, **arguments):
+def warps(sample, **arguments):
     """Each sample's matrix, from a plane fitted to where its pixels came from."""
     y, x = np.mgrid[:16, :16].reshape(2, -1)
     fit = np.linalg.pinv(np.stack([x, y, np.ones_like(x)]))[:, :2]
-    sources = places(draw, (48, 48), (16, 16), count=5000, **arguments)
+    sources = places(sample, (48, 48), (16, 16), count=5000, **arguments)
     return np.linalg.inv(np.stack([axis.reshape(-1, 256) @ fit for axis in sources], axis=1))
 
 
-def test_rotation(draw):
-    maps = warps(draw, max_rotate_angle=10)
+def test_rotation(sample):
+    maps = warps(sample, max_rotate_angle=10)
     degrees = np.degrees(np.arctan2(maps[:, 0, 1], maps[:, 0, 0]))
     assert np.abs(degrees - np.rint(degrees)).max() < 0.3
     assert_like(np.rint(degrees), -0.16, 6.05, -10, 10)
 
 
-def test_rotation_from_a_list(draw):
-    maps = warps(draw, rotate_list="-20,90", rotate=45)
+def test_rotation_from_a_list(sample):
+    maps = warps(sample, rotate_list="-20,90", rotate=45)
     degrees = np.rint(np.degrees(np.arctan2(maps[:, 0, 1], maps[:, 0, 0])))
     assert set(degrees) == {-20, 90}
     assert_fraction(degrees == 90, 0.5)
 
 
-def test_shear(draw):
-    assert_like(warps(draw, max_shear_ratio=0.1)[:, 0, 1], 0, 0.058, -0.1, 0.1, slack=0.005)
+def test_shear(sample):
+    assert_like(warps(sample, max_shear_ratio=0.1)[:, 0, 1], 0, 0.058, -0.1, 0.1, slack=0.005)
 
 
-def test_scale_and_aspect(draw):
-    maps = warps(draw, min_random_scale=0.6, max_aspect_ratio=0.25)
+def test_scale_and_aspect(sample):
+    maps = warps(sample, min_random_scale=0.6, max_aspect_ratio=0.25)
     across, down = maps[:, 0, 0], maps[:, 1, 1]
     assert_like((across + down) / 2, 0.803, 0.116, 0.6, 1, slack=0.01)
     assert_like(down / across, 0.997, 0.144, 0.75, 1.25, slack=0.02)
@@ -152,9 +152,9 @@ def test_contrast_and_saturation_use_true_luma(colours, name):
     assert_like(blue, 50.0, 17.1)
 
 
-def test_colour_steps_come_in_a_random_order(draw):
+def test_colour_steps_come_in_a_random_order(sample):
     image = np.repeat(np.array([[[0], [255]]], np.uint8), 8, axis=1).repeat(3, axis=2)
-    data, _ = draw(image, (1, 16), count=2000, brightness=0.5, contrast=0.5)
+    data, _ = sample(image, (1, 16), count=2000, brightness=0.5, contrast=0.5)
     black, white = data[:, 0, 0, 0], data[:, 0, 0, -1]
     # Only brightening that comes last can lift black past the middle between it and the mean.
     assert (black > 70).any()
@@ -194,8 +194,8 @@ def test_normalisation(colours):
 BOX = [2, 5, 0, 0.3, 0.3, 0.7, 0.7]
 
 
-def test_expansion(draw):
-    _, rows = draw(flat(GREY), (1, 1), BOX, rand_pad_prob=0.5, max_pad_scale=4)
+def test_expansion(sample):
+    _, rows = sample(flat(GREY), (1, 1), BOX, rand_pad_prob=0.5, max_pad_scale=4)
     scale = 0.4 / (rows[:, 9] - rows[:, 7])
     assert_fraction(scale > 1.01, 0.481)
     assert_like(scale[scale > 1.01], 2.54, 0.847, 1.05, 4, slack=0.01)
@@ -229,7 +229,7 @@ def cropped_areas(tmp_path):
             **arguments,
         )
         rows = []
-        for _ in range(DRAWS // 1000):
+        for _ in range(SAMPLES // 1000):
             iterator.reset()
             rows.extend(iterator.next().label[0].asnumpy())
         return np.prod(np.array(rows)[:, 1:3], axis=1) / (48 * 64)

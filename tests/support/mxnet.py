@@ -38,7 +38,7 @@ def ids(iterator):
 
 
 def first_batch(path, shape, count=1, kind=mx.io.ImageRecordIter, **arguments):
-    """Data and labels. The records repeat, with fresh draws, until there are `count`."""
+    """Data and labels. The records repeat, with new random numbers, until there are `count`."""
     batch = kind(
         path_imgrec=path, data_shape=shape, batch_size=count, prefetch_buffer=0, **arguments
     ).next()

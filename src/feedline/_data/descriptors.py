@@ -31,7 +31,7 @@ _KINDS: tuple[MemoryKind, ...] = ("device", "pinned", "host")
 
 @dataclass(frozen=True)
 class Requirements:
-    """The memory that a TensorBatch of some capacity takes. It is for descriptors only."""
+    """The memory that a TensorBatch of some capacity takes for its descriptors."""
 
     capacity: int
     align_bytes: int = 128
@@ -57,7 +57,7 @@ class Allocator(Protocol):
 
 @dataclass(frozen=True)
 class TensorBatchData:
-    """A view of the descriptors, not a snapshot: later exports overwrite it.
+    """A live view of a TensorBatch's descriptors, which later exports overwrite.
 
     `tensors` has the fields `data` (an address), `shape` and `stride` (in bytes). It does not keep
     the tensors alive. For tensors on a GPU it is a uint8 tensor there, with the same bytes.
@@ -75,14 +75,14 @@ class TensorBatchData:
 
     @property
     def address(self) -> int:
-        """The same for every export of one batch."""
+        """The descriptors' address, which is the same for every export of one batch."""
         if is_torch(rows := self.tensors):  # whose data_ptr() is 0 when it has no rows
             return int(rows.untyped_storage().data_ptr() + rows.storage_offset())
         return inspect(rows).address
 
 
 class DescriptorTable:
-    """Descriptors are written in host memory, staged in pinned, and copied to the device's."""
+    """Holds the descriptors in host memory, and copies them through pinned memory to the device."""
 
     def __init__(self, requirements: Requirements, allocator: Allocator | None) -> None:
         self._tables: dict[MemoryKind, NDArray[np.void]] = {}

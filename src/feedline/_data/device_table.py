@@ -13,7 +13,7 @@ _DEFAULT_STREAMS = (0, 1)
 
 
 class DeviceTable:
-    """A uint8 tensor with a row for each descriptor. It never moves."""
+    """The descriptors on a GPU, as a uint8 tensor with a row for each. Its address is fixed."""
 
     def __init__(self, rows: Any, written: Any = None) -> None:
         self.rows = rows
@@ -34,7 +34,7 @@ class DeviceTable:
         )
 
     def update(self, start: int, descriptors: NDArray[np.void], stream: Any) -> None:
-        """Queues the copy. Work queued on `stream` after this sees every export so far."""
+        """Queues a copy of changed descriptors. Later work on `stream` sees every export so far."""
         stream = _as_stream(stream, self.rows.device)
         if self.rows.is_cuda and stream.device != self.rows.device:
             raise ValueError(f"the stream must be on {self.rows.device}, not on {stream.device}")
@@ -50,13 +50,13 @@ class DeviceTable:
             self._written = stream.record_event()
 
     def wait(self) -> None:
-        """Returns once no copy is under way."""
+        """Waits until no copy is under way."""
         if self._written is not None:
             self._written.synchronize()
 
 
 def _fresh(rows: Any) -> DeviceTable:
-    """Work that the current stream has yet to do may use the same memory, so copies wait for it."""
+    """Allocates the tensor. Copies wait for the current stream, which may still use its memory."""
     return DeviceTable(rows, torch.cuda.current_stream(rows.device).record_event())
 
 

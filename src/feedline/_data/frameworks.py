@@ -15,13 +15,15 @@ FrameworkName: TypeAlias = Literal["numpy", "torch", "jax"]
 
 
 class Framework:
+    """NumPy, PyTorch or JAX, as the receiver of a loader's arrays."""
+
     def __init__(self, name: FrameworkName = "numpy") -> None:
         self.name: FrameworkName = _checks.choice("framework", name, ("numpy", "torch", "jax"))
         if self.name != "numpy":
             _checks.import_extra(self.name, self.name)
 
     def adopt(self, value: Any, bfloat16: bool = False) -> Any:
-        """`bfloat16` says that the array's 16-bit integers hold such floats."""
+        """Returns the array as this framework's. `bfloat16` reads 16-bit integers as floats."""
         if self.name == "numpy" or not isinstance(value, np.ndarray):
             return value
         if value.dtype.kind not in "biufc":  # text, dates and objects: only NumPy has them
@@ -82,7 +84,7 @@ def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def move(value: Any, device: Any, non_blocking: bool) -> Any:
-    """NumPy arrays stay as they are on the CPU, and become tensors on any other device."""
+    """Moves a tensor to a device. A NumPy array becomes a PyTorch tensor, except on the CPU."""
 
     def moved(leaf: Any) -> Any:
         if is_jax(leaf):

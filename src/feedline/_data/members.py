@@ -41,6 +41,8 @@ class Packed(NamedTuple):
 
 
 class Members(Sequence[Any]):
+    """The tensors of a TensorBatch, their common traits, and their descriptors."""
+
     def __init__(self, requirements: Requirements, allocator: Allocator | None) -> None:
         self.requirements = requirements
         self.allocator = allocator
@@ -52,19 +54,19 @@ class Members(Sequence[Any]):
 
     @functools.cached_property
     def tensors(self) -> list[Any]:
-        """Made on first use, so that the loader never loops over a packed batch's samples."""
+        """The members. They are split off on first use, so the loader never loops over samples."""
         return self.packed.split() if self.packed else []
 
     @functools.cached_property
     def traits(self) -> Traits:
-        """Found on first use, because JAX rebuilds a packed batch round stand-ins for its array."""
+        """What the members share. It is lazy, since JAX rebuilds batches on placeholders."""
         if not self.packed or not len(self):
             return NO_TRAITS
         flat = _traits_of(self.packed.values, "", None)
         return flat._replace(rank=self.packed.shapes.shape[1], layout=self.packed_layout)
 
     def adopt(self, packed: Packed, layout: str | None) -> None:
-        """For new members only."""
+        """Takes packed tensors as the members. There must be none so far."""
         self.packed, self.packed_layout = packed, layout
         self.changed = range(len(packed.shapes))
 

@@ -1,4 +1,4 @@
-"""Buffers that a caller lends to be filled."""
+"""Checks the buffers that a caller gives to be filled."""
 
 import ctypes
 import math
@@ -13,7 +13,7 @@ from feedline._types import Bytes
 
 
 def inspect_output(name: str, buffer: Any) -> TensorInfo:
-    """Refuses what cannot be filled in place, from its first byte to its last."""
+    """Describes an output buffer, and refuses one that cannot be filled in place."""
     try:
         info = inspect(buffer)
     except TensorBatchError:
@@ -35,7 +35,7 @@ def inspect_output(name: str, buffer: Any) -> TensorInfo:
 
 
 def bytes_at(address: int, size: int) -> Bytes:
-    """A view of host memory, which does not keep its owner alive."""
+    """Returns a view of host memory, which does not keep its owner alive."""
     return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)
 
 

@@ -10,7 +10,7 @@ from feedline._data.frameworks import is_torch
 
 
 def join(arrays: Sequence[Any], fill: float) -> tuple[Any, list[tuple[Any, ...]]]:
-    """Also returns where each tensor went: the start of every axis."""
+    """Pads tensors into one array, and returns it with the place of each tensor."""
     shape = (len(arrays), *map(max, zip(*(array.shape for array in arrays), strict=True)))
     first = arrays[0]
     if is_torch(first):
@@ -25,6 +25,7 @@ def join(arrays: Sequence[Any], fill: float) -> tuple[Any, list[tuple[Any, ...]]
 
 
 def mask_of(joined: Any, places: list[tuple[Any, ...]]) -> Any:
+    """Returns an array of the same shape that is true where `join` put the tensors."""
     if is_torch(joined):
         mask = joined.new_zeros(joined.shape, dtype=sys.modules["torch"].bool)
     else:

@@ -13,7 +13,7 @@ from feedline._data.tensor_batch import TensorBatch, as_tensors
 
 
 class _Frame(NamedTuple):
-    """All of a batch that is not a leaf."""
+    """The parts of a batch that are not leaves."""
 
     names: tuple[str, ...]
     unpacked: tuple[str, ...]
@@ -22,7 +22,7 @@ class _Frame(NamedTuple):
 
 
 def register_pytrees() -> None:
-    """With the frameworks that the program has imported."""
+    """Registers the batch types with those of PyTorch and JAX that are imported."""
     if sys.modules.get("torch"):
         _register_with_torch()
     if sys.modules.get("jax"):

@@ -10,34 +10,34 @@ from feedline._types import Ints
 
 
 def spans(starts: Ints, counts: Ints) -> Ints:
-    """The positions from each start on, `counts` of them, all in one array."""
+    """Returns `counts[i]` consecutive positions from each `starts[i]`, all in one array."""
     positions: Ints = np.repeat(starts - (counts.cumsum() - counts), counts)
     return positions + np.arange(len(positions))
 
 
 def grouped(column: NDArray[Any], counts: Ints) -> TensorBatch:
-    """Gives each sample the next `counts` entries."""
+    """Splits a column into a TensorBatch, in which sample i has the next `counts[i]` entries."""
     shapes = np.empty((len(counts), column.ndim), np.int64)
     shapes[:, 0], shapes[:, 1:] = counts, column.shape[1:]
     return TensorBatch._from_packed(column.reshape(-1), shapes)
 
 
 def shapes_of(field: Any) -> Ints:
-    """Of each sample in a TensorBatch, a list or an array."""
+    """Returns the shape of each sample in a TensorBatch, a list or an array."""
     if isinstance(field, TensorBatch) and field._members.packed:
         return field._members.packed.shapes
     return np.array([np.shape(member) for member in field], np.int64)
 
 
 def values_of(field: Any) -> NDArray[Any]:
-    """All samples' values in one flat array."""
+    """Returns all samples' values in one flat array."""
     if isinstance(field, TensorBatch) and field.packed is not None:
         return np.asarray(field.packed)
     return np.concatenate([np.ravel(member) for member in field])
 
 
 def ungrouped(field: Any) -> tuple[NDArray[Any], Ints]:
-    """The reverse of `grouped`."""
+    """Joins all samples' entries into one column, and returns it with their counts."""
     if isinstance(field, TensorBatch) and field.packed is not None:
         shapes = shapes_of(field)
         counts = shapes[:, 0]

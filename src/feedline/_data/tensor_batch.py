@@ -35,7 +35,7 @@ class TensorBatch:
 
     @staticmethod
     def calc_requirements(capacity: int) -> Requirements:
-        """The memory that a batch of this capacity takes. Nothing is allocated."""
+        """Returns the memory that a batch of this capacity takes, without allocating it."""
         if isinstance(capacity, bool) or not isinstance(capacity, Integral) or capacity < 0:
             raise TensorBatchError(
                 "INVALID_ARGUMENT", f"the capacity must be 0 or more, not {capacity!r}"
@@ -77,12 +77,12 @@ class TensorBatch:
 
     @property
     def buffer_type(self) -> str:
-        """Either "strided_host" or "strided_device"."""
+        """Where the members lie: "strided_host" or "strided_device"."""
         return f"strided_{self._members.traits.memory}"
 
     @property
     def allocator(self) -> Allocator | None:
-        """None when the default is in use."""
+        """The allocator that was given, or None for the default."""
         return self._members.allocator
 
     @property
@@ -105,7 +105,7 @@ class TensorBatch:
         return len(self._handles)
 
     def share(self) -> "TensorBatch":
-        """Another handle to the same contents and user data. `copy.copy` does the same."""
+        """Returns another handle to the same contents and user data, as `copy.copy` does."""
         handle = object.__new__(type(self))
         vars(handle).update(vars(self))
         self._handles.add(handle)
@@ -153,15 +153,15 @@ class TensorBatch:
         return len(self._members)
 
     def __getitem__(self, position: int) -> Any:
-        """The very object that was put in. There are no negative positions and no slices."""
+        """Returns the very object that was put in. There are no negative positions or slices."""
         return self._members[position]
 
     def begin(self) -> Cursor:
-        """An iterator at the first member. It adds, subtracts and compares as a position."""
+        """Returns an iterator at the first member, which adds and compares as a position."""
         return Cursor(self._members, 0)
 
     def end(self) -> Cursor:
-        """The position after the last member."""
+        """Returns the position after the last member."""
         return Cursor(self._members, len(self))
 
     __iter__ = begin
@@ -177,7 +177,7 @@ class TensorBatch:
         return TensorBatchData(self.ndim, self.dtype, self.layout, self._members.export(stream))
 
     def stack(self) -> Any:
-        """One array, for members of one shape. It is a view if the batch is packed."""
+        """Returns members of one shape as one array, which is a view if the batch is packed."""
         shapes = {tuple(tensor.shape) for tensor in self._joinable()}
         if len(shapes) > 1:
             raise ValueError(f"cannot stack shapes {min(shapes)} and {max(shapes)}; use pad(value)")
@@ -190,7 +190,7 @@ class TensorBatch:
     @overload
     def pad(self, value: float, return_mask: Literal[True]) -> tuple[Any, Any]: ...
     def pad(self, value: float, return_mask: bool = False) -> Any:
-        """One array, with `value` after each member's end on every axis.
+        """Returns the members as one array, padded with `value` at the end of every axis.
 
         The mask has the array's shape, and is true on the members' own elements.
         """
@@ -198,7 +198,7 @@ class TensorBatch:
         return (joined, padding.mask_of(joined, places)) if return_mask else joined
 
     def to(self, device: Any, non_blocking: bool = False) -> "TensorBatch":
-        """A new batch on `device`. A packed one moves in a single copy."""
+        """Returns a new batch on `device`. A packed one moves in a single copy."""
         if packed := self._members.packed:
             values = move(packed.values, device, non_blocking)
             moved = self._from_packed(values, packed.shapes, self.layout)
@@ -235,7 +235,7 @@ class TensorBatch:
 
 
 def as_tensors(buffers: Iterable[Any] = (), layout: str | None = None) -> TensorBatch:
-    """A full TensorBatch of the buffers, which it keeps alive and does not copy."""
+    """Returns a full TensorBatch of the buffers, which it keeps alive and does not copy."""
     tensors = list(buffers)
     batch = TensorBatch(len(tensors))
     batch.pushback(tensors, layout)

@@ -14,6 +14,8 @@ _DLPACK_HOST_DEVICES = (1, 3, 11)  # ordinary memory, and memory pinned by CUDA 
 
 
 class TensorInfo(NamedTuple):
+    """A tensor's address, shape, type and device."""
+
     address: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in bytes
@@ -23,6 +25,7 @@ class TensorInfo(NamedTuple):
 
 
 def inspect(tensor: Any) -> TensorInfo:
+    """Describes a tensor of any library. Raises TensorBatchError for anything else."""
     if isinstance(tensor, np.ndarray):
         address = tensor.__array_interface__["data"][0]
         return TensorInfo(address, tensor.shape, tensor.strides, tensor.dtype, True)
@@ -46,14 +49,14 @@ def inspect(tensor: Any) -> TensorInfo:
 
 
 def as_array(tensor: Any) -> Any:
-    """The tensor as a NumPy array or a PyTorch tensor, without a copy."""
+    """Returns the tensor as a NumPy array or a PyTorch tensor, without a copy."""
     if isinstance(tensor, np.ndarray) or is_torch(tensor):
         return tensor
     return as_torch(tensor) if is_on_gpu(tensor) else np.from_dlpack(tensor)
 
 
 def as_torch(tensor: Any) -> Any:
-    """Without a copy."""
+    """Returns the tensor as a PyTorch tensor, without a copy."""
     if is_torch(tensor):
         return tensor
     torch = _checks.import_extra("torch", "gpu")

@@ -8,7 +8,7 @@ from typing import Any
 
 @functools.cache
 def views_type(names: tuple[str, ...]) -> Any:
-    """A named tuple, which pickles although no module holds its class."""
+    """Returns a named tuple class whose instances pickle, although no module holds it."""
     fields = collections.namedtuple("Views", names)  # type: ignore[misc]
     return type("Views", (fields,), {"__slots__": (), "__reduce__": _reduce})
 
@@ -18,4 +18,5 @@ def _reduce(views: Any) -> tuple[Any, ...]:
 
 
 def as_views(names: tuple[str, ...], values: Iterable[Any]) -> tuple[Any, ...]:
+    """Returns the views as a tuple, which has named fields if there are names."""
     return views_type(names)(*values) if names else tuple(values)

@@ -68,7 +68,7 @@ class Column:
 
 
 class TorchRows:
-    """Rows that NumPy cannot hold: of a type such as bfloat16, or on another device."""
+    """Gathers rows that NumPy cannot hold: of a type such as bfloat16, or on another device."""
 
     def __init__(self, rows: Any) -> None:
         self._rows = rows
@@ -91,7 +91,7 @@ class TorchRows:
 
 
 def stack(examples: Sequence[Any]) -> Any:
-    """Copies them along a new first axis, in the type that holds them all."""
+    """Copies examples along a new first axis, in a type that holds them all."""
     if not examples:
         raise ValueError("there are no tensors to stack")
     in_torch = all(map(is_torch, examples))
@@ -132,7 +132,7 @@ def _view_of(tensor: Any) -> Any:
 
 
 def _mapped_file(array: Any) -> LocalStamp | None:
-    """The stamp of the file that now has the name of a whole, shared map."""
+    """Returns the stamp of the file behind a whole, shared memory map."""
     whole_map = isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap)
     with contextlib.suppress(OSError):
         if whole_map and array.filename and array.mode != "c":

@@ -54,14 +54,14 @@ class _InMemory(Source):
     is_stateful: ClassVar[bool] = False
 
     def size(self) -> int:
-        """The number of examples."""
+        """Returns the number of examples."""
         return len(self)
 
     @abstractmethod
     def get_batch(self, indices: Iterable[int]) -> Any: ...
 
     def map(self, transform: Callable[[Any], Any]) -> "MappedDataset":
-        """A lazy dataset whose `get_batch` is `transform` of this one's, such as `np.stack`."""
+        """Returns a lazy dataset that applies `transform`, such as `np.stack`, to each batch."""
         if not callable(transform):
             raise TypeError(f"transform must be a function, not {transform!r}")
         return MappedDataset(self, transform)
@@ -130,7 +130,7 @@ class TensorDataset(_InMemory):
         return len(self._columns[0])
 
     def __getitem__(self, index: Any) -> tuple[Any, ...]:
-        """A tuple with each tensor's `[index]`, as in PyTorch."""
+        """Returns a tuple with each tensor's `[index]`, as in PyTorch."""
         return tuple(column.indexable[index] for column in self._columns)
 
     def __add__(self, other: Dataset) -> "ConcatDataset":
@@ -142,14 +142,14 @@ class TensorDataset(_InMemory):
         return f"<TensorDataset: {', '.join(f'{view.dtype}{list(view.shape)}' for view in views)}>"
 
     def get(self, index: int) -> Any:
-        """An example whose `data` is a view of the tensor. With several tensors, one for each."""
+        """Returns an example whose `data` is a view of the tensor, or one for each tensor."""
         if not 0 <= operator.index(index) < len(self):
             raise IndexError(f"index {index} is outside a dataset of {len(self)} examples")
         examples = tuple(map(TensorExample, self[operator.index(index), ...]))
         return examples if len(examples) > 1 else examples[0]
 
     def get_batch(self, indices: Iterable[int]) -> list[Any]:
-        """The examples in the order asked for, not stacked."""
+        """Returns the examples in the order asked for, not stacked."""
         return [self.get(index) for index in indices]
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
@@ -166,7 +166,7 @@ class TensorDataset(_InMemory):
 
 
 class ConcatDataset(Concat):
-    """The result of `+`. It is a Concat whose items are those of its data sets, as in PyTorch."""
+    """Data sets joined by `+`: a Concat whose items are those of its parts, as in PyTorch."""
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         super().__init__(datasets)
@@ -184,7 +184,7 @@ class ConcatDataset(Concat):
 
 
 class MappedDataset(_InMemory):
-    """The result of `map`.
+    """A dataset that applies a function to each batch of another. `map` makes it.
 
     In a loader the transform must return a row for each example: an array or a list of examples,
     or a tuple of those with one for each column.
@@ -202,7 +202,7 @@ class MappedDataset(_InMemory):
         return f"<{self._transform!r} of {self._dataset!r}>"
 
     def get_batch(self, indices: Iterable[int]) -> Any:
-        """The transform of these examples."""
+        """Returns the transform of these examples."""
         return self._transform(self._dataset.get_batch(indices))
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:

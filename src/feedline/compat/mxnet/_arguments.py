@@ -1,4 +1,4 @@
-"""Keyword arguments as MXNet takes them: whatever prints as a value of the right type."""
+"""Converts keyword arguments as MXNet does, which takes whatever prints as the right type."""
 
 import dataclasses
 import difflib
@@ -27,14 +27,14 @@ _SEPARATORS = re.compile(r"[\s,]+")
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def options(cls: _Class) -> _Class:
-    """Declares arguments, as the fields of a class."""
+    """Makes a class a dataclass whose fields are keyword arguments."""
     dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
     return cls
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def iterator(cls: _Class) -> _Class:
-    """Like `options`, with a constructor that converts its arguments and tolerates others."""
+    """Like `options`, but the constructor converts its arguments and warns of unknown ones."""
     typed: Any = options(cls)
     strict = typed.__init__
 
@@ -50,7 +50,7 @@ def iterator(cls: _Class) -> _Class:
 
 
 def extract(kind: type[_Options], source: object) -> _Options:
-    """The arguments of one group on their own. Those that `source` lacks have their defaults."""
+    """Returns one group of an iterator's arguments. Those that `source` lacks get defaults."""
     names = _types_of(kind).keys() & _types_of(type(source)).keys()
     return kind(**{name: getattr(source, name) for name in names})
 

@@ -18,6 +18,8 @@ LUMA = np.array([[0.299], [0.587], [0.114]])
 
 @options
 class ColourOptions:
+    """ImageRecordIter's arguments that change colours."""
+
     brightness: float = 0.0
     contrast: float = 0.0
     saturation: float = 0.0
@@ -28,6 +30,8 @@ class ColourOptions:
 
 
 class Colours(ColourOptions):
+    """Plans the colour jitter, the HLS shift and the PCA noise."""
+
     def edit(self, plan: Plan, rng: BatchRNG) -> None:
         self._jitter(plan, rng.branch(0))
         if any(limits := (self.random_h, self.random_s, self.random_l)):
@@ -54,7 +58,7 @@ class Colours(ColourOptions):
 
 
 def shift_hls(plan: Plan, hue: Floats, saturation: Floats, lightness: Floats) -> None:
-    """A grey image has only its lightness."""
+    """Adds to hue, saturation and lightness. A grey image has only its lightness."""
     if plan.channels > 1:
         plan.shift_hue(HueSpace.BYTE_HLS, hue, saturation, lightness)
     else:
@@ -62,6 +66,6 @@ def shift_hls(plan: Plan, hue: Floats, saturation: Floats, lightness: Floats) ->
 
 
 def _add(plan: Plan, offsets: Floats) -> None:
-    """Truncates. There is a row of offsets for each colour, or one for all."""
+    """Adds an offset to each colour, or one to all, and truncates the sums."""
     rows = zip(np.eye(3), np.broadcast_to(offsets, (3, len(plan))), strict=True)
     plan.color_matrix([[*weights, offset] for weights, offset in rows])

@@ -20,6 +20,8 @@ _LEAST_EXPANSION = 1.05
 
 @options
 class DetectionOptions(SamplerOptions):
+    """ImageDetRecordIter's arguments for augmentation."""
+
     data_shape: Sequence[int]
     resize: int = -1
     inter_method: Literal[0, 1, 2, 3, 4, 9, 10] = 1
@@ -40,7 +42,7 @@ class DetectionOptions(SamplerOptions):
 
 
 class Detection(DetectionOptions):
-    """Colour, mirror, expansion and crop are drawn in MXNet's order, but the crop is made first.
+    """Plans colour, mirror, expansion and crop. They act in that order, but the crop runs first.
 
     That gives the same pixels, and only those that it keeps are decoded and recoloured. Windows
     have the shape (4, rows): left, top, right and bottom, in pixels of the mirrored image.

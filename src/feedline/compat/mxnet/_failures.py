@@ -11,6 +11,8 @@ log = logging.getLogger("feedline.compat.mxnet")
 
 
 class MXNetDataError(DataError, MXNetError):
+    """A DataError that is also an MXNetError."""
+
     @classmethod
     def of(cls, error: DataError) -> "MXNetDataError":
         return cls(error.cause, error.path, error.record, error.line, error.index)
@@ -18,6 +20,7 @@ class MXNetDataError(DataError, MXNetError):
 
 @contextlib.contextmanager
 def as_mxnet_errors(who: str) -> Iterator[None]:
+    """Raises errors in data or arguments as MXNetError. `who` begins the message of the latter."""
     try:
         yield
     except DataError as error:

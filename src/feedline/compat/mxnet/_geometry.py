@@ -13,7 +13,7 @@ from feedline.transforms import BatchRNG, Plan
 
 _CROP_TRIES = 10
 _NO_LIMIT = 1e10
-# For each Method.
+# The warp's kernel for each Method.
 _WARP_KERNELS = np.array(
     [
         WarpKernel.NEAREST,
@@ -26,12 +26,14 @@ _WARP_KERNELS = np.array(
 
 
 def border_colour(plan: Plan, value: int) -> list[int]:
-    """Alpha is filled with 0."""
+    """Returns the colour of a border, in which alpha is 0."""
     return [value, value, value, 0][: plan.channels]
 
 
 @options
 class GeometryOptions:
+    """ImageRecordIter's arguments that move pixels."""
+
     data_shape: Sequence[int]
     resize: int = -1
     inter_method: Literal[0, 1, 2, 3, 4, 9, 10] = 1
@@ -56,6 +58,8 @@ class GeometryOptions:
 
 
 class Geometry(GeometryOptions):
+    """Plans the resize, the warp, the border and the crop."""
+
     def check(self) -> None:
         _checks.integer("fill_value", self.fill_value, 0, 255)
         for name in ("min_random_scale", "max_random_scale", "max_img_size", "max_random_area"):

@@ -102,7 +102,7 @@ class _IndexedIter(_ClassificationIter, _IndexOptions, _MirrorOptions):
 
 @iterator
 class ImageRecordIter(_IndexedIter, _NormalizeOptions):
-    """Augmented and normalised images from RecordIO files, as (batch, channels, height, width)."""
+    """Delivers augmented and normalised images from RecordIO files, with their channels first."""
 
     dtype: Literal["float32", "uint8", "int8"] | None = None
 
@@ -163,7 +163,7 @@ class ImageRecordUInt8Iter_v1(_ClassificationIter):
 
 @iterator
 class ImageDetRecordIter(RecordIter, DetectionOptions, _MeanOptions):
-    """Augmented images with their objects.
+    """Delivers augmented images from RecordIO files, with their objects.
 
     A row of the label is [channels, height, width, n, the n values of the label, padding].
     """

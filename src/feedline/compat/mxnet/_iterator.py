@@ -1,4 +1,4 @@
-"""MXNet's epochs, cut from a loader that never ends."""
+"""The base of the iterators over files, which cuts MXNet's epochs from an endless loader."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ MOST_AHEAD = 16
 
 
 class Rows(NamedTuple):
-    """One batch."""
+    """The arrays of one batch."""
 
     data: Any
     label: Any
@@ -28,6 +28,8 @@ class Rows(NamedTuple):
 
 @options
 class PartOptions:
+    """The arguments that choose one worker's part of the data."""
+
     num_parts: int = 1
     part_index: int = 0
 
@@ -47,7 +49,7 @@ class PartOptions:
 
 @options
 class LoaderIter(DataIter, ABC):
-    """The arguments and behaviour that all iterators share.
+    """The arguments and behaviour that the iterators over files share.
 
     The loader reads ahead across the ends of epochs. What has been delivered alone decides where
     the next epoch starts.
@@ -79,11 +81,11 @@ class LoaderIter(DataIter, ABC):
 
     @abstractmethod
     def _open(self) -> None:
-        """Ends by calling `_use`."""
+        """Opens the data, and passes it to `_use`."""
 
     @abstractmethod
     def _split(self, loaded: Batch) -> Sequence[Rows]:
-        """The loader's batch as one or more of MXNet's."""
+        """Returns the loader's batch as one or more of MXNet's."""
 
     def _use(
         self, part: Part, steps: Sequence[Step] = (), batches_at_once: int = 1, **settings: Any

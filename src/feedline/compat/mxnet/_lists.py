@@ -9,6 +9,8 @@ from feedline._interface.formats import is_number, read_lines
 
 
 class Entry(NamedTuple):
+    """One line of a list, with its line number."""
+
     line: int
     id: int
     labels: list[float]
@@ -20,11 +22,12 @@ class Entry(NamedTuple):
 
 
 def can_be_listed(path: str) -> bool:
-    """Whether `read_entries` would give it back."""
+    """Whether a path survives being written to a list and read back."""
     return path == path.strip() and not any(separator in path for separator in "\t\r\n")
 
 
 def read_entries(file: Path) -> Iterator[Entry]:
+    """Yields the lines of a list. Raises DataError for a malformed one."""
     for number, line in enumerate(read_lines(file), 1):
         if not (line := line.strip()):
             continue

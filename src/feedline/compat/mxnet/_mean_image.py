@@ -17,6 +17,7 @@ _NAME = b"mean_img"
 
 
 def load_mean(location: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Reads a mean image, which must have this shape. Raises DataError."""
     with files.reading(location) as file:
         content = file.read()
     try:
@@ -33,6 +34,7 @@ def load_mean(location: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
 
 
 def save_mean(path: Path, mean: NDArray[np.float32]) -> None:
+    """Writes a mean image atomically. Raises DataError."""
     header = struct.pack("<IiI3qiii", _MARK, 0, 3, *mean.shape, _CPU, 0, _FLOAT32)
     names = struct.pack("<QQ", 1, len(_NAME)) + _NAME
     try:
@@ -42,7 +44,7 @@ def save_mean(path: Path, mean: NDArray[np.float32]) -> None:
 
 
 def _read_header(content: bytes) -> tuple[tuple[int, ...], int]:
-    """The array's shape, and where its values start."""
+    """Returns the array's shape, and where its values start."""
     at = len(_LIST)
 
     def take(layout: str) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ MALFORMED = (
 
 
 def well_formed(labels: Labels, rows: Ints) -> Bools:
+    """Returns whether each row's label is a header followed by whole objects."""
     starts, counts = labels.starts[rows], labels.counts[rows]
     header, width = labels.values.take([starts, starts + 1], mode="clip").astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -49,13 +50,13 @@ class Objects:
         self.boxes[::2, chosen] = 1 - self.boxes[2::-2, chosen]
 
     def project(self, chosen: Bools, windows: Floats) -> None:
-        """`windows` are left, top, width and height for each chosen row, in fractions."""
+        """Moves boxes into their rows' windows: left, top, width and height, in fractions."""
         origins, sizes = windows[:2, :, None], windows[2:, :, None]
         self.boxes[:2, chosen] = np.maximum((self.boxes[:2, chosen] - origins) / sizes, 0)
         self.boxes[2:, chosen] = np.minimum((self.boxes[2:, chosen] - origins) / sizes, 1)
 
     def write(self, out: NDArray[np.float32]) -> Ints:
-        """Fills the start of each row with its header and remaining objects, and says how far."""
+        """Writes each row's header and remaining objects to `out`, and returns their lengths."""
         table = self._table.copy()
         table.put(self._places[:, self.real], self.boxes[:, self.real])
         columns = np.arange(table.shape[1])

@@ -34,7 +34,7 @@ class _Reshape(Transform):
 
 @dataclass(frozen=True)
 class Packer:
-    """The fields are im2rec's options."""
+    """Encodes images and writes their records. Its fields are im2rec's options."""
 
     root: Path
     pass_through: bool
@@ -47,7 +47,7 @@ class Packer:
     num_thread: int
 
     def pack_list(self, list_file: Path) -> tuple[int, list[DataError]]:
-        """Returns the number of records, and the errors of the images that were left out.
+        """Packs one list, and returns the number of records and the errors of images left out.
 
         If there is no record, nothing is written.
         """
@@ -90,7 +90,7 @@ class Packer:
 
 
 def _publish_pair(new_rec: Path, rec: Path, new_idx: Path, idx: Path) -> None:
-    """Two files cannot be replaced at once, so for a moment there is no index at all."""
+    """Replaces a .rec and its .idx. The index is absent meanwhile, so that they never disagree."""
     flush(new_rec)
     flush(new_idx)
     with partial(idx) as old_idx:

@@ -1,4 +1,4 @@
-"""MXNet's paths: files and folders apart by semicolons, then `?key=value&...` and `#cache`."""
+"""Parses MXNet's paths: files and folders between semicolons, `?key=value&...` and `#cache`."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,7 @@ _COMPANIONS = (".idx", ".lst")
 
 
 def split_options(name: str, uri: str, known: Collection[str]) -> tuple[str, dict[str, str]]:
-    """The paths, and the options after them."""
+    """Returns the paths, and the options after them."""
     if not ("?" in uri or "#" in uri) or _all_exist(name, uri):
         return uri, {}
     # A delimiter may itself be a hash.
@@ -25,7 +25,7 @@ def split_options(name: str, uri: str, known: Collection[str]) -> tuple[str, dic
 
 
 def list_files(name: str, paths: str) -> list[str]:
-    """Those that are not empty, in reading order."""
+    """Returns the files that the paths name, in reading order and without empty ones."""
     given = _locations(name, paths)
     if not given:
         raise ValueError(f"{name} must name a file, not {paths!r}")

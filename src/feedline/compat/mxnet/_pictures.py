@@ -1,4 +1,4 @@
-"""Single images as OpenCV decodes and encodes them."""
+"""Decodes and encodes single images as OpenCV does."""
 
 import io
 from dataclasses import dataclass
@@ -19,11 +19,13 @@ _MOST_PNG_COMPRESSION = 9
 
 @dataclass(frozen=True)
 class OpenCVDecode(Decode):
+    """Decodes with OpenCV's rules for grey and alpha."""
+
     _as_opencv = True
 
 
 def decode(data: bytes, flag: int, *steps: Transform, exif: bool = True) -> Bytes:
-    """HWC in RGB(A) order. `flag` is 0 for grey, 1 for colour, and -1 for the image as stored."""
+    """Decodes to HWC in RGB(A) order. `flag` is 0 for grey, 1 for colour and -1 for as stored."""
     if flag not in (-1, 0, 1):
         raise ValueError(f"the colour flag must be -1, 0 or 1, not {flag!r}")
     mode: Mode = "RGB" if flag else "L"
@@ -45,6 +47,7 @@ def _unusable(cause: object) -> DataError:
 
 
 def swap_red_and_blue(pixels: Bytes) -> Bytes:
+    """Converts between RGB(A) and BGR(A)."""
     channels = pixels.shape[2]
     if channels < 3:
         return pixels
@@ -54,7 +57,7 @@ def swap_red_and_blue(pixels: Bytes) -> Bytes:
 
 
 def as_pixels(image: Any) -> Bytes:
-    """HWC. Other types than uint8 are rounded and clipped."""
+    """Returns an image as uint8 of HWC. Other types are rounded and clipped."""
     values = np.asarray(image)
     if values.ndim == 2:
         values = values[..., None]
@@ -64,7 +67,7 @@ def as_pixels(image: Any) -> Bytes:
 
 
 def encode(pixels: Bytes, extension: str, quality: int) -> bytes:
-    """`pixels` are HWC in RGB(A) order."""
+    """Returns the image file for pixels of HWC in RGB(A) order."""
     with pillow(MAX_PIXELS) as module:
         format_ = module.EXTENSION.get(extension.lower())
         if format_ not in module.SAVE:

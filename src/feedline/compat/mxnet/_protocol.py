@@ -1,4 +1,4 @@
-"""What every iterator of MXNet's has, and what it delivers."""
+"""The base class of MXNet's iterators, and the batches and descriptions that they give."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
@@ -12,7 +12,7 @@ class _NameAndShape(NamedTuple):
 
 
 class DataDesc(_NameAndShape):
-    """The pair (name, shape), with the further attributes `dtype` and `layout`."""
+    """Describes one array of a batch. It is the pair (name, shape), with `dtype` and `layout`."""
 
     dtype: Any
     layout: str | None
@@ -29,7 +29,7 @@ class DataDesc(_NameAndShape):
 
     @staticmethod
     def get_batch_axis(layout: str | None) -> int:
-        """The position of N: 0 without a layout, and -1 if it has none."""
+        """Returns the position of N in a layout: 0 for None, and -1 if it has none."""
         return 0 if layout is None else layout.find("N")
 
     @staticmethod
@@ -37,7 +37,7 @@ class DataDesc(_NameAndShape):
         shapes: Iterable[tuple[str, tuple[int, ...]]],
         types: Iterable[tuple[str, Any]] | None = None,
     ) -> "list[DataDesc]":
-        """From pairs of name and shape, and pairs of name and type."""
+        """Makes descriptions from pairs of name and shape, and pairs of name and type."""
         if types is None:
             return [DataDesc(name, shape) for name, shape in shapes]
         dtypes = dict(types)
@@ -45,7 +45,7 @@ class DataDesc(_NameAndShape):
 
 
 class DataBatch:
-    """Lists of arrays. The last `pad` rows do not belong to this epoch."""
+    """One batch: lists of data and label arrays, whose last `pad` rows are padding."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class DataIter:
         return self.next()
 
     def next(self) -> DataBatch:
-        """Raises StopIteration from the end of an epoch until `reset`."""
+        """Returns the next batch. Raises StopIteration from the end of an epoch until `reset`."""
         if not self.iter_next():
             raise StopIteration
         return DataBatch(self.getdata(), self.getlabel(), self.getpad(), self.getindex())
@@ -94,21 +94,21 @@ class DataIter:
         """Starts the next epoch."""
 
     def iter_next(self) -> bool:
-        """Moves to the next batch, and says whether there is one."""
+        """Moves to the next batch, and returns whether there is one."""
         return False
 
     def getdata(self) -> Any:
-        """Of the current batch."""
+        """Returns the data of the current batch."""
         return None
 
     def getlabel(self) -> Any:
-        """Of the current batch."""
+        """Returns the labels of the current batch."""
         return None
 
     def getindex(self) -> Any:
-        """The ids of the current batch's rows."""
+        """Returns the ids of the current batch's rows."""
         return None
 
     def getpad(self) -> int | None:
-        """How many of the current batch's last rows do not belong to this epoch."""
+        """Returns the number of padding rows at the end of the current batch."""
         return None

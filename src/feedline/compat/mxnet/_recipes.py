@@ -20,7 +20,7 @@ from feedline.transforms import BatchRNG, Plan, Transform
 
 # The columns before the label: channels, height, width and the label's length.
 _SIZE_COLUMNS = 4
-# Mirror draws from the trunk, and the augmenters from the branches below this.
+# Mirror uses a sample's own random stream, and the augmenters the branches below this one.
 _NORMALIZE_BRANCH = 1 << 32
 
 
@@ -50,6 +50,8 @@ class _RecordTransform(Transform):
 
 @dataclass(frozen=True)
 class Augment(_RecordTransform):
+    """Applies the default augmenter `times` times."""
+
     geometry: Geometry
     colours: Colours
     times: int
@@ -64,7 +66,7 @@ class Augment(_RecordTransform):
 
 @dataclass(frozen=True)
 class AugmentObjects(_RecordTransform):
-    """Also turns the field "label" into the rows that a batch has."""
+    """Applies the detection augmenter, and pads the field "label" to a batch's rows."""
 
     detection: Detection
     times: int
@@ -92,7 +94,7 @@ class AugmentObjects(_RecordTransform):
 
 @dataclass(frozen=True)
 class Mirror(_RecordTransform):
-    """Notes its choice in the field "mirrored", since a mean image must follow it."""
+    """Flips at random, and sets the field "mirrored", since a mean image must be flipped too."""
 
     probability: float
 
@@ -103,7 +105,7 @@ class Mirror(_RecordTransform):
 
 @dataclass(frozen=True)
 class Normalize(_RecordTransform):
-    """`((x - mean) * contrast + illumination) * gain`, with a mean and a gain for each channel.
+    """Computes `((x - mean) * contrast + illumination) * gain` for each channel.
 
     The field "gain" gets the factors of x, with which a mean image must be multiplied.
     """

@@ -30,6 +30,8 @@ LabelFields: TypeAlias = Callable[[Ints], dict[str, Any]]
 
 @options
 class RecordIter(LoaderIter, PartOptions):
+    """The base of the iterators over image records."""
+
     path_imgrec: PathLike
     data_shape: Sequence[int]
     path_imglist: PathLike = ""
@@ -52,14 +54,14 @@ class RecordIter(LoaderIter, PartOptions):
 
     @abstractmethod
     def _augmenter(self) -> Transform:
-        """Makes uint8 images of the final size."""
+        """Returns the transform that makes uint8 images of the final size."""
 
     @abstractmethod
     def _label_fields(self, records: Records, part: range) -> LabelFields: ...
 
     @abstractmethod
     def _last_steps(self) -> list[Transform]:
-        """Mirror and normalise. It sets `_mean` if there is a mean image to subtract."""
+        """Returns the steps that mirror and normalise, and sets `_mean` to any mean image."""
 
     def _indexes(self) -> list[str]:
         return []
@@ -123,7 +125,7 @@ class RecordIter(LoaderIter, PartOptions):
         return functools.partial(shuffled_chunks, chunks, self.shuffle_chunk_seed, self.seed)
 
     def _labels(self, records: Records, part: range) -> tuple[Labels, int]:
-        """The part's labels, of `label_width` if that is positive; and the longest of any part."""
+        """Returns the part's labels, and the length of the longest in any part."""
         width = self.label_width
         if self.path_imglist:
             list_file = _checks.path("path_imglist", self.path_imglist)
@@ -162,7 +164,7 @@ class RecordIter(LoaderIter, PartOptions):
         return (total / max(count, 1)).astype(np.float32)
 
     def _finished(self, loaded: Batch) -> NDArray[Any]:
-        """The images less the mean image, which a Plan cannot hold."""
+        """Subtracts the mean image, which a Plan cannot hold, and returns the images."""
         images: NDArray[Any] = loaded.image
         if self._mean is not None:
             gains = loaded.gain[:, :, None, None]

@@ -16,18 +16,18 @@ _CHUNK_SLACK = 1.1
 
 
 class Labels:
-    """A run of `counts[i]` values from `starts[i]` on for each record."""
+    """The labels of all records. Record i has `counts[i]` values from `starts[i]` on."""
 
     def __init__(self, values: NDArray[np.float32], starts: Ints, counts: Ints) -> None:
         self.values, self.starts, self.counts = values, starts, counts
 
     def first(self, rows: Ints, width: int) -> NDArray[np.float32]:
-        """The rows must have that many."""
+        """Returns the first `width` values of each row, which must have that many."""
         places: Ints = self.starts[rows, None] + np.arange(width)
         return self.values[places]
 
     def padded(self, rows: Ints) -> NDArray[np.float32]:
-        """As wide as the longest of them."""
+        """Returns the rows' labels, padded with zeros to the longest."""
         counts = self.counts[rows]
         table = np.zeros((len(rows), counts.max()), np.float32)
         table[np.arange(table.shape[1]) < counts[:, None]] = self.values[
@@ -49,17 +49,17 @@ class Records(RecordIO):
         super()._set_labels(values, starts, np.ones_like(counts), faces)
 
     def _set_classes(self, classes: Any) -> None:
-        """MXNet knows no class names, so lists of them that disagree are no obstacle."""
+        """Ignores class names, which MXNet does not know, so that their lists may disagree."""
         self.classes = []
 
     def bytes_part(self, parts: int, index: int) -> tuple[int, int]:
-        """The records that start within one of `parts` equal runs of bytes."""
+        """Returns the range of records that start within one of `parts` equal runs of bytes."""
         step = -(-int(self._sizes.sum()) // (4 * parts)) * 4
         start, stop = self._positions().searchsorted([index * step, (index + 1) * step]).tolist()
         return start, stop
 
     def chunks(self, part: range, parts: int, mebibytes: int) -> Ints:
-        """For each record of the part, which of the pieces of about that size it starts in."""
+        """Returns for each record of the part which chunk of about that size it starts in."""
         share = int(self._sizes.sum()) / parts
         count = math.ceil(_CHUNK_SLACK * share / (mebibytes << 20))
         positions = self._positions()[part.start : part.stop]
@@ -67,7 +67,7 @@ class Records(RecordIO):
         return chunks.clip(max=count - 1)
 
     def listed_labels(self, list_file: Path, part: range, width: int) -> tuple[Labels, int]:
-        """The part's labels, cut to `width` if that is positive; and the list's longest."""
+        """Returns the part's labels from a list, cut to a positive `width`, and the longest."""
         values: list[float] = []
         places: dict[int, tuple[int, int]] = {}
         for entry in read_entries(list_file):
@@ -86,14 +86,14 @@ class Records(RecordIO):
         return Labels(np.array(values, np.float32), found[:, 0], found[:, 1]), longest
 
     def _positions(self) -> Ints:
-        """Of each record, in the files laid end to end."""
+        """Returns each record's byte offset in the files laid end to end."""
         starts = self._sizes.cumsum() - self._sizes
         positions: Ints = starts[self._file_of(np.arange(len(self)))] + self._offsets
         return positions
 
 
 def shuffled_chunks(chunks: Ints, chunk_seed: int, seed: int, number: int) -> Ints:
-    """The order of one pass: the pieces in a random order, each shuffled inside."""
+    """Returns the order of one pass: the chunks in a random order, each shuffled inside."""
     ranks = derive_each(derive(Purpose.SHUFFLE, chunk_seed, number, 0), chunks)
     mixed = Permutation(len(chunks), seed, number)[np.arange(len(chunks))]
     return mixed[ranks[mixed].argsort(kind="stable")]

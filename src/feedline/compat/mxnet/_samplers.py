@@ -16,6 +16,8 @@ _BOUNDED = ("scales", "aspect_ratios", "overlaps", "sample_coverages", "object_c
 
 @options
 class SamplerOptions:
+    """ImageDetRecordIter's arguments for random crops."""
+
     num_crop_sampler: int = 1
     min_crop_scales: Sequence[float] | float = (0.0,)
     max_crop_scales: Sequence[float] | float = (1.0,)
@@ -33,7 +35,7 @@ class SamplerOptions:
 
 
 class Samplers(SamplerOptions):
-    """Boxes have the shape (4, rows, objects): xmin, ymin, xmax and ymax, in fractions.
+    """Chooses crops. Boxes are xmin, ymin, xmax and ymax in fractions, as (4, rows, objects).
 
     Windows have the shape (4, rows): left, top, width and height, in fractions too.
     """
@@ -60,7 +62,7 @@ class Samplers(SamplerOptions):
     def sample(
         self, boxes: Floats, real: Bools, heights: Ints, widths: Ints, rng: BatchRNG
     ) -> tuple[Bools, Floats]:
-        """Which rows have found a window, and those windows."""
+        """Returns which rows have found a window, and those windows."""
         count = self.num_crop_sampler
         windows, winning_turn = np.zeros((4, len(rng))), np.full(len(rng), count)
         for sampler, turn in enumerate(rng.permutation(count) if count else []):
@@ -75,7 +77,7 @@ class Samplers(SamplerOptions):
         return winning_turn < count, windows
 
     def emitted(self, boxes: Floats, windows: Floats) -> Bools:
-        """Which objects a window keeps."""
+        """Returns which objects a window keeps."""
         if self.crop_emit_mode == "overlap":
             return _intersection(boxes, windows) > self.emit_overlap_thresh * _area(boxes)
         offsets = (boxes[:2] + boxes[2:]) / 2 - windows[:2, :, None]

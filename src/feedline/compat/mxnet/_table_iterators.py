@@ -42,7 +42,7 @@ class _TableIter(LoaderIter):
 
 @iterator
 class CSVIter(_TableIter):
-    """Rows of numbers between commas, with labels from a second file."""
+    """Delivers the rows of a CSV file of numbers, with labels from a second file."""
 
     data_csv: PathLike
     data_shape: Sequence[int] | int
@@ -79,7 +79,7 @@ class CSVIter(_TableIter):
 
 @iterator
 class LibSVMIter(_TableIter, PartOptions):
-    """Sparse rows, with dense labels or with sparse ones from a second file."""
+    """Delivers sparse rows, with dense labels or with sparse ones from a second file."""
 
     data_libsvm: PathLike
     data_shape: Sequence[int] | int
@@ -129,7 +129,7 @@ class LibSVMIter(_TableIter, PartOptions):
 
 @iterator
 class MNISTIter(_TableIter, PartOptions):
-    """Images in idx files, divided by 256. A last incomplete batch is dropped."""
+    """Delivers the images of idx files, divided by 256. A last incomplete batch is dropped."""
 
     batch_size: int = 128
     image: PathLike = "./train-images-idx3-ubyte"
@@ -179,7 +179,7 @@ def _row_bytes(table: RowTable) -> float:
 
 
 def _first_row(table: RowTable, parts: int, index: int) -> int:
-    """Of a part by bytes. A line that starts on a cut stays before it, unless it starts a file."""
+    """Returns a byte part's first row. A line on a cut stays before it, unless it starts a file."""
     starts = [0, *itertools.accumulate(file.size for file in table.files)]
     cut = index * -(-starts[-1] // parts)
 

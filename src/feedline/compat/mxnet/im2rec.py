@@ -19,12 +19,12 @@ from feedline.compat.mxnet._packing import Packer
 
 __all__ = ["main"]
 
-# MXNet's, so that a folder gives the same list.
+# This is MXNet's, so that a folder gives the same list.
 _SHUFFLE_SEED = 100
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns the exit status. Images that cannot be packed are reported and left out."""
+    """Runs the command and returns its exit status. Bad images are reported and left out."""
     options = _parse(arguments)
     try:
         if not options.root.is_dir():
@@ -107,7 +107,7 @@ def _write_lists(options: argparse.Namespace) -> None:
 
 
 def _image_folders(root: Path, extensions: set[str], recursive: bool) -> Iterator[list[Path]]:
-    """The images of each folder that has any, relative to the root."""
+    """Lists the images of each folder that has any, relative to the root."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -163,6 +163,6 @@ def _pack_lists(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    # Through an exception, so that partial files are deleted.
+    # It exits through an exception, so that partial files are deleted.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     sys.exit(main())

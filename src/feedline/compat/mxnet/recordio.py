@@ -39,7 +39,7 @@ _OF_ONE_PROCESS = ("_file", "_closers")
 
 
 class _File(io.FileIO):
-    """Unbuffered, so that a forked child cannot write its parent's bytes a second time."""
+    """An unbuffered file, so that a forked child cannot write its parent's bytes again."""
 
     def append(self, data: bytes) -> None:
         rest = memoryview(data)
@@ -73,7 +73,7 @@ class MXRecordIO:
         self.is_open = True
 
     def close(self) -> None:
-        """May be called more than once."""
+        """Closes the file. It may be called more than once."""
         if self.is_open:
             self.is_open = False
             for close in self._closers:
@@ -93,7 +93,7 @@ class MXRecordIO:
         self._offset += len(framed)
 
     def read(self) -> bytes | None:
-        """The next record, or None at the end of the file."""
+        """Returns the next record, or None at the end of the file."""
         self._require(writable=False)
         self._require_own_position()
         if self._offset >= os.fstat(self._file.fileno()).st_size:
@@ -101,7 +101,7 @@ class MXRecordIO:
         return self._read_at(self._offset)
 
     def tell(self) -> int:
-        """Where a writer's next record starts."""
+        """Returns the offset at which a writer's next record starts."""
         self._require(writable=True)
         return self._offset
 
@@ -191,7 +191,7 @@ class MXIndexedRecordIO(MXRecordIO):
         self._offset, self._process = self.idx[idx], os.getpid()
 
     def read_idx(self, idx: Any) -> bytes:
-        """The record with this key."""
+        """Returns the record with this key."""
         self.seek(idx)
         return self._read_at(self.idx[idx], idx)
 
@@ -231,13 +231,13 @@ class IRHeader(NamedTuple):
 
 
 def pack(header: Sequence[Any], s: bytes) -> bytes:
-    """A record of the header and the bytes. The flag follows from the label."""
+    """Returns a record of the header and the bytes. The flag follows from the label."""
     _, label, id_, id2 = header
     return image_record(label, id_, s, id2)
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
-    """The reverse of `pack`. The label is a float, or a float32 array."""
+    """Splits a record into header and bytes. The label is a float, or a float32 array."""
     header = IRHeader._make(HEADER.unpack_from(s)) if len(s) >= HEADER.size else None
     if header is None or (end := HEADER.size + 4 * header.flag) > len(s):
         raise MXNetDataError(f"{len(s):,} bytes are too few for this record's header and labels")
@@ -253,7 +253,7 @@ def pack_img(header: Sequence[Any], img: Any, quality: int = 95, img_fmt: str = 
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, Bytes | None]:
-    """The header, and the image in BGR(A) order, or None if it cannot be decoded.
+    """Returns the header, and the image in BGR(A) order or None if it cannot be decoded.
 
     Args:
         iscolor: -1 for the image as stored, 0 for grey and 1 for three channels. Grey has no
