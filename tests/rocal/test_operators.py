@@ -294,7 +294,7 @@ def test_windows_by_parameters_and_fallbacks(grid):
     assert part.shape == (40, 120, 3)
 
 
-def test_branches_share_draws_and_one_decode(folder):
+def test_branches_share_random_numbers_and_one_decode(folder):
     def graph(images):
         small, coin = fn.resize(images, resize_x=16, resize_y=16), fn.random.coin_flip()
         flipped = fn.flip(small, horizontal=coin)

@@ -1,4 +1,4 @@
-"""Making batches: the executor with its prefetching and skipping, plans, orders and threads."""
+"""The parts of the engine that front ends use: the executor, prefetching, plans and threads."""
 
 from feedline import _native
 from feedline._backends.base import Backend

@@ -14,7 +14,7 @@ _TINY = 1e-30
 
 
 def intersections(first: Floats, second: Floats) -> Floats:
-    """Areas, of shape (len(first), len(second))."""
+    """Returns the areas that pairs of boxes share, as (len(first), len(second))."""
     width, height = (
         np.minimum(first[:, None, axis + 2], second[:, axis + 2])
         - np.maximum(first[:, None, axis], second[:, axis])
@@ -32,6 +32,8 @@ def ious(first: Floats, second: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class BoxEncoder:
+    """Makes SSD's training targets from boxes and anchors."""
+
     anchors: Floats
     criteria: float
     offset: bool
@@ -40,7 +42,7 @@ class BoxEncoder:
     deviations: Floats
 
     def encode(self, boxes: Floats, labels: NDArray[Any]) -> tuple[NDArray[np.int32], Floats]:
-        """For each anchor, a label, and a centre and size or their offsets."""
+        """Returns each anchor's label, and its box's centre and size or their offsets."""
         anchors = self.anchors
         chosen, classes = anchors.copy(), np.zeros(len(anchors), np.int32)
         matched = np.full(len(anchors), False)
@@ -62,6 +64,8 @@ class BoxEncoder:
 
 @dataclass(frozen=True)
 class BoxMatcher:
+    """Matches each anchor to the box that overlaps it most."""
+
     anchors: Floats
     high: float
     low: float

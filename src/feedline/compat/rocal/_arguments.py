@@ -39,12 +39,12 @@ def three_values(name: str, given: Any) -> tuple[float, float, float]:
 
 
 def flag(name: str, value: Any) -> bool:
-    """Scripts pass 0 and 1 as well."""
+    """Checks a boolean argument, which may also be 0 or 1."""
     return _checks.boolean(name, bool(value) if type(value) is int and value in (0, 1) else value)
 
 
 def length(name: str, value: Any) -> int:
-    """Scripts pass whole floats too."""
+    """Checks a length in pixels, which may also be a whole float."""
     return _checks.integer(
         name, int(value) if value == _checks.real(name, value) // 1 else value, 0
     )

@@ -1,4 +1,4 @@
-"""A pipeline's life: its graph, its threads and its current batch."""
+"""The life cycle of a pipeline: building it, running it and releasing it."""
 
 import weakref
 from collections.abc import Mapping
@@ -20,6 +20,8 @@ _MOST_THREADS = 1024
 
 
 class Context:
+    """A pipeline's graph, its threads and its current batch."""
+
     def __init__(
         self,
         batch_size: int,
@@ -50,7 +52,7 @@ class Context:
         return
 
     def set_outputs(self, *output_list: Node | Parameter) -> None:
-        """Appends to the outputs."""
+        """Appends nodes or random parameters to the outputs."""
         self._graph.require_open()
         nodes = [
             self._graph.number_node("a parameter", each) if isinstance(each, Parameter) else each
@@ -101,11 +103,11 @@ class Context:
         return Status.RUNTIME_ERROR if self._result is None else Status.OK
 
     def run(self) -> list[Tensor] | None:
-        """The next batch's outputs, or None at the end of the epoch."""
+        """Moves to the next batch and returns its outputs, or None at the end of the epoch."""
         return self.get_output_tensors() if self.rocal_run() == Status.OK else None
 
     def get_output_tensors(self) -> list[Tensor]:
-        """Before an epoch's first run, they are those of the batch that it will give."""
+        """Returns the current batch's outputs; before an epoch's first run, its first batch's."""
         upcoming = None
         if self._result is None and not self._supply.taken:
             self._drop_outdated_work()
@@ -117,15 +119,15 @@ class Context:
         ]
 
     def get_remaining_images(self) -> int:
-        """Samples left in this epoch, with the padding."""
+        """Returns the number of samples left in this epoch, with the padding."""
         return self._supply.remaining
 
     def is_empty(self) -> bool:
-        """Whether this epoch has no batch left."""
+        """Returns whether this epoch has no batch left."""
         return not self._supply.remaining
 
     def get_last_batch_padded_size(self) -> int:
-        """How many rows of this shard's epoch are padding."""
+        """Returns how many rows of this shard's epoch are padding."""
         return self._supply.padding
 
     def rocal_reset_loaders(self) -> Status:
@@ -150,7 +152,7 @@ class Context:
         return list(self._graph.on_error.errors.values())
 
     def state_dict(self) -> dict[str, Any]:
-        """A few JSON values that count the batches taken so far."""
+        """Returns the position in the data as a few JSON values, for `load_state_dict`."""
         return self._supply.state(self._running())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -161,7 +163,7 @@ class Context:
         self._supply.work_ahead(engine)
 
     def get_handle(self) -> Self:
-        """The context that the transfer functions take, which is the pipeline itself."""
+        """Returns the context that the transfer functions take, which is the pipeline itself."""
         return self
 
     _handle = property(get_handle)

@@ -1,4 +1,4 @@
-"""Where a pipeline's pixels are made, and where its outputs lie."""
+"""Chooses the device that makes a pipeline's pixels, and the memory of its outputs."""
 
 import contextlib
 import importlib
@@ -23,7 +23,7 @@ def has_gpu() -> bool:
 
 
 class Devices:
-    """Without a GPU, all that asks for one gets the CPU and host memory, and one warning."""
+    """A pipeline's back end and memory type. Without a GPU it warns once, and uses the CPU."""
 
     def __init__(
         self, on_cpu: bool, device_id: int, memory_type: MemoryType | None, backend: BackendName
@@ -66,11 +66,11 @@ class Devices:
         return None
 
     def queuing(self) -> contextlib.AbstractContextManager[Handover]:
-        """The GPU's part of the work within goes to a side stream."""
+        """Returns a context in which GPU work is queued on a side stream."""
         return self._gpu.queuing(aside=True) if self._gpu else contextlib.nullcontext(lambda: None)
 
     def place(self, values: Any) -> Any:
-        """NumPy's array in host memory, and PyTorch's tensor in device or pinned memory."""
+        """Moves an output to its memory: NumPy's on the host, and PyTorch's if pinned or on a GPU."""
         if self._gpu is None or self.memory_type == MemoryType.HOST_MEMORY:
             return as_numpy(values)
         if self.memory_type == MemoryType.PINNED_MEMORY:

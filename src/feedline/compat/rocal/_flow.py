@@ -78,7 +78,10 @@ class Flow:
         return parameter.values(self._batch_rng)
 
     def crop(self, top: Ints, left: Ints, height: Ints, width: Ints, centres: bool = False) -> None:
-        """Crops, and removes the boxes that lose over 75% of their area, or else their centre."""
+        """Crops, and removes each box that loses over 75% of its area.
+
+        With `centres`, it removes those whose centre lies outside the window instead.
+        """
         objects = self.objects
         if objects is None:
             self.plan.crop(top, left, height, width)

@@ -237,6 +237,8 @@ class Graph:
 
 
 class _Current(threading.local):
+    """The graph that each thread's `fn` calls add to."""
+
     graph: Graph | None = None
 
 

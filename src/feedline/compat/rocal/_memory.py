@@ -1,4 +1,4 @@
-"""What is done alike to NumPy's arrays and to PyTorch's tensors, in pinned or device memory."""
+"""Copies and allocations that work on NumPy arrays and on pinned or GPU tensors alike."""
 
 from typing import Any
 
@@ -14,14 +14,14 @@ def dtype_of(values: Any) -> np.dtype[Any]:
 
 
 def empty_beside(values: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-    """In the same kind of memory."""
+    """Allocates an array in the same kind of memory as `values`."""
     if not is_torch(values):
         return np.empty(shape, dtype)
     return values.new_empty(shape, dtype=torch_dtype(dtype), pin_memory=values.is_pinned())
 
 
 def assign(out: Any, values: Any) -> None:
-    """Only a copy from device to device is left on the current stream, and not waited for."""
+    """Copies `values` into `out`. Only a copy within a GPU is asynchronous."""
     if is_torch(out) or is_torch(values):
         adopt = Framework("torch").adopt
         adopt(out).copy_(adopt(values))
@@ -30,7 +30,7 @@ def assign(out: Any, values: Any) -> None:
 
 
 def beside(out: Any, values: Any) -> Any:
-    """The values on the device of `out`."""
+    """Returns the values on the device of `out`."""
     return Framework("torch").adopt(values).to(out.device) if is_torch(out) else as_numpy(values)
 
 
@@ -47,7 +47,7 @@ def as_numpy(values: Any) -> NDArray[Any]:
 
 
 def as_pinned(values: Any, pinned: BufferPool) -> Any:
-    """An array that is a whole block of `pinned` is not copied."""
+    """Returns the values in pinned memory, without a copy if they fill a block of `pinned`."""
     if is_torch(values):
         return on_host(values)
     if values.dtype.kind not in "biufc" or not values.size:

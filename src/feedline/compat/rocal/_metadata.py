@@ -1,4 +1,4 @@
-"""What a script can ask about the current batch, beside its images."""
+"""The getters for the current batch's labels, boxes, masks, names and sizes."""
 
 import os
 from typing import Any, TypeVar
@@ -17,10 +17,10 @@ Float32s = NDArray[np.float32]
 
 
 class Metadata(Context):
-    """Boxes and sizes are those of the first output. Arrays to fill hold int32, unless said."""
+    """A pipeline's getters. Geometry is the first output's, and arrays to fill hold int32."""
 
     def get_image_labels(self) -> Int32s:
-        """One for each row, the padding included."""
+        """Returns a label for each row, the padding included."""
         given = _present(self._current.inputs.labels, "a label for each image")
         labels = np.asarray(given if isinstance(given, tuple | np.ndarray) else [[]])
         if labels.ndim != 1 or not np.array_equal(labels, labels.astype(np.int32)):
@@ -43,15 +43,15 @@ class Metadata(Context):
         return encoded
 
     def get_ascii_datas(self) -> list[list[NDArray[np.uint8]]]:
-        """For each WebDataset component but the image, each sample's bytes."""
+        """Returns each sample's bytes for each WebDataset component but the image."""
         return _present(self._current.inputs.components, "components")
 
     def get_bounding_box_labels(self) -> list[Int32s]:
-        """For each image, the labels of its boxes."""
+        """Returns the labels of each image's boxes."""
         return self._objects.by_sample(self._objects.columns["labels"].astype(np.int32))
 
     def get_bounding_box_cords(self) -> list[Float32s]:
-        """For each image, a flat array of left, top, right and bottom."""
+        """Returns each image's boxes as a flat array of left, top, right and bottom."""
         _present(self._current.objects, "boxes")
         reader, all_boxes = self._graph.reader, self._current.boxes(self._graph.boxes_are_fractions)
         if reader is not None and reader.gives_sizes:
@@ -60,7 +60,7 @@ class Metadata(Context):
         return [boxes.astype(np.float32).ravel() for boxes in all_boxes]
 
     def get_bounding_box_count(self) -> int:
-        """How many boxes the whole batch has."""
+        """Returns the number of boxes in the whole batch."""
         return len(self._objects.owners)
 
     def get_img_sizes(self, array: Any) -> None:
@@ -85,7 +85,7 @@ class Metadata(Context):
         return int(lengths.sum())
 
     def get_image_name(self, total: int) -> bytes:
-        """The base names of all images, joined."""
+        """Returns the base names of all images, joined without a separator."""
         joined = b"".join(self._encoded_names())
         if total != len(joined):
             raise ValueError(f"the names have {len(joined)} bytes, not {total}")
@@ -98,7 +98,7 @@ class Metadata(Context):
         return int(counts.sum())
 
     def get_mask_coordinates(self, sizes: Any, counts: Any) -> list[list[list[list[float]]]]:
-        """By image, object and polygon: x, y, x, y and so on. Fills in each polygon's length.
+        """Returns x, y, x, y and so on by image, object and polygon, and fills in their lengths.
 
         `counts` is what get_mask_count has filled.
         """
@@ -119,7 +119,7 @@ class Metadata(Context):
     def get_encoded_boxes_and_lables(
         self, batch_size: int, num_anchors: int
     ) -> tuple[Int32s, Float32s]:
-        """Labels of (batch size, anchors), and flat boxes."""
+        """Returns box_encoder's labels as (batch size, anchors), and its boxes as a flat array."""
         labels, boxes = self._encoded()
         if labels.shape != (batch_size, num_anchors):
             raise ValueError(
@@ -128,7 +128,7 @@ class Metadata(Context):
         return labels, boxes.ravel()
 
     def copy_encoded_boxes_and_lables(self, bbox_array: Any, label_array: Any) -> None:
-        """`bbox_array` holds float32."""
+        """Copies box_encoder's boxes into a float32 array, and its labels into an int32 one."""
         labels, boxes = self._encoded()
         with (
             filling(bbox_array, boxes.shape, boxes.dtype) as box_memory,
@@ -137,7 +137,7 @@ class Metadata(Context):
             box_memory[...], label_memory[...] = boxes, labels
 
     def get_matched_indices(self) -> Int32s:
-        """What box_iou_matcher gives, flat: for each image, a number for each anchor."""
+        """Returns box_iou_matcher's number for each image and anchor, as a flat array."""
         matches = _present(self._current.matches or None, "matches; call fn.box_iou_matcher")
         return np.concatenate(matches)
 

@@ -19,7 +19,7 @@ _FRAME_AXES = {Layout.NFHWC: (1, 2), Layout.NFCHW: (2, 3)}
 
 
 class Tensor:
-    """A slot for each sample, which fills its top-left corner. The rest of the slot is zero.
+    """A padded batch. Each sample fills the top-left corner of its slot, and the rest is zero.
 
     It stays valid when the pipeline moves on.
     """
@@ -32,32 +32,32 @@ class Tensor:
         self._axes = {4: _IMAGE_AXES, 5: _FRAME_AXES}.get(len(output.shape), {}).get(layout)
 
     def dimensions(self) -> list[int]:
-        """The shape of the whole batch."""
+        """Returns the shape of the whole batch."""
         return list(self._output.shape)
 
     def batch_size(self) -> int:
-        """How many slots there are."""
+        """Returns the number of slots."""
         return self._output.shape[0]
 
     def max_shape(self) -> list[int]:
-        """[width, height] of a slot; for other arrays than images, its shape."""
+        """Returns [width, height] of a slot; for other arrays than images, its shape."""
         slot = self._output.shape[1:]
         return [slot[axis] for axis in self._axes[::-1]] if self._axes else list(slot)
 
     def dtype(self) -> str:
-        """A name that NumPy and PyTorch know, such as "float32"."""
+        """Returns the type's name, such as "float32"."""
         return self._output.dtype.name
 
     def layout(self) -> str:
-        """A name such as "NHWC"."""
+        """Returns the layout's name, such as "NHWC"."""
         return self._layout.name
 
     def at(self, index: int) -> NDArray[Any]:
-        """A copy of one slot, in host memory."""
+        """Returns a copy of one slot, in host memory."""
         return np.array(as_numpy(self._output.values()[index]))
 
     def roi_dims_size(self) -> int:
-        """Half of how many numbers copy_roi gives for a sample."""
+        """Returns the number of axes of a ROI. copy_roi gives a start and a size for each."""
         return len(self.max_shape())
 
     def copy_roi(self, array: Any) -> None:
@@ -92,7 +92,7 @@ class Tensor:
         return tuple(window)
 
     def __dlpack__(self, device_id: int | None = None, **options: Any) -> Any:
-        """The data stays where it is, whichever device is named."""
+        """Exports the batch where it lies, whichever device is named."""
         slots = self._exported()
         if not is_torch(slots):
             return slots.__dlpack__(**options)
@@ -103,7 +103,7 @@ class Tensor:
         return self._exported().__dlpack_device__()
 
     def _exported(self) -> Any:
-        """Not every library takes pinned memory for the host's."""
+        """Returns the batch, as a NumPy array if it is pinned, since not every library takes that."""
         slots = self._output.values()
         return as_numpy(slots) if is_torch(slots) and slots.is_cpu else slots
 

@@ -1,4 +1,4 @@
-"""The transfer functions of rocAL's C API. `context` is a Pipeline. Faults are exceptions."""
+"""The transfer functions of rocAL's C API. `context` is a Pipeline, and errors are raised."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -84,7 +84,7 @@ def rocalSetOutputs(context: Context, num_of_outputs: int, output_images: Sequen
 
 
 def rocalGetOutputTensors(context: Context) -> list[Tensor]:
-    """The current batch's outputs, without copying or advancing."""
+    """Returns the current batch's outputs, without copying or advancing."""
     return checked_context(context).get_output_tensors()
 
 

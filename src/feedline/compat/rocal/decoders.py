@@ -1,4 +1,4 @@
-"""Decoders open the data that the last reader described. Their inputs are placeholders."""
+"""rocAL's decoders, which open the data of the last reader. Their inputs are placeholders."""
 
 import math
 from collections.abc import Sequence
@@ -34,6 +34,8 @@ _NOT_FOR_DECODING = (
 
 
 class _Decoding(ShardArguments, total=False):
+    """The keywords that every image decoder takes."""
+
     file_root: PathLike
     path: PathLike
     output_type: Color
@@ -49,7 +51,7 @@ class _Decoding(ShardArguments, total=False):
 
 
 def image(*inputs: Any, **arguments: Unpack[_Decoding]) -> Node:
-    """Whole images. They are scaled down only to fit a maximum size that the script gives."""
+    """Decodes whole images. They are scaled down only to fit a maximum size that is given."""
     return _decode(arguments)
 
 
@@ -63,7 +65,7 @@ def image_random_crop(
     num_attempts: int = 10,
     **arguments: Unpack[_Decoding],
 ) -> Node:
-    """A random window of each image. Only its pixels are decoded."""
+    """Decodes a random window of each image, and no other pixels."""
     return _decode(arguments, _window(random_area, random_aspect_ratio, num_attempts))
 
 
@@ -74,13 +76,13 @@ def image_slice(
     num_attempts: int = 100,
     **arguments: Unpack[_Decoding],
 ) -> Node:
-    """The window that random_bbox_crop has chosen, or else a random one."""
+    """Decodes the window that random_bbox_crop has chosen, or else a random one."""
     window = _window(random_area, random_aspect_ratio, num_attempts)
     return _decode(arguments, current_graph().box_crop or window)
 
 
 def image_raw(*inputs: Any, **arguments: Unpack[_Decoding]) -> Node:
-    """TFRecords that hold HWC pixels: of the size that they state, or else of the maximum size."""
+    """Reads HWC pixels from TFRecords: of the size that they state, or else the maximum size."""
     return _decode(arguments, raw=True)
 
 

@@ -119,7 +119,7 @@ class Pipeline(Metadata):
         max_roi_height: int = 0,
         max_roi_width: int = 0,
     ) -> Status:
-        """rocalToTensor, into an array wherever it lies."""
+        """Converts the only output into an array on any device, as rocalToTensor does."""
         arguments = (*three_values("multiplier", multiplier), *three_values("offset", offset))
         if hasattr(array, "data_ptr") and not hasattr(array, "__dlpack__"):
             array = array.data_ptr()
@@ -135,43 +135,43 @@ class Pipeline(Metadata):
         )
 
     def timing_info(self) -> TimingInfo:
-        """The time spent so far on reading, decoding and transforming."""
+        """Returns the time spent so far on reading, decoding and transforming."""
         stats = self._shared.stats()
         seconds = stats.reading, stats.decoding, stats.transforming
         return TimingInfo(*(round(part * 1e6) for part in seconds))
 
     def define_graph(self) -> NoReturn:
-        """Raises, as in rocAL."""
+        """Raises NotImplementedError, as in rocAL."""
         raise NotImplementedError("call fn inside `with pipe:`, or use @pipeline_def")
 
     @classmethod
     def create_int_param(cls, value: int = 1) -> Fixed:
-        """An operator argument that can be changed. A change shows from the next batch on."""
+        """Returns an integer argument for operators that can be changed while they run."""
         return Fixed(_checks.integer("value", value, -(2**31)))
 
     @classmethod
     def create_float_param(cls, value: float = 1) -> Fixed:
-        """As create_int_param, for any number."""
+        """Returns a float argument for operators that can be changed while they run."""
         return Fixed(_checks.real("value", value))
 
     @classmethod
     def update_int_param(cls, value: int, param: Fixed) -> None:
-        """The change shows from the next batch on."""
+        """Changes an integer parameter, from the next batch on."""
         _adjustable(param).update(cls.create_int_param(value).value)
 
     @classmethod
     def update_float_param(cls, value: float, param: Fixed) -> None:
-        """The change shows from the next batch on."""
+        """Changes a float parameter, from the next batch on."""
         _adjustable(param).update(cls.create_float_param(value).value)
 
     @classmethod
     def get_int_value(cls, param: Fixed) -> int:
-        """The parameter's present value."""
+        """Returns a parameter's present value as an integer."""
         return int(_adjustable(param).value)
 
     @classmethod
     def get_float_value(cls, param: Fixed) -> float:
-        """The parameter's present value."""
+        """Returns a parameter's present value as a float."""
         return float(_adjustable(param).value)
 
     # Scripts with an iterator of their own read these.

@@ -128,7 +128,7 @@ MELSCALE_SLANEY, MELSCALE_HTK = _constants.MelScale
 
 
 def data_type_function(dtype: _constants.Constant) -> str:
-    """A constant's name."""
+    """Returns a constant's name."""
     if not isinstance(dtype, _constants.Constant):
         raise TypeError(f"dtype must be one of the constants in types, not {dtype!r}")
     return dtype.name

@@ -21,7 +21,7 @@ _SIZES_AT_ONCE = 128
 
 
 class Dataset:
-    """Images with a label each. Subclasses add what their formats have."""
+    """A source of images with a label each. Subclasses add what their formats have."""
 
     has_boxes = False
     groups_by_shape = False
@@ -112,7 +112,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Reader:
-    """A reader call. The decoder that follows opens the data, and may name another path."""
+    """The arguments of a reader call, which the decoder that follows uses to open the data."""
 
     name: str
     # Takes the path and the number of channels, and as a keyword the decoder's `repeated` argument.

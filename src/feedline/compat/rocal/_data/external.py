@@ -33,6 +33,8 @@ class ROIxywh:
 
 
 class _Sample(NamedTuple):
+    """One fed picture and its label."""
+
     picture: Picture
     label: int
 
@@ -170,7 +172,7 @@ class Feed(Supply):
             )
 
     def _waiting(self) -> tuple[int, bool]:
-        """How many samples of this epoch are in the queue, and whether its end is."""
+        """Returns how many samples of this epoch are in the queue, and whether its end is."""
         ends = None in self._queue
         return self._queue.index(None) if ends else len(self._queue), ends
 
@@ -249,7 +251,7 @@ def _as_roi(region: Any) -> ROIxywh:
 
 
 def _is_only_thread() -> bool:
-    """Then nothing could ever feed a waiting pipeline."""
+    """Returns whether the script has no other thread, which could feed a waiting pipeline."""
     others = (
         thread for thread in threading.enumerate() if thread is not threading.current_thread()
     )

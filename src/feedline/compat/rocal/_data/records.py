@@ -33,7 +33,7 @@ _NOT_RECORDS = (".idx", ".index", ".json", ".txt", ".pbtxt", ".md")
 
 
 class NumberedRecordIO(RecordIO):
-    """All files of a folder, with the numbers that they store. rocAL knows no class names."""
+    """All RecordIO files of a folder, with their stored labels and no class names."""
 
     def __init__(self, path: PathLike) -> None:
         super().__init__(every_split(path, is_rec_name))

@@ -1,4 +1,4 @@
-"""Which samples one shard gets in one epoch."""
+"""Decides which samples one shard gets in one epoch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from feedline.compat.rocal._constants import LastBatch
 
 
 class ShardArguments(TypedDict, total=False):
+    """The keywords for sharding, shuffling and the last batch."""
+
     shard_id: int
     num_shards: int
     random_shuffle: bool
@@ -24,6 +26,8 @@ class ShardArguments(TypedDict, total=False):
 
 
 class Schedule(NamedTuple):
+    """The batches of one shard in one epoch."""
+
     # Of shape (steps, batch size).
     batches: Ints
     real: int
@@ -34,6 +38,8 @@ class Schedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Sharding:
+    """The checked values of ShardArguments."""
+
     shard: int
     shards: int
     shuffle: bool
@@ -79,7 +85,7 @@ class Sharding:
     def schedule(
         self, count: int, batch_size: int, members: Callable[[int], Ints], carry: int
     ) -> Schedule:
-        """`members(n)` are the shard's samples n epochs from now."""
+        """Plans an epoch's batches. `members(n)` gives the shard's samples n epochs from now."""
         own = members(0)
         real = self.size or len(own)
         if self.repeats_last:
@@ -104,7 +110,7 @@ class Sharding:
 
 
 def grouped(members: Ints, is_upright: Bools, batch_size: int, shuffle: bool) -> Ints:
-    """Puts portraits and landscapes into batches of their own, but for the one where they meet."""
+    """Groups portraits and landscapes into separate batches, but for the one where they meet."""
     order = np.argsort(is_upright[members], kind="stable")
     if shuffle:
         whole = order[: len(order) - len(order) % batch_size].reshape(-1, batch_size)

@@ -1,4 +1,4 @@
-"""What a pipeline asks of its source of batches."""
+"""The interface between a pipeline and its source of batches."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -55,6 +55,8 @@ def open_images(
 
 
 class Supply(ABC):
+    """A pipeline's source of batches: a reader, or an external source."""
+
     policy: LastBatch | None = None
     has_boxes = False
     # Batches taken in this epoch.
@@ -62,7 +64,7 @@ class Supply(ABC):
 
     @abstractmethod
     def take(self, engine: Engine) -> Result | None:
-        """None at the end of the epoch."""
+        """Returns the next batch, or None at the end of the epoch."""
 
     @abstractmethod
     def next_epoch(self) -> None: ...
@@ -70,12 +72,12 @@ class Supply(ABC):
     @property
     @abstractmethod
     def steps(self) -> int | None:
-        """Batches in this epoch, if that is known."""
+        """The number of batches in this epoch, if that is known."""
 
     @property
     @abstractmethod
     def remaining(self) -> int:
-        """Samples left in this epoch, with the padding."""
+        """The number of samples left in this epoch, with the padding."""
 
     @property
     @abstractmethod
@@ -92,8 +94,8 @@ class Supply(ABC):
 
     @abstractmethod
     def discard_work(self) -> None:
-        """Forgets the batches made ahead, whose seed or parameters are out of date."""
+        """Drops the prefetched batches, whose seed or parameters are out of date."""
 
     @abstractmethod
     def peek(self, engine: Engine) -> Result | None:
-        """The next batch, if it can be had without taking it."""
+        """Returns the next batch without taking it, or None if that is not possible."""

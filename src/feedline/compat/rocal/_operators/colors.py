@@ -21,7 +21,7 @@ def brightness(
     brightness_shift: Amount = None,
     **output: Unpack[Output],
 ) -> Node:
-    """x * brightness + brightness_shift"""
+    """Computes x * brightness + brightness_shift."""
     amount = images_of("brightness", images).graph.amount
     factor = amount("brightness", brightness, (0.1, 1.95))
     shift = amount("brightness_shift", brightness_shift, (0, 25))
@@ -35,7 +35,7 @@ def brightness_fixed(
     brightness_shift: Amount = 0.0,
     **output: Unpack[Output],
 ) -> Node:
-    """`brightness`, with defaults that change nothing."""
+    """Computes what `brightness` does, with defaults that change nothing."""
     return _brightness(images, brightness=brightness, brightness_shift=brightness_shift, **output)
 
 
@@ -49,7 +49,7 @@ def contrast(
     contrast_center: Amount = None,
     **output: Unpack[Output],
 ) -> Node:
-    """(x - contrast_center) * contrast + contrast_center"""
+    """Computes (x - contrast_center) * contrast + contrast_center."""
     amount = images_of("contrast", images).graph.amount
     factor = amount("contrast", contrast, (0.1, 1.95))
     centre = amount("contrast_center", contrast_center, (60, 90))
@@ -57,7 +57,7 @@ def contrast(
 
 
 def exposure(images: Node, *, exposure: Amount = 0.5, **output: Unpack[Output]) -> Node:
-    """x * 2 ** exposure"""
+    """Computes x * 2 ** exposure."""
     stops = images_of("exposure", images).graph.amount("exposure", exposure, (0.15, 0.95), -64, 64)
     return _linear("exposure", images, lambda flow: (2 ** flow[stops], 0), output)
 
@@ -71,7 +71,7 @@ def color_temp(images: Node, *, adjustment_value: Amount = 50, **output: Unpack[
 
 
 def gamma_correction(images: Node, *, gamma: Amount = 0.5, **output: Unpack[Output]) -> Node:
-    """255 * (x / 255) ** gamma, truncated"""
+    """Computes 255 * (x / 255) ** gamma, and truncates it."""
     power = pixels_of("gamma_correction", images).graph.amount("gamma", gamma, (0.3, 7), 0)
 
     def edit(flow: Flow) -> None:
@@ -90,7 +90,7 @@ def hue(images: Node, *, hue: Amount = None, seed: int = 0, **output: Unpack[Out
 
 
 def saturation(images: Node, *, saturation: Amount = 1.0, **output: Unpack[Output]) -> Node:
-    """Multiplies S in HSV."""
+    """Multiplies the saturation in HSV."""
     factor = _colors_of("saturation", images).graph.amount("saturation", saturation, (0.5, 1.5))
     return edited("saturation", images, lambda flow: _shift(flow, Fixed(0), factor), output)
 
@@ -120,7 +120,7 @@ def color_twist(
 def blur(
     images: Node, *, window_size: Amount = None, sigma: float = 0.0, **output: Unpack[Output]
 ) -> Node:
-    """The mean of a square, in which an even side grows by one. As in rocAL, `sigma` is unused."""
+    """Applies a box blur, in which an even side grows by one. As in rocAL, `sigma` is unused."""
     amount = pixels_of("blur", images).graph.amount
     window = amount("window_size", window_size, (3, 9), 1, _LARGEST_WINDOW, whole=True)
 

@@ -14,7 +14,7 @@ _RAIN_GREY, _FOG_GREY = 210, 220
 
 
 def blend(first: Node, second: Node, *, ratio: Amount = None, **output: Unpack[Output]) -> Node:
-    """ratio * first + (1 - ratio) * second, at the size of the first. Their corners meet."""
+    """Computes ratio * first + (1 - ratio) * second, aligned at the top left of the first."""
     share = pixels_of("blend", first).graph.amount("ratio", ratio, (0.1, 0.9))
 
     def mix(image: Bytes, other: Bytes, rng: Generator, share: float) -> Bytes:
@@ -75,7 +75,7 @@ def snp_noise(
     seed: int = 0,
     **output: Unpack[Output],
 ) -> Node:
-    """As in rocAL, salt has the value `noise_val` and pepper `salt_val`, in fractions of 255."""
+    """Adds salt of the value `noise_val` and pepper of `salt_val`, both in fractions of 255."""
     seed = _checks.integer("seed", seed, 0)
 
     def sprinkle(image: Bytes, rng: Generator, hit: float, salty: float, *values: float) -> Bytes:

@@ -22,7 +22,7 @@ from feedline.compat.rocal._operators.windows import ParameterWindow, crop_at, r
 
 
 def resize(images: Node, **arguments: Unpack[Resizing]) -> Node:
-    """LINEAR does not antialias; TRIANGULAR is its antialiased form."""
+    """Resizes images. LINEAR does not antialias; TRIANGULAR is its antialiased form."""
     step, output = Resize.parse("resize", arguments)
     source = step.source_for(images_of("resize", images))
     return edited("resize", source, step, output, lambda: step.extent(source))
@@ -54,7 +54,7 @@ def crop(
     crop_d: float = 1,
     **output: Unpack[Output],
 ) -> Node:
-    """Positions are fractions of the spare room. Without a size, the window is random.
+    """Crops at a position from 0 to 1. Without a size, the window is random.
 
     Images have no depth, so `crop_pos_z` and `crop_d` have no effect.
     """
@@ -79,7 +79,7 @@ def center_crop(
     crop_d: float = 1,
     **output: Unpack[Output],
 ) -> Node:
-    """`crop` is (height, width). A side that is 0 or too long is kept whole."""
+    """Crops the centre to `crop`, which is (height, width). A side of 0 is kept whole."""
     return _cropped("center_crop", images, _crop_size(crop, crop_h, crop_w), 0.5, 0.5, output)
 
 
@@ -97,7 +97,7 @@ def crop_mirror_normalize(
     image_type: Any = None,
     **output: Unpack[Output],
 ) -> Node:
-    """Mirrors and gives uint8 unless told otherwise. The decoder decides the `image_type`."""
+    """Crops, mirrors and computes (x - mean) / std. By default it mirrors and gives uint8."""
     name, size = "crop_mirror_normalize", _crop_size(crop, crop_h, crop_w)
     cropped = _cropped(name, images, size, crop_pos_y, crop_pos_x, output)
     return _then_normalized(cropped, mirror, mean, std)
@@ -111,7 +111,7 @@ def resize_mirror_normalize(
     mirror: Amount = 1,
     **arguments: Unpack[Resizing],
 ) -> Node:
-    """Ends with (x - mean) / std. It mirrors and gives uint8 unless told otherwise."""
+    """Resizes, mirrors and computes (x - mean) / std. By default it mirrors and gives uint8."""
     return _then_normalized(resize(images, **arguments), mirror, mean, std)
 
 
@@ -210,7 +210,7 @@ def resize_crop_fixed(
     crop_pos_y: Amount = 0,
     **arguments: Unpack[Resizing],
 ) -> Node:
-    """An older spelling of roi_resize."""
+    """Does what roi_resize does, under its older name and keywords."""
     return roi_resize(
         images, roi_w=crop_w, roi_h=crop_h, roi_pos_x=crop_pos_x, roi_pos_y=crop_pos_y, **arguments
     )

@@ -118,7 +118,7 @@ def box_encoder(
     stds: Sequence[float] | None = None,
     device: Any = None,
 ) -> tuple[Placeholder, Placeholder]:
-    """SSD's targets. `anchors` are left, top, right and bottom, in pixels or in fractions."""
+    """Makes SSD's targets. `anchors` are left, top, right and bottom, in pixels or fractions."""
     current_graph().encoder = BoxEncoder(
         _anchors(anchors, inputs),
         _checks.real("criteria", criteria, 0, 1),
@@ -138,7 +138,7 @@ def box_iou_matcher(
     allow_low_quality_matches: bool = True,
     device: Any = None,
 ) -> tuple[Placeholder, Placeholder]:
-    """For each anchor its best box; or -1 below the low threshold, and -2 between the two."""
+    """Finds each anchor's best box: -1 below the low threshold, and -2 between the two."""
     high = _checks.real("high_threshold", high_threshold, 0, 1)
     current_graph().matcher = BoxMatcher(
         _anchors(anchors, inputs),

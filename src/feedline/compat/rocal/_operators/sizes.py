@@ -1,4 +1,4 @@
-"""From resize's arguments to each image's new size."""
+"""Computes each image's new size from resize's arguments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ _FILTERS = {
 
 
 class Resizing(Output, total=False):
-    """As in rocAL, the filter decides whether to antialias, and `antialias` does not."""
+    """The keywords of `resize`. As in rocAL, the filter alone decides whether to antialias."""
 
     resize_width: float
     resize_height: float
@@ -46,6 +46,8 @@ class Resizing(Output, total=False):
 
 @dataclass(frozen=True)
 class Resize:
+    """The checked arguments of a resize, which is also its edit of a Plan."""
+
     # 0 where the side is not given. For MIN_MAX, the shorter and the longer side.
     height: int
     width: int
@@ -56,7 +58,7 @@ class Resize:
 
     @classmethod
     def parse(cls, name: str, arguments: Resizing) -> tuple[Self, Output]:
-        """Also returns the arguments that are left."""
+        """Checks the arguments of a resize, and returns it with those that are left."""
         rest: Any = dict(arguments)
         rest.pop("antialias", None)
         height, width, y, x, shorter, longer = (
@@ -90,7 +92,7 @@ class Resize:
         return self.mode in (Scaling.SCALING_MODE_DEFAULT, Scaling.SCALING_MODE_STRETCH)
 
     def sizes(self, sizes: Any) -> Ints:
-        """Both are of shape (images, 2), with the height first."""
+        """Returns the new (height, width) for each old one."""
         wanted = np.array([self.height, self.width])
         scales = (wanted / sizes)[:, wanted > 0]
         if self._stretches:
@@ -109,7 +111,7 @@ class Resize:
         plan.resize(heights, widths, self.filter)
 
     def source_for(self, images: Node) -> Node:
-        """Decoded images that were shrunk to fit are resized from their full size instead."""
+        """Returns the node to resize, which skips the decoder's shrinking to its maximum size."""
         keeps_a_side = self.mode == Scaling.SCALING_MODE_STRETCH and not self.height * self.width
         return images.inputs[0] if images.only_fits and not keeps_a_side else images
 

@@ -67,7 +67,7 @@ def external_source(
     stick_to_shard: bool = True,
     shard_size: int = -1,
 ) -> tuple[Node, list[Any]]:
-    """Decoded images from a script's own iterator, or else from rocalExternalSourceFeedInput.
+    """Decodes images from a script's own iterator, or else from rocalExternalSourceFeedInput.
 
     An epoch has the source's `n` samples, in whole batches. Without an `n`, it ends with the
     iterator. The source decides the order, so the shuffle and shard arguments have no effect.

@@ -30,7 +30,7 @@ def rotate(
     fill_value: float | None = None,
     **output: Unpack[Output],
 ) -> Node:
-    """Degrees, counter-clockwise about the centre. The canvas does not grow."""
+    """Rotates counter-clockwise about the centre, by degrees. The canvas does not grow."""
     degrees = pixels_of("rotate", images).graph.amount("angle", angle, (0, 180))
 
     def entries(flow: Flow) -> Sequence[Any]:
@@ -50,8 +50,9 @@ def warp_affine(
     interpolation_type: Interpolation = Interpolation.LINEAR_INTERPOLATION,
     **output: Unpack[Output],
 ) -> Node:
-    """With `matrix` as x0, x1, y0, y1, o0, o1, and measured from the centre, the pixel (x, y)
-    comes from (x0 x + x1 y + o0, y0 x + y1 y + o1).
+    """Applies an affine map about the centre, given as x0, x1, y0, y1, o0, o1.
+
+    The pixel (x, y) comes from (x0 x + x1 y + o0, y0 x + y1 y + o1).
     """
     entries = _checks.reals("matrix", matrix)
     if len(entries) != 6:
@@ -87,7 +88,7 @@ def lens_correction(
     distortion_coeffs: Sequence[float] | None = None,
     **output: Unpack[Output],
 ) -> Node:
-    """By `strength` and `zoom`; or by a camera's (fx, cx, fy, cy) and (k1, k2, p1, p2, k3)."""
+    """Undistorts by `strength` and `zoom`, or by (fx, cx, fy, cy) and (k1, k2, p1, p2, k3)."""
     name, amount = "lens_correction", pixels_of("lens_correction", images).graph.amount
     if camera_matrix is None and distortion_coeffs is None:
         amounts = amount("strength", strength, (0.05, 3)), amount("zoom", zoom, (1, 1.3))

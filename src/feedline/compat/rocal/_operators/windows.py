@@ -21,7 +21,7 @@ def rounded(lengths: Any) -> Ints:
 
 
 def crop_at(flow: Flow, height: Any, width: Any, down: Any, across: Any) -> None:
-    """The position is a fraction of the spare room. A side of 0, or too long a one, is all."""
+    """Crops at a position from 0 to 1. A side that is 0 or too long is kept whole."""
     heights, widths = flow.plan.heights, flow.plan.widths
     height = np.where(height, np.minimum(height, heights), heights)
     width = np.where(width, np.minimum(width, widths), widths)
@@ -103,7 +103,7 @@ class BoxWindow:
     by_box: bool = False
     # Width and height in pixels, in place of `sides` and `ratio`.
     size: tuple[int, int] | None = None
-    # In place of random draws, where given.
+    # Where given, these replace the random choices.
     threshold: Parameter | None = None
     area: Parameter | None = None
     shape: Parameter | None = None

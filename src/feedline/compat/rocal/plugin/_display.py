@@ -12,7 +12,7 @@ FOLDER = Path("OUTPUT_IMAGES_PYTHON", "PYTORCH")
 
 
 def save(images: NDArray[Any], is_planar: bool, boxes: Sequence[NDArray[Any]] | None) -> None:
-    """As they are in the working directory, and with their boxes in FOLDER."""
+    """Saves each image in the working directory, and with its boxes in FOLDER."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     for row, image in enumerate(images):
         pixels = _visible(image.transpose(1, 2, 0) if is_planar else image)
