@@ -70,7 +70,7 @@ class Devices:
         return self._gpu.queuing(aside=True) if self._gpu else contextlib.nullcontext(lambda: None)
 
     def place(self, values: Any) -> Any:
-        """Moves an output to its memory: NumPy's on the host, and PyTorch's if pinned or on a GPU."""
+        """Moves an output to its memory. Pinned and device memory are PyTorch tensors."""
         if self._gpu is None or self.memory_type == MemoryType.HOST_MEMORY:
             return as_numpy(values)
         if self.memory_type == MemoryType.PINNED_MEMORY:

@@ -103,7 +103,7 @@ class Tensor:
         return self._exported().__dlpack_device__()
 
     def _exported(self) -> Any:
-        """Returns the batch, as a NumPy array if it is pinned, since not every library takes that."""
+        """Returns the batch, with pinned memory as a NumPy array, which every library takes."""
         slots = self._output.values()
         return as_numpy(slots) if is_torch(slots) and slots.is_cpu else slots
 
