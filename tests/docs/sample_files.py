@@ -10,13 +10,15 @@ import tarfile
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet
+import soundfile
 
 from support.images import encode, picture
 from support.records import image_record, write_rec
+from support.videos import write_video
 
 
 def write_all(root):
-    for write in (photos, pets, coco, yolo, containers, tables, digits):
+    for write in (photos, pets, coco, yolo, containers, tables, digits, rocal_media):
         for name, content in write(root):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -122,3 +124,11 @@ def digits(root):
     images = struct.pack(">4I", 0x803, 2, 28, 28) + bytes(2 * 28 * 28)
     yield "train-images-idx3-ubyte.gz", gzip.compress(images)
     yield "train-labels-idx1-ubyte.gz", gzip.compress(struct.pack(">2I", 0x801, 2) + bytes(2))
+
+
+def rocal_media(root):
+    (root / "clips").mkdir()
+    write_video(root / "clips/a.mp4", 12)
+    for name, frames in {"go": 16000, "stop": 8000}.items():
+        soundfile.write(out := io.BytesIO(), np.sin(np.arange(frames)) / 2, 16000, format="WAV")
+        yield f"commands/{name}/0.wav", out.getvalue()

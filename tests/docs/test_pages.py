@@ -29,8 +29,6 @@ TAKEN_FOR_GRANTED = {
     "lmdb.md": "import shutil\nshutil.copytree('photos/val/cat', 'photos/cat', dirs_exist_ok=True)",
     "mxnet.md": "import shutil, torch, feedline as fl; T = fl.transforms\n"
     "shutil.copytree('photos/val', 'images', dirs_exist_ok=True)",
-    "rocal.md": "import numpy as np, feedline as fl\n"
-    "images, out, mean, std = np.zeros((2, 8, 8, 3), np.uint8), None, 1, 1",
 }
 
 
