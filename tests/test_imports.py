@@ -24,7 +24,7 @@ def test_every_name_can_be_the_first_used():
 
 
 def test_only_the_listed_names_exist():
-    assert {*fl._HOMES, "transforms"} == set(fl.__all__)
+    assert {"Loader", "transforms"} < set(dir(fl)) == set(fl.__all__)
     with pytest.raises(AttributeError, match="ImageFolders"):
         _ = fl.ImageFolders
 

@@ -146,9 +146,10 @@ def test_one_batch_of_the_usual_recipe_touches_few_classes(tmp_path):
 
 def test_public_modules_list_their_names(modules):
     def lists_them(tree):
-        targets = (t for node in tree.body if isinstance(node, ast.Assign) for t in node.targets)
+        assignments = [node for node in tree.body if isinstance(node, ast.Assign)]
+        names = (name for node in assignments for name in ast.walk(node.targets[0]))
         has_only_a_docstring = len(tree.body) == 1 and ast.get_docstring(tree)
-        return has_only_a_docstring or "__all__" in map(ast.unparse, targets)
+        return has_only_a_docstring or "__all__" in map(ast.unparse, names)
 
     public = [name for name in modules if "._" not in name]
     assert "feedline.compat.mxnet.io" in public
