@@ -54,13 +54,11 @@ def test_every_link_leads_somewhere_and_nothing_is_loaded_from_another_host(site
 
 
 def public_members(owner):
-    """Leaves out `run`, by which the executor drives a transform that needs real pixels."""
     for base in owner.__mro__:
         if base.__module__.startswith("feedline"):
             for name, value in vars(base).items():
                 is_property = isinstance(value, property | functools.cached_property)
-                is_public = name[0] != "_" and name != "run"
-                if is_public and (is_property or inspect.isroutine(getattr(owner, name))):
+                if name[0] != "_" and (is_property or inspect.isroutine(getattr(owner, name))):
                     yield name
 
 
