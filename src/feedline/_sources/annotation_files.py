@@ -15,7 +15,7 @@ from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.class_names import is_numeral
 from feedline._sources.column_names import role_of
-from feedline._sources.folder_listing import Listing, scan
+from feedline._sources.folder_listing import IMAGES, Listing, scan
 from feedline._sources.spelling import literal
 from feedline._sources.splits import splits_in, words_in
 from feedline._sources.text import read_text_start
@@ -60,10 +60,13 @@ def refuse_unused_labels(root: str, listing: Listing, classes: list[str]) -> Non
             continue
         if images.are_labelled_by(file, start, file.startswith(files.join(root, ""))):
             folder = files.join(root, next(iter(filled))) if len(filled) == 1 else root
+            if (medium := listing.medium) == IMAGES:
+                advice = _reading(file, start, [posixpath.dirname(file), root, folder])
+            else:
+                advice = f"read it with fl.Table(file, {medium.field.format('...')}, label=...)"
             raise DataError(
-                f"its folders give the images no labels, but {file} may hold some; "
-                f"{_reading(file, start, [posixpath.dirname(file), root, folder])}. "
-                f"To go without them, pass classes={literal(list(filled) or classes)}",
+                f"its folders give the {medium.noun}s no labels, but {file} may hold some; "
+                f"{advice}. To go without them, pass classes={literal(list(filled) or classes)}",
                 root,
             )
 

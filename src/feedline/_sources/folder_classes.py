@@ -8,7 +8,7 @@ from pathlib import Path
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.class_names import ORDERS, in_order, is_numeral
-from feedline._sources.folder_listing import Files, Listing, list_folder, neighbours
+from feedline._sources.folder_listing import IMAGES, Files, Listing, Medium, list_folder, neighbours
 from feedline._sources.image_files import composed
 from feedline._sources.spelling import literal
 from feedline._sources.splits import sibling_splits, splits_in, training_splits, words_in
@@ -41,7 +41,7 @@ def classes_of(root: str, listing: Listing, order: str | None) -> list[str]:
         raise DataError(
             f'the class folder {words[0]!r} is not a number; pass classes="text", or a list', root
         )
-    _refuse_missing_classes(root, names, order)
+    _refuse_missing_classes(root, names, order, listing.medium)
     if order is None and names != sorted(names):
         label, name = next((i, name) for i, name in enumerate(sorted(names)) if name != names[i])
         raise DataError(
@@ -55,7 +55,7 @@ def classes_of(root: str, listing: Listing, order: str | None) -> list[str]:
 
 def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
     """Raises DataError if the folders are splits, masks or whole data sets, and not classes."""
-    filled = listing.filled
+    filled, medium = listing.filled, listing.medium
 
     def refusal(cause: str, instead: str) -> DataError:
         return DataError(
@@ -69,7 +69,7 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
         usual = (f"annotations/instances_{folder}.json", f"{folder}/_annotations.coco.json")
         if coco := next((name for name in others if name in usual), None):
             return f"fl.open({literal(files.join(root, coco))})"
-        return f"fl.ImageFolder({literal(files.join(root, folder))})"
+        return f"{medium.source}({literal(files.join(root, folder))})"
 
     if splits := sibling_splits(listing.folders) or _splits_by_content(filled):
         first = min(splits, key=lambda name: (name not in filled, "train" not in splits_in(name)))
@@ -82,10 +82,9 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
     if all(len(_inner(own)) > 1 and sibling_splits(_inner(own)) for own in filled.values()):
         splits = sibling_splits(_inner(images))
         split = min(splits, key=lambda name: "train" not in splits_in(name))
-        pattern = literal(f"*/{split}/*{posixpath.splitext(images[0])[1]}")
-        pairs = f"(p, p.parts[-3]) for p in sorted(pathlib.Path({literal(root)}).glob({pattern}))"
+        line = _one_split(root, f"{split}/*{posixpath.splitext(images[0])[1]}", medium)
         cause = f"each class folder holds the splits {' and '.join(splits)}, which would be mixed"
-        raise refusal(cause, f"open one, as in fl.ImageList({pairs})")
+        raise refusal(cause, f"open one, as in {line}")
     pictures, masks = (list(filter(kind.fullmatch, filled)) for kind in (_IMAGES, _MASKS))
     if pictures and masks:
         cause = f"{pictures[0]} and {masks[0]} are images and their masks, not classes"
@@ -96,6 +95,15 @@ def _refuse_wrong_level(root: str, listing: Listing, names: list[str]) -> None:
         if sign := _sign_of_data_set(listing.folders[name]):
             cause = f"{name} holds {sign}, so it seems to be a data set of its own, not a class"
             raise refusal(cause, f"open one, as in fl.open({literal(files.join(root, name))})")
+
+
+def _one_split(root: str, pattern: str, medium: Medium) -> str:
+    """The line that opens the files which fit `pattern` in each class folder."""
+    if medium == IMAGES:
+        paths = f"sorted(pathlib.Path({literal(root)}).glob({literal(f'*/{pattern}')}))"
+        return f"fl.ImageList((p, p.parts[-3]) for p in {paths})"
+    field = medium.field.format(literal(f"{{label}}/{pattern}"))
+    return f"fl.Files({literal(root)}, {field}, label=fl.Label())"
 
 
 def _sign_of_data_set(found: Files) -> str | None:
@@ -132,11 +140,11 @@ def _splits_by_content(filled: dict[str, list[str]]) -> list[str]:
 
 def _refuse_strays(root: str, listing: Listing, names: list[str]) -> None:
     """Raises DataError for folders without images, broken links, and many images in no class."""
-    remedy = f"pass classes={literal(names)}"
+    remedy, noun = f"pass classes={literal(names)}", listing.medium.noun
     for name, found in listing.folders.items():
         if found.others and not found.images:
             raise DataError(
-                f"the folder {name!r} holds no image, only files such as {found.others[0]}, and "
+                f"the folder {name!r} holds no {noun}, only files such as {found.others[0]}, and "
                 f"as a class it would take a number; to leave it out, {remedy}",
                 root,
             )
@@ -151,14 +159,14 @@ def _refuse_strays(root: str, listing: Listing, names: list[str]) -> None:
     if len(loose) > 1 and (len(sizes) == 1 or len(loose) * len(sizes) > sum(sizes)):
         pattern = files.join(root, f"*{posixpath.splitext(loose[0])[1]}")
         raise DataError(
-            f"{len(loose):,} images such as {loose[0]} lie outside the class folders; open them "
+            f"{len(loose):,} {noun}s such as {loose[0]} lie outside the class folders; open them "
             f"with fl.open({literal(pattern)}), or to leave them out, {remedy}, "
             "skip_other_classes=True",
             root,
         )
 
 
-def _refuse_missing_classes(root: str, names: list[str], order: str | None) -> None:
+def _refuse_missing_classes(root: str, names: list[str], order: str | None, medium: Medium) -> None:
     """Raises DataError if a held-out split would number its classes unlike the training split."""
     own = set(map(composed, names))
     siblings = {
@@ -176,12 +184,13 @@ def _refuse_missing_classes(root: str, names: list[str], order: str | None) -> N
             ranked = list(map(composed, in_order(theirs.values(), each)))
             before = ranked[: max(map(ranked.index, own))]
             lacking = (theirs[name] for name in before if name not in own)
-            if missing := next((n for n in lacking if _is_class(files.join(folder, n))), None):
+            classes = (name for name in lacking if _is_class(files.join(folder, name), medium))
+            if missing := next(classes, None):
                 needs_order = numeric and in_order(theirs, "numeric") != sorted(theirs)
                 option = f", classes={literal(order or 'numeric')}" if needs_order else ""
                 raise DataError(
                     f"it lacks the class {missing!r} of {folder}, so its classes would get other "
-                    f"numbers; pass classes=fl.ImageFolder({literal(folder)}{option}).classes",
+                    f"numbers; pass classes={medium.source}({literal(folder)}{option}).classes",
                     root,
                 )
 
@@ -206,10 +215,10 @@ def _training_folders(root: str) -> list[str]:
     ]
 
 
-def _is_class(folder: str) -> bool:
-    """Whether a folder would be a class: it holds images, is empty, or cannot be listed."""
+def _is_class(folder: str, medium: Medium) -> bool:
+    """Whether a folder would be a class: it holds samples, is empty, or cannot be listed."""
     try:
-        listing = list_folder(folder)
+        listing = list_folder(folder).of(medium)
     except DataError:
         return True
     parts = [listing.top, *listing.folders.values()]

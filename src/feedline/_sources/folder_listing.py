@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, unreadable, warn
@@ -23,12 +24,32 @@ SYSTEM_NAMES = frozenset(
 )
 
 
+class Medium(NamedTuple):
+    """What the samples of a folder are, with the words that messages use for them."""
+
+    noun: str
+    extensions: tuple[str, ...]
+    source: str  # the class that opens such a folder
+    field: str  # the declaration of such a file, with {} for its origin
+
+
+IMAGES = Medium("image", IMAGE_EXTENSIONS, "fl.ImageFolder", "image=fl.Image({})")
+
+
 @dataclass
 class Files:
-    """Paths relative to the root. Images are in torchvision's order."""
+    """Paths relative to the root. `images` are the samples, in torchvision's order."""
 
     images: list[str] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
+
+    def of(self, medium: Medium) -> "Files":
+        """The same files, with those of another medium as the samples."""
+        found = Files(others=list(self.images))
+        for name in sorted(self.others, key=lambda name: name.rpartition("/")[::2]):
+            is_sample = name.lower().endswith(medium.extensions)
+            (found.images if is_sample else found.others).append(name)
+        return found
 
 
 @dataclass
@@ -37,6 +58,14 @@ class Listing:
 
     top: Files
     folders: dict[str, Files]
+    medium: Medium = IMAGES
+
+    def of(self, medium: Medium) -> "Listing":
+        """The same listing, with the files of `medium` as its samples."""
+        if medium == self.medium:
+            return self
+        folders = {name: found.of(medium) for name, found in self.folders.items()}
+        return Listing(self.top.of(medium), folders, medium)
 
     @property
     def filled(self) -> dict[str, list[str]]:

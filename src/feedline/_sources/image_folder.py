@@ -7,14 +7,13 @@ from typing import Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._codecs.extensions import IMAGE_EXTENSIONS
 from feedline._errors import DataError, warn
 from feedline._runtime import files
 from feedline._runtime.ranges import FileNames
 from feedline._sources.annotation_files import refuse_unused_labels
 from feedline._sources.class_names import order_in
 from feedline._sources.folder_classes import classes_of
-from feedline._sources.folder_listing import Listing, list_folder
+from feedline._sources.folder_listing import IMAGES, Listing, list_folder
 from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._types import Ints, PathLike
 
@@ -42,6 +41,8 @@ class ImageFolder(ImageFiles):
         classes: the name of each label.
     """
 
+    _medium = IMAGES
+
     def __init__(
         self,
         root: PathLike,
@@ -55,7 +56,7 @@ class ImageFolder(ImageFiles):
         numbers = None if classes is None or order else ClassNumbers(classes)
         if _checks.boolean("skip_other_classes", skip_other_classes) and numbers is None:
             raise ValueError("skip_other_classes needs classes, as a list of names")
-        listing = self._list(location)
+        listing = list_folder(location).of(self._medium)
         images = _by_class(location, listing)
         if numbers is None:
             # First, since a folder of annotations is better named as that than as a stray class.
@@ -67,8 +68,9 @@ class ImageFolder(ImageFiles):
             _warn_of_loose_images(location, listing)
         super().__init__(*_labelled(location, images, numbers), numbers.names)
 
-    def _list(self, root: str) -> Listing:
-        return list_folder(root)
+    def __repr__(self) -> str:
+        content = f"{len(self):,} {self._medium.noun}s in {len(self.classes)} classes"
+        return f"<{type(self).__name__}: {content}>"
 
 
 def unchecked_folder(root: PathLike) -> ImageFiles:
@@ -91,7 +93,8 @@ def _by_class(root: str, listing: Listing) -> dict[str, list[str]]:
     if listing.filled:
         return {name: found.images for name, found in listing.folders.items()}
     if not listing.top.images:
-        raise NoImages(f"it holds no images; looked for {' '.join(IMAGE_EXTENSIONS)}", root)
+        noun, extensions = listing.medium.noun, " ".join(listing.medium.extensions)
+        raise NoImages(f"it holds no {noun}s; looked for {extensions}", root)
     return {
         (Path(root) if files.is_remote(root) else Path(root).resolve()).name: listing.top.images
     }
@@ -107,7 +110,7 @@ def _labelled(
             names += found
             labels += [label] * len(found)
     if not names:
-        raise DataError("it holds no images of any of `classes`", root)
+        raise DataError("it holds no samples of any of `classes`", root)
     return FileNames(names, files.join(root, "")), np.array(labels, np.int64)
 
 
@@ -119,7 +122,7 @@ def _refuse_other_classes(
             remedy = (
                 "add it, or pass skip_other_classes=True"
                 if listing.filled
-                else "its images lie in no class folders, so leave `classes` out"
+                else f"its {listing.medium.noun}s lie in no class folders, so leave `classes` out"
             )
             raise DataError(f"the class {folder!r} is not in `classes`; {remedy}", root)
 
@@ -127,6 +130,6 @@ def _refuse_other_classes(
 def _warn_of_loose_images(root: str, listing: Listing) -> None:
     if listing.filled and (loose := listing.top.images):
         warn(
-            f"{root}: {len(loose)} images such as {loose[0]} lie outside the class folders "
-            "and are left out"
+            f"{root}: {len(loose)} {listing.medium.noun}s such as {loose[0]} lie outside the class "
+            "folders and are left out"
         )

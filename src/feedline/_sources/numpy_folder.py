@@ -3,14 +3,13 @@
 from typing import Any
 
 from feedline._codecs import npy
-from feedline._errors import DataError
 from feedline._fields.kind import each_row
 from feedline._fields.schema import Schema
 from feedline._fields.values import Label, Value
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
-from feedline._sources.folder_listing import Files, Listing, list_folder
+from feedline._sources.folder_listing import Medium
 from feedline._sources.image_files import ImageFiles
 from feedline._sources.image_folder import ImageFolder
 from feedline._sources.stored_values import stored_pictures
@@ -46,23 +45,9 @@ class NumpyFolder(NumpyFiles, ImageFolder):
         skip_other_classes: leave out folders that `classes` does not name.
     """
 
-    def _list(self, root: str) -> Listing:
-        found = list_folder(root)
-        listing = Listing(_arrays(found.top), {n: _arrays(of) for n, of in found.folders.items()})
-        if not (listing.filled or listing.top.images):
-            raise DataError("it holds no .npy files", root)
-        return listing
-
-    def __repr__(self) -> str:
-        return f"<NumpyFolder: {len(self):,} arrays in {len(self.classes)} classes>"
+    _medium = Medium("array", (".npy",), "fl.NumpyFolder", "data=fl.Value({})")
 
 
 def is_npy_name(name: str) -> bool:
     """Whether a file is named like a NumPy array."""
     return name.lower().endswith(".npy")
-
-
-def _arrays(files: Files) -> Files:
-    """The listing of a folder with its .npy files in place of its images."""
-    names = sorted(files.others, key=lambda name: name.rpartition("/")[::2])
-    return Files(list(filter(is_npy_name, names)), [n for n in names if not is_npy_name(n)])
