@@ -1,6 +1,6 @@
 import pytest
 
-from feedline._codecs.video import index_store, library, runs
+from feedline._codecs.video import index_store, library, packets, runs
 from support.videos import write_classes
 
 
@@ -24,6 +24,16 @@ def each_loop(request, monkeypatch, forget):
         monkeypatch.setattr(library, "ffmpeg", lambda: None)
     elif library.ffmpeg() is None:
         pytest.skip("the native loops do not know this FFmpeg")
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The packets that have gone to decoders."""
+    sent, decode = [], packets.Piece.decode
+    monkeypatch.setattr(
+        packets.Piece, "decode", lambda own, *rest: sent.extend(own.packets) or decode(own, *rest)
+    )
+    return sent
 
 
 @pytest.fixture(scope="session")

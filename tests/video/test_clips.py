@@ -12,7 +12,6 @@ from PIL import Image
 
 import feedline as fl
 from feedline import transforms as T
-from feedline._codecs.video import packets
 from support.processes import run_python
 from support.videos import packets_of, sequential, write_video, x264
 
@@ -24,16 +23,6 @@ def video(tmp_path_factory):
     """40 frames at 25 a second."""
     path = write_video(tmp_path_factory.mktemp("clips") / "a.mp4")
     return path, sequential(path)
-
-
-@pytest.fixture
-def sent(monkeypatch):
-    """The packets that have gone to decoders."""
-    sent, decode = [], packets.Piece.decode
-    monkeypatch.setattr(
-        packets.Piece, "decode", lambda own, *rest: sent.extend(own.packets) or decode(own, *rest)
-    )
-    return sent
 
 
 def numbers_in(clips, frames):

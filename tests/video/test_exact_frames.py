@@ -164,12 +164,9 @@ def test_first_last_repeated_and_unordered(video, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "hevc_open_gop.mp4", "hevc_temporal_layers.mp4"])
-def test_frames_that_nothing_needs_are_left_out(tmp_path, name, monkeypatch, forget):
+def test_frames_that_nothing_needs_are_left_out(tmp_path, name, sent, forget):
     expected = sequential(path := PLAIN[name](tmp_path / name))
-    index, sent, decode = index_of(path), [], packets.Piece.decode
-    monkeypatch.setattr(
-        packets.Piece, "decode", lambda own, *rest: sent.extend(own.packets) or decode(own, *rest)
-    )
+    index = index_of(path)
 
     def packets_for(frames):
         sent.clear()
