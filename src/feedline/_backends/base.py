@@ -1,8 +1,9 @@
 """The interface between the executor and a back end."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import Images
@@ -12,6 +13,7 @@ from feedline._plan.layer import FinishedPlan
 from feedline._plan.output import Format
 from feedline._runtime.buffers import BufferPool
 from feedline._runtime.workers import Workers
+from feedline._types import Ints
 
 # Makes the calling thread's stream wait for a batch.
 Handover: TypeAlias = Callable[[], None]
@@ -25,6 +27,43 @@ class Request(NamedTuple):
     buffers: BufferPool
 
 
+class SelfRendering(ABC):
+    """Pictures whose own decoder runs their programs, on the CPU, as that of a video does."""
+
+    @property
+    @abstractmethod
+    def heights(self) -> Ints:
+        """Each picture's height."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> object:
+        """The same object for all that are chosen from the same files, and so can be `joined`."""
+
+    @abstractmethod
+    def joined(self, each: Sequence[Self]) -> Self:
+        """Returns pictures that render one request from each of these, in one decode."""
+
+    @abstractmethod
+    def render(self, requests: Sequence[Request], workers: Workers) -> list[OutputBuffer]:
+        """Fills a buffer for each request. Raises BadSamples, by picture."""
+
+    @abstractmethod
+    def take(self, pictures: Ints) -> Self:
+        """Returns some of the pictures."""
+
+    @abstractmethod
+    def place(self, picture: int) -> str:
+        """Returns a picture's file, or "" if it has none."""
+
+    @abstractmethod
+    def identity(self, picture: int) -> bytes:
+        """Tells a picture from all others, and from what it was before its file changed."""
+
+
+Renderable: TypeAlias = Images | Planes | SelfRendering
+
+
 class Backend(Protocol):
     """Runs programs, and hands the results to the user's framework and device."""
 
@@ -32,7 +71,7 @@ class Backend(Protocol):
     on_device: bool
 
     def render(
-        self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
+        self, pictures: Renderable, requests: Sequence[Request], workers: Workers
     ) -> list[OutputBuffer]:
         """Fills a buffer for each request, from one decode. Raises BadSamples, by picture."""
 

@@ -8,10 +8,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from feedline._backends.base import Request
+from feedline._backends.base import Renderable, Request, SelfRendering
 from feedline._backends.cpu import CpuBackend
 from feedline._codecs.array_image import ArrayImage
-from feedline._codecs.images import EncodedImages, Images, RawImages
+from feedline._codecs.images import EncodedImages, RawImages
 from feedline._codecs.planes import Planes
 from feedline._errors import BadSamples
 from feedline._plan.layer import FinishedPlan
@@ -42,7 +42,7 @@ class CachedPictures:
         settings: how the files are decoded.
     """
 
-    original: Images | Planes
+    original: Renderable
     plan: FinishedPlan
     dtype: DataType
     settings: bytes
@@ -136,8 +136,10 @@ def program_keys(plan: FinishedPlan, settings: bytes) -> list[bytes]:
     ]
 
 
-def _digest(pictures: Images | Planes, row: int) -> bytes:
+def _digest(pictures: Renderable, row: int) -> bytes:
     stored: Any
+    if isinstance(pictures, SelfRendering):
+        return pictures.identity(row)
     if isinstance(pictures, EncodedImages):
         other = pictures.others.get(row)
         stored = other.pixels() if isinstance(other, ArrayImage) else pictures.fetched.blobs[row]
@@ -159,12 +161,14 @@ def _digest(pictures: Images | Planes, row: int) -> bytes:
 _SIDES = ("offsets", "heights", "widths")
 
 
-def _taken(pictures: Images | Planes, rows: Ints, workers: Workers) -> Images | Planes:
+def _taken(pictures: Renderable, rows: Ints, workers: Workers) -> Renderable:
     if len(rows) == len(pictures.heights):
         return pictures
     if isinstance(pictures, RawImages):
         return replace(pictures, **{name: vars(pictures)[name][rows] for name in _SIDES})
-    return pictures.take(rows) if isinstance(pictures, Planes) else pictures.take(rows, workers)
+    if isinstance(pictures, EncodedImages):
+        return pictures.take(rows, workers)
+    return pictures.take(rows)
 
 
 def _for_each(work: Callable[[int], Any], count: int, workers: Workers) -> list[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from feedline import _native
-from feedline._backends.base import Handover, Request
+from feedline._backends.base import Handover, Renderable, Request, SelfRendering
 from feedline._backends.cpu_planes import erase, render_arrays, render_planes
 from feedline._backends.mixing import mix
 from feedline._backends.output_buffer import OutputBuffer
@@ -17,7 +17,6 @@ from feedline._codecs.options import result_or_cause
 from feedline._codecs.pillow import PillowImage
 from feedline._codecs.planes import Planes
 from feedline._codecs.png import PngImage
-from feedline._codecs.video.clips import Clips
 from feedline._codecs.webp import WebPImage
 from feedline._data.frameworks import Framework
 from feedline._errors import BadSamples
@@ -42,12 +41,10 @@ class CpuBackend(Framework):
     on_device = False
 
     def render(
-        self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
+        self, pictures: Renderable, requests: Sequence[Request], workers: Workers
     ) -> list[OutputBuffer]:
-        if isinstance(pictures, Clips):
-            from feedline._backends.cpu_video import render_clips  # which fl.Video has loaded
-
-            outputs = render_clips(pictures, requests, workers)
+        if isinstance(pictures, SelfRendering):
+            outputs = pictures.render(requests, workers)
         else:
             outputs = [OutputBuffer(*request) for request in requests]
             render(pictures, outputs, workers)
@@ -84,11 +81,11 @@ def render(images: Images | Planes, outputs: Sequence[OutputBuffer], workers: Wo
         raise OutOfMemoryError(need, place, row) from error
 
 
-def place_of(pictures: Images | Planes | Clips, row: int) -> str:
+def place_of(pictures: Renderable, row: int) -> str:
     """A picture's file, or "" if it has none."""
     if isinstance(pictures, EncodedImages):
         return pictures.fetched.place(row)
-    return pictures.place(row) if isinstance(pictures, Planes | Clips) else ""
+    return pictures.place(row) if isinstance(pictures, Planes | SelfRendering) else ""
 
 
 def _render_encoded(

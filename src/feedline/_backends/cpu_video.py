@@ -3,7 +3,7 @@
 import collections
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from feedline import _native
 from feedline._backends.base import Request
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.options import result_or_cause
-from feedline._codecs.video.clips import Clips
 from feedline._codecs.video.opening import IndexedVideo
 from feedline._codecs.video.packets import BYTES_IN_PIECE, extent
 from feedline._codecs.video.runs import Run, decode_run, keys_of, runs_for
@@ -19,6 +18,9 @@ from feedline._codecs.video.stored import Span, read_spans
 from feedline._errors import BadSamples, FileCause
 from feedline._plan.output import STORAGE
 from feedline._runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from feedline._backends.video_clips import Clips
 
 MAX_CLIP_BYTES = 8 << 30
 # The packets of a batch are read together, up to this much. Further runs read their own.
@@ -44,7 +46,9 @@ class _Work(NamedTuple):
         return _Work(self.video, {frame: uses for frame, uses in own.items() if uses})
 
 
-def render_clips(clips: Clips, requests: Sequence[Request], workers: Workers) -> list[OutputBuffer]:
+def render_clips(
+    clips: "Clips", requests: Sequence[Request], workers: Workers
+) -> list[OutputBuffer]:
     """Fills a buffer for each request. All clips of one file share their passes over it."""
     _require_room(clips, requests)
     outputs = [OutputBuffer(*request) for request in requests]
@@ -63,7 +67,7 @@ def render_clips(clips: Clips, requests: Sequence[Request], workers: Workers) ->
     return outputs
 
 
-def _require_room(clips: Clips, requests: Sequence[Request]) -> None:
+def _require_room(clips: "Clips", requests: Sequence[Request]) -> None:
     """Refuses a clip that would fill the memory, before any is taken for it."""
     for own, (plan, format_, _) in zip(_each(clips, len(requests)), requests, strict=True):
         firsts = own.counts.cumsum() - own.counts
@@ -78,16 +82,16 @@ def _require_room(clips: Clips, requests: Sequence[Request]) -> None:
             raise _bad_pictures(clips, causes)
 
 
-def _each(clips: Clips, outputs: int) -> list[Clips]:
+def _each(clips: "Clips", outputs: int) -> list["Clips"]:
     return [clips, *clips.others] if clips.others else [clips] * outputs
 
 
-def _bad_pictures(clips: Clips, causes: dict[int, str]) -> BadSamples:
+def _bad_pictures(clips: "Clips", causes: dict[int, str]) -> BadSamples:
     firsts = (clips.counts.cumsum() - clips.counts).tolist()
     return BadSamples({firsts[at]: FileCause(cause) for at, cause in causes.items()})
 
 
-def _works(of_outputs: list[Clips]) -> list[_Work]:
+def _works(of_outputs: list["Clips"]) -> list[_Work]:
     works: dict[int, _Work] = {}
     for output, clips in enumerate(of_outputs):
         first = 0
@@ -100,7 +104,7 @@ def _works(of_outputs: list[Clips]) -> list[_Work]:
 
 
 class _Renderer:
-    def __init__(self, clips: Clips, outputs: Sequence[OutputBuffer], workers: Workers) -> None:
+    def __init__(self, clips: "Clips", outputs: Sequence[OutputBuffer], workers: Workers) -> None:
         self._options, self._workers = clips.options, workers
         self._targets = [output.for_native(0, len(output.plan.heights)) for output in outputs]
 

@@ -259,7 +259,7 @@ class Executor:
             for layer, (job, buffer) in zip(plan._layers, results, strict=False):
                 counts = rendering.counts_of(job)
                 fields[layer.name] = pictures_of(
-                    layer, buffer, job.plan, counts, output.ragged, backend
+                    layer, buffer, job.plan, counts, output, backend, context.workers
                 )
             for table in plan._tables:
                 if table.box_format:

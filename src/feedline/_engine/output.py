@@ -1,12 +1,13 @@
 """Puts pictures and other fields into the form in which the user gets them."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from feedline import _checks
 from feedline._backends.base import Backend
+from feedline._backends.clip_layout import put_channels_first
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._data.frameworks import map_nested
 from feedline._data.ragged import grouped
@@ -15,9 +16,10 @@ from feedline._plan.layer import FinishedPlan, Layer, Role
 from feedline._plan.objects import Objects
 from feedline._plan.output import DataType, Format
 from feedline._plan.trace import Trace
+from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
-Layout: TypeAlias = Literal["NCHW", "NHWC"]
+Layout: TypeAlias = Literal["NCHW", "NHWC", "NTCHW", "NCTHW", "NTHWC"]
 
 
 class OutputFormat(NamedTuple):
@@ -26,14 +28,17 @@ class OutputFormat(NamedTuple):
     channels_last: bool = False
     dtype: DataType | None = None
     ragged: bool = False
+    # Whether a clip has its channels before its frames.
+    frames_inside: bool = False
 
     @classmethod
     def parse(cls, layout: Layout, dtype: Any, ragged: bool = False) -> "OutputFormat":
         """Checks the loader's arguments."""
         return cls(
-            _checks.choice("layout", layout, ("NCHW", "NHWC")) == "NHWC",
+            _checks.choice("layout", layout, get_args(Layout)).endswith("C"),
             None if dtype is None else DataType.parse("dtype", dtype),
             _checks.boolean("ragged", ragged),
+            layout == "NCTHW",
         )
 
 
@@ -73,8 +78,9 @@ def pictures_of(
     buffer: OutputBuffer,
     sizes: FinishedPlan,
     counts: Ints | None,
-    ragged: bool,
+    output: OutputFormat,
     backend: Backend,
+    workers: Workers,
 ) -> Any:
     """Returns a layer's results as one array, or as a TensorBatch.
 
@@ -83,18 +89,22 @@ def pictures_of(
         counts: each sample's number of pictures, unless it has one.
     """
     bfloat16, is_mask = buffer.format.dtype == DataType.BFLOAT16, layer.role == Role.MASK
-    if not ragged and layer.table is None:
+    # Where a sample's pictures have their axis.
+    axis = int(output.frames_inside and counts is not None and not is_mask)
+    if axis and counts is not None:
+        put_channels_first(buffer, counts, workers)
+    if not output.ragged and layer.table is None:
         array = buffer.stacked()
         if is_mask or counts is not None:
-            shape = sizes.size if is_mask else array.shape[1:]
-            array = array.reshape(sizes.samples, *([] if counts is None else [-1]), *shape)  # type: ignore[misc]
+            shape = array.shape[1:] if not is_mask or sizes.size is None else sizes.size
+            several = [] if counts is None else [-1]
+            array = array.reshape(sizes.samples, *shape[:axis], *several, *shape[axis:])
         return backend.adopt(array, bfloat16)
     sides = {"H": sizes.heights, "W": sizes.widths, "C": np.full(sizes.samples, sizes.channels)}
     layout = "HW" if is_mask else buffer.format.layout
-    shapes = np.column_stack(
-        [*([] if counts is None else [counts]), *(sides[axis] for axis in layout)]
-    )
-    named = None if is_mask else layout if counts is None else f"F{layout}"
+    if counts is not None:
+        layout, sides["F"] = f"{layout[:axis]}F{layout[axis:]}", counts
+    shapes, named = np.column_stack([sides[side] for side in layout]), None if is_mask else layout
     return TensorBatch._from_packed(backend.adopt(buffer.values, bfloat16), shapes, named)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._backends.base import Backend, Request
+from feedline._backends.base import Backend, Request, SelfRendering
 from feedline._backends.cpu import place_of
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import EncodedImages, RawImages
@@ -53,14 +53,15 @@ def counts_of(job: RenderJob) -> Ints | None:
 
 
 def render(jobs: Sequence[RenderJob], backend: Backend, workers: Workers) -> list[OutputBuffer]:
-    """Renders jobs, with one decode for those that share their pictures.
+    """Renders jobs, with one decode for those that share their pictures or their files.
 
     It raises BadSamples with the rows of samples, not of pictures.
     """
     groups: dict[int, list[int]] = {}
     for number, job in enumerate(jobs):
-        key = id(job.layer.pictures if job.objects is None else job)
-        groups.setdefault(key, []).append(number)
+        pictures = job.layer.pictures
+        shared = pictures.origin if isinstance(pictures, SelfRendering) else pictures
+        groups.setdefault(id(shared if job.objects is None else job), []).append(number)
     results: dict[int, OutputBuffer] = {}
     for numbers in groups.values():
         first = jobs[numbers[0]]
@@ -69,12 +70,14 @@ def render(jobs: Sequence[RenderJob], backend: Backend, workers: Workers) -> lis
             owners, pictures = first.objects[0], _chosen(pictures, first.objects[1])
         elif layer.frames is not None:
             owners = owners_of(layer.frames, first.plan.samples)
+        if isinstance(pictures, SelfRendering):
+            pictures = pictures.joined([jobs[number].layer.pictures for number in numbers])
         requests = []
         for number in numbers:
-            _, plan, format_, buffers, _ = jobs[number]
-            requests.append(
-                Request(plan if owners is None else plan.repeated(owners), format_, buffers)
-            )
+            own, plan, format_, buffers, objects = jobs[number]
+            if owners is not None:
+                plan = plan.repeated(owners if objects else owners_of(own.frames, plan.samples))
+            requests.append(Request(plan, format_, buffers))
         try:
             resolve = getattr(pictures, "resolved", None)  # T.Cache reads only what the programs do
             real = resolve(requests, workers) if resolve else pictures

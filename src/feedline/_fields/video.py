@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 
 from feedline import _checks
 from feedline._backends import cpu_video  # noqa: F401 (or a worker imports it, perhaps during a fork)
+from feedline._backends.video_clips import Clips
 from feedline._codecs.extensions import VIDEO_EXTENSIONS
 from feedline._codecs.ffmpeg import pyav
 from feedline._codecs.options import DecodeOptions, too_large
 from feedline._codecs.stored import Pictures, as_file
-from feedline._codecs.video.clips import Clips
 from feedline._codecs.video.opening import IndexedVideo, open_videos
 from feedline._codecs.video.stored import Span, StoredVideo, ranges_of
 from feedline._errors import BadSamples

@@ -89,7 +89,8 @@ class Loader:
         device: where batches are delivered: "cpu", "cuda", "cuda:1" or a torch.device.
         backend: with a GPU device, "gpu" decodes and transforms there. "cpu", and for now "auto",
             make the batch on the CPU and upload it.
-        layout: "NCHW" or "NHWC".
+        layout: "NCHW" or "NHWC". Clips then arrive as "NTCHW" or "NTHWC", which may be written too;
+            "NCTHW" has their channels before their frames.
         dtype: uint8, float32, float16 or bfloat16. By default, what the transforms make.
         ragged: whether to deliver pictures as a TensorBatch, so that they may differ in size.
         on_error: "raise" stops at a bad sample. "skip" replaces it with padding, and lists it in

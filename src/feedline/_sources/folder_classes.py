@@ -5,6 +5,8 @@ import posixpath
 import re
 from pathlib import Path
 
+from feedline._codecs.audio.samples import AUDIO_EXTENSIONS
+from feedline._codecs.extensions import VIDEO_EXTENSIONS
 from feedline._errors import DataError
 from feedline._runtime import files
 from feedline._sources.class_names import ORDERS, in_order, is_numeral
@@ -222,4 +224,6 @@ def _is_class(folder: str, medium: Medium) -> bool:
     except DataError:
         return True
     parts = [listing.top, *listing.folders.values()]
-    return any(part.images for part in parts) or not any(part.others for part in parts)
+    others = [name.lower() for part in parts for name in part.others]
+    has_media = any(name.endswith(VIDEO_EXTENSIONS + AUDIO_EXTENSIONS) for name in others)
+    return any(part.images for part in parts) or has_media or not others

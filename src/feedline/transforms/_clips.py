@@ -10,9 +10,9 @@ import numpy as np
 
 from feedline import _checks
 from feedline._arrays import counting
+from feedline._backends.video_clips import Clips
 from feedline._codecs.images import EncodedImages, RawImages
 from feedline._codecs.planes import Planes
-from feedline._codecs.video.clips import Clips
 from feedline._errors import BadSamples
 from feedline._plan.layer import Layer
 from feedline._plan.plan import MissingField, Plan

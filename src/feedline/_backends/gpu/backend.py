@@ -9,14 +9,13 @@ import numpy as np
 import torch
 
 from feedline import _checks
-from feedline._backends.base import Handover, Request
+from feedline._backends.base import Handover, Renderable, Request
 from feedline._backends.cpu import CpuBackend
 from feedline._backends.gpu.device import Device
 from feedline._backends.gpu.emulation import emulating
 from feedline._backends.gpu.output_buffer import DeviceBuffer
 from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.images import EncodedImages, Images
-from feedline._codecs.planes import Planes
 from feedline._plan.layer import FinishedPlan
 from feedline._plan.ops import Kernel, Op, arguments_of, runs
 from feedline._runtime.workers import Workers
@@ -33,7 +32,7 @@ class GpuBackend(CpuBackend):
         self._use_kernels = use_kernels
 
     def render(
-        self, pictures: Images | Planes, requests: Sequence[Request], workers: Workers
+        self, pictures: Renderable, requests: Sequence[Request], workers: Workers
     ) -> list[OutputBuffer]:
         if not (self._use_kernels and all(_has_kernels(pictures, each.plan) for each in requests)):
             pinned = [request._replace(buffers=self.device.pinned) for request in requests]
@@ -75,8 +74,8 @@ class GpuBackend(CpuBackend):
             ) from error
 
 
-def _has_kernels(pictures: Images | Planes, plan: FinishedPlan) -> bool:
-    if isinstance(pictures, Planes) or (plan.blends and plan.samples != len(plan.heights)):
+def _has_kernels(pictures: Renderable, plan: FinishedPlan) -> bool:
+    if not isinstance(pictures, Images) or (plan.blends and plan.samples != len(plan.heights)):
         return False
     if isinstance(pictures, EncodedImages):
         options, others = pictures.options, pictures.others.values()

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from feedline._backends.base import Request, SelfRendering
+from feedline._backends.output_buffer import OutputBuffer
 from feedline._codecs.options import DecodeOptions
+from feedline._runtime.workers import Workers
 from feedline._types import Ints
 
 if TYPE_CHECKING:
@@ -15,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Clips:
+class Clips(SelfRendering):
     """For each sample, a video and the numbers of some of its frames. Each frame is a picture.
 
     Attributes:
@@ -54,24 +57,26 @@ class Clips:
         return widths
 
     @property
-    def shared(self) -> object:
-        """What the clips that can be `joined` have in common."""
+    def origin(self) -> object:
         return self.videos
 
-    def joined(self, clips: Sequence["Clips"]) -> "Clips":
-        """One object for the clips of several views, which then share their passes."""
-        return replace(clips[0], others=clips[1:])
+    def joined(self, each: Sequence["Clips"]) -> "Clips":
+        return replace(each[0], others=each[1:])
+
+    def render(self, requests: Sequence[Request], workers: Workers) -> list[OutputBuffer]:
+        from feedline._backends.cpu_video import render_clips  # which fl.Video has loaded
+
+        return render_clips(self, requests, workers)
 
     def place(self, picture: int) -> str:
         return self.videos[self._found(picture)[0]].stored.place
 
     def identity(self, picture: int) -> bytes:
-        """Tells a picture from all others, and from what it was before its file changed."""
         sample, frame = self._found(picture)
         return repr((self.videos[sample].key, frame)).encode()
 
-    def take(self, pictures: Ints, workers: object = None) -> "Clips":
-        """Some of the pictures. Those that were one sample's and are neighbours stay one clip."""
+    def take(self, pictures: Ints) -> "Clips":
+        """Pictures that were one sample's and are neighbours stay one clip."""
         samples, frames = np.array(list(map(self._found, pictures.tolist()))).T
         starts = np.flatnonzero(np.diff(samples, prepend=-1))
         videos = [self.videos[sample] for sample in samples[starts].tolist()]
