@@ -12,6 +12,12 @@ import threading
 import weakref
 from collections.abc import Iterator
 
+# NumPy imports these on first use, as in np.unique. A child that is forked while a worker thread is
+# amid that import would wait for its lock for ever.
+import numpy.fft
+import numpy.ma
+import numpy.random  # noqa: F401
+
 # The postponed work may be stuck, or be waiting for the thread that forks.
 _LONGEST_WAIT_SECONDS = 60
 

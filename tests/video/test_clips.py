@@ -189,6 +189,23 @@ def test_a_fork_amid_an_epoch(classes):
     assert run_python(script, classes).stdout == "4 0\n"
 
 
+def test_worker_threads_import_only_while_forks_wait(classes):
+    """A child would never get the lock of a module that was being imported as it was forked."""
+    script = """
+        import sys, threading, feedline as fl
+        from feedline import _forks, transforms as T
+        def note(event, arguments):
+            safe = [threading.main_thread().ident, *_forks._postponing]
+            if event == "import" and threading.get_ident() not in safe:
+                print(arguments[0])
+        sys.addaudithook(note)
+        steps = [T.Clip(2), T.CenterCrop(16), T.ElasticTransform()]
+        loader = fl.Loader(fl.VideoFolder(sys.argv[1]), steps, batch_size=2, cache_dir=False)
+        print(len(list(loader)))
+    """
+    assert run_python(script, classes).stdout == "3\n"
+
+
 def test_ctrl_c_ends_a_loader(classes):
     script = """
         import sys, feedline as fl
