@@ -18,7 +18,7 @@ from support.videos import write_video
 
 
 def write_all(root):
-    for write in (photos, pets, coco, yolo, containers, tables, digits, rocal_media):
+    for write in (photos, pets, coco, yolo, containers, tables, digits, videos, rocal_media):
         for name, content in write(root):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -124,6 +124,14 @@ def digits(root):
     images = struct.pack(">4I", 0x803, 2, 28, 28) + bytes(2 * 28 * 28)
     yield "train-images-idx3-ubyte.gz", gzip.compress(images)
     yield "train-labels-idx1-ubyte.gz", gzip.compress(struct.pack(">2I", 0x801, 2) + bytes(2))
+
+
+def videos(root):
+    for seed, name in enumerate(["dive/0", "dive/1", "jump/2", "jump/3"]):
+        (path := root / f"kinetics/train/{name}.mp4").parent.mkdir(parents=True, exist_ok=True)
+        write_video(path, 75, seed=seed)
+    yield "kinetics/captions.csv", "file,caption\ndive/0,off a cliff\njump/2,over a bar\n"
+    yield "kinetics/shard-0.tar", tar({"3.mp4": path.read_bytes(), "3.cls": b"1"})
 
 
 def rocal_media(root):

@@ -25,6 +25,7 @@ def one_torch_thread():
         ("faces", 0.9),
         ("segmentation", 0.8),
         ("sparse_linear", 0.8),
+        ("video_classification", 0.9),
         ("yolo_detection", 0.9),
     ],
 )
