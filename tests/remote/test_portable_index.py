@@ -1,6 +1,5 @@
 """`feedline index`, and the sources that open through its file."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -10,7 +9,7 @@ import pytest
 
 import feedline as fl
 from feedline._sources import blocks
-from feedline._sources.sharded import finding
+from feedline._sources.sharded import finding, shard_files
 from support.archives import image_files, labelled, write_tar, write_tfrecord
 from support.command import run_command
 from support.images import reference, row_digests, write_folder
@@ -56,7 +55,7 @@ def test_shards_open_unread_in_the_same_order(web, tmp_path, indexed, monkeypatc
         scanned = loader(kind(paths, index=False, cache_dir=False))
         web.requests.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(kind, "_scan", None)
+            patch.setattr(shard_files, "cached_index", None)
             source, part = kind(paths), kind(f"{root}/1.{suffix}")
         assert not any(method == "GET" and suffix in path for method, path in web.requests)
         assert part.keys == source.keys[8:16]
@@ -93,7 +92,7 @@ def test_other_fields_and_other_shards(web, tmp_path, indexed, monkeypatch):
     fields = {"label": "id;cls", "image": "png;jpg"}
     expected = row_digests(loader(fl.WebDataset(paths, fields=fields, index=False)))
     with monkeypatch.context() as patch:
-        patch.setattr(fl.WebDataset, "_own_index", None)
+        patch.setattr(shard_files, "cached_index", None)
         assert row_digests(loader(fl.WebDataset(paths, fields=fields))) == expected
         (image,) = fl.WebDataset(paths, fields={"image": "jpg"})[23]
         assert np.array_equal(image, reference(IMAGES[23]))
@@ -114,14 +113,14 @@ def test_an_index_elsewhere_for_remote_shards_in_folders(web, tmp_path, capsys, 
         in run_command(capsys, "index", paths, "--output", tmp_path / "a/0.tar").err
     )
     assert run_command(capsys, "index", paths, "--output", index).code == 0
-    monkeypatch.setattr(fl.WebDataset, "_own_index", None)
+    monkeypatch.setattr(shard_files, "cached_index", None)
     assert fl.WebDataset(f"{web.url}/b/0.tar", index=index).labels.tolist()[:3] == [2, 3, 4]
 
 
 def test_pack_writes_one(tmp_path, capsys, monkeypatch):
     write_folder(tmp_path / "images", 6)
     assert run_command(capsys, "pack", tmp_path / "images", tmp_path / "out").code == 0
-    monkeypatch.setattr(fl.WebDataset, "_own_index", None)
+    monkeypatch.setattr(shard_files, "cached_index", None)
     assert len(fl.open(tmp_path / "out")) == 6
 
 
@@ -129,12 +128,15 @@ def test_version_1_opens_and_others_are_refused(tmp_path, monkeypatch):
     folder = shutil.copytree(FIXTURE, tmp_path / "set")
     os.utime(index := folder / "feedline.index")
     with monkeypatch.context() as patch:
-        patch.setattr(fl.WebDataset, "_own_index", None)
+        patch.setattr(shard_files, "cached_index", None)
         assert list(fl.WebDataset(folder)) == [(3, "one"), (4, "two")]
     with pytest.raises(fl.DataError, match="index of webdataset-2 files"):
         fl.TFRecord(folder / "0.tgz", index=index)
-    with index.open("wb") as file:
-        np.savez(file, header=np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8))
+    stored = index.read_bytes()
+    index.write_bytes(stored[:-1])
+    with pytest.raises(fl.DataError, match="damaged"):
+        fl.WebDataset(folder, index=index)
+    index.write_bytes(stored[:16] + b"\2" + stored[17:])
     with pytest.raises(fl.DataError, match="format version 2"):
         fl.WebDataset(folder, index=index)
     index.write_bytes(b"PK")

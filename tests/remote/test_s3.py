@@ -138,7 +138,7 @@ def test_shuffled_shards_are_downloaded_once_an_epoch(store, local, monkeypatch)
     # One batch at a time: in a cache this small, the order in which threads come would count.
     rows = digests(source, shuffle=True, prefetch=0)
     assert sorted(rows) == sorted(digests(fl.WebDataset([local / "shards/*.tar"] * 4)))
-    # A block that two lanes share is read twice.
+    # A block that two strands share is read twice.
     assert store.sent <= 1.25 * 4 * sum(path.stat().st_size for path in local.glob("shards/*.tar"))
 
 

@@ -140,7 +140,7 @@ def test_the_orders_are_pinned():
         Mapped([4000] * 6, 100 * MIB, divisible=True),
     )
     assert [epoch_of(source, 1, 2)[:6].tolist() for source in sources] == [
-        [1, 15, 2, 16, 6, 13],
+        [1, 0, 2, 5, 6, 3],
         [1116, 79, 1345, 283, 1324, 1050],
         [1435, 852, 7403, 15498, 21598, 17138],
     ]

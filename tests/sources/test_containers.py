@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from feedline._runtime import files, index_cache, inflate
+from feedline._runtime import index_cache, inflate
 from feedline._sources import blocks, first_block_order, pages
 from feedline._sources.patterns import expand
 from feedline._sources.records import recordio_index
 from feedline._sources.sharded.parquet_index import ParquetFiles
+from feedline._sources.sharded.tar_scanner import TarScanner
+from feedline._sources.sharded.tfrecord_scanner import TFRecordScanner
 from support.archives import (
     example,
     framed,
@@ -99,9 +101,12 @@ def test_the_index_is_kept_until_the_file_changes(make, tmp_path, monkeypatch):
     monkeypatch.setattr(index_cache, "WORTH_KEEPING_SECONDS", 0)
     cache = tmp_path / "cache"
     first = make(cache_dir=cache)
-    scanner = ParquetFiles if isinstance(first, fl.Parquet) else type(first)
-    scanned, scan = [], scanner._scan
-    monkeypatch.setattr(scanner, "_scan", lambda *args: scanned.append(args[1]) or scan(*args))
+    kinds = {fl.WebDataset: TarScanner, fl.TFRecord: TFRecordScanner}
+    scanner, name = (
+        (kinds[type(first)], "scan") if type(first) in kinds else (ParquetFiles, "_scan")
+    )
+    scanned, scan = [], getattr(scanner, name)
+    monkeypatch.setattr(scanner, name, lambda *args: scanned.append(args[-1]) or scan(*args))
     second = make(cache_dir=cache)
     assert not scanned and second.keys == first.keys
     assert np.array_equal(second[41][0], reference(IMAGES[41]))
@@ -148,7 +153,7 @@ def test_gzip_takes_bounded_memory_and_work(tmp_path, monkeypatch, count):
     assert sum(unpacked) < 2.5 * count * 8192
 
 
-def test_lanes_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
+def test_strands_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "PAGE_BYTES", 4 << 10)
     monkeypatch.setattr(pages, "_MOST_BOOKMARKS", 64)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 32 << 10)
@@ -229,14 +234,16 @@ def test_a_state_is_refused_where_the_order_differs(tmp_path, small_blocks):
 
 
 def test_the_layout_of_kept_indexes(tmp_path):
-    """A change here needs a new version in `_index_name`."""
+    """A change here needs a new version in the scanner's `name`."""
 
     def stored(source, path):
-        index = source._scan(str(path), files.status(str(path)))
-        assert index.pop("checksums").shape == (1, 1)  # an index without them is as good
+        with path.open("rb") as file:
+            index = source._scanner.scan(file, path.stat().st_size, str(path))
+        # An index without these is made again where they are needed.
+        assert (index.pop("checksums").shape, index.pop("ends").shape) == ((1, 1), (1,))
         texts = {name: of.tobytes() for name, of in index.items() if of.dtype == np.uint8}
         arrays = {name: of.tolist() for name, of in index.items() if name not in texts}
-        return source._index_name, texts, arrays
+        return source._scanner.name, texts, arrays
 
     path = write_tar(tmp_path / "a.tar", [("a.cls", b"12")])
     assert stored(fl.WebDataset(path, fields={"label": "id;cls"}), path) == (

@@ -7,6 +7,7 @@ import pytest
 
 import feedline as fl
 from feedline._sources.sharded import parquet_index
+from feedline._sources.sharded.parquet_labels import stored_labels
 from support.archives import image_files, settled, write_parquet
 from support.images import reference
 
@@ -176,14 +177,22 @@ def test_files_match_their_columns_by_name(tmp_path):
         ([2.0, 1.0, None], "float32", [2, 1, -1]),
         ([2.0] * 2000 + [0.5], "float32", [2.0] * 2000 + [0.5]),
         (["b", None, "a", "b"], "string", [1, -1, 0, 1]),
+        ([5, 2**63, 7], "uint64", [5, -1, 7]),
+        (
+            [[1, 2], None, [3, None], [4, 5]],
+            pa.list_(pa.int8()),
+            [[1, 2], [-1] * 2, [-1] * 2, [4, 5]],
+        ),
+        ([[1], None, [2, 3], [], [None, 4]], pa.list_(pa.uint64()), [[1], [], [2, 3], [], []]),
     ],
 )
-def test_labels_are_kept_as_arrays(tmp_path, stored, kind, expected, monkeypatch):
-    monkeypatch.setattr("feedline._sources.sharded.parquet_labels._values", None)
+def test_labels_are_kept_as_arrays(tmp_path, stored, kind, expected):
     table = pa.table({"x": np.zeros(len(stored)), "label": pa.array(stored, kind)})
     pq.write_table(table[:2], tmp_path / "0.parquet", row_group_size=1)
     pq.write_table(table[:0], tmp_path / "1.parquet")
     pq.write_table(table[2:], tmp_path / "2.parquet")
     labels = fl.Parquet(tmp_path).labels
-    assert labels.tolist() == expected
-    assert labels.dtype == (np.float32 if 0.5 in expected else np.int64)
+    assert [np.asarray(label).tolist() for label in labels] == expected
+    index = stored_labels([table["label"]])
+    assert "numbers" in index or "codes" in index
+    assert np.asarray(labels[0]).dtype == (np.float32 if 0.5 in expected else np.int64)

@@ -31,27 +31,29 @@ class Candidates(Protocol):
 class Windows:
     """The other samples in a window of an epoch's order.
 
-    Position p lies in lane p mod `lanes`, and each lane is cut into windows of `length`.
+    Position p lies in strand p mod `strands`, and each strand is cut into windows of `length`.
     """
 
     order: Callable[[Ints], Ints]
     size: int
     length: int
-    lanes: int = 1
+    strands: int = 1
 
     def counts(self, positions: Ints) -> Ints:
-        return np.minimum(self._in_lane(positions % self.size), self.length) - 1
+        return np.minimum(self._in_strand(positions % self.size), self.length) - 1
 
     def indices(self, positions: Ints, numbers: Ints) -> Ints:
         positions = positions % self.size
-        steps, lanes = np.divmod(positions, self.lanes)
+        steps, strands = np.divmod(positions, self.strands)
         lengths = self.counts(positions) + 1
         # The last window reaches back, so that it is as long as the others.
-        starts = np.minimum(steps - steps % self.length, self._in_lane(positions) - lengths)
-        return self.order((starts + (steps - starts + 1 + numbers) % lengths) * self.lanes + lanes)
+        starts = np.minimum(steps - steps % self.length, self._in_strand(positions) - lengths)
+        return self.order(
+            (starts + (steps - starts + 1 + numbers) % lengths) * self.strands + strands
+        )
 
-    def _in_lane(self, positions: Ints) -> Ints:
-        return -((positions % self.lanes - self.size) // self.lanes)
+    def _in_strand(self, positions: Ints) -> Ints:
+        return -((positions % self.strands - self.size) // self.strands)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ from feedline._sources.records.recordio_writer import (
     index_line,
     write_indexed,
 )
-from feedline._sources.sharded.shards import KIND, OFFSET, Shards
+from feedline._sources.sharded.scanner import KIND, OFFSET
+from feedline._sources.sharded.shards import Shards
 from feedline._sources.sharded.webdataset import is_tar_name
 from feedline._sources.spelling import literal
 from feedline._sources.splits import SplitNeeded, splits_in

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from feedline import _checks
 from feedline._errors import DataError
 from feedline._loader.samplers import Repeated, Sampler, Weighted
-from feedline._runtime.files import statuses
+from feedline._runtime.files import statuses, without_query
 from feedline._sources.base import Source
-from feedline._sources.fingerprints import fingerprint
+from feedline._sources.fingerprints import Outlined, fingerprint
 from feedline._sources.mixing import mixing
 from feedline._sources.order import ROUNDS_KEPT, Endless, Order, Permutation, checked_indices
 from feedline._sources.wrapper import Wrapper
@@ -24,6 +25,8 @@ _REMEMBERED_SAMPLES = 8
 _COMPARED_POSITIONS = 64
 # Of the classes that a batch would have under a full shuffle.
 _LEAST_MIXING = 0.75
+# Marks a fingerprint that has only the outline of sources whose details are costly.
+_IN_OUTLINE = "outline "
 
 
 class EpochOrder(NamedTuple):
@@ -72,16 +75,17 @@ class Ordering:
         """What another loader must share with this one to have the same order.
 
         Args:
-            like: a state, whose release decides the order of blocks.
+            like: a state, which decides the order of blocks and the form of the fingerprint.
         """
-        order, is_first = self._name, self.keeps_first_order
+        order, is_first, in_outline = self._name, self.keeps_first_order, self._is_costly
         if isinstance(like, Mapping):
             is_first = like.get("order") == order
+            in_outline = str(like.get("source")).startswith(_IN_OUTLINE)
         if not is_first:
             order += self._block_order_name
         return {
             "samples": len(self._source),
-            "source": fingerprint(self._source._identity()),
+            "source": _IN_OUTLINE * in_outline + fingerprint(self._source._identity(), in_outline),
             "seed": self._seed,
             "order": order,
             "epoch_size": "endless" if self._size == ENDLESS else self._size,
@@ -91,6 +95,15 @@ class Ordering:
         """Goes on in the order of blocks that a result of `settings` names."""
         self.keeps_first_order = bool(self._block_order_name) and settings["order"] == self._name
         self._rounds = {}
+
+    @functools.cached_property
+    def _outlined(self) -> list[Outlined]:
+        return [value for value in self._source._identity() if isinstance(value, Outlined)]
+
+    @property
+    def _is_costly(self) -> bool:
+        """Whether the source would have to read its files or its index to name all samples."""
+        return any(part.is_costly for part in self._outlined)
 
     @property
     def _name(self) -> str:
@@ -108,7 +121,8 @@ class Ordering:
             return ""
         spread = np.linspace(0, len(source) - 1, _COMPARED_POSITIONS, dtype=np.int64)
         indices = source._shuffled(0, 0)[spread]
-        if np.array_equal(indices, source._first_shuffled(0, 0)[spread]):
+        differs = any(part.had_block_order for part in self._outlined)
+        if not differs and np.array_equal(indices, source._first_shuffled(0, 0)[spread]):
             return ""
         return f" by blocks {fingerprint([indices])[:8]}"
 
@@ -129,7 +143,11 @@ class Ordering:
         size, order, _ = self.epoch(number)
         indices = order[np.arange(min(size, _COMPARED_POSITIONS))]
         # Names and not contents, since each rank may have made up data of its own.
-        return fingerprint([size, indices, *map(self._source._name_of, indices.tolist())])
+        name_of = self._file_name if self._is_costly else self._source._name_of
+        return fingerprint([size, indices, *map(name_of, indices.tolist())])
+
+    def _file_name(self, index: int) -> str:
+        return PurePath(without_query(str(self._source.locate(index).path))).name
 
     def outline(self, number: int) -> tuple[int, Ints | None]:
         """An epoch's size and bounds, without the cost of its order where that can be avoided."""

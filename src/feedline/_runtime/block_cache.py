@@ -5,11 +5,14 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from feedline._types import Ints
+
+# A cache's number, and one of its blocks.
+_Key: TypeAlias = tuple[int, Hashable]
 
 
 class _Entry(NamedTuple):
@@ -22,14 +25,14 @@ class _Held:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.entries: collections.OrderedDict[tuple[int, int], _Entry] = collections.OrderedDict()
+        self.entries: collections.OrderedDict[_Key, _Entry] = collections.OrderedDict()
         self.size = 0
         # The limit that each cache with blocks asks for. The largest holds.
         self.limits: dict[int, int] = {}
         # A garbage collection may end a cache while the lock is held, so it only leaves a note.
         self.ended: list[int] = []
 
-    def remove(self, key: tuple[int, int]) -> None:
+    def remove(self, key: _Key) -> None:
         if entry := self.entries.pop(key, None):
             self.size -= entry.size
 
@@ -58,10 +61,11 @@ class BlockCache:
     """Threads that want the same block load it once. A copy, pickled or forked, starts empty.
 
     Args:
+        sizes: the bytes of each block, by its number or by any other key.
         limit: the bytes that all caches of the process may hold together.
     """
 
-    def __init__(self, sizes: Ints, limit: int) -> None:
+    def __init__(self, sizes: Ints | Mapping[Any, int], limit: int) -> None:
         self._sizes, self._limit = sizes, limit
         self._owner = next(_owners)
         weakref.finalize(self, _end, self._owner).atexit = False
@@ -69,11 +73,16 @@ class BlockCache:
     def __reduce__(self) -> tuple[Any, ...]:
         return BlockCache, (self._sizes, self._limit)
 
-    def get(self, blocks: Sequence[int], load: Callable[[list[int]], Sequence[Any]]) -> list[Any]:
-        """`load` gives the content of each missing block, or an exception in its place."""
+    def peek(self, block: Hashable) -> Any:
+        """Returns a block's content if it is held, and otherwise None. It counts as no use."""
+        entry = _held.entries.get((self._owner, block))
+        return entry.content.result() if entry and entry.content.done() else None
+
+    def get(self, blocks: Sequence[Any], load: Callable[[list[Any]], Sequence[Any]]) -> list[Any]:
+        """Returns each block's content. `load` gives the missing ones, or an exception for each."""
         while True:
             futures, missing = self._claim(blocks)
-            loaded: dict[int, Any] = {}
+            loaded: dict[Any, Any] = {}
             try:
                 loaded = dict(zip(missing, load(missing), strict=True)) if missing else {}
             finally:
@@ -85,13 +94,13 @@ class BlockCache:
             if not any(content is None for content in contents):
                 return contents
 
-    def release(self, blocks: Iterable[int]) -> None:
+    def release(self, blocks: Iterable[Hashable]) -> None:
         """Makes room at once, where blocks will not be wanted again."""
         with _held.lock:
             for block in blocks:
                 _held.remove((self._owner, block))
 
-    def _claim(self, blocks: Sequence[int]) -> tuple[dict[int, Future[Any]], list[int]]:
+    def _claim(self, blocks: Sequence[Any]) -> tuple[dict[Any, Future[Any]], list[Any]]:
         with _held.lock:
             _held.remove_ended()
             _held.limits[self._owner] = self._limit

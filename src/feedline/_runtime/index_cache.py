@@ -4,7 +4,6 @@ import contextlib
 import contextvars
 import hashlib
 import json
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._runtime.cache import private_folder
+from feedline._runtime.partial_files import appearing_whole
 from feedline._runtime.stamps import RemoteStamp, Stamp
 from feedline._secrets import without_secrets
 
@@ -122,9 +122,10 @@ def _load(path: Path, expected: str) -> Index | None:
 
 
 def _save(cache: Path, name: str, arrays: dict[str, Any]) -> None:
-    with contextlib.suppress(OSError):
-        folder = private_folder(cache, _FOLDER)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            (partial := Path(scratch, name)).touch(0o600)
-            np.savez(partial, **arrays)
-            partial.replace(folder / name)
+    with (
+        contextlib.suppress(OSError),
+        appearing_whole(private_folder(cache, _FOLDER) / name) as hidden,
+    ):
+        hidden.touch(0o600)
+        with hidden.open("wb") as file:  # given a path, savez would add .npz
+            np.savez(file, **arrays)

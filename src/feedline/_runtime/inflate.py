@@ -5,7 +5,6 @@ import os
 import zlib
 from typing import Any, BinaryIO, NamedTuple
 
-GZIP_MAGIC = b"\x1f\x8b\x08"
 _EITHER_HEADER = 32 + zlib.MAX_WBITS
 _INPUT_BYTES = 64 << 10
 _SKIP_BYTES = 1 << 20

@@ -9,7 +9,7 @@ import itertools
 import os
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from feedline import _forks
@@ -33,13 +33,16 @@ _BRIDGED_GAP = 64 << 10
 
 _now, _sleep = time.monotonic, asyncio.sleep
 _Call: TypeAlias = tuple[str, str, tuple[Any, ...]]
+# Bytes, with what the store said of their file's version.
+_Answer: TypeAlias = tuple[bytes, stores.Info | None]
 
 # The protocols that each process has used.
 _used: set[tuple[int, str]] = set()
 
 
-def infos(urls: Sequence[str]) -> list[stores.Info | OSError]:
-    return _request([(url, "info", ()) for url in urls])
+def infos(urls: Sequence[str], workers: Workers | None = None) -> list[stores.Info | OSError]:
+    """Returns what the store says of each file or folder, such as its size and version."""
+    return _request([(url, "info", ()) for url in urls], workers)
 
 
 def files_below(url: str, depth: int | None = None) -> list[str]:
@@ -88,22 +91,27 @@ def _download(
         else:
             merged.append(spans[row])
         places[row] = len(merged) - 1
-    replies = _read_checked(merged, workers)
+    answers = _request([(url, "read", (start, end)) for url, start, end, _ in merged], workers)
+    replies = if_unchanged(list(zip(merged, answers, strict=True)), workers)
     return [
         _part(span, merged[place], replies[place])
         for span, place in zip(spans, places, strict=True)
     ]
 
 
-def _read_checked(spans: Sequence[Span], workers: Workers | None) -> list[bytes | OSError]:
-    replies = _request([(url, "read", (start, end)) for url, start, end, _ in spans], workers)
-    # A store whose answers carry no version is asked for it afterwards, once for each file.
+def if_unchanged(
+    answers: Sequence[tuple[Span, _Answer | OSError]], workers: Workers | None
+) -> list[bytes | OSError]:
+    """Returns the bytes of each answer, or an error if its file is not in the span's version.
+
+    Where an answer names no version, the store is asked for it, once for each file.
+    """
     unknown = {
         span.url
-        for span, reply in zip(spans, replies, strict=True)
-        if span.stamp and not isinstance(reply, OSError) and reply[1] is None
+        for span, answer in answers
+        if span.stamp and not isinstance(answer, OSError) and answer[1] is None
     }
-    asked = dict(zip(unknown, infos(list(unknown)), strict=True)) if unknown else {}
+    asked = dict(zip(unknown, infos(list(unknown), workers), strict=True)) if unknown else {}
 
     def checked(span: Span, data: bytes, info: stores.Info | None) -> bytes | OSError:
         if not isinstance(span.stamp, RemoteStamp):
@@ -113,8 +121,8 @@ def _read_checked(spans: Sequence[Span], workers: Workers | None) -> list[bytes 
         return data if span.stamp.matches(found) else OSError(CHANGED)
 
     return [
-        reply if isinstance(reply, OSError) else checked(span, *reply)
-        for span, reply in zip(spans, replies, strict=True)
+        answer if isinstance(answer, OSError) else checked(span, *answer)
+        for span, answer in answers
     ]
 
 
@@ -132,9 +140,20 @@ def _part(span: Span, asked: Span, reply: bytes | OSError) -> bytes | OSError:
 
 
 class RemoteFile(io.RawIOBase):
-    """Holds no connection. A long read is several requests at once."""
+    """A remote file that can seek, and holds no connection. A long read is several requests.
 
-    def __init__(self, url: str, size: int, stamp: Stamp | None) -> None:
+    Args:
+        read: what it reads spans with.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        size: int,
+        stamp: Stamp | None,
+        read: Callable[[Sequence[Span]], list[bytes | OSError]] = read_spans,
+    ) -> None:
+        self._read = read
         self._url = url
         self._stamp = stamp
         self._size = size
@@ -166,7 +185,7 @@ class RemoteFile(io.RawIOBase):
         end = min(self._position + count, self._size)
         starts = range(self._position, end, _LONGEST_REQUEST)
         spans = [Span(self._url, at, min(at + _LONGEST_REQUEST, end), self._stamp) for at in starts]
-        data = b"".join(map(_checked, read_spans(spans))) if spans else b""
+        data = b"".join(map(_checked, self._read(spans))) if spans else b""
         if len(data) < end - self._position:
             raise OSError("it has become shorter since it was opened")
         self._position += len(data)

@@ -1,7 +1,7 @@
 """Shuffles samples that are cheapest to read a block at a time.
 
-The blocks are laid out in a random order, and that line is cut into lanes, from which the epoch
-takes one sample each in turn. So only one block of each lane is in use at a time.
+The blocks are laid out in a random order, and that line is cut into strands, from which the epoch
+takes one sample each in turn. So only one block of each strand is in use at a time.
 """
 
 import functools
@@ -23,15 +23,15 @@ Shuffle: TypeAlias = Callable[[int, int], Order]
 
 # Ranks have blocks of their own if their number divides this.
 MOST_OWNERS = 64
-# Lanes for all ranks together are a prime number, so that each rank meets all of them.
-_FEWEST_LANES, _MOST_LANES = 257, 1021
-# Fewer lanes than this could be a factor of the world size.
+# Strands for all ranks together are a prime number, so that each rank meets all of them.
+_FEWEST_STRANDS, _MOST_STRANDS = 257, 1021
+# Fewer strands than this could be a factor of the world size.
 _SMALLEST_PRIME = 101
 _LONGEST_STRETCH = 64
 
 
 def shuffle_for(block_map: BlockMap, labels: Callable[[], Any], share: float = 1) -> Shuffle:
-    """The cheapest shuffle that mixes the labels, or else the best one that memory allows.
+    """Returns the cheapest shuffle that mixes the labels, or else the best one that memory allows.
 
     Args:
         share: the part of the process's memory for blocks that this source may use.
@@ -42,25 +42,25 @@ def shuffle_for(block_map: BlockMap, labels: Callable[[], Any], share: float = 1
     if size <= window:
         return full
     if block_map.divisible:
-        stretch = min(window * len(block_map) // (_FEWEST_LANES * size), _LONGEST_STRETCH)
+        stretch = min(window * len(block_map) // (_FEWEST_STRANDS * size), _LONGEST_STRETCH)
         if stretch < 2:
             return full
-        lanes = _prime_up_to(min(window * len(block_map) // (stretch * size), _MOST_LANES))
-        return functools.partial(_Stretches, block_map, stretch, lanes)
+        strands = _prime_up_to(min(window * len(block_map) // (stretch * size), _MOST_STRANDS))
+        return functools.partial(_Stretches, block_map, stretch, strands)
 
     owners = 1 << min(max(window // block_map.usual_size, 1), MOST_OWNERS).bit_length() - 1
-    owned = functools.partial(Lanes, block_map, owners, False)
+    owned = functools.partial(Strands, block_map, owners, False)
     if mixes_well(owned(0, 0), labels()):
         return owned
     if size <= window * 15 // 8:
         return full
-    return functools.partial(Lanes, block_map, shared_lanes(block_map, window), True)
+    return functools.partial(Strands, block_map, shared_strands(block_map, window), True)
 
 
-def shared_lanes(block_map: BlockMap, window: int) -> int:
-    """How many blocks can be in use at once, with room left for those that follow them."""
-    lanes = min(max(window * 3 // 2 // block_map.usual_size, 1), _MOST_LANES)
-    return lanes if lanes < _SMALLEST_PRIME else _prime_up_to(lanes)
+def shared_strands(block_map: BlockMap, window: int) -> int:
+    """Returns how many blocks can be in use at once, with room left for those that follow them."""
+    strands = min(max(window * 3 // 2 // block_map.usual_size, 1), _MOST_STRANDS)
+    return strands if strands < _SMALLEST_PRIME else _prime_up_to(strands)
 
 
 def _prime_up_to(limit: int) -> int:
@@ -68,45 +68,56 @@ def _prime_up_to(limit: int) -> int:
     return next(n for n in candidates if all(n % d for d in range(2, math.isqrt(n) + 1)))
 
 
-def _places(lanes: Ints, steps: Ints, lane_count: int, count: int) -> Ints:
-    """Where the steps of some lanes lie in a line of `count` samples."""
-    length, longer = divmod(count, lane_count)
-    places: Ints = lanes * length + np.minimum(lanes, longer) + steps
+def _places(strands: Ints, steps: Ints, strand_count: int, count: int) -> Ints:
+    """Returns where the steps of some strands lie in a line of `count` samples."""
+    length, longer = divmod(count, strand_count)
+    places: Ints = strands * length + np.minimum(strands, longer) + steps
     return places
 
 
-class Lanes:
-    """For blocks that are read whole. Each is shuffled within.
+def _by_reversed_bits(count: int) -> Ints:
+    """Returns each number's place in an order where those with the same last bits are together."""
+    return np.argsort([f"{number:08b}"[::-1] for number in range(count)]).argsort()
+
+
+class Strands:
+    """The order of blocks that are read whole. Each is shuffled within.
 
     Args:
-        shared: whether every rank takes from all lanes. Otherwise position p is in lane p mod
-            `lanes`, and ranks read different blocks.
+        shared: whether every rank takes from all strands. Otherwise position p is in strand p mod
+            `strands`, and ranks read different blocks.
     """
 
     def __init__(
-        self, block_map: BlockMap, lanes: int, shared: bool, seed: int, epoch: int
+        self, block_map: BlockMap, strands: int, shared: bool, seed: int, epoch: int
     ) -> None:
-        self._map, self._lanes, self.is_shared = block_map, lanes, shared
+        self._map, self._strands, self.is_shared = block_map, strands, shared
         # Positions that differ by a multiple of this are read by one rank, from the same blocks.
-        self.lanes = 1 if shared else lanes
+        self.strands = 1 if shared else strands
         self._key = key = derive(Purpose.BLOCKS, seed, epoch)
         self._line = np.argsort(derive_each(key, block_map.runs), kind="stable")
         self._ends = block_map.counts[self._line].cumsum()
         # Without it, a source that is one run would start at the same places in every epoch.
         self._turn = key % len(block_map)
-        # Neighbouring lanes may lie in one run, and so must not follow each other.
-        self._turns = Permutation(lanes, key, 0) if shared else None
+        # Neighbouring strands may lie in one run, and so must not follow each other.
+        self._turns = Permutation(strands, key, 0) if shared else None
+        if not shared:
+            self._firsts, self._directions = _facing(block_map, strands)
 
     def __getitem__(self, positions: Ints) -> Ints:
         block_map, count = self._map, len(self._map)
-        steps, lanes = np.divmod(positions, self._lanes)
-        if self._turns is not None:
-            whole = steps < count // self._lanes
-            turns = lanes
-            if self._lanes < _SMALLEST_PRIME:
-                turns = lanes + (derive_each(self._key, steps) >> np.uint64(2)).view(np.int64)
-            lanes = np.where(whole, self._turns[turns % self._lanes], lanes)
-        places = (_places(lanes, steps, self._lanes, count) + self._turn) % count
+        steps, strands = np.divmod(positions, self._strands)
+        if self._turns is None:
+            places = self._firsts[strands] + self._directions[strands] * steps
+        else:
+            turns = strands
+            if self._strands < _SMALLEST_PRIME:
+                turns = strands + (derive_each(self._key, steps) >> np.uint64(2)).view(np.int64)
+            strands = np.where(
+                steps < count // self._strands, self._turns[turns % self._strands], strands
+            )
+            places = _places(strands, steps, self._strands, count)
+        places = (places + self._turn) % count
         slots = self._ends.searchsorted(places, side="right")
         homes = self._line[slots]
         counts = block_map.counts[homes]
@@ -115,26 +126,41 @@ class Lanes:
         return _members(block_map, block_map.starts[homes] + within)
 
 
+def _facing(block_map: BlockMap, strands: int) -> tuple[Ints, Ints]:
+    """Returns where each strand begins in the line of samples, and whether it goes up or down.
+
+    A rank's strands lie side by side, and neighbours run in opposite directions. So the block in
+    which two of them meet is wanted by both at the same time, and is read once.
+    """
+    sections = _by_reversed_bits(strands)
+    lengths = (len(block_map) - np.arange(strands) + strands - 1) // strands
+    ends = lengths[sections.argsort()].cumsum()[sections]
+    can_go_back = len(np.unique(block_map.runs)) == len(block_map.runs)
+    is_back = (sections % 2 == 1) & can_go_back
+    return np.where(is_back, ends - 1, ends - lengths), np.where(is_back, -1, 1)
+
+
 class _Stretches:
-    """For samples that can be read alone, but faster with their neighbours.
+    """The order of samples that can be read alone, but faster with their neighbours.
 
     The blocks are stretches of equal length, whose bounds move from epoch to epoch. Ranks share
     each one out, and if their number is a power of two, each gets one piece of it.
     """
 
-    def __init__(self, block_map: BlockMap, length: int, lanes: int, seed: int, epoch: int) -> None:
+    def __init__(
+        self, block_map: BlockMap, length: int, strands: int, seed: int, epoch: int
+    ) -> None:
         key = derive(Purpose.BLOCKS, seed, epoch)
-        self._map, self._length, self._lanes = block_map, length, lanes
+        self._map, self._length, self._strands = block_map, length, strands
         self._whole = len(block_map) // length
         self._line = Permutation(self._whole, key, 0)
         self._turn = key % len(block_map)
-        # Numbers with the same last bits are neighbours when sorted by their reversed bits.
-        self._within = np.argsort([f"{step:08b}"[::-1] for step in range(length)]).argsort()
+        self._within = _by_reversed_bits(length)
 
     def __getitem__(self, positions: Ints) -> Ints:
         count = len(self._map)
-        steps, lanes = np.divmod(positions, self._lanes)
-        places = _places(lanes, steps, self._lanes, count)
+        steps, strands = np.divmod(positions, self._strands)
+        places = _places(strands, steps, self._strands, count)
         slots, within = np.divmod(places, self._length)
         moved = self._line[np.minimum(slots, self._whole - 1)] * self._length + self._within[within]
         places = np.where(slots < self._whole, moved, places)

@@ -17,6 +17,11 @@ WINDOW_BYTES = 256 << 20
 _MOST_AT_ONCE = 64
 
 
+def memory_limit() -> int:
+    """Returns the bytes of blocks that a process may hold."""
+    return 2 * WINDOW_BYTES
+
+
 @dataclass(frozen=True)
 class BlockMap:
     """All that a shuffle knows of the files.
@@ -53,9 +58,13 @@ class BlockMap:
     def __len__(self) -> int:
         return int(self.ends[-1])
 
+    def block_of(self, places: Any) -> Any:
+        """Returns the block that holds each place. Without `members`, a place is an index."""
+        return self.ends.searchsorted(places, side="right")
+
     def subset(self, indices: Ints) -> "BlockMap":
         places = indices if self.members is None else self.members.argsort()[indices]
-        counts = np.bincount(self.ends.searchsorted(places, "right"), minlength=len(self.counts))
+        counts = np.bincount(self.block_of(places), minlength=len(self.counts))
         if self.divisible:
             sizes = self.sizes // np.maximum(self.counts, 1) * counts
         else:
@@ -87,7 +96,7 @@ class BlockReader:
 
     def __init__(self, sizes: Ints, usual_size: int) -> None:
         self._at_once = min(max(WINDOW_BYTES // usual_size, 1), _MOST_AT_ONCE)
-        self._cache = BlockCache(sizes, 2 * max(WINDOW_BYTES, usual_size))
+        self._cache = BlockCache(sizes, max(memory_limit(), 2 * usual_size))
 
     def read(
         self, wanted: Ints, load: Callable[[list[int]], Sequence[Any]]

@@ -1,48 +1,68 @@
-"""Byte ranges of remote files that are not compressed.
+"""Downloads the samples of remote files that are not compressed.
 
-A pass says which samples it will read next. Those that lie side by side and are wanted at about
-the same time share a request, so a rank downloads its own samples and no others.
+A pass announces the samples that it will read next. Those that lie side by side and are wanted at
+about the same time share a request, so a rank downloads its own samples and no others.
 """
 
+import functools
 import threading
 import weakref
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from feedline._errors import BadSamples
-from feedline._runtime import files
 from feedline._runtime.block_cache import BlockCache
+from feedline._runtime.kept_downloads import KeptDownloads
 from feedline._runtime.ranges import CUT, FileNames
 from feedline._runtime.workers import Workers
 from feedline._sources import blocks
+from feedline._sources.blocks import BlockMap
 from feedline._types import Ints
 
 _LONGEST_PIECE = 2 << 20
 # Between two samples lie headers, and perhaps fields that are not in use.
 _LONGEST_GAP = 32 << 10
-# The samples that a pass looks ahead, in windows of a shuffle and at most.
-_WINDOWS_AHEAD, _MOST_AHEAD = 32, 1 << 18
+# How far a pass looks ahead: in windows of a shuffle, and at most in samples.
+_WINDOWS_AHEAD, _MOST_AHEAD = 8, 1 << 16
+# The announcements that are kept for a pass. Older ones have only skipped samples left.
+_MOST_PLANS = 4
 
 
-class Wanted(NamedTuple):
-    """Ranges of a source's files."""
+class SampleRanges(NamedTuple):
+    """The byte ranges of some samples.
+
+    Attributes:
+        shards: each sample's file.
+        offsets, lengths: a row for each sample, with a column for each of its ranges.
+    """
 
     shards: Ints
     offsets: Ints
     lengths: Ints
 
 
+# Gives the ranges of the samples with these indices.
+FindRanges: TypeAlias = Callable[[Ints], SampleRanges]
+# A sample's ranges, or why they cannot be read.
+_Sample: TypeAlias = list[memoryview] | OSError
+
+
 class Downloads:
-    """Reads ranges, with the neighbours that the pass has announced.
+    """Reads samples, together with the neighbours that the pass has announced.
+
+    Args:
+        shards: a block for each file.
 
     Attributes:
         ahead: how many samples a pass should announce at a time.
     """
 
-    def __init__(self, names: FileNames, sizes: Ints, count: int) -> None:
-        self._names, self._bases = names, sizes.cumsum() - sizes
-        ahead = _WINDOWS_AHEAD * blocks.WINDOW_BYTES * count // int(sizes.sum())
+    def __init__(self, names: FileNames, shards: BlockMap, kept: KeptDownloads) -> None:
+        self._names, self._shards, self._kept = names, shards, kept
+        self._sample_sizes = shards.sizes // np.maximum(shards.counts, 1)
+        ahead = _WINDOWS_AHEAD * blocks.WINDOW_BYTES * len(shards) // int(shards.sizes.sum())
         self.ahead = min(max(ahead, 1), _MOST_AHEAD)
         self._plans: weakref.WeakKeyDictionary[Workers, list[_Plan]] = weakref.WeakKeyDictionary()
 
@@ -52,102 +72,140 @@ class Downloads:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _plans=weakref.WeakKeyDictionary())
 
-    def expect(self, wanted: Wanted, samples: Ints, share: float, workers: Workers) -> None:
-        """Announces ranges in the order of their use.
+    def expect(self, indices: Ints, share: float, workers: Workers) -> None:
+        """Notes the samples that the pass of `workers` reads next, in that order.
 
         Args:
-            samples: the index of each range's sample.
             share: the part of the pass's samples that these are.
         """
-        if (used := wanted.lengths > 0).any():
-            shards, offsets, lengths = (column[used] for column in wanted)
-            plan = _Plan(shards, self._bases[shards] + offsets, lengths, samples[used], share)
-            self._plans[workers] = [*filter(_Plan.is_open, self._plans.get(workers, [])), plan][-4:]
+        shards = self._shards.block_of(indices)
+        plan = _Plan(indices, shards, self._sample_sizes[shards], share)
+        plans = [*filter(_Plan.is_open, self._plans.get(workers, [])), plan]
+        self._plans[workers] = plans[-_MOST_PLANS:]
 
-    def read(self, shards: Ints, offsets: Ints, lengths: Ints, workers: Workers) -> list[bytes]:
-        """Raises BadSamples."""
-        starts = self._bases[shards] + offsets
-        found: list[bytes | OSError] = [b""] * len(starts)
-        rows = lengths.nonzero()[0]
-        with workers.shared.timing("reading"):
-            for plan in self._plans.get(workers, ()):
-                pieces = plan.claim(starts[rows], lengths[rows])
-                own, rows = rows[pieces >= 0], rows[pieces < 0]
-                contents = plan.take(pieces := pieces[pieces >= 0], self._pieces, workers)
-                within = (starts[own] - plan.starts[pieces]).tolist()
-                for row, at, data in zip(own.tolist(), within, contents, strict=True):
-                    found[row] = data if isinstance(data, OSError) else data[at : at + lengths[row]]
-            others = self._fetch(Wanted(shards[rows], offsets[rows], lengths[rows]), workers)
-        for row, data in zip(rows.tolist(), others, strict=True):
-            found[row] = data
-        causes = {
-            row: f"cannot be read: {data.strerror or data if isinstance(data, OSError) else CUT}"
-            for row, (data, length) in enumerate(zip(found, lengths.tolist(), strict=True))
-            if isinstance(data, OSError) or len(data) < length
-        }
+    def read(self, indices: Ints, find: FindRanges, workers: Workers) -> list[list[bytes]]:
+        """Returns the bytes of each sample's ranges, or raises BadSamples."""
+        download = functools.partial(self._download, find, workers)
+        found: dict[int, _Sample] = {}
+        rows = np.arange(len(indices))
+        for plan in self._plans.get(workers, ()):
+            places = plan.places_of(indices[rows])
+            own, rows = rows[places >= 0], rows[places < 0]
+            found.update(zip(own.tolist(), plan.take(places[places >= 0], download), strict=True))
+        found.update(zip(rows.tolist(), download(indices[rows]), strict=True))
+        samples, causes = [], {}
+        for row in range(len(indices)):
+            if isinstance(sample := found[row], OSError):
+                causes[row] = f"cannot be read: {sample.strerror or sample}"
+            else:
+                samples.append(list(map(bytes, sample)))
         if causes:
             raise BadSamples(causes)
-        return found  # type: ignore[return-value]
+        return samples
 
-    def _pieces(self, plan: "_Plan", pieces: list[int], workers: Workers) -> list[bytes | OSError]:
-        shards = plan.shards[pieces]
-        offsets = plan.starts[pieces] - self._bases[shards]
-        return self._fetch(Wanted(shards, offsets, plan.sizes[pieces]), workers, bridged=0)
-
-    def _fetch(self, wanted: Wanted, workers: Workers, **options: int) -> list[bytes | OSError]:
-        if not len(wanted.shards):
+    def _download(self, find: FindRanges, workers: Workers, indices: Ints) -> list[_Sample]:
+        if not len(indices):
             return []
-        names, remote = self._names, files.remote()
-        spans = [
-            remote.Span(names[shard], start, start + length, names.stamp(shard))
-            for shard, start, length in zip(*(column.tolist() for column in wanted), strict=True)
-        ]
-        found: list[bytes | OSError] = remote.read_spans(spans, workers, **options)
-        return found
+        ranges = find(indices)
+        requests, (shards, starts, ends) = _joined(indices, ranges)
+        names, stamps = self._names, self._names.stamp
+        spans = zip(shards.tolist(), starts.tolist(), ends.tolist(), strict=True)
+        replies = self._kept.read_spans([(names[n], *at, stamps(n)) for n, *at in spans], workers)
+        views = [reply if isinstance(reply, OSError) else memoryview(reply) for reply in replies]
+        # Request -1 serves the ranges that are empty.
+        views.append(memoryview(b""))
+
+        def sample(numbers: list[int], offsets: list[int], lengths: list[int]) -> _Sample:
+            parts = []
+            for number, offset, length in zip(numbers, offsets, lengths, strict=True):
+                if isinstance(view := views[number], OSError):
+                    return view
+                parts.append(view[offset : offset + length])
+                if len(parts[-1]) < length:
+                    return OSError(CUT)
+            return parts
+
+        within = ranges.offsets - np.append(starts, 0)[requests]
+        return list(map(sample, requests.tolist(), within.tolist(), ranges.lengths.tolist()))
+
+
+def _joined(indices: Ints, ranges: SampleRanges) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+    """Joins the ranges of neighbouring samples into requests.
+
+    Returns each range's request, or -1 if it is empty, and each request's file, start and end.
+    """
+    requests = np.full(ranges.offsets.shape, -1)
+    rows, columns = ranges.lengths.nonzero()
+    if not len(rows):
+        return requests, (rows, rows, rows)
+    order = np.lexsort((ranges.offsets[rows, columns], ranges.shards[rows]))
+    rows, columns = rows[order], columns[order]
+    shards, starts = ranges.shards[rows], ranges.offsets[rows, columns]
+    ends = starts + ranges.lengths[rows, columns]
+    is_first = _first_of_each_piece(
+        (np.diff(shards) != 0)
+        | (np.abs(np.diff(indices[rows])) > 1)
+        | (starts[1:] - ends[:-1] > _LONGEST_GAP),
+        starts,
+        2 * _LONGEST_PIECE,
+    )
+    firsts = is_first.nonzero()[0]
+    requests[rows, columns] = is_first.cumsum() - 1
+    return requests, (shards[firsts], starts[firsts], np.maximum.reduceat(ends, firsts))
+
+
+def _first_of_each_piece(is_apart: Any, starts: Ints, longest: int) -> Any:
+    """Cuts a sequence between items that are apart, and after every `longest` bytes of a run."""
+    is_first = np.concatenate([[True], is_apart])
+    lengthwise = (starts - starts[is_first][is_first.cumsum() - 1]) // longest
+    is_first[1:] |= np.diff(lengthwise) != 0
+    return is_first
 
 
 class _Plan:
-    """The pieces that hold the announced ranges. Each is kept until its last range is read."""
+    """Announced samples, in pieces that are each downloaded at once and kept until used up.
 
-    def __init__(
-        self, shards: Ints, starts: Ints, lengths: Ints, samples: Ints, share: float
-    ) -> None:
-        order = starts.argsort(kind="stable")
-        due = lengths.cumsum()[order]
-        shards, starts, samples = shards[order], starts[order], samples[order]
-        ends = np.maximum.accumulate(starts + lengths[order])
-        apart = (
+    It needs only the samples' usual sizes, so no offset is looked up before its piece is due.
+    """
+
+    def __init__(self, indices: Ints, shards: Ints, sizes: Ints, share: float) -> None:
+        self._indices, announced, uses = np.unique(indices, return_index=True, return_counts=True)
+        due, shards, sizes = sizes.cumsum()[announced], shards[announced], sizes[announced]
+        is_first = _first_of_each_piece(
             (np.diff(shards) != 0)
-            | (np.abs(np.diff(samples)) > 1)
-            | (starts[1:] - ends[:-1] > _LONGEST_GAP)
-            | (np.abs(np.diff(due)) > 1.25 * share * blocks.WINDOW_BYTES)
+            | (np.diff(self._indices) > 1)
+            | (np.abs(np.diff(due)) > 1.25 * share * blocks.WINDOW_BYTES),
+            sizes.cumsum() - sizes,
+            _LONGEST_PIECE,
         )
-        is_first = np.concatenate([[True], apart])
-        lengthwise = (starts - starts[is_first][is_first.cumsum() - 1]) // _LONGEST_PIECE
-        is_first[1:] |= np.diff(lengthwise) != 0
         firsts = is_first.nonzero()[0]
-        self.shards, self.starts = shards[firsts], starts[firsts]
-        self.sizes = np.maximum.reduceat(starts + lengths[order], firsts) - self.starts
-        self._uses = np.diff(firsts, append=len(starts))
-        self._range_starts, self._range_pieces = starts, is_first.cumsum() - 1
-        self._cache = BlockCache(self.sizes, 2 * blocks.WINDOW_BYTES)
+        self._pieces, self._bounds = is_first.cumsum() - 1, np.append(firsts, len(is_first))
+        self._uses = np.add.reduceat(uses, firsts)
+        self._cache = BlockCache(np.add.reduceat(sizes, firsts), blocks.memory_limit())
         self._lock = threading.Lock()
 
     def is_open(self) -> bool:
         return bool((self._uses > 0).any())
 
-    def claim(self, starts: Ints, lengths: Ints) -> Ints:
-        """The piece of each range, or -1 for one that is not expected."""
-        at = np.minimum(self._range_starts.searchsorted(starts), len(self._range_starts) - 1)
-        pieces = self._range_pieces[at]
-        inside = starts + lengths <= self.starts[pieces] + self.sizes[pieces]
-        expected = (self._range_starts[at] == starts) & inside & (self._uses[pieces] > 0)
-        return np.where(expected, pieces, -1)
+    def places_of(self, indices: Ints) -> Ints:
+        """Returns each sample's place in the plan, or -1 if it is not expected."""
+        places = np.minimum(self._indices.searchsorted(indices), len(self._indices) - 1)
+        is_expected = (self._indices[places] == indices) & (self._uses[self._pieces[places]] > 0)
+        return np.where(is_expected, places, -1)
 
-    def take(self, pieces: Ints, load: Any, workers: Workers) -> list[bytes | OSError]:
-        distinct, places, uses = np.unique(pieces, return_inverse=True, return_counts=True)
-        contents = self._cache.get(distinct.tolist(), lambda new: load(self, new, workers))
+    def take(self, places: Ints, download: Callable[[Ints], list[_Sample]]) -> list[_Sample]:
+        """Returns the samples at `places`, and frees the pieces that are used up."""
+
+        def load(pieces: list[int]) -> list[list[_Sample]]:
+            parts = [self._indices[self._bounds[n] : self._bounds[n + 1]] for n in pieces]
+            samples = iter(download(np.concatenate(parts)))
+            return [[next(samples) for _ in part] for part in parts]
+
+        pieces = self._pieces[places]
+        distinct, slots, uses = np.unique(pieces, return_inverse=True, return_counts=True)
+        contents = self._cache.get(distinct.tolist(), load)
         with self._lock:
             self._uses[distinct] -= uses
             self._cache.release(distinct[self._uses[distinct] <= 0].tolist())
-        return [contents[place] for place in places.tolist()]
+        within = (places - self._bounds[pieces]).tolist()
+        return [contents[slot][at] for slot, at in zip(slots.tolist(), within, strict=True)]

@@ -12,7 +12,7 @@ from feedline._types import Ints
 
 WINDOW_BYTES = 256 << 20
 PAGE_BYTES = 4 << 20
-_MOST_LANES = 64
+_MOST_STRANDS = 64
 _BLOCK_ORDER_KEY = 0xB10C
 
 
@@ -28,44 +28,44 @@ class FirstBlocks:
     def __init__(self, counts: Ints, sizes: Ints, runs: Ints) -> None:
         self.counts, self.runs = counts, runs
         self.starts = counts.cumsum() - counts
-        self._fits = sizes.sum() <= WINDOW_BYTES
+        self.fits = bool(sizes.sum() <= WINDOW_BYTES)
         usual = max(int(np.average(sizes, weights=counts)), 1)
-        self.lanes = 1 << min(max(WINDOW_BYTES // usual, 1), _MOST_LANES).bit_length() - 1
+        self.strands = 1 << min(max(WINDOW_BYTES // usual, 1), _MOST_STRANDS).bit_length() - 1
 
     def shuffled(self, seed: int, epoch: int) -> Order:
-        if self._fits:
+        if self.fits:
             return Permutation(int(self.counts.sum()), seed, epoch)
-        return _LaneOrder(self, seed, epoch)
+        return _StrandOrder(self, seed, epoch)
 
     def identity(self) -> Iterator[Any]:
         """What the shuffle depends on, so that a state is not resumed in another order."""
-        if not self._fits:
-            yield from (self.counts, self.runs, self.lanes)
+        if not self.fits:
+            yield from (self.counts, self.runs, self.strands)
 
 
-class _LaneOrder:
-    """Lays the blocks out in random order, each shuffled within, and cuts that line into lanes.
+class _StrandOrder:
+    """Lays the blocks out in random order, each shuffled within, and cuts that line into strands.
 
-    Position p is the next sample of lane p mod `lanes`. So only one block of each lane is in use
-    at a time, and if the number of ranks divides that of lanes, each rank has lanes of its own.
+    Position p is the next sample of strand p mod `strands`. So only one block of each strand is in use
+    at a time, and if the number of ranks divides that of strands, each rank has strands of its own.
     """
 
     def __init__(self, blocks: FirstBlocks, seed: int, epoch: int) -> None:
         key = derive(_BLOCK_ORDER_KEY, seed, epoch)
-        self._blocks, self.lanes = blocks, blocks.lanes
+        self._blocks, self.strands = blocks, blocks.strands
         self._line = np.argsort(derive_each(key, blocks.runs), kind="stable")
         self._ends = blocks.counts[self._line].cumsum()
         self._count = int(self._ends[-1])
         # Without it, a source that is one run would start at the same places in every epoch.
         self._turn = key % self._count
-        self._within = functools.lru_cache(4 * _MOST_LANES)(
+        self._within = functools.lru_cache(4 * _MOST_STRANDS)(
             lambda block: Permutation(int(blocks.counts[block]), key, block)
         )
 
     def __getitem__(self, positions: Ints) -> Ints:
-        steps, lanes = np.divmod(positions, self._blocks.lanes)
-        length, longer = divmod(self._count, self._blocks.lanes)
-        places = (lanes * length + np.minimum(lanes, longer) + steps + self._turn) % self._count
+        steps, strands = np.divmod(positions, self._blocks.strands)
+        length, longer = divmod(self._count, self._blocks.strands)
+        places = (strands * length + np.minimum(strands, longer) + steps + self._turn) % self._count
         indices: Ints = np.empty_like(places)
         for slot, rows in rows_by_value(self._ends.searchsorted(places, side="right")):
             block = int(self._line[slot])

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from feedline._runtime.cores import usable_cores
 from feedline._runtime.files import Status, is_url
@@ -13,6 +13,8 @@ from feedline._runtime.ranges import FileNames
 from feedline._runtime.workers import TaskThreads, Workers
 
 _Result = TypeVar("_Result")
+# A file's location and status.
+Shard: TypeAlias = tuple[str, Status]
 
 _MOST_SCANS = 8
 _PROGRESS_SECONDS = 5.0
@@ -24,14 +26,12 @@ def all_cores() -> Iterator[Workers]:
         yield workers
 
 
-def stamped_names(shards: Sequence[tuple[str, Status]]) -> FileNames:
+def stamped_names(shards: Sequence[Shard]) -> FileNames:
     """Names through which only the versions that were indexed can be read."""
     return FileNames([at for at, _ in shards], stamps=[status.stamp for _, status in shards])
 
 
-def scan_all(
-    scan: Callable[[str, Status], _Result], shards: Sequence[tuple[str, Status]]
-) -> list[_Result]:
+def scan_all(scan: Callable[[str, Status], _Result], shards: Sequence[Shard]) -> list[_Result]:
     """Processes that share a cache share the work: each passes over what another has begun."""
     if not shards:
         return []

@@ -2,25 +2,26 @@
 
 import collections
 import contextlib
-import io
 import itertools
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from feedline._errors import BadSamples, DataError
 from feedline._runtime import files
 from feedline._runtime.inflate import Bookmark, Inflater
+from feedline._runtime.kept_downloads import KeptDownloads
 from feedline._runtime.ranges import CUT, FileNames
 from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
 from feedline._sources.blocks import BlockMap, BlockReader
+from feedline._sources.downloads import FindRanges
 from feedline._types import Bools, Ints
 
 PAGE_BYTES = 1 << 20
-# Enough for every lane of a shuffle.
+# Enough for every strand of a shuffle.
 _MOST_BOOKMARKS = 1024
-# Bookmarks at regular steps, which spare the lanes of later epochs the way from a file's start.
+# Bookmarks at regular steps, which spare the strands of later epochs the way from a file's start.
 _MOST_MILESTONES = 512
 _SHORTEST_REQUEST = 64 << 10
 
@@ -59,7 +60,8 @@ class Extents(NamedTuple):
 class Pages:
     """Reads whole pages, and keeps the places at which unpacking can go on."""
 
-    def __init__(self, names: FileNames, extents: Extents) -> None:
+    def __init__(self, names: FileNames, extents: Extents, kept: KeptDownloads) -> None:
+        self._kept = kept
         self._names, self._compressed, self._sizes = names, extents.compressed, extents.sizes
         self._bases = extents.sizes.cumsum() - extents.sizes
         self._cuts, self._shards, self.block_map = extents.paged(PAGE_BYTES)
@@ -71,9 +73,11 @@ class Pages:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bookmarks": collections.OrderedDict(), "_milestones": {}}
 
-    def read(self, shards: Ints, offsets: Ints, lengths: Ints, workers: Workers) -> list[bytes]:
-        """Raises BadSamples."""
-        starts = self._bases[shards] + offsets
+    def read(self, indices: Ints, find: FindRanges, workers: Workers) -> list[list[bytes]]:
+        """Returns the bytes of each sample's ranges, or raises BadSamples."""
+        ranges = find(indices)
+        width, lengths = ranges.lengths.shape[1], ranges.lengths.ravel()
+        starts = (self._bases[ranges.shards, None] + ranges.offsets).ravel()
         first = self._page_of(starts)
         spanned = np.where(lengths > 0, self._page_of(starts + lengths - 1) - first + 1, 0)
         owners = np.repeat(np.arange(len(starts)), spanned)
@@ -81,17 +85,17 @@ class Pages:
 
         pieces: list[list[bytes]] = [[] for _ in starts]
         causes = {}
-        with workers.shared.timing("reading"):
-            for page, at, data in self._reader.read(pages, lambda new: self._load(new, workers)):
-                for row in owners[at].tolist():
-                    if isinstance(data, OSError):
-                        causes[row] = f"cannot be read: {data.strerror or data}"
-                    else:
-                        start = starts[row] - self._cuts[page]
-                        pieces[row].append(data[max(start, 0) : start + lengths[row]])
+        for page, at, data in self._reader.read(pages, lambda new: self._load(new, workers)):
+            for row in owners[at].tolist():
+                if isinstance(data, OSError):
+                    causes[row // width] = f"cannot be read: {data.strerror or data}"
+                else:
+                    start = starts[row] - self._cuts[page]
+                    pieces[row].append(data[max(start, 0) : start + lengths[row]])
         if causes:
             raise BadSamples(causes)
-        return list(map(b"".join, pieces))
+        joined = list(map(b"".join, pieces))
+        return [joined[row * width : (row + 1) * width] for row in range(len(indices))]
 
     def _page_of(self, places: Ints) -> Ints:
         return self._cuts[:-1].searchsorted(places, side="right") - 1
@@ -111,8 +115,8 @@ class Pages:
                 tasks.append(workers.samples.submit(self._load_in_order, list(group)))
         loaded: dict[int, bytes | OSError] = {}
         if plain:
-            spans = [files.remote().Span(*self._span(page)) for page in plain]
-            loaded.update(zip(plain, files.remote().read_spans(spans, workers), strict=True))
+            spans = list(map(self._span, plain))
+            loaded.update(zip(plain, self._kept.read_spans(spans, workers), strict=True))
         for task in tasks:
             loaded |= task.result()
         return [self._if_whole(page, loaded[page]) for page in pages]
@@ -122,26 +126,23 @@ class Pages:
         return OSError(CUT) if cut else data
 
     def _load_in_order(self, pages: list[int]) -> dict[int, bytes | OSError]:
-        """Pages of one file."""
+        """Reads pages of one file."""
         loaded: dict[int, bytes | OSError] = {}
-        location, _, _, stamp = self._span(pages[0])
         try:
-            with files.open_file(location, stamp=stamp) as file:
-                stream = self._buffered(file, pages[0])
+            with self._open(pages[0]) as file:
                 for page in pages:
-                    loaded[page] = self._load_one(stream, page)
+                    loaded[page] = self._load_one(file, page)
         except OSError as error:
             cause = OSError(error.cause) if isinstance(error, DataError) else error
             return dict.fromkeys(pages, cause) | loaded
         return loaded
 
-    def _buffered(self, file: Any, page: int) -> Any:
-        """Downloads about one page at a time, since the next may not be wanted for long."""
+    def _open(self, page: int) -> BinaryIO:
+        """Opens a page's file to download about a page at a time, as the next is not due yet."""
         location, start, end, stamp = self._span(page)
-        if stamp is None or not files.is_url(location):
-            return file
+        assert stamp is not None
         packed = (end - start) * stamp.size // int(self._sizes[self._shards[page]])
-        return io.BufferedReader(file.raw, packed + packed // 32 + _SHORTEST_REQUEST)
+        return self._kept.open(location, stamp, packed + packed // 32 + _SHORTEST_REQUEST)
 
     def _load_one(self, file: Any, page: int) -> bytes:
         _, start, end, _ = self._span(page)
@@ -152,7 +153,7 @@ class Pages:
         while not (bookmark := self._bookmark_at(first)) and self._span(first)[1] > 0:
             first -= 1
         stream = Inflater(file, bookmark)
-        # The pages passed over get no bookmarks, which would push out those of the other lanes.
+        # The pages passed over get no bookmarks, which would push out those of the other strands.
         for passed in range(first, page + 1):
             if passed % self._milestone_step == 0 and passed not in self._milestones:
                 stream.seek(self._span(passed)[1])

@@ -13,7 +13,7 @@ from feedline._sources.base import Source, read_only
 from feedline._sources.block_order import Shuffle, shuffle_for
 from feedline._sources.blocks import BlockMap
 from feedline._sources.custom.items import Dataset, as_source
-from feedline._sources.order import Order, Permutation, checked_indices
+from feedline._sources.order import Computed, Order, Permutation, checked_indices
 from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints
 
@@ -95,14 +95,19 @@ class Subset(Wrapper):
         self._inner._expect(self.indices[indices], share, workers)
 
     def _following(self, shuffle: Shuffle, seed: int, epoch: int) -> Order:
+        """Keeps the order of the whole source, which is the only fast one if it has blocks."""
         order = shuffle(seed, epoch)
         if isinstance(order, Permutation):
             return Permutation(len(self), seed, epoch)
-        # A source that shuffles by blocks is fast only in its own order.
-        positions = np.arange(len(self._inner))
-        places = np.empty_like(positions)
-        places[order[positions]] = positions
-        return places[self.indices].argsort(kind="stable")
+
+        @functools.cache
+        def own_order() -> Ints:
+            positions = np.arange(len(self._inner))
+            places = np.empty_like(positions)
+            places[order[positions]] = positions
+            return places[self.indices].argsort(kind="stable")
+
+        return Computed(lambda positions: own_order()[positions])
 
     def _identity(self) -> Iterator[Any]:
         yield self.indices

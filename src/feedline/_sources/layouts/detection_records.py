@@ -24,7 +24,8 @@ from feedline._sources.combining.matching import Meaning
 from feedline._sources.image_files import ClassNumbers
 from feedline._sources.layouts.rows import each_sample
 from feedline._sources.layouts.sidecars import per_object
-from feedline._sources.sharded.tfrecord import TFRecord, is_compressed
+from feedline._sources.sharded.tfrecord import TFRecord
+from feedline._sources.sharded.tfrecord_file import is_compressed
 from feedline._sources.text import read_lines
 from feedline._sources.wrapper import Wrapper
 from feedline._types import Ints

@@ -15,7 +15,8 @@ from feedline._runtime.index_cache import Index, cached_index
 from feedline._runtime.ranges import Fetched, FileNames, Ranges
 from feedline._runtime.stamps import Stamp
 from feedline._runtime.workers import Workers
-from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
+from feedline._signatures import SIGNATURE_BYTES
+from feedline._sources.known_bad_files import refuse_known_bad_file
 from feedline._sources.records.recordio_format import (
     IMAGE_HEADER,
     LENGTH_BITS,
@@ -52,12 +53,24 @@ class RecordTable:
 def scan(
     path: str, status: files.Status, index: str | None, workers: Workers, cache: Path | None
 ) -> RecordTable:
+    """Returns the table of a file's records: those that `index` lists, or else all."""
+
     def build() -> Index:
         with files.reading(path, stamp=status.stamp) as file:
             return vars(_Scanner(path, index, file, status.stamp, workers).scan())
 
     stamp = (status.stamp, index and files.status(index).stamp)
     return RecordTable(**cached_index(cache, ("recordio-2", path, index), stamp, build))
+
+
+def scan_listed(
+    path: str, status: files.Status, index: str, listed: tuple[NDArray[Any], Ints], workers: Workers
+) -> RecordTable:
+    """Returns the table of only the records with these keys and offsets."""
+    with files.reading(path, stamp=status.stamp) as file:
+        # Reading ahead would download records that are not wanted.
+        unbuffered = getattr(file, "raw", file)
+        return _Scanner(path, index, unbuffered, status.stamp, workers).scan(listed)
 
 
 class _Scanner:
@@ -71,10 +84,10 @@ class _Scanner:
         self._workers = workers
         self._keys: NDArray[Any] | None = None
 
-    def scan(self) -> RecordTable:
+    def scan(self, listed: tuple[NDArray[Any], Ints] | None = None) -> RecordTable:
         self._check_start()
         if self._index:
-            self._keys, offsets = read_index(self._index)
+            self._keys, offsets = listed or read_index(self._index)
         else:
             offsets = self._walk()
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,25 @@ from feedline._sources.sharded import numbering
 from feedline._sources.sharded.numbering import ErrorAt, Numbering, StoredNames
 from feedline._types import Bools, Ints
 
-_NUMBER, _VECTOR, _NAME, _SEVERAL_NAMES = 1, 2, 3, 4
+# What `label_kind` gives, beside 0 for a value that is no label.
+NUMBER, VECTOR, NAME, _SEVERAL_NAMES = 1, 2, 3, 4
+UNUSABLE = "its label is missing, or is not of the same kind as the others"
 _TYPED_BY = 1024
 _NOT_AS_LABEL = 'in `fields`, give it another name than "label", or leave it out'
 _NO_LABELS = f"no sample's label is a number, numbers or a name; {_NOT_AS_LABEL}"
+
+
+class LabelForm(NamedTuple):
+    """What a source's labels are like.
+
+    Attributes:
+        shape: that of one label, or None if their lengths differ.
+    """
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...] | None
+    are_words: bool
+    classes: list[str]
 
 
 class Labels:
@@ -33,21 +48,21 @@ class Labels:
     """
 
     def __init__(self, values: Sequence[Any], classes: Numbering, error: ErrorAt) -> None:
-        kinds = np.array(list(map(_kind, values)), np.int8)
+        kinds = np.array(list(map(label_kind, values)), np.int8)
         for sample in (kinds == _SEVERAL_NAMES).nonzero()[0][:1].tolist():
             raise error(sample, f"its label is the list {values[sample]!r}; {_NOT_AS_LABEL}")
         if not any(kind and _is_filled(value) for kind, value in zip(kinds, values, strict=True)):
             raise error(0, _NO_LABELS)
-        if _NUMBER in kinds and _numbers_are_names(values, kinds, classes, error):
-            values = [str(value) if _kind(value) == _NUMBER else value for value in values]
-            kinds[kinds == _NUMBER] = _NAME
+        if NUMBER in kinds and _numbers_are_names(values, kinds, classes, error):
+            values = [str(value) if label_kind(value) == NUMBER else value for value in values]
+            kinds[kinds == NUMBER] = NAME
         usual = int(np.bincount(kinds, minlength=2)[1:].argmax()) + 1
         # Where some samples have several labels, those with one have a vector of one.
-        if usual != _NAME and _VECTOR in kinds:
-            values = [[value] if _kind(value) == _NUMBER else value for value in values]
-            usual = kinds[kinds == _NUMBER] = _VECTOR
+        if usual != NAME and VECTOR in kinds:
+            values = [[value] if label_kind(value) == NUMBER else value for value in values]
+            usual = kinds[kinds == NUMBER] = VECTOR
         self.unusable = kinds != usual
-        self.are_words = usual == _NAME
+        self.are_words = usual == NAME
         self.classes: list[str] = []
         samples = (~self.unusable).nonzero()[0]
         usable = [values[sample] for sample in samples.tolist()]
@@ -55,7 +70,7 @@ class Labels:
             self.classes, usable = _numbered(
                 usable, classes, lambda at, cause: error(int(samples[at]), cause)
             )
-        self._store(usable, ragged=usual == _VECTOR and len(set(map(len, usable))) > 1)
+        self._store(usable, ragged=usual == VECTOR and len(set(map(len, usable))) > 1)
 
     @classmethod
     def of_numbers(
@@ -68,7 +83,7 @@ class Labels:
             used = np.bincount(codes, minlength=len(distinct) + 1) > 0
             kept = list(itertools.compress([*distinct.tolist(), None], used))
             return cls.of_codes(kept, (used.cumsum() - 1)[codes], classes, error)
-        if values.ndim == 1 and (missing | np.isnan(values)).all():
+        if (missing | np.isnan(values) if values.ndim == 1 else missing).all():
             raise error(0, _NO_LABELS)
         labels = cls.__new__(cls)
         labels.unusable, labels.are_words, labels.classes = missing, False, []
@@ -77,6 +92,22 @@ class Labels:
         labels._values = values if is_typed else typed_labels(values)
         labels._values[missing], labels._starts = -1, None
         read_only(labels._values)
+        return labels
+
+    @classmethod
+    def of_vectors(
+        cls, values: NDArray[Any], counts: Ints, missing: Bools, error: ErrorAt
+    ) -> "Labels":
+        """Makes labels from vectors that lie end to end. A missing one has the count 0."""
+        if not len(values):
+            raise error(0, _NO_LABELS)
+        if not np.ptp(counts[~missing]):
+            matrix = np.zeros((len(counts), counts.max()), values.dtype)
+            matrix[~missing] = values.reshape(-1, matrix.shape[1])
+            return cls.of_numbers(matrix, missing, None, error)
+        labels = cls.__new__(cls)
+        labels.unusable, labels.are_words, labels.classes = missing, False, []
+        labels._set_ragged(values, counts)
         return labels
 
     @classmethod
@@ -91,16 +122,18 @@ class Labels:
     def _store(self, usable: list[Any], ragged: bool) -> None:
         self._starts: Ints | None = None
         if ragged:
-            self._counts = np.zeros(len(self.unusable), np.int64)
-            self._counts[~self.unusable] = list(map(len, usable))
-            self._starts = self._counts.cumsum() - self._counts
-            flat = np.array([number for vector in usable for number in vector])
-            self._values = typed_labels(flat[:, None])[:, 0]
+            counts = np.zeros(len(self.unusable), np.int64)
+            counts[~self.unusable] = list(map(len, usable))
+            self._set_ragged(np.array([number for vector in usable for number in vector]), counts)
         else:
             typed = typed_labels(np.array(usable))
             self._values = np.full((len(self.unusable), *typed.shape[1:]), -1, typed.dtype)
             self._values[~self.unusable] = typed
         read_only(self._values)
+
+    def _set_ragged(self, values: NDArray[Any], counts: Ints) -> None:
+        self._counts, self._starts = counts, counts.cumsum() - counts
+        self._values = read_only(typed_labels(values[:, None])[:, 0])
 
     def name(self, stored: StoredNames, classes: Numbering, error: ErrorAt) -> None:
         """Names labels that are numbers, and renumbers them where `classes` differs."""
@@ -115,6 +148,11 @@ class Labels:
         if self._starts is None and self._values.ndim == 1:
             numbering.require_named(self._values, classes, error)
 
+    @property
+    def form(self) -> LabelForm:
+        shape = self._values.shape[1:] if self._starts is None else None
+        return LabelForm(self._values.dtype, shape, self.are_words, self.classes)
+
     def all(self) -> Any:
         return self._values if self._starts is None else self[np.arange(len(self.unusable))]
 
@@ -126,7 +164,7 @@ class Labels:
 
     def causes(self, indices: Ints) -> dict[int, str]:
         rows = self.unusable[indices].nonzero()[0].tolist()
-        return dict.fromkeys(rows, "its label is missing, or is not of the same kind as the others")
+        return dict.fromkeys(rows, UNUSABLE)
 
 
 def refuse_classes(classes: Numbering, location: str) -> None:
@@ -137,7 +175,7 @@ def refuse_classes(classes: Numbering, location: str) -> None:
 
 def classes_among(labels: Iterable[Any]) -> list[str]:
     """The sorted names. Spellings that differ only in accents' encoding or padding are one."""
-    words = sorted({label for label in labels if _kind(label) == _NAME}, reverse=True)
+    words = sorted({label for label in labels if label_kind(label) == NAME}, reverse=True)
     return sorted({composed(word.strip()): word.strip() for word in words}.values())
 
 
@@ -179,7 +217,7 @@ def _numbers_are_names(
     values: Sequence[Any], kinds: Any, classes: Numbering, error: ErrorAt
 ) -> bool:
     """As with the classes "0" to "9" and "A" to "Z", in a file that stores labels as text."""
-    numbers, words = (kinds == _NUMBER).nonzero()[0], (kinds == _NAME).nonzero()[0]
+    numbers, words = (kinds == NUMBER).nonzero()[0], (kinds == NAME).nonzero()[0]
     if isinstance(classes, str):
         return bool(len(words))
     if classes is not None:
@@ -202,10 +240,11 @@ def _is_filled(value: Any) -> bool:
     return value != [] and not (isinstance(value, float) and np.isnan(value))
 
 
-def _kind(value: Any) -> int:
+def label_kind(value: Any) -> int:
+    """Returns NUMBER, VECTOR or NAME for a value that can be a label."""
     if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
-        return _NUMBER
+        return NUMBER
     if isinstance(value, list):
-        kinds = set(map(_kind, value))
-        return _VECTOR if kinds <= {_NUMBER} else _SEVERAL_NAMES if kinds == {_NAME} else 0
-    return _NAME if isinstance(value, str) and value.strip() else 0
+        kinds = set(map(label_kind, value))
+        return VECTOR if kinds <= {NUMBER} else _SEVERAL_NAMES if kinds == {NAME} else 0
+    return NAME if isinstance(value, str) and value.strip() else 0

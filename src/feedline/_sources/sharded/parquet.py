@@ -7,26 +7,30 @@ from typing import Any
 import numpy as np
 
 from feedline import _checks
+from feedline._data.ragged import spans
 from feedline._errors import BadSamples, DataError, Location, warn
 from feedline._fields.kind import Kind
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, from_json
 from feedline._runtime.ranges import Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source
 from feedline._sources.blocks import BlockMap, BlockReader
+from feedline._sources.fingerprints import Outlined
 from feedline._sources.first_block_order import FirstBlocks
+from feedline._sources.indexing import Shard
 from feedline._sources.order import Order, rows_by_value
 from feedline._sources.patterns import find_shards
 from feedline._sources.sharded import numbering
 from feedline._sources.sharded import parquet_columns as columns
 from feedline._sources.sharded.fields import Declarations, unpacking
 from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
-from feedline._sources.sharded.numbering import Classes, StoredNames
+from feedline._sources.sharded.labels_as_read import LabelsAsRead
+from feedline._sources.sharded.numbering import Classes, ErrorAt, StoredNames
 from feedline._sources.sharded.parquet_fields import class_names
 from feedline._sources.sharded.parquet_file import Damaged, read_group
 from feedline._sources.sharded.parquet_index import ParquetFiles
+from feedline._sources.sharded.parquet_label_sample import label_sample
 from feedline._sources.sharded.parquet_labels import distinct_labels, joined_labels
 from feedline._sources.sharded.parquet_partitions import partitioned_names
 from feedline._sources.sharded.parquet_slices import mixing_slices
@@ -68,18 +72,21 @@ class Parquet(Source):
     ) -> None:
         _checks.import_extra("pyarrow.parquet", "parquet")
         self._declared = Declarations(fields, classes)
-        plain, numbers = self._declared.plain, numbering.checked(self._declared.classes)
+        self._given_classes = numbering.checked(self._declared.classes)
         self._dtype = _checks.number_type("dtype", "float32" if dtype is None else dtype, _TYPES)
         self._files = find_shards(paths, is_parquet_name, ".parquet", partitioned_names)
-        stored, cache = (
-            ParquetFiles(self._files, plain, dtype is not None),
-            cache_folder(cache_dir),
+        self._open = functools.partial(
+            ParquetFiles,
+            fields=self._declared.plain,
+            may_round=dtype is not None,
+            cache=cache_folder(cache_dir),
         )
+        stored = self._open(self._files)
         self._set_fields(stored)
         if dtype is not None and not self._matrices:
             raise ValueError(f"dtype is for a matrix of columns, but the fields are {self._fields}")
 
-        indexes = stored.indexes(cache)
+        indexes = stored.footers()
         groups = np.array([len(index["counts"]) for index in indexes])
         counts, sizes = (np.concatenate([of[n] for of in indexes]) for n in ("counts", "sizes"))
         if not counts.sum():
@@ -90,27 +97,18 @@ class Parquet(Source):
         first_sizes = np.concatenate([index["first_sizes"] for index in indexes])
         self._first_blocks = FirstBlocks(counts, first_sizes, self._groups.runs)
 
-        def classes_of(others: list[tuple[str, Status]]) -> list[str]:
-            training = ParquetFiles(others, plain, dtype is not None)
-            names = class_names(training.schema, training.fields.get("label", [""])[0])
-            return names or classes_among(distinct_labels(training.indexes(cache)))
-
-        self._labels = None
+        self._labels: Labels | None = None
+        self._late_labels: LabelsAsRead | None = None
         if "label" in self._fields:
-            self._labels = labels = joined_labels(indexes, numbers, self._error)
-            if not labels.are_words:
-                labels.name(self._stored_names(indexes), numbers, self._error)
-            if labels.classes and numbers is None:
-                locations = [location for location, _ in self._files]
-                require_training_numbers(labels.classes, locations, is_parquet_name, classes_of)
+            self._set_labels(stored, self._stored_names(indexes))
         else:
-            refuse_classes(numbers, self._files[0][0])
+            refuse_classes(self._given_classes, self._files[0][0])
             if fields is None and list(self._fields) == ["image"]:
                 self._labels = Labels.of_codes([0], np.zeros(len(self), np.int8), None, self._error)
         self.classes = self._labels.classes if self._labels else []
         names = [*self._fields, *["label"] * (bool(self._labels) and "label" not in self._fields)]
         self.schema = self._declared.schema(names, unpacking(names))
-        self._slices = mixing_slices(self._groups, self.labels)
+        self._slices = mixing_slices(self._groups, self._known_labels())
         self._readers = [
             BlockReader(of.sizes, of.usual_size) for of in (self._groups, self._slices)
         ]
@@ -126,8 +124,43 @@ class Parquet(Source):
             name: of for name, of in self._fields.items() if name in self._matrices or of[1:]
         }
 
+    def _set_labels(self, stored: ParquetFiles, names: StoredNames) -> None:
+        """Reads the labels of all rows, or those of a sample if the others can come later."""
+        self._class_names = names
+        if sample := label_sample(stored, self._groups, self._file_of_group, self._given_classes):
+            groups, indexes = sample
+            rows = spans(self._groups.starts[groups], self._groups.counts[groups])
+            self._labels = self._joined_labels(
+                indexes, groups, lambda row, cause: self._error(int(rows[row]), cause)
+            )
+            form, remedy = self._labels.form, "write all labels in one type"
+            self._late_labels = LabelsAsRead(form, self._given_classes, names, remedy)
+            self._plain_columns = sorted({*self._plain_columns, *self._fields["label"]})
+            self._read_columns = sorted({*self._read_columns, *self._fields["label"]})
+        else:
+            self._labels = self._joined_labels(stored.labels(), slice(None), self._error)
+        if self._labels.classes and self._given_classes is None:
+            classes, locations = self._labels.classes, [location for location, _ in self._files]
+            require_training_numbers(classes, locations, is_parquet_name, self._classes_in)
+
+    def _joined_labels(self, indexes: list[Index], groups: Ints | slice, error: ErrorAt) -> Labels:
+        """Returns the labels of some row groups, numbered as the source numbers them."""
+        labels, names = joined_labels(indexes, self._given_classes, error), self._class_names
+        if not labels.are_words:
+            owners = names.owners[self._file_of_group[groups]].repeat(self._groups.counts[groups])
+            labels.name(names._replace(owners=owners), self._given_classes, error)
+        return labels
+
+    def _classes_in(self, shards: list[Shard]) -> list[str]:
+        """Returns the classes of other files, read as these are."""
+        others = self._open(shards)
+        if "label" not in others.fields:
+            return []
+        names = class_names(others.schema, others.fields["label"][0])
+        return names or classes_among(distinct_labels(others.labels()))
+
     def _stored_names(self, indexes: list[Index]) -> StoredNames:
-        """Those of each file's ClassLabel."""
+        """Returns those of each file's ClassLabel, with an owner for each file."""
         places: dict[bytes, int] = {}
         lists: list[tuple[str, list[str]]] = []
         owners = []
@@ -135,8 +168,7 @@ class Parquet(Source):
             owners.append(places.setdefault(index["classes"].tobytes(), len(places)))
             if len(lists) < len(places):
                 lists.append((location, from_json(index["classes"])))
-        narrow = np.array(owners, np.min_scalar_type(len(lists)))
-        return StoredNames(lists, narrow.repeat([index["counts"].sum() for index in indexes]))
+        return StoredNames(lists, np.array(owners, np.min_scalar_type(len(lists))))
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -149,8 +181,17 @@ class Parquet(Source):
 
     @functools.cached_property
     def labels(self) -> Any:
-        """None without a field "label". A label that is missing shows as -1."""
+        """Each row's label, or None without a field "label". One that is missing shows as -1.
+
+        Of a large remote table, this reads the whole column.
+        """
+        if self._late_labels:
+            indexes = self._open(self._files).labels()
+            return self._joined_labels(indexes, slice(None), self._error).all()
         return self._labels.all() if self._labels else None
+
+    def _known_labels(self) -> Any:
+        return None if self._late_labels else self.labels
 
     def _block_map(self) -> BlockMap:
         return self._slices
@@ -159,11 +200,17 @@ class Parquet(Source):
         return self._first_blocks.shuffled(seed, epoch)
 
     def _identity(self) -> Iterator[Any]:
+        outline = self._groups.counts, self._groups.sizes
+        # The order of release 0.1 needs only the footers, so it is no cost to compare with.
+        yield Outlined(outline, self._details, bool(self._late_labels), had_block_order=False)
+
+    def _details(self) -> Iterator[Any]:
         yield from super()._identity()
         yield from self._first_blocks.identity()
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
-        causes = self._labels.causes(indices) if self._labels else {}
+        known = None if self._late_labels else self._labels
+        causes = known.causes(indices) if known else {}
         with workers.shared.timing("reading"):
             images, arrays = self._rows(indices, workers, causes)
         for name in self._plain_fields:
@@ -171,9 +218,16 @@ class Parquet(Source):
                 (column,) = self._fields[name]
                 rows = columns.missing_rows(arrays[column])
                 causes |= dict.fromkeys(rows, f"its column {column!r} is null")
+        fields = {"label": known[indices]} if known else {}
+        if self._late_labels:
+            fields["label"], unusable = self._late_labels.convert(
+                columns.label_values(arrays[self._fields["label"][0]]),
+                self._place(indices)[0],
+                lambda row, cause: self._error(int(indices[row]), cause),
+            )
+            causes = unusable | causes
         if causes:
             raise BadSamples(causes)
-        fields = {"label": self._labels[indices]} if self._labels else {}
         for name in self._plain_fields:
             parts = [columns.to_field(arrays[column]) for column in self._fields[name]]
             is_matrix = name in self._matrices

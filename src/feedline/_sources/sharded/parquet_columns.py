@@ -64,6 +64,12 @@ def to_field(array: Any) -> Any:
     return array_column([to_field(row.values) for row in array], uniform=fixed)
 
 
+def label_values(array: Any) -> Any:
+    """Returns an array if all labels are integers that int64 holds, and otherwise a list."""
+    is_plain = _is("integer", array.type) and not _is("uint64", array.type)
+    return to_field(array) if is_plain and not array.null_count else array.to_pylist()
+
+
 def missing_rows(array: Any) -> list[int]:
     """The rows that `to_field` has no value for. A missing float is NaN, and an object None."""
     of = getattr(array.type, "value_type", array.type)

@@ -10,9 +10,10 @@ from feedline import _checks
 from feedline._errors import DataError, UnreadableFileError
 from feedline._runtime import files
 from feedline._runtime.stamps import CHANGED
-from feedline._sources.known_bad_files import SIGNATURE_BYTES, refuse_known_bad_file
+from feedline._signatures import SIGNATURE_BYTES
+from feedline._sources.known_bad_files import refuse_known_bad_file
 
-# Enough for the lanes of most shuffles.
+# Enough for the strands of most shuffles.
 _FOOTERS_KEPT = 64
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 
@@ -53,7 +54,7 @@ def _require_unchanged(location: str, status: files.Status) -> None:
 def read_group(location: str, status: files.Status, group: int, columns: list[str]) -> Any:
     """A table, or Damaged."""
     try:
-        with opened(location, status, _footer(location, status)) as file:
+        with opened(location, status, footer_of(location, status)) as file:
             return file.read_row_group(group, columns, use_threads=False)
     except Damaged as error:
         return Damaged(f"in row group {group}: {error.cause}")
@@ -73,6 +74,7 @@ def size_in_memory(group: Any, columns: list[str], widths: Mapping[str, int] = _
 
 
 @functools.lru_cache(_FOOTERS_KEPT)
-def _footer(location: str, status: files.Status) -> Any:
+def footer_of(location: str, status: files.Status) -> Any:
+    """Returns a file's metadata, which is read once while the file is in use."""
     with opened(location, status) as file:
         return file.metadata

@@ -1,6 +1,6 @@
 """Reads what a source must know of its Parquet files: row groups, labels and class names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 from feedline._errors import DataError
 from feedline._runtime.files import Status
 from feedline._runtime.index_cache import Index, cached_index, to_json
-from feedline._sources.indexing import scan_all
+from feedline._sources.indexing import Shard, scan_all
 from feedline._sources.sharded import parquet_columns as columns
 from feedline._sources.sharded.label_search import EXAMPLES, fields_line
 from feedline._sources.sharded.parquet_fields import Fields, class_names, named_fields, usual_fields
-from feedline._sources.sharded.parquet_file import opened, size_in_memory
+from feedline._sources.sharded.parquet_file import footer_of, opened, size_in_memory
 from feedline._sources.sharded.parquet_labels import stored_labels
 from feedline._sources.sharded.parquet_partitions import Partitions
 
@@ -34,12 +34,17 @@ class ParquetFiles:
     """
 
     def __init__(
-        self, files: list[tuple[str, Status]], fields: Mapping[str, str] | None, may_round: bool
+        self,
+        files: list[Shard],
+        fields: Mapping[str, str] | None,
+        may_round: bool,
+        cache: Path | None,
     ) -> None:
+        self._cache = cache
         self.files, self._given, self._may_round = files, fields, may_round
         self.partitions = Partitions([location for location, _ in files])
         location, status = files[0]
-        with opened(location, status) as first:
+        with opened(location, status, footer_of(location, status)) as first:
             self.schema = self.partitions.widened(first.schema_arrow, location)
             self.fields = self._fields_of(first, location)
         stored = {name: of for name, of in self.fields.items() if name != "label"}
@@ -50,14 +55,37 @@ class ParquetFiles:
             if len(of) > 1 or (name == "data" and columns.are_numbers(self.schema, of))
         }
 
-    def indexes(self, cache: Path | None) -> list[Index]:
+    def footers(self) -> list[Index]:
+        """Returns each file's "classes", and its groups' "counts", "sizes" and "first_sizes"."""
+        return self._each(("parquet-footer-1",), self._scan, self.files)
+
+    def labels(self, groups: Mapping[int, Sequence[int]] | None = None) -> list[Index]:
+        """Returns the labels of each file, as `stored_labels` gives them, with their "counts".
+
+        Args:
+            groups: limits that to some row groups of some files, by the files' numbers.
+        """
+        chosen = {self.files[number][0]: own for number, own in (groups or {}).items()}
+
+        def read(file: Any, location: str) -> Index:
+            return self._labels(file, location, chosen.get(location))
+
+        shards = self.files if groups is None else [self.files[number] for number in groups]
+        return self._each(("parquet-labels-1", groups), read, shards)
+
+    def _each(
+        self, kind: tuple[object, ...], read: Callable[[Any, str], Index], shards: list[Shard]
+    ) -> list[Index]:
         options = (self.fields, self._types(self.schema), self._given is None, self._may_round)
 
         def index(location: str, status: Status) -> Index:
-            key = ("parquet-3", location, *options)
-            return cached_index(cache, key, status.stamp, lambda: self._scan(location, status))
+            def build() -> Index:
+                with opened(location, status, footer_of(location, status)) as file:
+                    return read(file, location)
 
-        return scan_all(index, self.files)
+            return cached_index(self._cache, (*kind, location, *options), status.stamp, build)
+
+        return scan_all(index, shards)
 
     def _fields_of(self, file: Any, location: str) -> Fields:
         def examples(column: str) -> list[Any]:
@@ -77,30 +105,27 @@ class ParquetFiles:
         wanted = [column for stored in self.fields.values() for column in stored]
         return {n: str(schema.field(n).type) if n in schema.names else None for n in wanted}
 
-    def _scan(self, location: str, status: Status) -> Index:
-        with opened(location, status) as file:
-            self._require_same_columns(file, location)
-            groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
-            sizes = [size_in_memory(group, self.read_columns) for group in groups]
-            if max(sizes, default=0) > LARGEST_ROW_GROUP:
-                raise DataError(
-                    f"a row group has {max(sizes):,} bytes, and the limit is "
-                    f"{LARGEST_ROW_GROUP:,}; write it again with a smaller row_group_size",
-                    location,
-                )
-            if not self._may_round:
-                self._require_exact(file, groups, location)
-            stored = self.fields.get("label", [])
-            return {
-                "counts": np.array([group.num_rows for group in groups], np.int64),
-                "sizes": np.array(sizes, np.int64),
-                # As release 0.1 reckoned them, which decided its order.
-                "first_sizes": np.array(
-                    [size_in_memory(group, self.read_columns, {}) for group in groups], np.int64
-                ),
-                **(self._labels(file, stored, location) if stored else {}),
-                "classes": to_json(class_names(file.schema_arrow, ",".join(stored))),
-            }
+    def _scan(self, file: Any, location: str) -> Index:
+        self._require_same_columns(file, location)
+        groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+        sizes = [size_in_memory(group, self.read_columns) for group in groups]
+        if max(sizes, default=0) > LARGEST_ROW_GROUP:
+            raise DataError(
+                f"a row group has {max(sizes):,} bytes, and the limit is "
+                f"{LARGEST_ROW_GROUP:,}; write it again with a smaller row_group_size",
+                location,
+            )
+        if not self._may_round:
+            self._require_exact(file, groups, location)
+        # Release 0.1 took every number for 8 bytes, and that decided its order.
+        first_sizes = [size_in_memory(group, self.read_columns, {}) for group in groups]
+        label = ",".join(self.fields.get("label", []))
+        return {
+            "counts": np.array([group.num_rows for group in groups], np.int64),
+            "sizes": np.array(sizes, np.int64),
+            "first_sizes": np.array(first_sizes, np.int64),
+            "classes": to_json(class_names(file.schema_arrow, label)),
+        }
 
     def _require_same_columns(self, file: Any, location: str) -> None:
         expected, first = self._types(self.schema), self.files[0][0]
@@ -147,10 +172,16 @@ class ParquetFiles:
                     location,
                 )
 
-    def _labels(self, file: Any, stored: list[str], location: str) -> Index:
-        table = self.partitions.completed(file.read(stored, use_threads=False), location, stored)
+    def _labels(self, file: Any, location: str, groups: Sequence[int] | None) -> Index:
+        stored = self.fields["label"]
+        if groups is None:
+            table = file.read(stored, use_threads=False)
+        else:
+            table = file.read_row_groups(groups, stored, use_threads=False)
+        table = self.partitions.completed(table, location, stored)
         try:
-            return stored_labels([table[name] for name in stored])
+            counts = {"counts": np.array([table.num_rows])}
+            return stored_labels([table[name] for name in stored]) | counts
         except TypeError:
             raise DataError(
                 f"its labels are {table[stored[0]].type}, not numbers or names; "

@@ -9,32 +9,44 @@ from feedline._runtime.index_cache import Index, from_json, to_json
 from feedline._sources.sharded.labels import Labels
 from feedline._sources.sharded.numbering import ErrorAt, Numbering
 
+_TEXTS = ("string", "large_string", "string_view")
+
 
 def stored_labels(columns: list[Any]) -> Index:
-    """One of three forms: "numbers" with "missing", "labels" with "codes", or "labels" alone.
+    """Returns the labels in some columns as arrays. Raises TypeError for what JSON cannot hold.
 
-    Raises TypeError for values that cannot be labels.
+    Words are the distinct "labels", and each row's place among them in "codes". Numbers are
+    "numbers" with the rows that are "missing", and vectors also have "lengths". Anything else is
+    no label, and is kept as "labels" only to be refused.
     """
     arrow = sys.modules["pyarrow"]
     types, first = arrow.types, columns[0]
     if len(columns) == 1 and types.is_dictionary(first.type):
-        first = first.cast(first.type.value_type)
-    if len(columns) == 1 and (types.is_string(first.type) or types.is_large_string(first.type)):
+        columns = [first := first.cast(first.type.value_type)]
+    if len(columns) == 1 and str(first.type) in _TEXTS:
         coded = first.cast(arrow.large_string()).combine_chunks().dictionary_encode("encode")
         return {"labels": to_json(coded.dictionary.to_pylist()), "codes": _numbers(coded.indices)}
-    if len(columns) == 1 and _is_plain_number(first.type):
-        missing = np.empty(0, np.int64)
-        if first.null_count:
-            missing = np.flatnonzero(_numbers(first.is_null()))
-            first = first.fill_null(arrow.scalar(0).cast(first.type))
-        return {"numbers": _numbers(first), "missing": missing}
-    if (matrix := _matrix(columns)) is not None:
-        return {"numbers": matrix, "missing": np.empty(0, np.int64)}
+    if all(_is_number(column.type) for column in columns):
+        values, absent = zip(*map(_filled, columns), strict=True)
+        missing = np.any(absent, axis=0)
+        if len(columns) == 1:
+            return {"numbers": values[0], "missing": missing.nonzero()[0]}
+        return _vectors(
+            np.stack(values, axis=1).ravel(), np.full(len(first), len(columns)), missing
+        )
+    is_list = "list" in str(first.type).partition("<")[0]
+    if len(columns) == 1 and is_list and _is_number(first.type.value_type):
+        lists = first.combine_chunks()
+        lengths, missing = _filled(lists.value_lengths())
+        numbers, gaps = _filled(lists.flatten())
+        missing[lengths.cumsum().searchsorted(gaps.nonzero()[0], side="right")] = True
+        return _vectors(numbers, lengths, missing)
     parts = [column.to_pylist() for column in columns]
     return {"labels": to_json(parts[0] if len(parts) == 1 else list(zip(*parts, strict=True)))}
 
 
 def joined_labels(indexes: list[Index], classes: Numbering, error: ErrorAt) -> Labels:
+    """Returns the labels of all the rows that these results of `stored_labels` cover."""
     indexes = [index for index in indexes if index["counts"].sum()]
     if all("codes" in index for index in indexes):
         numbers: dict[Any, int] = {}
@@ -43,56 +55,52 @@ def joined_labels(indexes: list[Index], classes: Numbering, error: ErrorAt) -> L
             own = [numbers.setdefault(word, len(numbers)) for word in from_json(index["labels"])]
             codes.append(np.array(own, np.int32)[index["codes"]])
         return Labels.of_codes(list(numbers), np.concatenate(codes), classes, error)
-    shapes = {index["numbers"].shape[1:] if "numbers" in index else None for index in indexes}
-    if len(shapes) == 1 and None not in shapes:
-        values = np.concatenate([index["numbers"] for index in indexes])
-        missing, start = np.zeros(len(values), bool), 0
-        for index in indexes:
-            missing[start + index["missing"]] = True
-            start += len(index["numbers"])
-        return Labels.of_numbers(values, missing, classes, error)
-    return Labels([value for index in indexes for value in _values(index)], classes, error)
+    if not all("numbers" in index for index in indexes):
+        values = [value for index in indexes for value in from_json(index["labels"])]
+        return Labels(values, classes, error)
+    counts = np.array([index["counts"].sum() for index in indexes])
+    missing = np.zeros(counts.sum(), bool)
+    for index, start in zip(indexes, counts.cumsum() - counts, strict=True):
+        missing[start + index["missing"]] = True
+    flat = np.concatenate([index["numbers"] for index in indexes])
+    if "lengths" not in indexes[0]:
+        return Labels.of_numbers(flat, missing, classes, error)
+    lengths = np.concatenate([index["lengths"] for index in indexes]).astype(np.int64)
+    return Labels.of_vectors(flat, lengths, missing, error)
 
 
 def distinct_labels(indexes: list[Index]) -> list[Any]:
-    """At least one of each label that is a word."""
+    """Returns at least one of each label that is a word."""
     return [value for index in indexes if "labels" in index for value in from_json(index["labels"])]
 
 
-def _values(index: Index) -> list[Any]:
-    values: list[Any] = (
-        index["numbers"].tolist() if "numbers" in index else from_json(index["labels"])
-    )
-    return values
+def _vectors(numbers: Any, lengths: Any, missing: Any) -> Index:
+    if missing.any():
+        numbers, lengths = numbers[~missing.repeat(lengths)], lengths * ~missing
+    return {"numbers": numbers, "lengths": lengths, "missing": missing.nonzero()[0]}
+
+
+def _filled(column: Any) -> tuple[Any, Any]:
+    """Returns a column's numbers, and which of them are null or too large for a label."""
+    column = column.cast("float32") if str(column.type) == "halffloat" else column
+    missing = np.zeros(len(column), bool)
+    if column.null_count:
+        missing = _numbers(column.is_null()).view(bool)
+        column = column.fill_null(sys.modules["pyarrow"].scalar(0).cast(column.type))
+    values = _numbers(column)
+    if values.dtype == np.uint64:
+        values = values.view(np.int64)
+        missing |= values < 0
+    return values, missing
 
 
 def _numbers(column: Any) -> Any:
-    """For a column without nulls. Arrow's `to_numpy` would import pandas."""
+    """Returns a column that has no nulls. Arrow's `to_numpy` would import pandas."""
     column = column.cast("uint8") if str(column.type) == "bool" else column
     chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
     return np.concatenate(list(map(np.from_dlpack, chunks))) if chunks else np.empty(0, np.int8)
 
 
-def _is_plain_number(of: Any) -> bool:
-    """An unsigned 64-bit number may be too large for a label, and is then a bad sample."""
+def _is_number(of: Any) -> bool:
     types = sys.modules["pyarrow"].types
-    is_number = types.is_integer(of) or types.is_boolean(of) or str(of) in ("float", "double")
-    return bool(is_number and not types.is_uint64(of))
-
-
-def _matrix(columns: list[Any]) -> Any:
-    """Several columns of numbers, or one of lists of one length; else None."""
-    if any(column.null_count for column in columns):
-        return None
-    if len(columns) > 1:
-        if not all(_is_plain_number(column.type) for column in columns):
-            return None
-        return np.stack([_numbers(column) for column in columns], axis=1)
-    (column,) = columns
-    if "list" not in str(column.type).partition("<")[0] or not len(column):
-        return None
-    lists = column.combine_chunks()
-    lengths, flat = _numbers(lists.value_lengths()), lists.flatten()
-    if not _is_plain_number(flat.type) or flat.null_count or np.ptp(lengths) or not lengths[0]:
-        return None
-    return _numbers(flat).reshape(len(lists), -1)
+    return bool(types.is_integer(of) or types.is_boolean(of) or types.is_floating(of))

@@ -1,302 +1,346 @@
-"""Containers in which each field of each sample is a range of bytes."""
+"""The base of tar and TFRecord sources, in which each field of a sample is a range of bytes."""
 
 import copy
 import functools
 import zlib
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from feedline._errors import BadSamples, DataError, Location, warn
 from feedline._runtime import files
 from feedline._runtime.cache import CacheDir, cache_folder
-from feedline._runtime.files import Status
-from feedline._runtime.index_cache import Index, cached_index, from_json
+from feedline._runtime.index_cache import Index
 from feedline._runtime.ranges import Fetched, Ranges
-from feedline._runtime.stamps import AssumedStamp
 from feedline._runtime.workers import Workers
-from feedline._sources.downloads import Wanted
-from feedline._sources.indexing import scan_all, stamped_names
+from feedline._sources.downloads import SampleRanges
+from feedline._sources.image_files import ClassNumbers
+from feedline._sources.indexing import Shard, stamped_names
 from feedline._sources.pages import Extents
-from feedline._sources.ranged import RangedSource
-from feedline._sources.sharded import numbering, portable_index
+from feedline._sources.ranged import RangedSource, in_memory
+from feedline._sources.sharded import numbering
+from feedline._sources.sharded.catalogs import Catalog
 from feedline._sources.sharded.default_fields import every_field, without_strays
 from feedline._sources.sharded.fields import Declarations, parse_fields, unpacking
+from feedline._sources.sharded.finding import Found
+from feedline._sources.sharded.index_writer import index_path, write_index
 from feedline._sources.sharded.labels import Labels, classes_among, refuse_classes
-from feedline._sources.sharded.numbering import Classes, Numbering, StoredNames
-from feedline._sources.sharded.portable_index import PortableIndex
+from feedline._sources.sharded.labels_as_read import LabelsAsRead, may_be_read_late
+from feedline._sources.sharded.lazy_samples import LazySamples
+from feedline._sources.sharded.numbering import Classes, StoredNames
+from feedline._sources.sharded.portable_index import REMEDY
+from feedline._sources.sharded.sample_table import Keys, SampleTable, damage_in
+from feedline._sources.sharded.scanner import (
+    COUNT,
+    KIND,
+    LENGTH,
+    OFFSET,
+    Scanner,
+    all_names,
+    is_in_sequence,
+    joined,
+)
+from feedline._sources.sharded.shard_files import Indexed, Scans, ShardFiles, probed
 from feedline._sources.sharded.training_split import require_training_numbers
 from feedline._types import Bools, Ints
 
-# The columns of a sample's entry for a field. The kind is 0 if the sample lacks the field; other
-# kinds, and the count, mean what the format says.
-KIND, OFFSET, LENGTH, COUNT = range(4)
-LONGEST_FIELD = 2**31 - 1
-# Marks an index that came from a portable one, and so may be of another version of the file.
-_UNPROVEN = "unproven"
-
 
 class Shards(RangedSource):
-    """A subclass scans one file and decodes one value. This reads, shuffles and names errors.
+    """Chooses the fields of shards, and reads them. A subclass decodes the values of its format.
+
+    A lazy source chooses its fields and their types by a few of its shards, the probes, and
+    refuses samples that prove the choice wrong.
+
+    Args:
+        scanner_for: makes the format's scanner for some fields.
 
     Attributes:
         classes: the name of each label, or an empty list if the labels have no names.
     """
 
-    # The format and the version of its index.
-    _index_name: ClassVar[str]
     # Where to look when the user names no fields.
     _usual_fields: ClassVar[Mapping[str, str]]
 
     def __init__(
         self,
-        shards: list[tuple[str, Status]],
-        portable: PortableIndex | None,
+        found: Found,
+        scanner_for: Callable[[dict[str, list[str]]], Scanner],
         fields: Any,
         classes: Classes,
         cache_dir: CacheDir,
     ) -> None:
-        self._files, self._cache = shards, cache_folder(cache_dir)
-        self._portable = portable
-        self._options_used: list[tuple[Any, ...]] = []
-        self._names = stamped_names(shards)
+        self._files = ShardFiles(found.shards, found.portable, cache_folder(cache_dir), self._kept)
         self._declared = Declarations(fields, classes)
-        fields, classes = self._declared.plain, self._declared.classes
-        self._fields = parse_fields(self._usual_fields if fields is None else fields)
-        numbers = numbering.checked(classes)
-        indexes = self._index(shards)
-        if not any(len(index["starts"]) for index in indexes):
-            raise DataError("it holds no samples", shards[0][0])
-        indexes = self._surveyed(indexes, chosen=fields is not None)
-        if fields is None and not self._is_present("image", indexes):
-            self._fields = self._every_field(indexes)
-            indexes = self._index(shards)
-        for name, stored in self._fields.items():
-            if fields is not None and not self._is_present(name, indexes):
-                raise DataError(
-                    f"no sample has {' or '.join(stored)} for the field {name!r}; "
-                    f"found: {', '.join(all_names(indexes)[:50])}",
-                    shards[0][0],
-                )
-        rows = self._join(indexes, chosen=fields is not None)
-        self._set_labels(indexes, rows, numbers, chosen=fields is not None)
-        self._set_fields(indexes, chosen=fields is not None)
-        self._set_checks(indexes, rows)
-        self._portable = None
+        self._is_chosen = fields is not None
+        plain = self._declared.plain if self._is_chosen else self._usual_fields
+        self._first_scanner = scanner_for(parse_fields(plain))
+        self._given_classes = numbering.checked(self._declared.classes)
+        self._lazy: LazySamples | None = None
+        # Subclasses outside this package work on the entries of all samples.
+        is_own = type(self).__base__ is Shards
+        if not (found.catalog and is_own and self._open_lazily(found.catalog)):
+            self._open_whole()
 
     @abstractmethod
     def _is_shard(self, name: str) -> bool:
-        """Whether a file's name is one of this format."""
-
-    @abstractmethod
-    def _scan(self, location: str, status: Status) -> Index:
-        """The arrays of one file's index.
-
-        entries: (samples, fields, 4). starts: each sample's first byte. size: the unpacked size.
-        compressed. As JSON: keys and labels for each sample, damage as (sample, cause) pairs, and
-        the names that the file stores its fields under. checksums: for `_checked_ranges`.
-        """
-
-    @abstractmethod
-    def _checked_ranges(self, index: Index) -> Ints:
-        """For each sample, the (offset, length) of a few bytes that tell it from any other."""
+        """Returns whether a file's name is one of this format."""
 
     @abstractmethod
     def _decode(self, field: str, kind: int, data: bytes) -> Any:
-        """Raises ValueError for bytes that make no sense."""
+        """Returns one value. Raises ValueError for bytes that make no sense."""
 
     @abstractmethod
     def _column(self, field: str, values: list[Any]) -> Any:
         """Joins decoded values."""
 
     @abstractmethod
-    def _surveyed(self, indexes: list[Index], chosen: bool) -> list[Index]:
-        """Refuses files that would be misread, or indexes them again in another way."""
+    def _scanner_for(self, indexed: Indexed) -> Scanner:
+        """Returns the scanner that suits these files, or refuses them if they would be misread."""
 
     @abstractmethod
-    def _require_no_label(self, indexes: list[Index]) -> None:
+    def _require_no_label(self, indexed: Indexed) -> None:
         """Refuses images that come with something which could be their label."""
 
     def _holds_files(self, field: str) -> bool:
-        """Whether each of the field's values is the bytes of one file, as they are stored."""
+        """Returns whether each of the field's values is the bytes of one file, as stored."""
         return field == "image"
 
-    def _stored_names(self, labels: Any) -> StoredNames:
-        return StoredNames([(self._names[0], [])], np.zeros(len(self), np.int64))
+    def _stored_names(self, shards: Ints, labels: Any) -> StoredNames:
+        """Returns the names that the files give these labels, of which each is from a shard."""
+        return StoredNames([(self._names[0], [])], np.zeros(len(shards), np.int64))
 
     def _holding_chosen(self, indexes: list[Index], table: Ints) -> Bools:
-        """Which entries are samples when the user has named the fields."""
+        """Returns which rows are samples when the user has named the fields."""
         return np.ones(len(table), bool)
 
-    def _index_options(self) -> tuple[object, ...]:
-        return (self._fields,)
-
-    def _set_index_options(self, options: tuple[Any, ...]) -> None:
-        (self._fields,) = options
-
-    def _narrowed(self, index: Index, fields: dict[str, list[str]]) -> Index | None:
-        """The index for this source's fields, if one made for `fields` has all it needs."""
-        return None
-
     def _optional_names(self, indexes: list[Index]) -> set[str]:
-        """What becomes a field that a sample may lack, and that does not unpack."""
+        """Returns what becomes a field that a sample may lack, and that does not unpack."""
         return set()
 
-    def _index(self, shards: list[tuple[str, Status]]) -> list[Index]:
-        if shards is not self._files:
-            return scan_all(self._own_index, shards)
-        self._options_used.append(self._index_options())
-        known = self._from_portable()
-        if not all(known) and any(isinstance(status.stamp, AssumedStamp) for _, status in shards):
-            # A kept index is only as good as the version that it is kept under.
-            locations = self._names.tolist()
-            shards[:] = zip(locations, files.statuses(locations), strict=True)
-            self._names, known = stamped_names(shards), self._from_portable()
-        others = [shard for shard, index in zip(shards, known, strict=True) if index is None]
-        if self._portable and others and files.is_url(others[0][0]):
-            warn(
-                f"{self._portable.location} does not fit {len(others):,} of the shards, such as "
-                f"{others[0][0]}, so those are downloaded; {portable_index.REMEDY}"
-            )
-        scanned = iter(scan_all(self._own_index, others))
-        return [index or next(scanned) for index in known]
+    def _has_same_type(self, field: str, entries: Ints) -> bool:
+        """Returns whether these entries give the type of column that the probes give."""
+        return True
 
-    def _own_index(self, location: str, status: Status) -> Index:
-        key = (self._index_name, location, *self._index_options())
-        return cached_index(self._cache, key, status.stamp, lambda: self._scan(location, status))
+    @property
+    def _fields(self) -> dict[str, list[str]]:
+        return self._scanner.fields
 
-    def _from_portable(self) -> list[Index | None]:
-        if not (portable := self._portable):
-            return [None] * len(self._files)
-        fields, *others = portable_index.as_stored(self._index_options())
-        tables = [(n, of[0]) for n, of in enumerate(portable.tables) if of[1:] == others]
+    @property
+    def _entries(self) -> dict[str, Ints]:
+        """Each field's entries. A lazy source has those of its probes."""
+        return self._table.entries
 
-        def find(location: str, status: Status) -> Index | None:
-            for table, stored in tables if portable.describes(location, status) else ():
-                index = portable.index(table, location) | {_UNPROVEN: np.array(True)}
-                if [*stored.items()] == [*fields.items()]:
-                    return index
-                if narrowed := self._narrowed(index, stored):
-                    return narrowed
+    def _open_whole(self, with_ends: bool = False) -> Scans:
+        """Indexes all shards, and returns what that gave."""
+        scans, numbers = Scans(self._files, with_ends), range(len(self._files.shards))
+        indexed = self._as_the_first_suggests(scans) or self._survey(scans.of(numbers))
+        indexes = [index for _, index in indexed]
+        self._files.warn_of_scans(indexes)
+        self._set_table(indexes, numbers)
+        table = self._table
+        self._set_shards(np.bincount(table.shards, minlength=len(numbers)))
+        compressed = np.array([index["compressed"] for index in indexes])
+        if compressed.any() or self._names.remote is not None:
+            sizes = np.array([index["size"] for index in indexes])
+            starts = np.concatenate([index["starts"] for index in indexes])[table.rows]
+            largest = max(table.entries.values(), key=lambda entry: entry[:, LENGTH].sum())
+            anchors = np.maximum(largest[:, OFFSET], starts)
+            self._set_extents(Extents(compressed, sizes, table.shards, starts, anchors))
+        self._set_labels(indexed, table.labels(indexes))
+        self._set_fields(indexes, self._is_chosen)
+        return scans
+
+    def _as_the_first_suggests(self, scans: Scans) -> Indexed | None:
+        """Lets the first shard choose the scanner, so that the others are downloaded only once."""
+        shards = self._files.shards
+        if not (self._files.portable or files.is_url(shards[0][0])):
             return None
+        index_with = scans.of([0])
+        index_with(self._first_scanner)
+        try:
+            ((_, first),) = self._survey(index_with)
+        except DataError:  # all shards together may be in order
+            return None
+        if self._scanner == self._first_scanner:
+            return None
+        indexed, known = scans.of(range(len(shards)))(self._scanner), self._scanner.contents(first)
+        return indexed if all(self._scanner.contents(of) <= known for _, of in indexed) else None
 
-        return [find(*shard) for shard in self._files]
+    def _open_lazily(self, catalog: Catalog) -> bool:
+        """Looks at the catalog's probes. Returns False if all shards must be indexed after all."""
+        shards, probes = self._files.shards, catalog.probes
+        index_with, counts = probed(self._files, catalog)
+        index_with(self._first_scanner)
+        try:
+            indexed = self._survey(index_with)
+            indexes = [index for _, index in indexed]
+            self._set_table(indexes, probes)
+        except DataError:  # all shards together may be in order, and else will say what is wrong
+            return False
+        if obstacle := self._obstacle_to_laziness(catalog, indexes):
+            if not self._files.portable:
+                warn(
+                    f"{catalog.origins[0]} counts the samples, but all shards are read first, "
+                    f"since {obstacle}"
+                )
+            return False
+        for shard, index, count in zip(probes, indexes, counts, strict=True):
+            if (found := len(index["starts"])) != count:
+                cause = f"it has {found:,} samples where that has {count:,}"
+                raise catalog.misfit(shard, shards[shard][0], cause)
+        self._set_shards(catalog.counts)
+        self._set_labels(indexed, self._table.labels(indexes), catalog.words)
+        self._set_fields(indexes, self._is_chosen)
+        self._probes = indexed
+        self._known = {item for index in indexes for item in self._scanner.contents(index)}
+        self._late_labels = None
+        if self._labels and "label" in self._entries:
+            self._late_labels = self._labels_as_read(self._labels)
+        self._lazy = LazySamples(self._files, catalog, self._scanner, self._are_samples)
+        self._is_lazy = True
+        return True
+
+    def _obstacle_to_laziness(self, catalog: Catalog, indexes: list[Index]) -> str | None:
+        """Returns why the probes cannot stand for all shards, and what to do about it."""
+        by_index = "`feedline index` spares that"
+        if not all(map(is_in_sequence, indexes)):
+            return f"they are compressed, or a sample's members lie apart; {by_index}"
+        if len(self._table) < sum(len(index["starts"]) for index in indexes):
+            return f"they hold entries that are no samples; {by_index}"
+        if "label" not in self._entries:
+            is_bare = list(self._entries) == ["image"] and not self._is_chosen
+            if is_bare and not self._files.portable:
+                return (
+                    f"the first images have no label, and others may; pass fields=, or {by_index}"
+                )
+        elif not may_be_read_late(self._table.labels(indexes), self._given_classes, catalog.words):
+            return f"their labels cannot be numbered otherwise; pass classes=, or {by_index}"
+        return None
+
+    def _labels_as_read(self, sample: Labels) -> LabelsAsRead:
+        shards = np.arange(len(self._names))
+        known = sample.all()
+        # Names beside a shard count only if they reach the largest label.
+        largest = np.full(len(shards), known.max()) if sample.form.shape == () else None
+        stored = self._stored_names(shards, None if sample.are_words else largest)
+        if self._given_classes is None and not sample.are_words:
+            self.classes = numbering.common_names(stored)
+        return LabelsAsRead(sample.form, self._given_classes, stored, "pass index=False")
+
+    def _indexed(self) -> Self:
+        assert self._lazy
+        whole = copy.copy(self)
+        whole._lazy, whole._is_lazy = None, False
+        whole._open_whole()
+        for shard, count in enumerate(whole._shard_map.counts.tolist()):
+            self._lazy.require_count(shard, count)
+        return whole
 
     def _write_index(self, path: Path | None) -> tuple[Path, int, int]:
         """Writes a portable index, by default beside the shards. Returns it, with its counts."""
         locations = self._names.tolist()
-        if path is None:
-            folder = portable_index.common_folder(locations)
-            if folder is None or files.is_remote(folder):
-                raise ValueError(
-                    "remote shards need --output FILE; upload that beside them as "
-                    f"{portable_index.NAME}, or pass it as index="
-                )
-            path = Path(folder, portable_index.NAME)
-        elif path.exists() and path.suffix != ".index":
-            raise FileExistsError(f"{path} exists, and only a file named *.index is replaced")
-        shards, scanner = (
-            list(zip(locations, files.statuses(locations), strict=True)),
-            copy.copy(self),
-        )
+        path, fresh = index_path(path, locations), copy.copy(self)
+        shards = list(zip(locations, files.statuses(locations), strict=True))
+        fresh._files, fresh._lazy, fresh._is_lazy = self._files.others(shards, None), None, False
+        scans = fresh._open_whole(with_ends=True)
+        write_index(path, shards, fresh._shard_map.counts, scans.ending_with(fresh._scanner))
+        return path, len(shards), len(fresh)
 
-        def index(location: str, status: Status) -> Index:
-            kept = scanner._own_index(location, status)
-            return kept if "checksums" in kept else scanner._scan(location, status)
-
-        tables = []
-        for options in self._options_used:
-            scanner._set_index_options(options)
-            tables.append((options, scan_all(index, shards)))
-        portable_index.write(path, self._index_name, shards, tables)
-        return path, len(shards), len(self)
-
-    def _set_checks(self, indexes: list[Index], rows: Ints) -> None:
-        """What each read compares with the files, where nothing else vouches for an index."""
-        self._checks: Ints | None = None
-        if any(_UNPROVEN in index for index in indexes):
-            tables = []
-            for index in indexes:
-                ranges = self._checked_ranges(index) * (_UNPROVEN in index)
-                checksums = index["checksums"] if _UNPROVEN in index else ranges[..., 0]
-                tables.append(np.dstack([ranges, checksums]))
-            checks = np.concatenate(tables)
-            self._checks = checks[:, checks[..., 1].any(axis=0)][rows]
+    def _survey(self, index_with: Callable[[Scanner], Indexed]) -> Indexed:
+        """Chooses the scanner, and returns the indexes that it gives."""
+        self._scanner = self._first_scanner
+        indexed, first = index_with(self._scanner), self._files.shards[0][0]
+        if not any(len(index["starts"]) for _, index in indexed):
+            raise DataError("it holds no samples", first)
+        self._scanner = self._scanner_for(indexed)
+        indexes = [index for _, index in index_with(self._scanner)]
+        present = {name: of for name, of in self._fields.items() if self._is_present(name, indexes)}
+        if not self._is_chosen and "image" not in present:
+            if not present and not all_names(indexes):
+                damage = damage_in(indexes).values()
+                raise DataError(next(iter(damage), "its samples are empty"), first)
+            fields = every_field(present, all_names(indexes), first)
+            self._scanner = replace(self._scanner, fields=fields)
+        elif self._is_chosen and (
+            missing := [name for name in self._fields if name not in present]
+        ):
+            raise DataError(
+                f"no sample has {' or '.join(self._fields[missing[0]])} for the field "
+                f"{missing[0]!r}; found: {', '.join(all_names(indexes)[:50])}",
+                first,
+            )
+        return index_with(self._scanner)
 
     def _is_present(self, field: str, indexes: list[Index]) -> bool:
         column = list(self._fields).index(field)
         return any(index["entries"][:, column, KIND].any() for index in indexes)
 
-    def _every_field(self, indexes: list[Index]) -> dict[str, list[str]]:
-        usual = {name: of for name, of in self._fields.items() if self._is_present(name, indexes)}
-        if not usual and not all_names(indexes):
-            damage = _joined(indexes, "damage")
-            raise DataError(damage[0][1] if damage else "its samples are empty", self._names[0])
-        return every_field(usual, all_names(indexes), self._names[0])
+    def _set_shards(self, counts: Ints) -> None:
+        shards = self._files.shards
+        self._set_files(stamped_names(shards), counts, np.array([of.size for _, of in shards]))
 
-    def _join(self, indexes: list[Index], chosen: bool) -> Ints:
-        """Returns the entries that are samples."""
-        counts = np.array([len(index["starts"]) for index in indexes])
-        shards = np.repeat(np.arange(len(indexes)), counts)
-        table = np.concatenate([index["entries"] for index in indexes])
-        entries = {name: table[:, column] for column, name in enumerate(self._fields)}
-        damage = {
-            int(first + sample): cause
-            for first, index in zip(counts.cumsum() - counts, indexes, strict=True)
-            for sample, cause in from_json(index["damage"])
-        }
-        keys = _joined(indexes, "keys")
-        if chosen:
-            kept = self._holding_chosen(indexes, table)
+    def _set_table(self, indexes: list[Index], shards: Sequence[int]) -> None:
+        def place(row: int) -> tuple[str, object]:
+            ends = np.cumsum([len(index["starts"]) for index in indexes])
+            shard = shards[ends.searchsorted(row, side="right")]
+            return self._files.shards[shard][0], Keys(indexes).at(np.array([row]))[0]
+
+        entries = np.concatenate([index["entries"] for index in indexes])
+        if self._is_chosen:
+            kept = self._holding_chosen(indexes, entries)
         else:
-            has = {name: entry[:, KIND] > 0 for name, entry in entries.items()}
-            kept = without_strays(has, [*damage], lambda at: (self._names[shards[at]], keys[at]))
-        rows = kept.nonzero()[0]
-        self._damage = {int(rows.searchsorted(row)): cause for row, cause in damage.items()}
-        self._shards = shards[rows]
-        self._keys = [keys[row] for row in rows.tolist()]
-        self._entries = {
-            name: entry[rows] for name, entry in entries.items() if entry[rows, KIND].any()
-        }
+            has = {name: entries[:, at, KIND] > 0 for at, name in enumerate(self._fields)}
+            kept = without_strays(has, [*damage_in(indexes)], place)
+        self._table = SampleTable(self._scanner, indexes, shards, kept)
 
-        compressed = np.array([index["compressed"] for index in indexes])
-        if compressed.any() or self._names.remote is not None:
-            sizes = np.array([index["size"] for index in indexes])
-            starts = np.concatenate([index["starts"] for index in indexes])[rows]
-            largest = max(self._entries.values(), key=lambda entry: entry[:, LENGTH].sum())
-            anchors = np.maximum(largest[:, OFFSET], starts)
-            extents = Extents(compressed, sizes, self._shards, starts, anchors)
-            self._read_by_blocks(self._names, extents)
-        return rows
+    def _are_samples(self, indexes: list[Index]) -> Bools:
+        """Returns which rows are samples, once the probes have shown what a sample has."""
+        entries = np.concatenate([index["entries"] for index in indexes])
+        if self._is_chosen:
+            return self._holding_chosen(indexes, entries)
+        telling = [name in self._required for name in self._fields]
+        kept: Bools = entries[:, telling, KIND].any(axis=1)
+        kept[[*damage_in(indexes)]] = True
+        return kept
 
     def _set_labels(
-        self, indexes: list[Index], rows: Ints, classes: Numbering, chosen: bool
+        self, indexed: Indexed, values: list[Any], words: list[str] | None = None
     ) -> None:
-        self._labels = None
+        """Sets the labels of the table's samples. `words` has those of all shards, if known."""
+        self._labels, classes, damage = None, self._given_classes, self._table.damage
         if "label" in self._entries:
-            stored = _joined(indexes, "labels")
-            values = [stored[row] for row in rows.tolist()]
-            if self._damage and not any(value is not None for value in values):
-                raise self._error(*next(iter(self._damage.items())))
+            if damage and not any(value is not None for value in values):
+                raise self._error(*next(iter(damage.items())))
+            if words:
+                classes = ClassNumbers(Labels(words, classes, self._error_of_all).classes)
             labels = self._labels = Labels(values, classes, self._error)
             if not labels.are_words:
-                labels.name(self._stored_names(labels.all()), classes, self._error)
-            elif classes is None:
+                stored = self._stored_names(self._table.shards, labels.all())
+                labels.name(stored, classes, self._error)
+            elif self._given_classes is None:
+                locations = self._names.tolist()
                 require_training_numbers(
-                    labels.classes,
-                    self._names.tolist(),
-                    self._is_shard,
-                    lambda others: classes_among(_joined(self._index(others), "labels")),
+                    labels.classes, locations, self._is_shard, self._classes_in
                 )
         else:
-            if list(self._entries) == ["image"] and not chosen:
-                self._require_no_label(indexes)
-                self._labels = Labels([0] * len(rows), None, self._error)
+            if list(self._entries) == ["image"] and not self._is_chosen:
+                self._require_no_label(indexed)
+                zeros = np.zeros(len(self._table), np.int8)
+                self._labels = Labels.of_codes([0], zeros, None, self._error)
             refuse_classes(classes, self._names[0])
         self.classes = self._labels.classes if self._labels else []
+
+    def _error_of_all(self, _: int, cause: str) -> DataError:
+        return DataError(cause, self._names[0])
+
+    def _classes_in(self, shards: list[Shard]) -> list[str]:
+        """Returns the classes of other shards, read as these are."""
+        others = self._files.others(shards, self._files.portable)
+        return classes_among(joined(others.indexes(self._scanner, range(len(shards))), "labels"))
 
     def _set_fields(self, indexes: list[Index], chosen: bool) -> None:
         has_images = "image" in self._entries
@@ -312,125 +356,164 @@ class Shards(RangedSource):
             for name in self._entries
             if self._declared.holds_pictures(name) and self._holds_files(name)
         }
-        self._same_count = {
-            name: bool(np.ptp(entry[entry[:, KIND] > 0, COUNT]) == 0)
-            for name, entry in self._entries.items()
-        }
+        counts = {name: of[of[:, KIND] > 0, COUNT] for name, of in self._entries.items()}
+        # For the fields whose values all have one count, that count.
+        self._same_count = {name: int(of[0]) for name, of in counts.items() if not np.ptp(of)}
 
-    def _image_names(self, indexes: list[Index]) -> str:
-        """Where the images were found, as `fields` takes it."""
-        found = set(all_names(indexes))
+    def _image_names(self, indexed: Indexed) -> str:
+        """Returns where the images were found, as `fields` takes it."""
+        found = set(all_names([index for _, index in indexed]))
         return ";".join(name for name in self._fields["image"] if name in found)
 
     def __len__(self) -> int:
-        return len(self._shards)
+        return len(self._shard_map)
 
-    @property
+    @functools.cached_property
     def keys(self) -> list[Any]:
-        return self._keys
+        """Each sample's key. A lazy source indexes all its shards to find them."""
+        return self._whole.keys if self._lazy else self._table.keys()  # type: ignore[no-any-return]
 
     @functools.cached_property
     def labels(self) -> Any:
-        """None without a field "label". A label that is missing shows as -1."""
-        return self._labels.all() if self._labels else None
+        """Each sample's label, or None without a field "label". One that is missing shows as -1.
+
+        A lazy source indexes all its shards to find them.
+        """
+        if not self._labels:
+            return None
+        return self._whole.labels if self._lazy else self._labels.all()
+
+    def _ranges_of(self, indices: Ints) -> SampleRanges:
+        return (self._lazy or self._table).ranges_of(indices)
 
     def read(self, indices: Ints, workers: Workers) -> dict[str, Any]:
-        causes = self._mismatches(indices, workers) | self._known_causes(indices)
-        fields = {"label": self._labels[indices]} if self._labels else {}
-        values: dict[str, list[Any]] = {}
-        for name, entry in self._entries.items():
-            try:
-                if name in self._file_fields:
-                    fields[name] = self._ranges(self._where(indices, entry[indices]), workers)
-                elif name != "label":
-                    values[name] = self._values(name, indices, workers)
-            except BadSamples as bad:
-                causes = bad.causes | causes
-        if causes:
-            raise BadSamples(causes)
-        for name, column in values.items():
-            whole = self._entries[name][indices, KIND].all()
-            fields[name] = self._column(name, column) if whole else column
-        return self._declared.renamed(fields)
-
-    def _wanted(self, indices: Ints) -> tuple[Wanted, Ints]:
-        ranges = [
-            entry[indices][:, None, [OFFSET, LENGTH]]
-            for name, entry in self._entries.items()
-            if name != "label"
-        ]
-        checks = (
-            np.empty((len(indices), 0, 2), int) if self._checks is None else self._checks[indices]
-        )
-        table = np.concatenate([*ranges, checks[..., :2]], axis=1)
-        samples = indices.repeat(table.shape[1])
-        return Wanted(self._shards[samples], *table.reshape(-1, 2).T), samples
-
-    def _mismatches(self, indices: Ints, workers: Workers) -> dict[int, str]:
-        """The samples that are not what a portable index says."""
-        if self._checks is None:
-            return {}
-        width = self._checks.shape[1]
-        offsets, lengths, checksums = self._checks[indices].reshape(-1, 3).T
-        where = Wanted(self._shards[indices].repeat(width), offsets.copy(), lengths.copy())
-        try:
-            blobs = (fetched := Fetched(self._ranges(where, workers), workers)).blobs
-            causes = fetched.failures()
-        except BadSamples as bad:
-            causes = bad.causes
-        else:
-            cause = f"the file has changed since it was indexed; {portable_index.REMEDY}"
-            for at, checksum in enumerate(checksums.tolist()):
-                if at not in causes and zlib.crc32(blobs[at]) != checksum:
-                    causes[at] = cause
-        return {at // width: cause for at, cause in causes.items()}
-
-    def _known_causes(self, indices: Ints) -> dict[int, str]:
+        if self._lazy:
+            return self._read_lazily(self._lazy, indices, workers)
         causes = self._labels.causes(indices) if self._labels else {}
-        for name in self._entries:
+        causes |= self._known_causes(self._table, indices)
+        try:
+            stored = self._fetch(indices, workers)
+        except BadSamples as bad:
+            raise BadSamples(bad.causes | causes) from None
+        checksums = self._table.checksums[indices].T
+        for ranges, own in zip(stored[len(stored) - len(checksums) :], checksums, strict=True):
+            causes = _mismatches(Fetched(ranges, workers), own) | causes
+        labels = self._labels[indices] if self._labels else None
+        return self._columns(self._table, indices, stored, labels, causes, workers)
+
+    def _read_lazily(self, lazy: LazySamples, indices: Ints, workers: Workers) -> dict[str, Any]:
+        (whole,) = self._fetch(indices, workers)
+        data, indexes, table = lazy.scan(indices, in_memory(whole, workers))
+        self._require_like_probes(indices, indexes, table)
+        rows, labels, causes = np.arange(len(indices)), None, {}
+        if self._late_labels:
+            labels, causes = self._late_labels.convert(
+                table.labels(indexes),
+                table.shards,
+                lambda row, cause: self._error(int(indices[row]), cause),
+            )
+        elif self._labels:
+            labels = np.zeros(len(indices), np.int64)
+        absent = np.zeros((len(indices), 4), np.int64)
+        table.entries = {name: table.entries.get(name, absent) for name in self._entries}
+        causes |= self._known_causes(table, rows)
+        _, offsets, lengths = table.ranges_of(rows)
+        stored = [
+            Ranges.of_bytes([data[start:end] for start, end in zip(starts, ends, strict=True)])
+            for starts, ends in zip(offsets.T.tolist(), (offsets + lengths).T.tolist(), strict=True)
+        ]
+        return self._columns(table, rows, stored, labels, causes, workers)
+
+    def _require_like_probes(self, indices: Ints, indexes: list[Index], table: SampleTable) -> None:
+        """Refuses samples that would have given the source other fields or types."""
+        for name, entries in table.entries.items():
+            if name not in self._entries or not self._has_same_type(name, entries):
+                row = next(
+                    row
+                    for row in entries[:, KIND].nonzero()[0]
+                    if name not in self._entries or not self._has_same_type(name, entries[[row]])
+                )
+                cause = f"its field {name!r} is not as in the first samples; pass index=False"
+                raise self._error(int(indices[row]), cause)
+        new = {item for index in indexes for item in self._scanner.contents(index)} - self._known
+        if not new:
+            return
+        location = self._names[table.shards[0]]
+        indexed = [*self._probes, *((location, index) for index in indexes)]
+        # Without an image and something to go with it, any new name could have been a field.
+        is_open = not self._is_chosen and not ("image" in self._entries and len(self._entries) > 1)
+        if is_open or self._scanner_for(indexed) != self._scanner:
+            found = f"some samples have {min(new)}, which the first do not"
+            raise DataError(f"{found}; pass fields=, or index=False", location)
+        self._known = self._known | new
+
+    def _known_causes(self, table: SampleTable, rows: Ints) -> dict[int, str]:
+        """Returns why some of the table's samples are bad, by their place in `rows`."""
+        causes = {}
+        for name, entries in table.entries.items():
             if name in self._required:
-                rows = (self._entries[name][indices, KIND] == 0).nonzero()[0].tolist()
+                lacking = (entries[rows, KIND] == 0).nonzero()[0].tolist()
                 stored = " or ".join(self._fields[name][:4])
-                causes |= dict.fromkeys(rows, f"it has no {name} ({stored})")
-        if self._damage:
-            damaged = enumerate(map(self._damage.get, indices.tolist()))
+                causes |= dict.fromkeys(lacking, f"it has no {name} ({stored})")
+        if table.damage:
+            damaged = enumerate(map(table.damage.get, rows.tolist()))
             causes |= {row: cause for row, cause in damaged if cause}
         return causes
 
-    def _where(self, indices: Ints, entry: Ints) -> Wanted:
-        return Wanted(self._shards[indices], entry[:, OFFSET].copy(), entry[:, LENGTH].copy())
+    def _columns(
+        self,
+        table: SampleTable,
+        rows: Ints,
+        stored: list[Ranges],
+        labels: Any,
+        causes: dict[int, str],
+        workers: Workers,
+    ) -> dict[str, Any]:
+        """Returns the batch's fields, or raises BadSamples. `stored` follows `table.ranges_of`."""
+        fields = {"label": labels} if self._labels else {}
+        decoded = {}
+        for name, ranges in zip((n for n in table.entries if n != "label"), stored, strict=False):
+            if name in self._file_fields:
+                fields[name] = ranges
+            else:
+                kinds = table.entries[name][rows, KIND]
+                values, failures = self._decoded(name, kinds, Fetched(ranges, workers))
+                decoded[name], causes = (values, kinds.all()), failures | causes
+        if causes:
+            raise BadSamples(causes)
+        for name, (values, is_whole) in decoded.items():
+            fields[name] = self._column(name, values) if is_whole else values
+        return self._declared.renamed(fields)
 
-    def _ranges(self, where: Wanted, workers: Workers) -> Ranges:
-        if self._reader is None:
-            return Ranges(self._names, *where)
-        return Ranges.of_bytes(self._reader.read(*where, workers))
-
-    def _values(self, field: str, indices: Ints, workers: Workers) -> list[Any]:
-        entry = self._entries[field][indices]
-        fetched = Fetched(self._ranges(self._where(indices, entry), workers), workers)
+    def _decoded(
+        self, field: str, kinds: Ints, fetched: Fetched
+    ) -> tuple[list[Any], dict[int, str]]:
+        """Returns each row's value, or None where it has none, and why some rows are bad."""
+        values: list[Any] = [None] * len(kinds)
         causes = fetched.failures()
-        values: list[Any] = [None] * len(indices)
-        for row, kind in enumerate(entry[:, KIND].tolist()):
+        for row, kind in enumerate(kinds.tolist()):
             try:
                 if kind and row not in causes:
                     values[row] = self._decode(field, kind, fetched.blobs[row])
             except ValueError as error:
                 causes[row] = f"its field {field!r} cannot be decoded: {error}"
-        if causes:
-            raise BadSamples(causes)
-        return values
+        return values, causes
 
     def locate(self, index: int) -> Location:
-        return Location(self._names[self._shards[index]], self._keys[index])
+        if self._lazy:
+            shard, key = self._lazy.place_of(index)
+        else:
+            shard, (key,) = self._table.shards[index], self._table.keys(np.array([index]))
+        return Location(self._names[shard], key)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} samples in {len(self._names):,} files>"
 
 
-def all_names(indexes: list[Index]) -> list[str]:
-    """The names that the files store their fields under."""
-    return list(dict.fromkeys(_joined(indexes, "names")))
-
-
-def _joined(indexes: list[Index], name: str) -> list[Any]:
-    return [value for index in indexes for value in from_json(index[name])]
+def _mismatches(fetched: Fetched, checksums: Ints) -> dict[int, str]:
+    """Returns the rows that are not what a portable index says."""
+    causes = fetched.failures()
+    for row, checksum in enumerate(checksums.tolist()):
+        if row not in causes and zlib.crc32(fetched.blobs[row]) != checksum:
+            causes[row] = f"the file has changed since it was indexed; {REMEDY}"
+    return causes

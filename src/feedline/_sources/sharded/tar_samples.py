@@ -11,7 +11,7 @@ from feedline._runtime.index_cache import Index, to_json
 from feedline._sources.sharded import tar
 from feedline._sources.sharded.member_names import KeyEnd, is_image, split_name
 from feedline._sources.sharded.members import as_label, decode_member
-from feedline._sources.sharded.shards import LONGEST_FIELD
+from feedline._sources.sharded.scanner import LONGEST_FIELD
 
 LONGEST_LABEL = 1 << 20
 
@@ -36,7 +36,7 @@ class TarSamples:
         self._images = fields.get("image", []) if key_end == "last_dot" else []
         self._contents: dict[str, tuple[int, int, Any, int]] = {}
         self._starts, self._entries = array.array("q"), array.array("q")
-        self._checksums = array.array("I")
+        self._ends, self._checksums = array.array("q"), array.array("I")
         self._labels: list[Any] = []
         self._damage: dict[int, str] = {}
 
@@ -49,6 +49,7 @@ class TarSamples:
         extension = extension.lower()
         self._extensions[extension] = None
         row = self._row(folder + slash + stem, extension, member.header)
+        self._ends[row] = member.offset + member.length + -member.length % tar.BLOCK
         offset, length, content, checksum = member.offset, member.length, None, member.checksum
         if member.link is not None:
             if member.link not in self._contents:
@@ -76,6 +77,7 @@ class TarSamples:
             row = self._rows[key] = len(self.keys)
             self.keys.append(key)
             self._starts.append(start)
+            self._ends.append(start)
             self._entries.extend([0] * 4 * len(self._fields))
             self._checksums.extend([0] * len(self._fields))
             self._labels.append(None)
@@ -106,6 +108,7 @@ class TarSamples:
             "entries": np.array(self._entries, np.int64).reshape(-1, len(self._fields), 4),
             "checksums": np.array(self._checksums, np.uint32).reshape(-1, len(self._fields)),
             "starts": np.array(self._starts, np.int64),
+            "ends": np.array(self._ends, np.int64),
             "keys": to_json(self.keys),
             "labels": to_json(self._labels),
             "damage": to_json(list(self._damage.items())),

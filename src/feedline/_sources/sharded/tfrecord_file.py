@@ -9,12 +9,12 @@ import numpy as np
 
 from feedline import _native
 from feedline._errors import DataError
+from feedline._runtime.inflate import Inflater
+from feedline._signatures import Signature
 from feedline._sources.known_bad_files import refuse_known_bad_file
-from feedline._sources.sharded.label_search import (
-    EXAMPLES,
-)
+from feedline._sources.sharded.label_search import EXAMPLES
 from feedline._sources.sharded.members import as_label, plain_value
-from feedline._sources.sharded.shards import LONGEST_FIELD
+from feedline._sources.sharded.scanner import LONGEST_FIELD
 from feedline._types import Ints
 
 HEADER_BYTES, FOOTER_BYTES = 12, 4
@@ -104,3 +104,20 @@ def label_of(kind: int, data: bytes) -> Any:
     if kind == STRINGS:
         return [value.decode(errors="replace") for value in values if isinstance(value, bytes)]
     return values[0] if len(values) == 1 else values
+
+
+def is_record(start: bytes) -> bool:
+    return len(start) >= HEADER_BYTES and not _native.scan_records(start[:HEADER_BYTES], [])[2]
+
+
+def is_compressed(start: bytes) -> bool:
+    """A record's length may look like the start of a compressed file, so its checksum decides."""
+    is_zlib = start[:1] == b"\x78" and int.from_bytes(start[:2], "big") % 31 == 0
+    return (is_zlib or Signature.GZIP.matches(start)) and not is_record(start)
+
+
+def unpacked(file: Any) -> Any:
+    """Returns the records in a file that may be compressed."""
+    compressed = is_compressed(file.read(HEADER_BYTES))
+    file.seek(0)
+    return Inflater(file) if compressed else file

@@ -198,7 +198,7 @@ def _listed_samples(source: Shards, extensions: Sequence[str], folder: str) -> I
         )
     wanted, listed = {extension.lower() for extension in extensions}, []
     for shard, index in enumerate(indexes):
-        samples = (source._shards == shard).nonzero()[0]
+        samples = (source._table.shards == shard).nonzero()[0]
         by_offset = {
             offset: sample
             for entries in source._entries.values()
