@@ -1,15 +1,20 @@
 """What is downloaded: by each rank, by ranks that start together, and with a cache on disk."""
 
-import itertools
+import copy
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
 from feedline._runtime import block_cache, remote_cache
+from feedline._runtime.stamps import RemoteStamp
 from feedline._sources import blocks, pages
-from support.archives import write_tar
+from support.archives import example, framed, write_tar
 
 SHARDS, ROWS = 4, 300
 
@@ -37,7 +42,9 @@ def size(web, tmp_path, monkeypatch):
 
 
 def opened(web, shards="{0..3}"):
-    return fl.WebDataset(f"{web.url}/{shards}.tar", fields={"bin": "bin", "label": "cls"})
+    """A source that has nothing of its shards in memory, as on a rank that did not index them."""
+    source = fl.WebDataset(f"{web.url}/{shards}.tar", fields={"bin": "bin", "label": "cls"})
+    return copy.deepcopy(source)
 
 
 def rows(loader):
@@ -66,6 +73,50 @@ def test_a_rank_downloads_its_share(web, size, kind, monkeypatch):
     assert web.sent <= size * len(source) / (SHARDS * ROWS) / 8
 
 
+@pytest.mark.parametrize("kind", ["whole", "split", "concat"])
+def test_a_rank_downloads_its_share_of_row_groups(web, tmp_path, kind, monkeypatch):
+    """There are hardly more row groups than strands, so most strands begin within one."""
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 64 * 20 * 2600)
+    labels = np.random.default_rng(0).integers(0, 10, 1000)
+    table = pa.table({"bin": list(map(content, range(1000))), "label": labels})
+    for shard in range(2):
+        pq.write_table(
+            table, tmp_path / f"{shard}.parquet", row_group_size=20, write_statistics=False
+        )
+    halves = [fl.Parquet(f"{web.url}/{shard}.parquet") for shard in range(2)]
+    source = fl.Concat(halves) if kind == "concat" else fl.Parquet(f"{web.url}/{{0..1}}.parquet")
+    source = fl.split(source, [0.95, 0.05])[0] if kind == "split" else source
+    loader = fl.Loader(source, batch_size=50, shuffle=True, rank=3, world_size=8)
+    loader.state_dict()
+    web.sent = 0
+    assert sum(len(batch.bin) for batch in loader) >= len(source) // 8
+    assert web.sent <= 1.25 * len(source) * 2500 / 8
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tgz"])
+def test_what_indexing_downloads_serves_the_first_epoch(web, tmp_path, suffix):
+    size = sum(write(tmp_path, shard, suffix=suffix) for shard in range(2))
+    source = fl.WebDataset(f"{web.url}/{{0..1}}.{suffix}", fields={"bin": "bin", "label": "cls"})
+    assert len(rows(fl.Loader(source, batch_size=200, shuffle=True))) == 2 * ROWS
+    assert web.sent == size
+
+
+@pytest.mark.parametrize("kind", ["no images", "dots in names", "records", "one more field"])
+def test_shards_after_the_first_are_scanned_once(web, tmp_path, kind, monkeypatch):
+    monkeypatch.setattr(blocks, "memory_limit", lambda: 0)
+    monkeypatch.setattr(block_cache, "_held", block_cache._Held())
+    for shard in range(3):
+        names = ["a.1.jpg", "a.1.cls", "a.2.jpg", "a.2.cls"] if "dots" in kind else ["a.x", "b.x"]
+        names += ["a.y", "b.y"] * (kind == "one more field" and shard == 2)
+        path = write_tar(tmp_path / f"{shard}.tar", [(name, b"1") for name in names])
+        if kind == "records":
+            path.write_bytes(framed(example(x=1)) * 2)
+    opener = fl.TFRecord if kind == "records" else fl.WebDataset
+    source, local = (opener(f"{at}/{{0..2}}.tar", cache_dir=False) for at in (web.url, tmp_path))
+    assert (source.keys, list(source.schema)) == (local.keys, list(local.schema))
+    assert web.requests.count(("GET", "/1.tar")) == 1 or kind == "one more field"
+
+
 def test_neighbours_share_requests_and_nothing_stays_in_memory(web, size, monkeypatch):
     monkeypatch.setattr(block_cache, "_held", block_cache._Held())
     source = opened(web)
@@ -84,7 +135,7 @@ def test_gzip_shards_are_downloaded_about_once_an_epoch(web, tmp_path, monkeypat
     monkeypatch.setattr(block_cache, "_held", block_cache._Held())
     size = sum(write(tmp_path, shard, suffix="tgz") for shard in range(2))
     source = fl.WebDataset(f"{web.url}/{{0..1}}.tgz", fields={"bin": "bin"})
-    loader = fl.Loader(source, batch_size=8, shuffle=True, prefetch=0)
+    loader = fl.Loader(copy.deepcopy(source), batch_size=8, shuffle=True, prefetch=0)
     for _ in range(2):
         web.sent = 0
         assert sum(len(batch.bin) for batch in loader) == 2 * ROWS
@@ -95,27 +146,6 @@ def test_sources_that_are_made_together_download_each_shard_once(web, size):
     with ThreadPoolExecutor(4) as pool:
         assert [len(source) for source in pool.map(opened, [web] * 4)] == [SHARDS * ROWS] * 4
     assert web.sent == size
-
-
-def test_a_run_that_is_killed_cut_and_changed_loses_nothing(web, size, tmp_path):
-    def loaders(world_size, **options):
-        options |= {"batch_size": 50, "shuffle": True, "world_size": world_size}
-        return [fl.Loader(opened(web), rank=rank, **options) for rank in range(world_size)]
-
-    web.protocol = "HTTP/1.0"  # so that a fault closes the connection
-    first, seen = loaders(2), []
-    web.faults.extend(["cut", None, "drop", None, None, 503] * 3)
-    for loader in first:
-        batches = itertools.islice(loader, 11)
-        seen += [index for batch in batches for index in batch.indices.tolist()]
-    (resumed,), (stale,) = loaders(1), loaders(1, on_error="skip", max_skipped=1)
-    for loader in (resumed, stale):
-        loader.load_state_dict(first[0].state_dict())
-    left = rows(resumed)
-    assert sorted(seen + left) == list(range(SHARDS * ROWS))
-    write(tmp_path, 0, version=1)
-    assert sorted(rows(stale)) == sorted(index for index in left if index >= ROWS)
-    assert len(stale.errors) == sum(index < ROWS for index in left)
 
 
 def test_the_cache_on_disk(web, size, tmp_path, monkeypatch):
@@ -141,6 +171,20 @@ def test_the_cache_on_disk(web, size, tmp_path, monkeypatch):
     assert write(tmp_path, 0, version=1) == epoch()
     assert len(list(kept.glob("*/*"))) == SHARDS
     assert not any(path.stat().st_mode & 0o077 for path in kept.rglob("*"))
+
+
+def test_version_1_of_the_cache_opens(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/remote-v1", tmp_path / "remote-v1")
+    monkeypatch.setenv("FEEDLINE_CACHE", str(tmp_path))
+    monkeypatch.setenv("FEEDLINE_REMOTE_CACHE_SIZE", "1M")
+
+    def read(version):
+        stamp = RemoteStamp(remote_cache.PART_BYTES + 10, (("etag", version),))
+        span = remote_cache.Span("s3://bucket/a.tar", stamp.size - 8, stamp.size - 4, stamp)
+        return remote_cache.read_through([span], lambda spans: [bytes(10) for _ in spans])
+
+    assert read("1") == [b"2345"]
+    assert read("2") == [bytes(4)]
 
 
 def test_a_full_cache_keeps_what_it_has(web, size, tmp_path, monkeypatch):

@@ -146,7 +146,7 @@ def test_a_stale_index_gives_each_sample_its_own_label_or_an_error(web, tmp_path
     moved[2:4] = [(rest[0][0], rest[0][1].ljust(600)), rest[1]]
     moved[5] = moved[5][0], moved[5][1][:512]
     assert write_tar(tmp_path / NAMES[2], moved).stat().st_size == size
-    with pytest.raises(fl.DataError, match="does not fit it.*run `feedline index`"):
+    with pytest.raises(fl.DataError, match=r"does not fit it.*run `feedline index`"):
         opened(web)[41]
 
 

@@ -1,8 +1,12 @@
 """Sources on a real S3 server, behind a gateway that drops connections. Both are on loopback."""
 
+import copy
 import gzip
 import itertools
+import json
 import os
+import subprocess
+import sys
 
 import boto3
 import fsspec
@@ -133,13 +137,71 @@ def test_tables_and_detection_from_content(store, tmp_path):
 def test_shuffled_shards_are_downloaded_once_an_epoch(store, local, monkeypatch):
     monkeypatch.setattr(pages, "PAGE_BYTES", 8000)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 32_000)
-    source = fl.WebDataset(["s3://data/shards/*.tar"] * 4)
+    source = copy.deepcopy(fl.WebDataset(["s3://data/shards/*.tar"] * 4))
     store.sent = 0
     # One batch at a time: in a cache this small, the order in which threads come would count.
     rows = digests(source, shuffle=True, prefetch=0)
     assert sorted(rows) == sorted(digests(fl.WebDataset([local / "shards/*.tar"] * 4)))
-    # A block that two strands share is read twice.
     assert store.sent <= 1.25 * 4 * sum(path.stat().st_size for path in local.glob("shards/*.tar"))
+
+
+RANK = """
+import json, sys, fsspec, feedline as fl
+fsspec.config.conf["s3"] = json.loads(sys.argv[2])
+source = fl.WebDataset(sys.argv[1], fields={"text": "txt", "label": "cls"})
+loader = fl.Loader(source, batch_size=5, shuffle=True, rank=1, world_size=2)
+for batch in loader:
+    print(json.dumps([[*zip(batch.text, batch.label.tolist())], loader.state_dict()]), flush=True)
+    sys.stdin.readline()
+"""
+
+
+@pytest.mark.parametrize("server", ["s3", "http"])
+def test_a_killed_rank_cut_connections_and_a_replaced_object(store, web, tmp_path, server):
+    def put(shard, version):
+        numbers = range(20 * shard, 20 * shard + 20)
+        samples = [(f"{n}.{of}", b"%d" % (n + version)) for n in numbers for of in ("txt", "cls")]
+        body = write_tar(tmp_path / f"{shard}.tar", samples).read_bytes()
+        store.client.put_object(Bucket="data", Key=f"run/{shard}.tar", Body=body)
+
+    def loader(**options):
+        source = fl.WebDataset(url, fields={"text": "txt", "label": "cls"})
+        return fl.Loader(copy.deepcopy(source), batch_size=5, shuffle=True, **options)
+
+    def rows(batches):
+        return [
+            (text, int(label))
+            for batch in batches
+            for text, label in [*zip(batch.text, batch.label, strict=True)][: 5 - batch.pad]
+        ]
+
+    gateway, root = (store, "s3://data/run") if server == "s3" else (web, web.url)
+    url = f"{root}/{{0..2}}.tar"
+    for shard in range(3):
+        put(shard, 0)
+    survivor, seen = loader(rank=0, world_size=2), []
+    command = [sys.executable, "-c", RANK, url, json.dumps(fsspec.config.conf["s3"])]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as rank:
+        try:
+            for _ in range(2):
+                delivered, state = json.loads(rank.stdout.readline())
+                seen += map(tuple, delivered)
+                os.write(rank.stdin.fileno(), b"\n")
+        finally:
+            rank.kill()
+    gateway.faults.extend(["cut", "drop", None, 503])
+    seen += rows(itertools.islice(survivor, 2))
+    resumed, stale = loader(), loader(on_error="skip", max_skipped=1)
+    for each in (resumed, stale):
+        each.load_state_dict(state)
+    gateway.faults.extend(["cut", None, "drop", "cut"])
+    left = rows(resumed)
+    assert sorted(seen + left, key=lambda row: row[1]) == [(str(n), n) for n in range(60)]
+
+    put(1, 100)
+    kept = [row for row in left if row[1] // 20 != 1]
+    assert rows(stale) == kept
+    assert len(stale.errors) == len(left) - len(kept)
 
 
 def test_the_index_follows_the_object(store, local, tmp_path, monkeypatch):
@@ -151,7 +213,9 @@ def test_the_index_follows_the_object(store, local, tmp_path, monkeypatch):
             store.requests.clear()
             source = fl.WebDataset("s3://data/changing.tar", cache_dir=tmp_path)
             assert source.keys[0] == f"{12 * shard:04}"
-        assert [method for method, path in store.requests if "changing" in path] == ["HEAD"]
+        assert [method for method, path in store.requests if path.endswith("changing.tar")] == [
+            "HEAD"
+        ]
 
 
 def test_a_replaced_object_is_noticed_without_another_request(store):

@@ -18,7 +18,10 @@ from feedline._runtime import block_cache
 from feedline._sources import blocks, first_block_order
 from feedline._sources.block_order import shuffle_for
 from feedline._sources.blocks import BlockMap
+from feedline._sources.order import Permutation
 from support import block_runs
+from support.archives import write_tar
+from support.servers import Gateway
 
 MIB = 1 << 20
 
@@ -93,6 +96,25 @@ def test_sorted_classes_mix_on_every_rank(kind):
         shuffled = source.labels[epoch_of(source)]
         for world_size in (1, 7, 8, 64):
             assert classes_in_batches(shuffled, world_size) > 0.9 * full
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tgz", "a.parquet"])
+def test_real_files_of_sorted_classes_mix(tmp_path, name, monkeypatch):
+    labels = np.arange(17_000) // 17
+    if name == "a.parquet":
+        monkeypatch.setattr(blocks, "WINDOW_BYTES", 60_000)
+        source = sorted_table(tmp_path / name, 1000, 17, 25)
+    else:
+        monkeypatch.setattr(blocks, "WINDOW_BYTES", 4 * MIB)
+        monkeypatch.setattr("feedline._sources.pages.PAGE_BYTES", 16 << 10)
+        members = [(f"{row}.cls", b"%d" % label) for row, label in enumerate(labels)]
+        write_tar(tmp_path / name, members)
+        with Gateway(root=tmp_path).running() as web:
+            source = fl.WebDataset(f"{web.url}/{name}")
+    assert not isinstance(source._shuffled(0, 0), Permutation)
+    shuffled, full = source.labels[epoch_of(source)], np.random.default_rng(0).permutation(labels)
+    for world_size in (1, 8, 64):
+        assert classes_in_batches(shuffled, world_size) > 0.8 * classes_in_batches(full, world_size)
 
 
 def test_ranks_have_blocks_of_their_own_where_the_labels_allow():

@@ -46,6 +46,8 @@ class Gateway(http.server.ThreadingHTTPServer):
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
     @property
     def protocol_version(self):
         return self.server.protocol

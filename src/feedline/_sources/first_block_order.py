@@ -46,8 +46,8 @@ class FirstBlocks:
 class _StrandOrder:
     """Lays the blocks out in random order, each shuffled within, and cuts that line into strands.
 
-    Position p is the next sample of strand p mod `strands`. So only one block of each strand is in use
-    at a time, and if the number of ranks divides that of strands, each rank has strands of its own.
+    Position p is the next sample of strand p mod `strands`. So only one block of each strand is in
+    use at a time, and if the number of ranks divides that of strands, each rank has its own.
     """
 
     def __init__(self, blocks: FirstBlocks, seed: int, epoch: int) -> None:

@@ -13,7 +13,7 @@ from feedline._runtime import files
 from feedline._signatures import Signature, identify
 from feedline._sources.annotation_files import COCO_KEY
 from feedline._sources.known_bad_files import refuse_known_bad_file
-from feedline._sources.sharded import tar, tfrecord
+from feedline._sources.sharded import tar, tfrecord_file
 from feedline._sources.text import as_text
 
 Format: TypeAlias = Literal[
@@ -47,11 +47,11 @@ _IMAGE_NAME = re.compile(
 
 def format_of(location: str) -> Format:
     start = files.read_start(location, _PACKED_START_BYTES)
-    if not tfrecord.is_record(start):
+    if not tfrecord_file.is_record(start):
         start = _unpacked(start)[:_START_BYTES]
     if not start:
         raise DataError("it is empty", location)
-    if tfrecord.is_record(start):
+    if tfrecord_file.is_record(start):
         return "tfrecord"
     if tar.is_header(start[: tar.BLOCK]):
         return "tar"
@@ -85,7 +85,7 @@ def _format_of_text(text: str, whole: bool) -> Format:
 def _unpacked(start: bytes) -> bytes:
     # Text may begin like a compressed file.
     with contextlib.suppress(OSError, zlib.error, lzma.LZMAError):
-        if tfrecord.is_compressed(start):
+        if tfrecord_file.is_compressed(start):
             return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(start, _START_BYTES) or start
         if Signature.BZIP2.matches(start):
             return bz2.BZ2Decompressor().decompress(start, _START_BYTES)

@@ -15,7 +15,7 @@ import math
 import posixpath
 import struct
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -190,21 +190,19 @@ def write(
         bounds: those of the shards that can be read lazily, by their place in `shards`.
         tables: the options of each scan, with the index of each shard that it covered.
     """
-    # Equal blocks are stored once.
-    places: dict[bytes, tuple[int, int]] = {b"": (0, 0)}
+    blocks: list[bytes] = []
     rows, end = [], 0
-    sections = [(bounds, _lengths), *((indexes, _packed) for _, indexes in tables)]
-    for contents, pack in sections:
+    sections: list[tuple[Mapping[int, Any], Callable[[Any], bytes]]] = [(bounds, _lengths)]
+    for contents, pack in sections + [(indexes, _packed) for _, indexes in tables]:
         rows.append([(0, 0)] * len(shards))
         for number, content in contents.items():
-            if (block := zlib.compress(pack(content))) not in places:  # type: ignore[operator]
-                places[block] = end, (end := end + len(block))
-            rows[-1][number] = places[block]
+            blocks.append(zlib.compress(pack(content)))
+            rows[-1][number] = end, (end := end + len(blocks[-1]))
     options = [options for options, _ in tables]
     header = {"format": kind, "tables": options, "words": words, "shards": shards, "blocks": rows}
     stored = zlib.compress(json.dumps(header, separators=(",", ":")).encode())
     with appearing_whole(path) as hidden, hidden.open("wb") as file:
-        file.writelines([_PREAMBLE.pack(_MAGIC, VERSION, len(stored)), stored, *places])
+        file.writelines([_PREAMBLE.pack(_MAGIC, VERSION, len(stored)), stored, *blocks])
 
 
 def _lengths(bounds: Ints) -> bytes:
