@@ -75,7 +75,7 @@ def test_a_rank_downloads_its_share(web, size, kind, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["whole", "split", "concat"])
 def test_a_rank_downloads_its_share_of_row_groups(web, tmp_path, kind, monkeypatch):
-    """There are hardly more row groups than strands, so most strands begin within one."""
+    """There are hardly more row groups than segments, so most segments begin within one."""
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 64 * 20 * 2600)
     labels = np.random.default_rng(0).integers(0, 10, 1000)
     table = pa.table({"bin": list(map(content, range(1000))), "label": labels})

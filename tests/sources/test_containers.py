@@ -153,7 +153,7 @@ def test_gzip_takes_bounded_memory_and_work(tmp_path, monkeypatch, count):
     assert sum(unpacked) < 2.5 * count * 8192
 
 
-def test_strands_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
+def test_segments_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "PAGE_BYTES", 4 << 10)
     monkeypatch.setattr(pages, "_MOST_BOOKMARKS", 64)
     monkeypatch.setattr(blocks, "WINDOW_BYTES", 32 << 10)

@@ -31,29 +31,29 @@ class Candidates(Protocol):
 class Windows:
     """The other samples in a window of an epoch's order.
 
-    Position p lies in strand p mod `strands`, and each strand is cut into windows of `length`.
+    Position p lies in segment p mod `segments`, and each segment is cut into windows of `length`.
     """
 
     order: Callable[[Ints], Ints]
     size: int
     length: int
-    strands: int = 1
+    segments: int = 1
 
     def counts(self, positions: Ints) -> Ints:
-        return np.minimum(self._in_strand(positions % self.size), self.length) - 1
+        return np.minimum(self._in_segment(positions % self.size), self.length) - 1
 
     def indices(self, positions: Ints, numbers: Ints) -> Ints:
         positions = positions % self.size
-        steps, strands = np.divmod(positions, self.strands)
+        steps, segments = np.divmod(positions, self.segments)
         lengths = self.counts(positions) + 1
         # The last window reaches back, so that it is as long as the others.
-        starts = np.minimum(steps - steps % self.length, self._in_strand(positions) - lengths)
+        starts = np.minimum(steps - steps % self.length, self._in_segment(positions) - lengths)
         return self.order(
-            (starts + (steps - starts + 1 + numbers) % lengths) * self.strands + strands
+            (starts + (steps - starts + 1 + numbers) % lengths) * self.segments + segments
         )
 
-    def _in_strand(self, positions: Ints) -> Ints:
-        return -((positions % self.strands - self.size) // self.strands)
+    def _in_segment(self, positions: Ints) -> Ints:
+        return -((positions % self.segments - self.size) // self.segments)
 
 
 @dataclass(frozen=True)

@@ -127,9 +127,9 @@ class IndexedEpoch:
         """Returns the candidates for partners, from as far around as costs nothing to read."""
         shuffled = self._source._shuffled(self._seed, self.number)
         if not isinstance(shuffled, Permutation):
-            # A strand's blocks are those that its rank reads anyway.
+            # A segment's blocks are those that its rank reads anyway.
             return Windows(
-                self._indices, self._size, _NEAR_PARTNERS, getattr(shuffled, "strands", 1)
+                self._indices, self._size, _NEAR_PARTNERS, getattr(shuffled, "segments", 1)
             )
         # Each further round of an endless order would have to be made.
         round_size = self._order._size if isinstance(self._order, Endless) else self._size

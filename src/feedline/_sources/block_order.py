@@ -1,7 +1,7 @@
 """Shuffles samples that are cheapest to read a block at a time.
 
-The blocks are laid out in a random order, and that line is cut into strands, from which the epoch
-takes one sample each in turn. So only one block of each strand is in use at a time.
+The blocks are laid out in a random order, and that line is cut into segments. The epoch interleaves
+them, one sample from each in turn, so only one block of each segment is in use at a time.
 """
 
 import functools
@@ -23,9 +23,9 @@ Shuffle: TypeAlias = Callable[[int, int], Order]
 
 # Ranks have blocks of their own if their number divides this.
 MOST_OWNERS = 64
-# Strands for all ranks together are a prime number, so that each rank meets all of them.
-_FEWEST_STRANDS, _MOST_STRANDS = 257, 1021
-# Fewer strands than this could be a factor of the world size.
+# Segments for all ranks together are a prime number, so that each rank meets all of them.
+_FEWEST_SEGMENTS, _MOST_SEGMENTS = 257, 1021
+# Fewer segments than this could be a factor of the world size.
 _SMALLEST_PRIME = 101
 _LONGEST_STRETCH = 64
 
@@ -42,25 +42,25 @@ def shuffle_for(block_map: BlockMap, labels: Callable[[], Any], share: float = 1
     if size <= window:
         return full
     if block_map.divisible:
-        stretch = min(window * len(block_map) // (_FEWEST_STRANDS * size), _LONGEST_STRETCH)
+        stretch = min(window * len(block_map) // (_FEWEST_SEGMENTS * size), _LONGEST_STRETCH)
         if stretch < 2:
             return full
-        strands = _prime_up_to(min(window * len(block_map) // (stretch * size), _MOST_STRANDS))
-        return functools.partial(_Stretches, block_map, stretch, strands)
+        segments = _prime_up_to(min(window * len(block_map) // (stretch * size), _MOST_SEGMENTS))
+        return functools.partial(_Stretches, block_map, stretch, segments)
 
     owners = 1 << min(max(window // block_map.usual_size, 1), MOST_OWNERS).bit_length() - 1
-    owned = functools.partial(Strands, block_map, owners, False)
+    owned = functools.partial(Segments, block_map, owners, False)
     if mixes_well(owned(0, 0), labels()):
         return owned
     if size <= window * 15 // 8:
         return full
-    return functools.partial(Strands, block_map, shared_strands(block_map, window), True)
+    return functools.partial(Segments, block_map, shared_segments(block_map, window), True)
 
 
-def shared_strands(block_map: BlockMap, window: int) -> int:
+def shared_segments(block_map: BlockMap, window: int) -> int:
     """Returns how many blocks can be in use at once, with room left for those that follow them."""
-    strands = min(max(window * 3 // 2 // block_map.usual_size, 1), _MOST_STRANDS)
-    return strands if strands < _SMALLEST_PRIME else _prime_up_to(strands)
+    segments = min(max(window * 3 // 2 // block_map.usual_size, 1), _MOST_SEGMENTS)
+    return segments if segments < _SMALLEST_PRIME else _prime_up_to(segments)
 
 
 def _prime_up_to(limit: int) -> int:
@@ -68,10 +68,10 @@ def _prime_up_to(limit: int) -> int:
     return next(n for n in candidates if all(n % d for d in range(2, math.isqrt(n) + 1)))
 
 
-def _places(strands: Ints, steps: Ints, strand_count: int, count: int) -> Ints:
-    """Returns where the steps of some strands lie in a line of `count` samples."""
-    length, longer = divmod(count, strand_count)
-    places: Ints = strands * length + np.minimum(strands, longer) + steps
+def _places(segments: Ints, steps: Ints, segment_count: int, count: int) -> Ints:
+    """Returns where the steps of some segments lie in a line of `count` samples."""
+    length, longer = divmod(count, segment_count)
+    places: Ints = segments * length + np.minimum(segments, longer) + steps
     return places
 
 
@@ -80,43 +80,43 @@ def _by_reversed_bits(count: int) -> Ints:
     return np.argsort([f"{number:08b}"[::-1] for number in range(count)]).argsort()
 
 
-class Strands:
+class Segments:
     """The order of blocks that are read whole. Each is shuffled within.
 
     Args:
-        shared: whether every rank takes from all strands. Otherwise position p is in strand p mod
-            `strands`, and ranks read different blocks.
+        shared: whether every rank takes from all segments. Otherwise position p is in segment p mod
+            `segments`, and ranks read different blocks.
     """
 
     def __init__(
-        self, block_map: BlockMap, strands: int, shared: bool, seed: int, epoch: int
+        self, block_map: BlockMap, segments: int, shared: bool, seed: int, epoch: int
     ) -> None:
-        self._map, self._strands, self.is_shared = block_map, strands, shared
+        self._map, self._segments, self.is_shared = block_map, segments, shared
         # Positions that differ by a multiple of this are read by one rank, from the same blocks.
-        self.strands = 1 if shared else strands
+        self.segments = 1 if shared else segments
         self._key = key = derive(Purpose.BLOCKS, seed, epoch)
         self._line = np.argsort(derive_each(key, block_map.runs), kind="stable")
         self._ends = block_map.counts[self._line].cumsum()
         # Without it, a source that is one run would start at the same places in every epoch.
         self._turn = key % len(block_map)
-        # Neighbouring strands may lie in one run, and so must not follow each other.
-        self._turns = Permutation(strands, key, 0) if shared else None
+        # Neighbouring segments may lie in one run, and so must not follow each other.
+        self._turns = Permutation(segments, key, 0) if shared else None
         if not shared:
-            self._firsts, self._directions = _facing(block_map, strands)
+            self._firsts, self._directions = _facing(block_map, segments)
 
     def __getitem__(self, positions: Ints) -> Ints:
         block_map, count = self._map, len(self._map)
-        steps, strands = np.divmod(positions, self._strands)
+        steps, segments = np.divmod(positions, self._segments)
         if self._turns is None:
-            places = self._firsts[strands] + self._directions[strands] * steps
+            places = self._firsts[segments] + self._directions[segments] * steps
         else:
-            turns = strands
-            if self._strands < _SMALLEST_PRIME:
-                turns = strands + (derive_each(self._key, steps) >> np.uint64(2)).view(np.int64)
-            strands = np.where(
-                steps < count // self._strands, self._turns[turns % self._strands], strands
+            turns = segments
+            if self._segments < _SMALLEST_PRIME:
+                turns = segments + (derive_each(self._key, steps) >> np.uint64(2)).view(np.int64)
+            segments = np.where(
+                steps < count // self._segments, self._turns[turns % self._segments], segments
             )
-            places = _places(strands, steps, self._strands, count)
+            places = _places(segments, steps, self._segments, count)
         places = (places + self._turn) % count
         slots = self._ends.searchsorted(places, side="right")
         homes = self._line[slots]
@@ -126,14 +126,14 @@ class Strands:
         return _members(block_map, block_map.starts[homes] + within)
 
 
-def _facing(block_map: BlockMap, strands: int) -> tuple[Ints, Ints]:
-    """Returns where each strand begins in the line of samples, and whether it goes up or down.
+def _facing(block_map: BlockMap, segments: int) -> tuple[Ints, Ints]:
+    """Returns where each segment begins in the line of samples, and whether it goes up or down.
 
-    A rank's strands lie side by side, and neighbours run in opposite directions. So the block in
+    A rank's segments lie side by side, and neighbours run in opposite directions. So the block in
     which two of them meet is wanted by both at the same time, and is read once.
     """
-    sections = _by_reversed_bits(strands)
-    lengths = (len(block_map) - np.arange(strands) + strands - 1) // strands
+    sections = _by_reversed_bits(segments)
+    lengths = (len(block_map) - np.arange(segments) + segments - 1) // segments
     ends = lengths[sections.argsort()].cumsum()[sections]
     can_go_back = len(np.unique(block_map.runs)) == len(block_map.runs)
     is_back = (sections % 2 == 1) & can_go_back
@@ -148,10 +148,10 @@ class _Stretches:
     """
 
     def __init__(
-        self, block_map: BlockMap, length: int, strands: int, seed: int, epoch: int
+        self, block_map: BlockMap, length: int, segments: int, seed: int, epoch: int
     ) -> None:
         key = derive(Purpose.BLOCKS, seed, epoch)
-        self._map, self._length, self._strands = block_map, length, strands
+        self._map, self._length, self._segments = block_map, length, segments
         self._whole = len(block_map) // length
         self._line = Permutation(self._whole, key, 0)
         self._turn = key % len(block_map)
@@ -159,8 +159,8 @@ class _Stretches:
 
     def __getitem__(self, positions: Ints) -> Ints:
         count = len(self._map)
-        steps, strands = np.divmod(positions, self._strands)
-        places = _places(strands, steps, self._strands, count)
+        steps, segments = np.divmod(positions, self._segments)
+        places = _places(segments, steps, self._segments, count)
         slots, within = np.divmod(places, self._length)
         moved = self._line[np.minimum(slots, self._whole - 1)] * self._length + self._within[within]
         places = np.where(slots < self._whole, moved, places)

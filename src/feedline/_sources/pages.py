@@ -19,9 +19,9 @@ from feedline._sources.downloads import FindRanges
 from feedline._types import Bools, Ints
 
 PAGE_BYTES = 1 << 20
-# Enough for every strand of a shuffle.
+# Enough for every segment of a shuffle.
 _MOST_BOOKMARKS = 1024
-# Bookmarks at regular steps, which spare the strands of later epochs the way from a file's start.
+# Bookmarks at regular steps, which spare the segments of later epochs the way from a file's start.
 _MOST_MILESTONES = 512
 _SHORTEST_REQUEST = 64 << 10
 
@@ -153,7 +153,7 @@ class Pages:
         while not (bookmark := self._bookmark_at(first)) and self._span(first)[1] > 0:
             first -= 1
         stream = Inflater(file, bookmark)
-        # The pages passed over get no bookmarks, which would push out those of the other strands.
+        # The pages passed over get no bookmarks, which would push out those of the other segments.
         for passed in range(first, page + 1):
             if passed % self._milestone_step == 0 and passed not in self._milestones:
                 stream.seek(self._span(passed)[1])

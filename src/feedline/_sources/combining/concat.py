@@ -23,7 +23,7 @@ from feedline._sources.combining.fields import (
     common_schema,
     rounded_rows,
 )
-from feedline._sources.combining.interleaving import Interleaved, InterleavedByStrand
+from feedline._sources.combining.interleaving import Interleaved, InterleavedBySegment
 from feedline._sources.combining.joining import join_field
 from feedline._sources.combining.matching import match, reordered
 from feedline._sources.combining.subset import as_part
@@ -157,7 +157,7 @@ class Concat(Source):
         if not self._has_blocks:
             return self._shuffled
         own = share / sum(part._has_blocks for part in self._parts)
-        by_turns = functools.partial(self._by_strand, [part._shuffle(own) for part in self._parts])
+        by_turns = functools.partial(self._by_segment, [part._shuffle(own) for part in self._parts])
         if (block_map := self._block_map()) is None:
             return by_turns
         if block_map.divisible:  # its order mixes any labels
@@ -181,10 +181,10 @@ class Concat(Source):
             own = indices[rows] - self._starts[owner]
             self._parts[owner]._expect(own, share * len(rows) / len(indices), workers)
 
-    def _by_strand(self, shuffles: list[Shuffle], seed: int, epoch: int) -> Order:
+    def _by_segment(self, shuffles: list[Shuffle], seed: int, epoch: int) -> Order:
         order = self._in_turns(shuffles, seed, epoch)
         if isinstance(order, Interleaved) and not _are_full(shuffles):
-            return InterleavedByStrand(order, seed, epoch)
+            return InterleavedBySegment(order, seed, epoch)
         return order
 
     def _in_turns(self, shuffles: list[Shuffle], seed: int, epoch: int) -> Order:

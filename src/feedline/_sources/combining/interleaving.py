@@ -81,44 +81,44 @@ class Interleaved:
         return turns
 
 
-class InterleavedByStrand:
+class InterleavedBySegment:
     """The same samples as an Interleaved, dealt so that ranks keep blocks of their own.
 
     The positions are split by their remainder modulo MOST_OWNERS, and so are those of each source.
-    The sources then take turns within each such strand.
+    The sources then take turns within each such segment.
     """
 
-    strands = MOST_OWNERS
+    segments = MOST_OWNERS
 
     def __init__(self, whole: Interleaved, seed: int, epoch: int) -> None:
         self._key = derive(Purpose.MIX, seed, epoch)
         self._parts = whole.parts()
         bounds = np.cumsum([0, *(turns for turns, _, _ in self._parts)])
-        # For each source and strand: how many turns the sources before it have there.
+        # For each source and segment: how many turns the sources before it have there.
         self._before = -(-(bounds[:, None] - np.arange(MOST_OWNERS)) // MOST_OWNERS)
         self._bounds = bounds
 
     def __getitem__(self, positions: Ints) -> Ints:
-        steps, strands = np.divmod(positions, MOST_OWNERS)
+        steps, segments = np.divmod(positions, MOST_OWNERS)
         # Strict turns could give a rank a single source.
         windows, within = np.divmod(steps, span := _WINDOW // MOST_OWNERS)
-        sizes = np.minimum(self._before[-1, strands] - windows * span, span)
-        keys = derive_each(self._key, windows * MOST_OWNERS + strands)
+        sizes = np.minimum(self._before[-1, segments] - windows * span, span)
+        keys = derive_each(self._key, windows * MOST_OWNERS + segments)
         turns = windows * span + permuted_each(within, sizes, keys)
 
         indices, rows = np.empty_like(positions), np.arange(len(positions))
         for owner, (_, start, order) in enumerate(self._parts):
-            before = self._before[owner, strands]
+            before = self._before[owner, segments]
             count, left = (
-                self._before[owner + 1, strands] - before,
-                self._before[-1, strands] - before,
+                self._before[owner + 1, segments] - before,
+                self._before[-1, segments] - before,
             )
-            # Each strand has a phase of its own, or all would turn to a small source at once.
+            # Each segment has a phase of its own, or all would turn to a small source at once.
             taken, rest = np.divmod(
-                turns * count + strands * 37 % MOST_OWNERS * left // MOST_OWNERS, left
+                turns * count + segments * 37 % MOST_OWNERS * left // MOST_OWNERS, left
             )
             own = rest + count >= left
-            places = (before + taken) * MOST_OWNERS + strands - self._bounds[owner]
+            places = (before + taken) * MOST_OWNERS + segments - self._bounds[owner]
             indices[rows[own]] = start + order[places[own]]
-            rows, turns, strands = rows[~own], (turns - taken)[~own], strands[~own]
+            rows, turns, segments = rows[~own], (turns - taken)[~own], segments[~own]
         return indices

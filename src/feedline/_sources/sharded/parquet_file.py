@@ -13,7 +13,7 @@ from feedline._runtime.stamps import CHANGED
 from feedline._signatures import SIGNATURE_BYTES
 from feedline._sources.known_bad_files import refuse_known_bad_file
 
-# Enough for the strands of most shuffles.
+# Enough for the segments of most shuffles.
 _FOOTERS_KEPT = 64
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 

@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 
 from feedline._sources import blocks
-from feedline._sources.block_order import Strands, shared_strands, shuffle_for
+from feedline._sources.block_order import Segments, shared_segments, shuffle_for
 from feedline._sources.blocks import BlockMap
 from feedline._sources.mixing import mixes_well
 
 # Each slice costs the reading of its whole group.
 _CUTS = (1, 2, 4, 8, 16, 32)
 # With fewer, a batch may hold all of a few classes, but not in their shares.
-_ENOUGH_STRANDS = 16
+_ENOUGH_SEGMENTS = 16
 
 
 def mixing_slices(groups: BlockMap, labels: Any) -> BlockMap:
     """The largest slices whose shuffle mixes the labels. That is `groups` itself if it can be."""
     order = shuffle_for(groups, lambda: labels)(0, 0)
-    if not (isinstance(order, Strands) and order.is_shared):
+    if not (isinstance(order, Segments) and order.is_shared):
         return groups
     for cuts in _CUTS:
         slices = _sliced(groups, cuts) if cuts > 1 else groups
-        is_enough = shared_strands(slices, blocks.WINDOW_BYTES) >= _ENOUGH_STRANDS
+        is_enough = shared_segments(slices, blocks.WINDOW_BYTES) >= _ENOUGH_SEGMENTS
         if is_enough and mixes_well(shuffle_for(slices, lambda: labels)(0, 0), labels):
             break
     return slices
