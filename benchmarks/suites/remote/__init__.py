@@ -34,8 +34,14 @@ def prepare(folder: Path, options: Namespace) -> Path:
     server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     atexit.register(server.terminate)
     assert server.stdout
+    point_clients_at(server.stdout.readline().strip())
+    return data
+
+
+def point_clients_at(url: str) -> None:
+    """Makes this server the S3 endpoint, and keeps the clients from asking any other."""
     os.environ.update(
-        AWS_ENDPOINT_URL=(url := server.stdout.readline().strip()),
+        AWS_ENDPOINT_URL=url,
         S3_ENDPOINT_URL=url,
         AWS_ACCESS_KEY_ID="dummy",
         AWS_SECRET_ACCESS_KEY="dummy",
@@ -48,7 +54,6 @@ def prepare(folder: Path, options: Namespace) -> Path:
         NO_GCE_CHECK="true",
         no_proxy="127.0.0.1",
     )
-    return data
 
 
 def root_of(workload: str, folder: Path) -> str:

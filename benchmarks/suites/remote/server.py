@@ -18,6 +18,7 @@ DELAY_SECONDS = 0.03
 
 
 class Handler(socketserver.StreamRequestHandler):
+    server: "Server"
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
@@ -29,8 +30,8 @@ class Handler(socketserver.StreamRequestHandler):
                 self.answer(method, unquote(target.partition("?")[0]), headers.decode())
 
     def answer(self, method: str, name: str, headers: str) -> None:
-        path = (ROOT / name.lstrip("/")).resolve()
-        if not path.is_file() or not path.is_relative_to(ROOT):
+        path = (self.server.root / name.lstrip("/")).resolve()
+        if not path.is_file() or not path.is_relative_to(self.server.root):
             self.wfile.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
             return
         found = path.stat()
@@ -43,17 +44,24 @@ class Handler(socketserver.StreamRequestHandler):
         lines += [f"Content-Length: {end - start}", f'ETag: "{found.st_mtime_ns}"']
         self.wfile.write("\r\n".join([*lines, f"Last-Modified: {modified}", "", ""]).encode())
         if method == "GET" and end > start:
+            self.server.sent.append(end - start)
             with path.open("rb") as file:
                 self.connection.sendfile(file, start, end - start)
 
 
 class Server(socketserver.ThreadingTCPServer):
+    """`sent` has the length of each answer."""
+
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
+    def __init__(self, root: Path) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.root, self.url = root.resolve(), f"http://127.0.0.1:{self.server_address[1]}"
+        self.sent: list[int] = []
+
 
 if __name__ == "__main__":
-    ROOT = Path(sys.argv[1]).resolve()
-    with Server(("127.0.0.1", 0), Handler) as server:
-        print(f"http://127.0.0.1:{server.server_address[1]}", flush=True)
+    with Server(Path(sys.argv[1])) as server:
+        print(server.url, flush=True)
         server.serve_forever()
