@@ -11,10 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
+from feedline import transforms as T
 from feedline._runtime import block_cache, remote_cache
 from feedline._runtime.stamps import RemoteStamp
 from feedline._sources import blocks, pages
 from support.archives import example, framed, write_tar
+from support.images import encode, picture
 
 SHARDS, ROWS = 4, 300
 
@@ -125,6 +127,15 @@ def test_neighbours_share_requests_and_nothing_stays_in_memory(web, size, monkey
     assert sorted(rows(loader)) == list(range(SHARDS * ROWS))
     assert len(web.requests) == SHARDS
     assert not block_cache._held.size
+
+
+def test_the_partners_of_a_mosaic_are_not_downloaded_again(web, tmp_path):
+    images = [(f"{n}.png", encode(picture(32, 32, n), "PNG")) for n in range(60)]
+    size = write_tar(tmp_path / "a.tar", images).stat().st_size
+    source = copy.deepcopy(fl.WebDataset(f"{web.url}/a.tar", fields={"image": "png"}))
+    web.sent = 0
+    assert len(list(fl.Loader(source, T.Mosaic(16), batch_size=6, shuffle=True, prefetch=0))) == 10
+    assert web.sent <= size
 
 
 def test_gzip_shards_are_downloaded_about_once_an_epoch(web, tmp_path, monkeypatch):

@@ -19,6 +19,6 @@ class AnnouncingEpoch(IndexedEpoch):
                 rows = len(self._schedule.positions(step)[0])
                 steps = range(step, len(self._schedule))[: -(-self._source._reads_ahead // rows)]
                 positions = np.concatenate([self._schedule.positions(at)[0] for at in steps])
-                self._source._expect(self._indices(positions), 1, workers)
+                self._source._expect(self._reads(positions), 1, workers)
                 self._announced = steps.stop
         return super().work(step, workers)
