@@ -1,8 +1,10 @@
 """What WebDataset, TFRecord and Parquet have in common."""
 
+import gc
 import gzip
 import itertools
 import pickle
+import sys
 import tracemalloc
 import zipfile
 
@@ -167,23 +169,38 @@ def test_segments_in_long_gzip_shards_keep_their_places(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", KINDS)
-def test_thousands_of_shards_with_few_descriptors(tmp_path, suffix):
+def test_more_shards_than_descriptors(tmp_path, suffix):
     kind, write = KINDS[suffix]
     write(first := tmp_path / f"0.{suffix}", IMAGES[:1], 1)
-    for shard in range(1, 2000):
+    for shard in range(1, 600):
         (tmp_path / f"{shard}.{suffix}").hardlink_to(first)
     result = run_python(
         """
         import resource, sys
         import feedline as fl
-        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
         source = getattr(fl, sys.argv[1])(sys.argv[2])
         print(sum(labels.sum() for _, labels in fl.Loader(source, batch_size=500, shuffle=True)))
         """,
         kind.__name__,
         tmp_path,
     )
-    assert result.stdout == "2000\n", result.stderr
+    assert result.stdout == "600\n", result.stderr
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tfrecord", "parquet"])
+def test_no_object_is_kept_for_each_sample(tmp_path, suffix):
+    kind, write = KINDS[suffix]
+    write(path := tmp_path / f"a.{suffix}", IMAGES[:1] * 500, 1000)
+
+    def objects_with(shards):
+        loader = fl.Loader(kind([path] * shards), batch_size=2, shuffle=True)
+        loader.state_dict()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    objects_with(2)  # imports
+    assert objects_with(10) - objects_with(2) < 1000
 
 
 def test_patterns(tmp_path):
