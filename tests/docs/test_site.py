@@ -98,7 +98,6 @@ def test_the_task_pages_are_short_and_start_with_a_program():
     texts = {page.name: page.read_text(encoding="utf-8") for page in task_pages()}
     assert len(texts) >= 8
     assert sum(len(text.split()) for text in texts.values()) < 15_000
-    del texts["remote.md"]
     for name, text in texts.items():
         introduction, program, _ = text.partition("```python")
         assert program and "\n## " not in introduction and len(introduction.split()) < 100, name
