@@ -110,7 +110,8 @@ class Downloads:
         requests, (shards, starts, ends) = _joined(indices, ranges)
         names, stamps = self._names, self._names.stamp
         spans = zip(shards.tolist(), starts.tolist(), ends.tolist(), strict=True)
-        replies = self._kept.read_spans([(names[n], *at, stamps(n)) for n, *at in spans], workers)
+        wanted = [(names[shard], start, end, stamps(shard)) for shard, start, end in spans]
+        replies = self._kept.read_spans(wanted, workers)
         views = [reply if isinstance(reply, OSError) else memoryview(reply) for reply in replies]
         # Request -1 serves the ranges that are empty.
         views.append(memoryview(b""))

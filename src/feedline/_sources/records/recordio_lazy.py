@@ -54,7 +54,8 @@ class ListedRecords:
         for number in numbers:
             rows = _spread(len(self.offsets[number]), _PROBED // len(numbers))
             listed = self.keys[number][rows], self.offsets[number][rows]
-            table = scan_listed(*self._shards[number], self._indexes[number], listed, workers)
+            location, status = self._shards[number]
+            table = scan_listed(location, status, self._indexes[number], listed, workers)
             stored = (
                 PART_HEADER.size + IMAGE_HEADER.itemsize + 4 * table.flags + table.image_lengths
             )

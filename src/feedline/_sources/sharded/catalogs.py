@@ -234,6 +234,7 @@ def _is_count(value: Any) -> bool:
 
 def _dali_ends(location: str, content: bytes) -> Ints:
     """Returns the byte after each sample, from the output of tfrecord2idx or wds2idx."""
+    ends: Ints
     try:
         text = as_text(content)
         if not (header := _DALI_TAR.match(text)):

@@ -97,7 +97,8 @@ class SampleTable:
 
 def damage_in(indexes: list[Index]) -> dict[int, str]:
     """Returns why some rows of the indexes are bad."""
-    damage, first = {}, 0
+    damage: dict[int, str] = {}
+    first = 0
     for index in indexes:
         damage |= {first + row: cause for row, cause in from_json(index["damage"])}
         first += len(index["starts"])

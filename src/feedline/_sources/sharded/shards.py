@@ -286,7 +286,7 @@ class Shards(RangedSource):
     def _set_table(self, indexes: list[Index], shards: Sequence[int]) -> None:
         def place(row: int) -> tuple[str, object]:
             ends = np.cumsum([len(index["starts"]) for index in indexes])
-            shard = shards[ends.searchsorted(row, side="right")]
+            shard = shards[int(ends.searchsorted(row, side="right"))]
             return self._files.shards[shard][0], Keys(indexes).at(np.array([row]))[0]
 
         entries = np.concatenate([index["entries"] for index in indexes])
@@ -303,7 +303,7 @@ class Shards(RangedSource):
         if self._is_chosen:
             return self._holding_chosen(indexes, entries)
         telling = [name in self._required for name in self._fields]
-        kept: Bools = entries[:, telling, KIND].any(axis=1)
+        kept = np.asarray(entries[:, telling, KIND].any(axis=1))
         kept[[*damage_in(indexes)]] = True
         return kept
 
@@ -371,7 +371,7 @@ class Shards(RangedSource):
     @functools.cached_property
     def keys(self) -> list[Any]:
         """Each sample's key. A lazy source indexes all its shards to find them."""
-        return self._whole.keys if self._lazy else self._table.keys()  # type: ignore[no-any-return]
+        return self._whole.keys if self._lazy else self._table.keys()
 
     @functools.cached_property
     def labels(self) -> Any:
@@ -405,7 +405,8 @@ class Shards(RangedSource):
         (whole,) = self._fetch(indices, workers)
         data, indexes, table = lazy.scan(indices, in_memory(whole, workers))
         self._require_like_probes(indices, indexes, table)
-        rows, labels, causes = np.arange(len(indices)), None, {}
+        rows, labels = np.arange(len(indices)), None
+        causes: dict[int, str] = {}
         if self._late_labels:
             labels, causes = self._late_labels.convert(
                 table.labels(indexes),
@@ -449,7 +450,7 @@ class Shards(RangedSource):
 
     def _known_causes(self, table: SampleTable, rows: Ints) -> dict[int, str]:
         """Returns why some of the table's samples are bad, by their place in `rows`."""
-        causes = {}
+        causes: dict[int, str] = {}
         for name, entries in table.entries.items():
             if name in self._required:
                 lacking = (entries[rows, KIND] == 0).nonzero()[0].tolist()
