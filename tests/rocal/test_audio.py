@@ -69,12 +69,14 @@ def test_decoding_and_downmix(stereo):
 
 def test_a_list_keeps_each_label_with_its_file(mono, tmp_path):
     (listed := tmp_path / "list.txt").write_bytes(
-        b"\xef\xbb\xbfpath label\r\nb/1.wav 7\r\n\r\n./a/1.wav\t3\r\nb/with space.aiff 5\r\n"
+        b"\xef\xbb\xbfpath label\r\nb\\1.wav 7.0\r\n\r\n./a/1.wav\t3\r\nb/with space.aiff 5\r\n"
     )
     with pytest.warns(UserWarning, match="such as line 1 lack a label"):
         pipe = built(mono, batch_size=3, file_list_path=listed)
     assert list(map(len, unpadded(pipe.run()[0]))) == [37, 900, 701]
     assert pipe.get_image_labels().tolist() == [7, 3, 5]
+    with pipeline(1), pytest.raises(ValueError, match="pass the same one to both"):
+        fn.decoders.audio(fn.readers.file(mono, file_list=listed)[0], file_list_path="other.txt")
 
 
 def test_a_given_slot_needs_no_scan_and_refuses_longer_sounds(mono):
@@ -256,6 +258,12 @@ def test_speed_perturbation_and_a_second_resample(mono):
         assert difference(twice, resampled(2 * once, rate, 8000)) < 1e-6
     with pytest.raises(DataError, match="larger resample_hint"):
         built(mono, lambda x: fn.resample(x, resample_rate=16000, resample_hint=1000)).run()
+
+
+def test_slots_fit_resampled_sounds_whose_length_was_rounded_up(mono):
+    assert built(mono, sample_rate=8000).run()[0].dimensions() == [4, 640, 1]
+    pipe = built(mono, lambda x: fn.resample(x, resample_rate=48000), sample_rate=7001)
+    assert len(unpadded(pipe.run()[0])[1]) == math.ceil(561 * 48000 / 7001)
 
 
 @pytest.mark.parametrize(("cutoff", "reference"), [(-60, 0), (-2, 0), (-16, 1), (0, 1)])

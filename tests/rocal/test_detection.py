@@ -158,6 +158,19 @@ def test_f20_ssd_crops_keep_boxes_on_their_objects(coco, in_decoder):
     assert all(height >= 12 and width >= 24 for height, width, _ in shapes)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"crop_shape": [60, 30]},
+        {"crop_shape": [30, 60], "shape_layout": "HW"},
+        {"scaling": [0.75, 0.75]},
+    ],
+)
+def test_random_bbox_crop_takes_the_size_that_is_asked_for(coco, arguments):
+    pipe = detector(coco, before=lambda: fn.random_bbox_crop(allow_no_crop=False, **arguments))
+    assert samples(pipe.run()[0])[0].shape == (30, 60, 3)
+
+
 def test_boxes_follow_warps(coco):
     pipe = detector(coco, lambda x: fn.rotate(x, angle=180))
     pipe.run()

@@ -106,6 +106,11 @@ def test_a_list_with_ranges(videos, in_frames, ranges):
     ]
 
 
+def test_file_list_may_have_any_name(videos, tmp_path):
+    (listed := tmp_path / "train.list").write_text(f"{videos}/dog/b.mkv 6")
+    assert names_of(built(lambda: fn.readers.video(9, file_list=listed), 1)) == ["0#b.mkv_0"]
+
+
 @pytest.mark.parametrize(
     ("color", "layout", "reference"),
     [

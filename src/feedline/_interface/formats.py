@@ -34,7 +34,7 @@ from feedline._sources.records.recordio_writer import (
 from feedline._sources.sharded.scanner import KIND, OFFSET
 from feedline._sources.sharded.shards import Shards
 from feedline._sources.sharded.webdataset import is_tar_name
-from feedline._sources.spelling import literal
+from feedline._sources.spelling import as_on_disk, literal
 from feedline._sources.splits import SplitNeeded, splits_in
 from feedline._sources.stored_values import stored_pictures
 from feedline._sources.tables import unpacked
@@ -71,6 +71,7 @@ __all__ = [
     "Window",
     "all_cores",
     "as_file",
+    "as_on_disk",
     "class_names",
     "every_split",
     "fingerprint",

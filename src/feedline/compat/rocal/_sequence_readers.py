@@ -70,7 +70,8 @@ def video(
         _spacing(sequence_length, step or sequence_length, stride),
     )
     in_frames = flag("file_list_frame_num", file_list_frame_num)
-    videos = Videos(path, spacing, in_frames, channels_of(color), current_graph().on_error)
+    on_error = current_graph().on_error
+    videos = Videos(path, not file_root, spacing, in_frames, channels_of(color), on_error)
     extent = Extent(videos.size, np.array([videos.size]))
     return _sequences("VideoDecoder", videos, random_shuffle, color, lambda: extent, spacing)
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from feedline._interface.support import PathLike, _checks
+from feedline._interface.support import PathLike, _checks, files
 from feedline.compat.rocal import readers
 from feedline.compat.rocal._arguments import flag, length, require_float
 from feedline.compat.rocal._constants import Color, DataType, DecodeSize, Layout
@@ -128,6 +128,12 @@ def audio(
     root, file_list = file_root or reader.path or "", file_list_path or reader.file_list
     if not (root or file_list):
         raise ValueError("the decoder needs file_root, the folder of the sounds")
+    lists = {files.locate("file_list", one) for one in (file_list_path, reader.file_list) if one}
+    if len(lists) > 1:
+        raise ValueError(
+            f"readers.file has the list {reader.file_list}, and decoders.audio has "
+            f"{file_list_path}; pass the same one to both"
+        )
     # After resampling, it is the result that must fit.
     limits = (slot[0] if slot and not rate else math.inf), (slot[1] if slot else math.inf)
     sounds = Sounds(root, file_list, flag("downmix", downmix), limits)

@@ -5,11 +5,11 @@ import re
 from typing import NamedTuple
 
 from feedline import DataError
-from feedline._interface.formats import list_folder, read_lines
+from feedline._interface.formats import as_on_disk, list_folder, read_lines
 from feedline._interface.support import files, warn
 
 # A path may hold spaces if it has an extension.
-_LINE = re.compile(r"(.+?\.\w+|\S+)\s+([+-]?\d{1,10})(?:\s+(.*))?")
+_LINE = re.compile(r"(.+?\.\w+|\S+)\s+([+-]?\d{1,10})(?:\.0*)?(?:\s+(.*))?")
 
 
 class Line(NamedTuple):
@@ -23,19 +23,21 @@ class Line(NamedTuple):
 
 def read_list(file: str, root: str) -> list[Line]:
     """Reads the lines of `path label`. Relative paths start at `root`."""
-    lines, others = [], []
+    matches, others = {}, []
     for number, text in enumerate(map(str.strip, read_lines(file)), 1):
         if match := _LINE.fullmatch(text):
-            is_absolute = match[1].startswith("/") or files.is_remote(match[1])
-            path = match[1] if is_absolute else files.join(root, match[1].removeprefix("./"))
-            lines.append(Line(path, int(match[2]), (match[3] or "").split(), number))
+            matches[number] = match
         elif text:
             others.append(number)
-    if not lines:
+    if not matches:
         raise DataError("none of its lines has a path and a label, as in 'cat/1.wav 0'", file)
     if others:
         warn(f"{file}: {len(others)} lines such as line {others[0]} lack a label and are left out")
-    return lines
+    paths = as_on_disk((match[1] for match in matches.values()), root)
+    return [
+        Line(_located(path, root), int(match[2]), (match[3] or "").split(), number)
+        for path, (number, match) in zip(paths, matches.items(), strict=True)
+    ]
 
 
 def files_by_folder(root: str, extensions: tuple[str, ...]) -> dict[str, list[str]]:
@@ -65,3 +67,8 @@ def files_by_class(root: str, extensions: tuple[str, ...]) -> dict[str, list[str
             f"{len(loose)} files such as {loose[0]} lie outside the class folders and are left out"
         )
     return found
+
+
+def _located(path: str, root: str) -> str:
+    is_absolute = path.startswith("/") or files.is_remote(path)
+    return path if is_absolute else files.join(root, path.removeprefix("./"))

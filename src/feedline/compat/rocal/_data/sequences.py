@@ -127,11 +127,22 @@ class Videos(_SequenceDataset):
     """
 
     def __init__(
-        self, path: PathLike, spacing: Spacing, in_frames: bool, channels: int, on_error: OnError
+        self,
+        path: PathLike,
+        is_list: bool,
+        spacing: Spacing,
+        in_frames: bool,
+        channels: int,
+        on_error: OnError,
     ) -> None:
-        """`in_frames` says that a list's ranges are frame numbers, and not seconds."""
+        """Indexes the videos.
+
+        Args:
+            is_list: whether `path` is a list even if its name does not end in .txt.
+            in_frames: whether a list's ranges are frame numbers, and not seconds.
+        """
         root = files.locate("file_root", path)
-        lines, forms = _video_lines(root), {}
+        lines, forms = _video_lines(root, is_list), {}
         ranges: dict[tuple[str, int], range] = {}
         by_path = collections.defaultdict(list)
         for line in lines:
@@ -180,10 +191,10 @@ class FrameFolders(_SequenceDataset):
         return self._scan(measure, 2)
 
 
-def _video_lines(root: str) -> list[Line]:
+def _video_lines(root: str, is_list: bool) -> list[Line]:
     """Returns the videos that `file_root` stands for, as the lines of a list."""
     if not files.status(root).is_folder:
-        is_list = root.lower().endswith(".txt")
+        is_list |= root.lower().endswith(".txt")
         return read_list(root, files.parent(root)) if is_list else [Line(root, 0, [], 0)]
     classes = files_by_class(root, VIDEO_EXTENSIONS)
     if "" in classes:

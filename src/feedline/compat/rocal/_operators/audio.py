@@ -208,13 +208,14 @@ def resample(
         _checks.real("resample_hint", resample_hint),
     )
     lobes = round(0.007 * quality**2 - 0.09 * quality + 3)
-    highest = math.inf if resample_rate.inputs else resample_rate.parameters[0].bounds[1]
+    lowest, highest = (1, math.inf) if resample_rate.inputs else resample_rate.parameters[0].bounds
     seconds, channels = sound.extent().seconds, sound.slot_shape[1]
     if hint <= 0:
         if seconds is None or math.isinf(highest):
             raise ValueError("resample needs resample_hint, the most frames that a result has")
-        # The margin covers the rounding of rates to float32.
-        hint = seconds * highest * (1 + 1e-7)
+        hint = seconds * float(np.float32(min(highest, _HIGHEST_RATE)))
+    if seconds is not None:  # the count of frames is rounded up
+        seconds += 1 / max(lowest, 1)
     extent = Extent((math.ceil(hint), channels), seconds=seconds)
 
     def compute(values: NDArray[Any], old: NDArray[Any], new: NDArray[Any], rng: Any) -> Float32s:

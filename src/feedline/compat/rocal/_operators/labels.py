@@ -53,7 +53,8 @@ def random_bbox_crop(
         if len(crop_shape) != 2:
             raise ValueError(f"crop_shape must be (width, height), not {crop_shape!r}")
         first, second = (length("crop_shape", side) for side in crop_shape)
-        size = (second, first) if shape_layout == "HW" else (first, second)
+        order = _checks.choice("shape_layout", shape_layout or "WH", ("WH", "HW"))
+        size = (second, first) if order == "HW" else (first, second)
     attempts = _checks.integer("num_attempts", num_attempts, 1)
     total = _checks.integer("total_num_attempts", total_num_attempts, 0)
     graph.box_crop = BoxWindow(
