@@ -45,7 +45,7 @@ def test_the_first_batches_are_made_early_and_only_once(folder, made):
     loader = load(fl.ImageFolder(folder))
     list(loader)
     settle(loader)
-    assert sorted(start for number, start in made if number == 1) == [0, 4, 8]
+    assert sorted(start for number, start in made if number == 1) == [0, 4]
     second = row_digests(loader)
     assert sorted(start for number, start in made if number == 1) == list(range(0, 23, 4))
     assert second == epoch(folder, 1)

@@ -65,7 +65,7 @@ def test_the_file_or_limit_is_named_and_nothing_is_skipped(images):
     with (images / "many-bytes.jpg").open("wb") as file:
         file.truncate(1 << 30)
     script = """
-        load(["a.jpg", "many-pixels.png"], 1, 600)
+        load(["a.jpg", "many-pixels.png"], 1, 400)
         load(["a.jpg", "many-bytes.jpg"], 1, 600)
         load(["a.jpg"], 1, descriptors=3)
     """
