@@ -15,7 +15,7 @@ FORMS = {
     "mp3": ("mp3", 44100, 2, SECONDS),
     "window": ("flac", 16000, 1, 300),
 }
-DISTINCT, FILES = 8, 256
+DISTINCT, FILES = 8, 128
 
 
 def make_data(parent: Path) -> Path:
