@@ -2,10 +2,12 @@
 
 import ctypes
 import os
+import re
 import struct
 import sys
 import threading
 
+import av
 import numpy as np
 import pytest
 
@@ -51,6 +53,35 @@ def test_a_cut_is_found_even_far_from_the_window(format, refused):
 def test_a_cut_file_of_ffmpegs(name, codec, muxer, refused, tmp_path):
     data = encode_with_ffmpeg(tmp_path / name, voice(3), 16000, codec, muxer=muxer).read_bytes()
     refused(data[: len(data) * 2 // 3 + 1], "cut|damaged", T.AudioCrop(0.1, start=0))
+
+
+@pytest.mark.parametrize(
+    "name, codec", [("a.avi", "libmp3lame"), ("a.ts", "aac"), ("a.wmv", "wmav2"), ("a.mkv", "aac")]
+)
+def test_a_video_that_is_cut_just_before_its_end(name, codec, refused, tmp_path):
+    path = encode_with_ffmpeg(tmp_path / name, voice(2), 16000, codec, video=True, b="32k")
+    refused(path.read_bytes()[: -500 if name == "a.wmv" else -50], r"cut.* at sample [\d,]+ ")
+
+
+@pytest.mark.parametrize("name, codec", [("a.flv", "aac"), ("a.mka", "flac"), ("a.wma", "wmav2")])
+def test_packets_that_the_demuxer_would_pass_over(name, codec, refused, tmp_path):
+    muxer = {"cluster_time_limit": "500"} if name == "a.mka" else {}
+    path = encode_with_ffmpeg(tmp_path / name, voice(4), 16000, codec, muxer=muxer, b="32k")
+    with av.open(str(path)) as file:
+        places = [packet.pos for packet in file.demux() if packet.size]
+    # Matroska's places are those after a block's header.
+    data, at = path.read_bytes(), places[len(places) // 2] - 3 * (name == "a.mka")
+    refused(data[:at] + bytes(32) + data[at + 32 :], r"damaged at sample .* s are missing")
+
+
+@pytest.mark.parametrize("codec", ["libopus", "flac"])
+def test_a_changed_byte_in_any_ogg_page(codec, refused, tmp_path):
+    data = encode_with_ffmpeg(tmp_path / "a.ogg", voice(2.5), 16000, codec).read_bytes()
+    pages = [found.start() for found in re.finditer(b"OggS", data)][2:]
+    assert len(pages) >= 3
+    for at in [*pages, *(page + 200 for page in pages)]:
+        refused(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "damaged|no samples")
+    assert len(fl.decode_audio(data + b"TAG" + bytes(125))[0]) == len(fl.decode_audio(data)[0])
 
 
 @pytest.mark.parametrize("change", [-10_000, 10_000])
@@ -99,8 +130,6 @@ def test_a_sound_without_samples(format, refused):
 
 
 def test_files_that_are_no_sounds(refused, tmp_path):
-    import av
-
     refused(b"", r"empty \(0 bytes\)")
     refused(b"<html>404</html>" * 100, "no media file")
     with av.open(str(tmp_path / "mute.mp4"), "w") as file:

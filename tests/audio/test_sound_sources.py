@@ -3,6 +3,9 @@
 import io
 import json
 import os
+import signal
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -203,6 +206,20 @@ def test_a_forked_child_loads_too(root, waves):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_ctrl_c_ends_a_loader(root, waves):
+    script = """
+import sys, feedline as fl
+for step, _ in enumerate(fl.Loader(fl.AudioFolder(sys.argv[1]), batch_size=5, endless=True)):
+    if step == 1:
+        print(flush=True)
+"""
+    command = [sys.executable, "-c", script, root]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[1].endswith(b"KeyboardInterrupt\n")
 
 
 def test_no_descriptor_stays_open(tmp_path):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import feedline as fl
 from feedline import transforms as T
-from support.sounds import batch_of, encode, encode_with_ffmpeg, voice
+from support.sounds import batch_of, encode, encode_with_ffmpeg, voice, with_pause
 
 
 def ramp(length):
@@ -107,6 +107,18 @@ def test_a_crop_begins_with_the_clip(late, tmp_path):
     assert_allclose(fixed.audio[0, 0] * 10, 2.3, 0, 1e-3)
     with pytest.raises(ValueError, match=r"only if it comes after T.Clip"):
         fl.Loader(source, [T.AudioCrop(0.1), T.Clip(2)], batch_size=1).peek()
+
+
+def test_a_crop_keeps_in_step_with_the_clip_after_a_pause(tmp_path):
+    rising = np.arange(24_000, dtype=np.float32)[:, None] / 8000 / 10
+    steady = encode_with_ffmpeg(tmp_path / "a.mkv", rising, 8000, "flac", video=True)
+    path = with_pause(steady, tmp_path / "b.mkv", start=1, seconds=0.5)
+    assert_array_equal(fl.decode_audio(path)[0], fl.decode_audio(steady)[0])
+    source = fl.Typed([path], video=fl.Video(0), audio=fl.Audio(0))
+    for frame, heard in {5: 0.5, 13: 1, 22: 1.7}.items():
+        steps = [T.Clip(2, start=frame), T.AudioCrop(0.1)]
+        first = fl.Loader(source, steps, batch_size=1).peek().audio[0, 0]
+        assert_allclose(first * 10, heard, 0, 0.07 if frame == 13 else 0.002)
 
 
 def test_a_field_called_length_is_kept():

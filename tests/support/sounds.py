@@ -43,6 +43,18 @@ def encode_with_ffmpeg(path, wave, rate, codec, *, video=False, muxer=None, late
     return path
 
 
+def with_pause(source, path, start, seconds):
+    """Copies a file, with a pause before the sound's first packet from the second `start` on."""
+    with av.open(str(source)) as old, av.open(str(path), "w") as new:
+        streams = [new.add_stream_from_template(each, opaque=True) for each in old.streams]
+        for packet in (each for each in old.demux() if each.size):
+            if packet.stream.type == "audio" and packet.pts * packet.time_base >= start:
+                packet.pts = packet.dts = packet.pts + int(seconds / packet.time_base)
+            packet.stream = streams[packet.stream.index]
+            new.mux(packet)
+    return path
+
+
 def by_soundfile(data):
     """Of (channels, frames)."""
     with soundfile.SoundFile(io.BytesIO(data)) as file:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from feedline._codecs.audio.columns import with_each_sound
-from feedline._codecs.audio.samples import Decoder, Samples
+from feedline._codecs.audio.samples import STEADY, Clock, Decoder, Samples
 from feedline._codecs.audio.window import Window
 from feedline._codecs.options import Undecodable, result_or_cause
 from feedline._data.tensor_batch import TensorBatch
@@ -29,14 +29,16 @@ class Signal:
         values: with time as the last axis, which may go on past `length`; or a window that is not
             decoded yet. No step changes an array in place.
         room: the length to which a batch pads it at least.
-        time: the second of its file at which it begins.
+        start: the second of the stored sound at which it begins.
+        clock: the stored sound's.
     """
 
     values: Samples | Window
     rate: int
     length: int
     room: int = 0
-    time: float = 0.0
+    start: float = 0.0
+    clock: Clock = STEADY
 
     @property
     def array(self) -> Samples:
@@ -103,7 +105,7 @@ class Sounds(PendingRows):
                 f"resample, leave that out and add T.DecodeAudio(rate={self._stored_rate})"
             )
         window = Window.whole(decoder, self.rate, self.mono)
-        return self._run(row, Signal(window, window.rate, window.length, time=decoder.info.time))
+        return self._run(row, Signal(window, window.rate, window.length, clock=decoder.info.clock))
 
     def _run(self, row: int, signal: Signal) -> Signal:
         for step in self._programs[row]:

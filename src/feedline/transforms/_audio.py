@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from feedline import _checks
-from feedline._codecs.audio.samples import HIGHEST_RATE, require_room
+from feedline._codecs.audio.samples import HIGHEST_RATE, require_room, second_heard
 from feedline._codecs.audio.window import Window
 from feedline._codecs.options import Undecodable
 from feedline._fields.sounds import Signal, Sounds, Step
@@ -160,7 +160,7 @@ class AudioCrop(AudioTransform):
         return self._cropped(signal, start)
 
     def _with_clip(self, time: float, signal: Signal) -> Signal:
-        return self._from(max(time - signal.time, 0), signal)
+        return self._from(max(second_heard(signal.clock, time) - signal.start, 0), signal)
 
     def _from(self, seconds: float, signal: Signal) -> Signal:
         return self._cropped(signal, round(seconds * signal.rate))
@@ -184,7 +184,7 @@ class AudioCrop(AudioTransform):
             values = values.part(start, length)
         else:
             values = values[..., start : start + length]
-        return Signal(values, rate, length, count, signal.time + start / rate)
+        return Signal(values, rate, length, count, signal.start + start / rate, signal.clock)
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class LogMel(AudioTransform):
             analysis.native.run(np.ascontiguousarray(wave[channel]), out[channel])
         if self.style == "whisper":
             _scale_as_whisper(out)
-        return Signal(out, signal.rate, length, room, signal.time)
+        return replace(signal, values=out, length=length, room=room)
 
     def _frames(self, analysis: _Analysis, samples: int) -> int:
         if self.style == "kaldi":

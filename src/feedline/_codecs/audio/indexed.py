@@ -15,6 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from feedline._codecs.audio import ogg
 from feedline._codecs.audio.samples import (
     Samples,
     SampleType,
@@ -27,10 +28,12 @@ from feedline._codecs.audio.stored import StoredSound
 from feedline._codecs.options import Undecodable
 from feedline._runtime.index_cache import Index
 
-_VERSION = "sound-v1"
+_VERSION = "sound-v2"
 LONGEST_HOURS = 24
 # The first decode of a sound up to this size also serves the window that is wanted.
 _MOST_KEPT_SAMPLES = 1 << 23
+# In seconds, between the count of samples and the timestamps. It is about half a frame of video.
+_MOST_DRIFT = 0.02
 _TYPES = {np.dtype(each.name.lower()): each for each in SampleType if each != SampleType.INT24}
 
 
@@ -41,8 +44,8 @@ class Piece(NamedTuple):
     frames: NDArray[Any]
     rate: int
     format: str
-    # In seconds from the start of the file. Only the first piece's counts.
-    time: float = 0.0
+    # In seconds from the start of the file.
+    time: float
 
 
 class Stream(Protocol):
@@ -67,7 +70,8 @@ class Indexed:
         self._keys, self._bounds, self._digests = index["keys"], index["bounds"], index["digests"]
         self._is_indexed = True
         (rate, channels), frames = index["form"].tolist(), int(self._bounds[-1])
-        return SoundInfo(str(index["format"]), rate, channels, frames, float(index["time"]))
+        clock = tuple(map(tuple, index["clock"].tolist()))
+        return SoundInfo(str(index["format"]), rate, channels, frames, clock)
 
     def read(self, start: int, out: Samples) -> None:
         if not self._is_indexed and self._load_index() != self.info:
@@ -111,11 +115,15 @@ class Indexed:
         return True
 
     def _build(self) -> Index:
+        if ogg.is_ogg(self._stored.read(0, 8)):
+            ogg.require_intact_pages(self._stored)
         keys, bounds, digests, kept, first = [], [0], [], [], None
+        clock: list[tuple[float, float]] = []
         with contextlib.closing(self._pieces(None)) as pieces:
             for piece in pieces:
                 first = first or piece
                 _require_like(first, piece, bounds[-1])
+                _keep_time(clock, bounds[-1] / piece.rate, piece.time)
                 keys.append(piece.key)
                 bounds.append(bounds[-1] + len(piece.frames))
                 digests.append(_digest(piece))
@@ -130,7 +138,7 @@ class Indexed:
             "digests": np.array(digests, np.uint64),
             "form": np.array([first.rate, first.frames.shape[1]], np.int64),
             "format": np.array(first.format),
-            "time": np.array(first.time),
+            "clock": np.array(clock),
         }
 
 
@@ -144,6 +152,13 @@ def _require_like(first: Piece, piece: Piece, at: int) -> None:
         )
     if at > LONGEST_HOURS * 3600 * first.rate:
         raise Undecodable(f"it is longer than {LONGEST_HOURS} hours, the limit for its format")
+
+
+def _keep_time(clock: list[tuple[float, float]], own: float, heard: float) -> None:
+    if not clock or (
+        heard > clock[-1][1] and abs(heard - clock[-1][1] - own + clock[-1][0]) > _MOST_DRIFT
+    ):
+        clock.append((own, heard))
 
 
 def _digest(piece: Piece) -> int:

@@ -136,9 +136,8 @@ class SndfileStream:
             at = 0 if key is None else file.seek(key)
             shape = _PIECE_FRAMES, file.channels
             while len(frames := read_block(file, np.empty(shape, np.float32), at)):
-                yield Piece(at, frames, file.samplerate, self._format)
+                yield Piece(at, frames, file.samplerate, self._format, at / file.samplerate)
                 at += len(frames)
-            # It passes over a damaged Ogg page without an error.
             if file.frames not in (at, UNKNOWN_LENGTH):
                 raise Undecodable(
                     f"only {at:,} of its {file.frames:,} samples can be decoded; it is damaged"

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from feedline._codecs.audio import libsndfile
-from feedline._codecs.audio.endings import is_one_ogg_stream, require_flac_length
+from feedline._codecs.audio import flac, libsndfile, ogg
 from feedline._codecs.audio.ffmpeg import FfmpegStream
 from feedline._codecs.audio.indexed import Indexed
 from feedline._codecs.audio.mp3 import Mp3, is_mp3
@@ -39,7 +38,7 @@ def _decoder(stored: StoredSound, stack: contextlib.ExitStack) -> Decoder:
         return wav
     if not head.startswith(b"fLaC") and is_mp3(stored, start, has_tag=start > 0):
         return Mp3(stored, start)
-    if not head.startswith(b"OggS") or is_one_ogg_stream(stored):
+    if not ogg.is_ogg(head) or ogg.is_one_stream(stored):
         try:
             file = stack.enter_context(libsndfile.opened(stored))
         except libsndfile.Unrecognised as refusal:
@@ -47,7 +46,7 @@ def _decoder(stored: StoredSound, stack: contextlib.ExitStack) -> Decoder:
         libsndfile.require_whole(file, stored)
         if libsndfile.Lossless.fits(file):
             if file.format == "FLAC":
-                require_flac_length(stored, start, file.frames)
+                flac.require_length(stored, start, file.frames)
             return libsndfile.Lossless(file)
         # It would only guess the length of what `Mp3` does not take, such as Layer II.
         if not file.subtype.startswith("MPEG"):

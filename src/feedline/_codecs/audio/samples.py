@@ -1,5 +1,7 @@
 """What all decoders of sound have in common."""
 
+import bisect
+import math
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -10,6 +12,9 @@ from feedline import _native
 from feedline._codecs.options import Undecodable
 
 Samples: TypeAlias = NDArray[np.float32]
+Clock: TypeAlias = tuple[tuple[float, float], ...]
+
+STEADY: Clock = ((0.0, 0.0),)
 
 AUDIO_EXTENSIONS = (
     *(".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"),
@@ -38,14 +43,15 @@ class SoundInfo(NamedTuple):
 
     Attributes:
         frames: its length, as the number of samples in each channel.
-        time: the second at which it begins in its file. In a video that may be late.
+        clock: pairs of a second of the sound and the second of its file at which that is heard. A
+            video's sound may begin late, and a recording may pause.
     """
 
     format: str
     rate: int
     channels: int
     frames: int
-    time: float = 0.0
+    clock: Clock = STEADY
 
     @property
     def seconds(self) -> float:
@@ -85,6 +91,15 @@ def require_room(count: int) -> None:
             f"it would take {count:,} samples, over the limit of {MOST_SAMPLES:,}; decode a part "
             "of it, as T.AudioCrop does"
         )
+
+
+def second_heard(clock: Clock, time: float) -> float:
+    """The second of a sound that is heard at a time of its file, or the next one that is."""
+    after = bisect.bisect_right(clock, time, key=lambda mark: mark[1])
+    if not after:
+        return 0.0
+    own, heard = clock[after - 1]
+    return min(own + time - heard, clock[after][0] if after < len(clock) else math.inf)
 
 
 def moment(frame: int, rate: int) -> str:
