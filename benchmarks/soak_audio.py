@@ -1,13 +1,17 @@
 """Checks that memory, threads and file descriptors stay flat over many sounds. Linux only.
 
+It then times a loader beside a busy Python thread, which gives up the GIL only every 5 ms.
+
 python benchmarks/soak_audio.py [--files 10000]
 """
 
 import argparse
+import contextlib
 import io
 import resource
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import av
@@ -17,6 +21,7 @@ import soundfile
 import feedline as fl
 from feedline import transforms as T
 from soak import BAD_EVERY, DESCRIPTOR_LIMIT, stays_flat
+from soak_video import busy_thread
 
 BATCH, RATE = 25, 24000
 RECIPE = [T.DecodeAudio(16000), T.AudioCrop(0.5), T.RandomNoise(), T.LogMel(), T.SpecAugment()]
@@ -49,6 +54,21 @@ def write_sounds(folder: Path, count: int) -> None:
         (folder / f"{number:05}.{extension}").write_bytes(data[:cut])
 
 
+def beside_a_busy_thread(folder: Path) -> None:
+    wave = np.random.default_rng(0).uniform(-0.3, 0.3, 10 * RATE).astype(np.float32)
+    print("\n| Milliseconds for 10 s of sound | Alone | Busy thread |\n|---|--:|--:|")
+    for extension in ("wav", "flac", "mp3", "m4a"):
+        (path := folder / f"long.{extension}").write_bytes(encode(wave, extension))
+        source, cells = fl.Typed([path] * 8, audio=fl.Audio(0)), [extension]
+        loader = fl.Loader(source, [T.DecodeAudio(16000), T.LogMel()], batch_size=8, threads=1)
+        for company in (contextlib.nullcontext, busy_thread):
+            with company():
+                start = time.perf_counter()
+                loader.peek()
+                cells.append(f"{1e3 * (time.perf_counter() - start) / len(source):.1f}")
+        print(f"| {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--files", type=int, default=10_000)
@@ -65,7 +85,8 @@ def main() -> None:
 
             flat = stays_flat("batch", len(loader), step)
             assert len(loader.errors) == len(range(0, count, BAD_EVERY))
-    print("flat" if flat else "GROWING")
+        print("flat" if flat else "GROWING")
+        beside_a_busy_thread(Path(folder))
     sys.exit(not flat)
 
 
