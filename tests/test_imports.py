@@ -29,6 +29,11 @@ def test_only_the_listed_names_exist():
         _ = fl.ImageFolders
 
 
+def test_the_pytorch_drop_in_names_its_extra():
+    result = run_python("import sys; sys.modules['torchvision'] = None; import feedline.torch")
+    assert result.stderr.endswith("install it with: pip install 'feedline[torch]'\n")
+
+
 @pytest.mark.parametrize("order", ["feedline torch jax cv2", "cv2 jax torch feedline"])
 def test_beside_other_libraries(folder, order):
     script = """
