@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "video/units.h"
-
 namespace feedline::video {
 namespace {
 
@@ -106,9 +104,10 @@ void Bitstream::read_h264_sequence(Bytes unit) {
     bits.read_golomb(), bits.read_golomb(), bits.read(1);
     if (bits.read(1)) skip_scaling_lists(bits);
   }
-  const uint32_t number_bits = bits.read_golomb() + 4, order_type = bits.read_golomb();
-  if (order_type == 0) bits.read_golomb();
-  if (order_type == 1) {
+  const uint32_t number_bits = bits.read_golomb() + 4;
+  order_type_ = bits.read_golomb();
+  if (order_type_ == 0) order_bits_ = static_cast<int>(std::min(bits.read_golomb(), 12u)) + 4;
+  if (order_type_ == 1) {
     bits.read(1), bits.read_golomb(), bits.read_golomb();
     for (int left = bits.read_golomb() & 255; left > 0; --left) bits.read_golomb();
   }
@@ -178,7 +177,20 @@ bool Bitstream::inspect_h264(Bytes unit, Traits& traits) {
     traits.flags |= Traits::kAfterLoss;
   if (is_reference) last_reference_ = number;
   traits.flags |= is_idr ? Traits::kEntry : is_reference ? 0 : Traits::kUnreferenced;
+  if (is_in_order(bits, is_idr, is_reference)) traits.flags |= Traits::kInOrder;
   return true;
+}
+
+// Section 8.2.1 of H.264. `bits` stands after a slice's frame number.
+bool Bitstream::is_in_order(BitReader& bits, bool is_idr, bool is_reference) {
+  if (order_type_ != 0) return order_type_ == 2;  // which cannot reorder
+  if (is_idr) bits.read_golomb();
+  const uint32_t order = bits.read(order_bits_), period = 1u << order_bits_;
+  const uint32_t distance = (order - reference_order_) % period;
+  const bool is_later = distance > last_distance_ && distance <= period / 2;
+  if (is_reference) reference_order_ = order;
+  last_distance_ = is_reference ? 0 : distance;
+  return is_idr || is_later;
 }
 
 // Table 7-1 of H.265 has the types.

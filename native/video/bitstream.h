@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/bytes.h"
+#include "video/units.h"
 
 namespace feedline::video {
 
@@ -20,6 +21,7 @@ struct Traits {
   static constexpr int kBidirectional = 8;  // has H.264's B slices
   static constexpr int kAfterLoss = 16;     // a reference picture before it is missing
   static constexpr int kWiped = 32;         // some of its bytes have been replaced by zeros
+  static constexpr int kInOrder = 64;       // H.264 shows it after the picture stored before it
 
   int flags = 0;
   int temporal_layer = 0;
@@ -44,6 +46,7 @@ class Bitstream {
   // These add a NAL unit to a packet's traits, and return whether it starts a picture.
   bool inspect_h264(Bytes unit, Traits& traits);
   bool inspect_hevc(Bytes unit, Traits& traits) const;
+  bool is_in_order(BitReader& bits, bool is_idr, bool is_reference);
 
   Kind kind_ = Kind::kOther;
   int length_bytes_ = 0;  // before each NAL unit, or 0 if they have start codes
@@ -52,6 +55,11 @@ class Bitstream {
   int frame_number_bits_ = 0;
   bool allows_gaps_ = false;
   uint32_t last_reference_ = 0;
+  // Of H.264's picture order count: how it is coded, its value in the last reference picture, and
+  // how far beyond that the last picture was.
+  uint32_t order_type_ = 1;
+  int order_bits_ = 0;
+  uint32_t reference_order_ = 0, last_distance_ = 0;
 };
 
 }  // namespace feedline::video

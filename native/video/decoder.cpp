@@ -55,7 +55,7 @@ Decoded Decoder::decode(Bytes data, std::span<const PacketPlace> packets, bool d
                         Receiver& receiver) {
   require(is_open_, "the decoder is not open");
   Decoded decoded;
-  for (const auto& [offset, size, number] : packets) {
+  for (const auto& [offset, size, number, is_key] : packets) {
     require(offset >= 0 && size > 0 && size <= std::ssize(data) - offset &&
                 size < INT32_MAX - kInputPadding,
             "a packet lies outside its bytes");
@@ -63,6 +63,7 @@ Decoded Decoder::decode(Bytes data, std::span<const PacketPlace> packets, bool d
     checked(ffmpeg_.av_new_packet(packet_, static_cast<int>(size)));
     std::memcpy(packet_->data, &data[offset], size);
     packet_->pts = last_number_ = number;
+    packet_->flags = is_key ? Packet::kKey : 0;
     for (const auto& [type, bytes] : announced_) {
       uint8_t* place = ffmpeg_.av_packet_new_side_data(packet_, type, bytes.size());
       if (!place) throw std::bad_alloc();

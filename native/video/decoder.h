@@ -13,6 +13,7 @@ namespace feedline::video {
 struct PacketPlace {
   int64_t offset, size;
   int64_t number;  // which its frame will carry
+  int64_t is_key;  // without which some decoders, as PNG's, add it to the frame before
 };
 
 // The fields are those of Decoded in feedline/_codecs/video/decoders.py.

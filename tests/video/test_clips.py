@@ -135,7 +135,7 @@ def test_clips_are_mixed_whole(classes):
 def test_clips_of_one_file_share_a_pass(video, sent):
     clips = chosen(video, T.Clip(6, stride=2), 8)
     assert len({clip[0] for clip in clips}) > 4
-    assert len(sent) == len({number for _, _, number in sent}) <= 40
+    assert len(sent) == len({number for _, _, number, _ in sent}) <= 40
 
 
 def everything(loader):

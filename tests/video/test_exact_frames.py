@@ -98,6 +98,9 @@ PLAIN = {
     "h264_false_keyframes.mkv": remuxed(all_called_keys),
     "h264_slices.mp4": made(options=x264("slices=3:ref=5:cqm=jvt")),
     "h264_without_b_frames.avi": made(options=x264("bframes=0")),
+    # Their headers allow for B-frames, and they have none.
+    "h264_gop_2.mp4": made(options={"g": "2"}),
+    "h264_unused_b_frames.mkv": made(options={"x264-params": "b-adapt=1:b-bias=-90:scenecut=0"}),
     "h264_10_bits.mp4": made(pixels="yuv420p10le"),
     "hevc_open_gop.mp4": made("libx265", x265("open-gop=1")),
     "hevc_closed_gop.mkv": made("libx265", x265("open-gop=0")),
@@ -131,6 +134,7 @@ CHECKED = {
     "mpeg2.ts": made("mpeg2video", B_FRAMES),
     "wmv2.wmv": made("wmv2", {"g": "12"}),
     "ffv1.mkv": made("ffv1", {"g": "4"}, count=10),
+    "png.mov": made("png", pixels="rgb24", count=6),
     "animation.gif": made("gif", pixels="rgb8", count=6),
 }
 

@@ -47,7 +47,7 @@ def test_views_of_one_video_share_a_pass(classes, sent):
     first, second = fl.Loader(source, views, batch_size=1, layout="NTHWC").peek().video
     np.testing.assert_array_equal(first[0], frames[2:6])
     np.testing.assert_array_equal(second[0], frames[[3, 10], 24:32, 16:24])
-    assert len(sent) == len({number for _, _, number in sent})
+    assert len(sent) == len({number for _, _, number, _ in sent})
 
 
 def test_cached_frames_are_not_decoded_again(classes, tmp_path, sent):

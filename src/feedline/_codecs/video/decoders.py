@@ -82,10 +82,11 @@ class _PyAvDecoder:
         self, data: bytes, packets: Ints, drain: bool, renderer: _native.FrameRenderer
     ) -> Decoded:
         decoded, av = Decoded([], [], []), self._av
-        for offset, size, number in packets.tolist():
+        for offset, size, number, is_key in packets.tolist():
             packet = av.Packet(size)  # which has the padding that decoders read into
             packet.update(data[offset : offset + size])
             packet.pts = self._last = number
+            packet.is_keyframe = bool(is_key)
             while self._announced:
                 kind, content = self._announced.pop()
                 named = av.packet.packet_sidedata_type_from_literal(SIDE_DATA[kind])

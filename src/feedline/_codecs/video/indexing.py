@@ -65,17 +65,18 @@ def _display_order(scan: Scan) -> Ints | None:
     """The packets in the order in which their frames are shown, if that is certain."""
     rows = scan.rows
     numbers = np.arange(len(rows))
-    has_b_slices = _has(rows["traits"], scanning.BIDIRECTIONAL).any()
+    may_reorder = scan.reorders or _has(rows["traits"], scanning.BIDIRECTIONAL).any()
     if scan.stream.codec not in ("h264", "hevc"):
         return numbers
     order: Ints = rows["pts"].argsort(kind="stable")
     if (order == numbers).all():
         # Or else the timestamps were made up, as when a bare stream is put into a container.
-        return None if scan.reorders or has_b_slices else numbers
+        is_proven = _has(rows["traits"], scanning.IN_ORDER).all()
+        return numbers if is_proven or not may_reorder else None
     times = rows["pts"][order]
     is_sound = times[0] != scanning.NO_TIME and (times[1:] > times[:-1]).all()
     is_near = np.abs(order - numbers).max() <= _FURTHEST_REORDERING
-    is_timed = scan.stream.container in _TIMED_CONTAINERS and (scan.reorders or has_b_slices)
+    is_timed = scan.stream.container in _TIMED_CONTAINERS and may_reorder
     return order if is_sound and is_near and is_timed else None
 
 

@@ -11,7 +11,7 @@ from feedline import _native
 from feedline._codecs.ffmpeg import pyav
 from feedline._codecs.options import Undecodable
 from feedline._codecs.video.decoders import Decoded, Decoder
-from feedline._codecs.video.index import VideoIndex
+from feedline._codecs.video.index import Use, VideoIndex
 from feedline._codecs.video.stored import OpenVideo, Span, StoredVideo, open_demuxer, read_spans
 from feedline._runtime.stamps import CHANGED
 from feedline._runtime.workers import Workers
@@ -23,7 +23,7 @@ BYTES_IN_PIECE = 16 << 20
 
 
 class Piece(NamedTuple):
-    """Packets in memory. Each row of `packets` has an offset into `data`, a size and a number."""
+    """Packets in memory. A row of `packets` is an offset into `data`, size, number and key flag."""
 
     data: bytes
     packets: Ints
@@ -57,8 +57,9 @@ def pieces(
     with contextlib.closing(_demuxed(video, index, numbers)) as demuxed:
         for own in _split(index, numbers):
             workers.require_running()
-            table = np.empty((len(own), 3), np.int64)
+            table = np.empty((len(own), 4), np.int64)
             table[:, 1], table[:, 2] = index.sizes[own], own
+            table[:, 3] = index.uses[own] == Use.ENTRY
             if not stream.is_contiguous:
                 table[:, 0] = table[:, 1].cumsum() - table[:, 1]
                 held = b"".join(itertools.islice(demuxed, len(own)))

@@ -24,7 +24,7 @@ _ROW = np.dtype([(name, np.int64) for name in _COLUMNS])
 NO_TIME = -(2**63)
 # The flags of FFmpeg's packets, and Traits in native/video/bitstream.h.
 KEY, CORRUPT, DISCARD = 1, 2, 4
-ENTRY, UNREFERENCED, IRREGULAR, BIDIRECTIONAL, AFTER_LOSS, WIPED = 1, 2, 4, 8, 16, 32
+ENTRY, UNREFERENCED, IRREGULAR, BIDIRECTIONAL, AFTER_LOSS, WIPED, IN_ORDER = 1, 2, 4, 8, 16, 32, 64
 SIDE_DATA = ("palette", "new_extradata")
 
 # Their headers describe all streams, so their packets are the same without PyAV's probing.
