@@ -60,6 +60,22 @@ def test_a_cut_file(tmp_path, name, container, each_loop):
             fl.decode_video(path, [0])
 
 
+def test_a_fragmented_file_that_is_cut_in_its_sound(tmp_path):
+    """All the frames that it lists up to there are whole."""
+    whole, fragments = write_video(tmp_path / "whole.mp4"), {"movflags": "frag_keyframe+empty_moov"}
+    with av.open(str(whole)) as old, av.open(str(tmp_path / "a.mp4"), "w", None, fragments) as new:
+        video = new.add_stream_from_template(old.streams.video[0])
+        packets = silence(new, 12_800) + [packet for packet in old.demux() if packet.size]
+        for packet in sorted(packets, key=lambda packet: packet.dts * packet.time_base):
+            packet.stream = video if packet.stream.type == "video" else packet.stream
+            new.mux(packet)
+    data = (path := tmp_path / "a.mp4").read_bytes()
+    assert len(fl.decode_video(path)) == 40
+    path.write_bytes(data[: data.rindex(b"moof") - 6])
+    with pytest.raises(fl.DataError, match=r"a\.mp4: the file is cut .* at frame 36"):
+        fl.decode_video(path, [0])
+
+
 def test_a_cut_file_whose_header_was_at_its_end(tmp_path):
     data = (path := write_video(tmp_path / "a.mp4")).read_bytes()
     path.write_bytes(data[: len(data) // 2])
@@ -127,12 +143,26 @@ def test_frames_after_a_lost_packet_are_not_concealed(tmp_path):
     np.testing.assert_array_equal(fl.decode_video(path, [14, -1]), expected[[14, -1]])
 
 
+@pytest.mark.parametrize(("codec", "options"), [("libx264", None), ("mpeg2video", {"g": "12"})])
+def test_a_transport_stream_that_has_lost_a_keyframe(tmp_path, codec, options):
+    data = (path := write_video(tmp_path / "a.ts", codec=codec, options=options)).read_bytes()
+    (start, *_), (end, *_) = packets_of(path)[12:14]
+    path.write_bytes(data[:start] + data[end:])
+    with pytest.raises(fl.DataError, match=r"a\.ts: frame 1[0-4] is damaged"):
+        fl.decode_video(path, [14])
+
+
+def silence(file, samples):
+    """The packets of a new stream."""
+    stream = file.add_stream("aac", 8000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, samples), np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    return stream.encode(frame) + stream.encode()
+
+
 def write_sound(path):
     with av.open(str(path), "w") as file:
-        stream = file.add_stream("aac", 8000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.zeros((1, 4096), np.float32), "fltp", "mono")
-        frame.sample_rate = 8000
-        file.mux(stream.encode(frame) + stream.encode())
+        file.mux(silence(file, 4096))
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,12 @@ def is_cut(container: str, read: Read, size: int) -> bool:
 
 def _mp4_is_cut(read: Read, size: int) -> bool:
     """A fragmented file lists its packets as it goes, so its last box must be whole."""
-    at = 0
+    at, is_fragmented = 0, False
     while len(head := read(at, 16)) >= 8:
         box = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
+        is_fragmented |= head[4:8] == b"moof"
         if box < 8 or at + box > size:
-            return box >= 8 and head[4:8] == b"moof"
+            return box >= 8 and is_fragmented and head[4:8] in (b"moof", b"mdat")
         if head[4:8] == b"moof" and at + box == size:
             return True
         at += box

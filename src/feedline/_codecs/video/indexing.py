@@ -55,7 +55,7 @@ def _from_packets(scan: Scan) -> VideoIndex | None:
     is_top = rows["temporal_layer"] == rows["temporal_layer"].max()
     is_unreferenced = _has(traits, scanning.UNREFERENCED) & is_top
     is_wiped = _has(traits, scanning.WIPED)
-    spoils = _has(traits, scanning.AFTER_LOSS) | (is_wiped & ~is_unreferenced)
+    spoils = _has(traits, scanning.AFTER_LOSS) | _has_gap(rows) | (is_wiped & ~is_unreferenced)
     needs[is_wiped | (np.maximum.accumulate(np.where(spoils, numbers, -1)) >= needs)] = -1
     uses = np.where(is_unreferenced, Use.UNREFERENCED, is_entry)
     return _shown(_listed(scan, uses, needs), scan, order, _NONE)
@@ -90,14 +90,15 @@ def _by_decoding(video: OpenVideo, scan: Scan, workers: Workers) -> VideoIndex:
         raise Undecodable("frame 0 cannot be decoded: the file has no keyframe")
     listed = _listed(scan, is_entry, np.zeros(len(rows)))
     decoder, nothing = new_decoder(scan.stream, with_checksums=True), renderer_of_nothing()
-    wiped = first + np.flatnonzero(_has(rows["traits"][first:], scanning.WIPED))
+    is_harmed = _has(rows["traits"], scanning.WIPED) | _has_gap(rows)
+    harmed = first + np.flatnonzero(is_harmed[first:])
     packets: list[int] = []
     checksums: list[int] = []
     for piece in pieces(video, listed, np.arange(first, len(rows)), workers):
         numbers, sums, faults = piece.decode(decoder, nothing)
         packets += numbers
         checksums += sums
-        if faults := faults or wiped[wiped <= piece.packets[-1, 2]].tolist():
+        if faults := faults or harmed[harmed <= piece.packets[-1, 2]].tolist():
             shown = ~_has(rows["flags"][: faults[0]], scanning.DISCARD)
             raise damaged(int(shown[first:].sum()))
     order = np.array(packets, np.int64)
@@ -153,6 +154,16 @@ def _times(scan: Scan, packets: Ints) -> Floats:
         return np.arange(len(packets) + 1) / scan.rate
     times = (stamps - stamps[0]) * scan.tick
     return np.append(times, times[-1] + np.median(np.diff(times)))
+
+
+def _has_gap(rows: NDArray[Any]) -> Bools:
+    """Whether the demuxer has missed bytes in or just after each packet.
+
+    It says so up to two packets early, and also where files were joined, which a keyframe follows.
+    """
+    is_key = np.append(_has(rows["flags"], scanning.KEY), [False, False])
+    found: Bools = _has(rows["flags"], scanning.CORRUPT) & ~is_key[1:-1] & ~is_key[2:]
+    return found
 
 
 def _has(flags: NDArray[Any], flag: int) -> Bools:
