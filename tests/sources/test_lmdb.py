@@ -36,11 +36,11 @@ def delivered(source, **options):
     return indices, {error.record: error.cause for error in loader.errors}
 
 
-def text_set(words, first=1, **more):
+def text_set(words, first=1, digits=9, **more):
     entries = {"num-samples": b"%d" % len(words)}
     for at, word in enumerate(words):
-        entries[f"image-{at + first:09}"] = FILES[at % 6]
-        entries[f"label-{at + first:09}"] = word.encode()
+        entries[f"image-{at + first:0{digits}}"] = FILES[at % 6]
+        entries[f"label-{at + first:0{digits}}"] = word.encode()
     return entries | more
 
 
@@ -87,6 +87,10 @@ def test_lsuns_categories_are_the_classes_and_a_split_must_be_chosen(tmp_path):
         fl.open(tmp_path)
     source = fl.open(tmp_path, split="val")
     assert (source.classes, source.labels.tolist()) == (["church_outdoor", "tower"], [0, 1, 1])
+    for pattern in ("*_val_lmdb", "*_val_lmdb/", "*_val_lmdb/*"):
+        assert fl.LMDB(f"{tmp_path}/{pattern}").labels.tolist() == [0, 1, 1]
+    with pytest.raises(FileNotFoundError, match="no database matches"):
+        fl.LMDB(tmp_path / "*_test_lmdb")
 
 
 def test_databases_that_could_be_classes_are_refused(tmp_path):
@@ -105,14 +109,14 @@ def test_groups_of_keys_are_refused_until_they_are_explained(tmp_path):
     assert fl.LMDB(path, labels=lambda key: int(key[0])).labels.tolist() == [1] * 3 + [2] * 3
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_text_recognition(tmp_path, first):
+@pytest.mark.parametrize(("first", "digits"), [(0, 9), (1, 9), (1, 8)])
+def test_text_recognition(tmp_path, first, digits):
     words = ["STOP", "007", "", "Straße 中"]
-    stale = {"image-000000009": FILES[0], "label-000000009": b"old"}
-    source = fl.open(write_lmdb(tmp_path / "words", text_set(words, first, **stale)))
+    stale = {f"image-{9:0{digits}}": FILES[0], f"label-{9:0{digits}}": b"old"}
+    source = fl.open(write_lmdb(tmp_path / "words", text_set(words, first, digits, **stale)))
     assert_images(source, FILES[:4])
     assert fl.Loader(source, SMALL, batch_size=4).peek().text == words
-    assert source.keys[0] == f"image-{first:09}"
+    assert source.keys[0] == f"image-{first:0{digits}}"
 
 
 def test_bad_records_of_a_text_set_are_named_and_skipped(tmp_path):

@@ -64,7 +64,7 @@ class Batch:
         return (self._fields[name] for name in self._unpacked)
 
     def __len__(self) -> int:
-        """The number of fields that unpack, not of rows."""
+        """Returns the number of fields that unpack, not of rows."""
         return len(self._unpacked)
 
     def __dir__(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Finds the databases that a path stands for, and tells their splits by their names."""
 
+import contextlib
 import itertools
 import os
 import posixpath
@@ -7,14 +8,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from feedline._errors import DataError
+from feedline._errors import DataError, MissingFileError
 from feedline._runtime import files
 from feedline._signatures import SIGNATURE_BYTES, Signature
 from feedline._sources.known_bad_files import refuse_known_bad_file
-from feedline._sources.patterns import expand_all
+from feedline._sources.patterns import expand, locate_all
 from feedline._sources.splits import chosen_split, splits_in
 
-_DATA_FILE = "data.mdb"
+_DATA_FILE, _LOCK_FILE = "data.mdb", "lock.mdb"
 _LSUN_NAME = re.compile(r"(.+)_(?:train|val)_lmdb")
 _DEEPEST, _MOST_ENTRIES = 4, 256
 
@@ -29,12 +30,9 @@ def is_lmdb(location: str) -> bool:
 
 
 def find_databases(path: Any, split: str | None) -> list[str]:
-    """The data file of each database. Those in a folder are sorted."""
+    """Returns the data file of each database. Those in a folder are sorted."""
     found: list[str] = []
-    for location in expand_all("path", path):
-        if files.is_remote(location):
-            cause = "an LMDB database must be on a local disk; download or unpack it"
-            raise DataError(cause, location)
+    for location in itertools.chain.from_iterable(map(_expanded, locate_all("path", path))):
         names = _names_below(location) if files.status(location).is_folder else []
         if len(names) > 1:
             found += [files.join(location, name) for name in _of_split(names, split, location)]
@@ -50,14 +48,29 @@ def find_databases(path: Any, split: str | None) -> list[str]:
 
 
 def name_of(file: str) -> str:
-    """A database's name, which is that of its folder unless it is a single file."""
+    """Returns a database's name, which is that of its folder unless it is a single file."""
     return posixpath.basename(file.removesuffix(f"/{_DATA_FILE}"))
 
 
 def lsun_classes(databases: list[str]) -> list[str] | None:
-    """Each database's category, if all are named as LSUN's are, such as bedroom_train_lmdb."""
+    """Returns each database's category, if all have LSUN's names, such as bedroom_train_lmdb."""
     matches = [_LSUN_NAME.fullmatch(name_of(file)) for file in databases]
     return [match[1] for match in matches if match] if all(matches) else None
+
+
+def _expanded(pattern: str) -> list[str]:
+    """Expands a pattern, whose wildcards may also match the folders of databases."""
+    if files.is_remote(pattern):
+        raise DataError("an LMDB database must be on a local disk; download or unpack it", pattern)
+    if not re.search(r"[*?]", pattern) or Path(pattern).exists():
+        return expand(pattern)
+    found = set()
+    for each in (pattern, files.join(pattern, _DATA_FILE)):
+        with contextlib.suppress(MissingFileError):
+            found |= {file for file in expand(each) if posixpath.basename(file) != _LOCK_FILE}
+    if not found:
+        raise MissingFileError("no database matches this pattern", pattern)
+    return sorted(found)
 
 
 def _names_below(folder: str) -> list[str]:
@@ -90,7 +103,7 @@ def _split_of(name: str) -> str:
 
 
 def _is_data_name(name: str) -> bool:
-    return name.endswith((".mdb", ".lmdb")) and posixpath.basename(name) != "lock.mdb"
+    return name.endswith((".mdb", ".lmdb")) and posixpath.basename(name) != _LOCK_FILE
 
 
 def _has_magic(file: str) -> bool:

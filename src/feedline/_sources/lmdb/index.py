@@ -15,12 +15,12 @@ from feedline._runtime import files
 from feedline._runtime.index_cache import Index, cached_index, from_json
 from feedline._sources.lmdb import scan
 
-_VERSION = 1
+_VERSION = 2
 _CRASHES = (signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE)
 
 
 def index_of(file: str, status: files.Status, prefix: bytes, cache: Path | None) -> Index:
-    """The arrays that `scan.scan` gives. Raises DataError."""
+    """Returns the arrays that `scan.scan` gives. Raises DataError."""
     key = "lmdb", _VERSION, file, prefix.hex()
     return cached_index(cache, key, status.stamp, lambda: _built(file, status, prefix))
 

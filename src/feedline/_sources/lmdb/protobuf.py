@@ -49,7 +49,7 @@ class Message:
             start = stop
 
     def integers(self, number: int) -> list[int]:
-        """The values of an integer field, packed or not."""
+        """Returns the values of an integer field, packed or not."""
         values = []
         for _, at, end in self._of_type(number, VARINT, DELIMITED):
             while at < end:
@@ -58,11 +58,11 @@ class Message:
         return values
 
     def integer(self, number: int) -> int | None:
-        """The value of an integer field that does not repeat."""
+        """Returns the value of an integer field that does not repeat."""
         return self.integers(number)[-1] if self._of_type(number, VARINT) else None
 
     def floats(self, number: int) -> list[float]:
-        """The values of a float field, packed or not."""
+        """Returns the values of a float field, packed or not."""
         return [
             value
             for wire_type, start, end in self._of_type(number, FIXED32, DELIMITED)
@@ -70,7 +70,7 @@ class Message:
         ]
 
     def strings(self, number: int) -> list[Field]:
-        """Where the values of a bytes field lie."""
+        """Returns where the values of a bytes field lie."""
         return self._of_type(number, DELIMITED)
 
     def messages(self, number: int) -> list["Message"]:
@@ -85,7 +85,7 @@ class Message:
 
 
 def floats_in(data: Any, has_tags: bool) -> NDArray[np.float32]:
-    """A view of the floats in a Field's bytes."""
+    """Returns a view of the floats in a Field's bytes."""
     stride = 4 + has_tags
     count, rest = divmod(len(data) + has_tags, stride)
     if rest:

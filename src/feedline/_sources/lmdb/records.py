@@ -52,12 +52,12 @@ class Record(NamedTuple):
 
 
 def image_file(value: memoryview) -> Record:
-    """A value that is an image file, as in LSUN. The decoder finds out if it is not."""
+    """Takes a value as an image file, as in LSUN. The decoder finds out if it is not."""
     return Record(FILE, 0, len(value))
 
 
 def caffe(value: memoryview) -> Record:
-    """A Datum, or the AnnotatedDatum of Caffe's SSD branch."""
+    """Parses a Datum, or the AnnotatedDatum of Caffe's SSD branch."""
     message = Message(value)
     if not any(field.wire_type == DELIMITED for field in message.fields.get(_DATUM, ())):
         return _datum(message)
@@ -75,7 +75,7 @@ def caffe(value: memoryview) -> Record:
 
 
 def caffe2(value: memoryview) -> Record:
-    """A TensorProtos: the image or array, the label, and any further numbers."""
+    """Parses a TensorProtos: the image or array, the label, and any further numbers."""
     message = Message(value)
     if message.fields.keys() != {_TENSORS}:
         raise Malformed("it is not a Caffe2 TensorProtos")
@@ -101,7 +101,7 @@ PARSERS: dict[str, Callable[[memoryview], Record]] = {
 
 
 def layout_of(value: memoryview) -> str | None:
-    """The name in PARSERS of the one that takes this value, if any does."""
+    """Returns the name in PARSERS of the one that takes this value, if any does."""
     if _is_image_file(value):
         return "images"
     for name in ("caffe2", "caffe"):
@@ -148,7 +148,7 @@ def _first_tensor(tensor: Message) -> Record:
 
 
 def _raw_or_file(message: Message, data: Field, storage: Storage) -> Record:
-    """Some writers give an image file the shape of its pixels, and do not mark it as encoded."""
+    """Tells pixels from an image file, which some writers give a shape and do not mark."""
     _, start, end = data
     fits = _has_size(storage.shape, end - start)
     if not (fits and storage.is_image) and _is_image_file(message.data[start:end]):

@@ -8,6 +8,7 @@ that the user's program has open.
 import io
 import itertools
 import json
+import re
 import resource
 import sys
 from array import array
@@ -25,6 +26,7 @@ from feedline._sources.lmdb.records import FILE, PARSERS, Record, Storage, layou
 DAMAGED = "the database is cut or damaged; download or write it again"
 _PROBED = 32
 _COUNT_KEY = b"num-samples"
+_FIRST_LABEL = re.compile(rb"label-(0+[01])")
 _BOOKKEEPING = (_COUNT_KEY, b"length", b"__len__", b"__keys__")
 _OWN_CLASS = "read it with a class of your own that has __len__ and __getitem__"
 
@@ -78,7 +80,7 @@ class _Table:
 
 
 def scan(file: str, prefix: bytes) -> dict[str, Any]:
-    """The index of the samples whose keys start with `prefix`. Raises Refused."""
+    """Returns the index of the samples whose keys start with `prefix`. Raises Refused."""
     import lmdb
 
     size = Path(file).stat().st_size
@@ -94,15 +96,15 @@ def scan(file: str, prefix: bytes) -> dict[str, Any]:
             table = _Table(size, _start_of_map(_address(cursor.key())))
             if sum(1 for _ in cursor.iternext(values=False)) != database.stat()["entries"]:
                 raise Refused(DAMAGED)
-            if reader.get(b"label-%09d" % 1) is not None or reader.get(b"label-%09d" % 0):
-                return _scan_text(reader, prefix, table)
+            if cursor.set_range(b"label-") and (found := _FIRST_LABEL.fullmatch(cursor.key())):
+                return _scan_text(reader, prefix, table, len(found[1]))
             return _scan_values(reader, prefix, table)
     except lmdb.Error as error:
         raise Refused(f"{DAMAGED} ({error})") from error
 
 
 def _scan_values(reader: Any, prefix: bytes, table: _Table) -> dict[str, Any]:
-    """A database with a sample under each key."""
+    """Indexes a database that has a sample under each key."""
     first = list(itertools.islice(_entries(reader, prefix), _PROBED))
     if not first:
         raise Refused(f"none of its keys starts with {prefix!r}" if prefix else "it has no samples")
@@ -120,8 +122,8 @@ def _scan_values(reader: Any, prefix: bytes, table: _Table) -> dict[str, Any]:
     return table.arrays(layout=layout)
 
 
-def _scan_text(reader: Any, prefix: bytes, table: _Table) -> dict[str, Any]:
-    """A text-recognition set, with an image and a label under two keys for each number."""
+def _scan_text(reader: Any, prefix: bytes, table: _Table, digits: int) -> dict[str, Any]:
+    """Indexes a text-recognition set, which has an image and a label for each number."""
     stem = prefix or b"image-"
     if not (cursor := reader.cursor()).set_range(stem) or not bytes(cursor.key()).startswith(stem):
         cursor.set_range(b"image") or cursor.first()
@@ -131,8 +133,11 @@ def _scan_text(reader: Any, prefix: bytes, table: _Table) -> dict[str, Any]:
             f"in prefix={json.dumps(other)}"
         )
 
+    def get(start: bytes, number: int) -> Any:
+        return reader.get(b"%s%0*d" % (start, digits, number))
+
     def has(number: int) -> bool:
-        return reader.get(b"%s%09d" % (stem, number)) is not None
+        return get(stem, number) is not None
 
     first, entries = 0 if has(0) else 1, reader.stat()["entries"]
     if (stated := reader.get(_COUNT_KEY)) is not None:
@@ -148,12 +153,14 @@ def _scan_text(reader: Any, prefix: bytes, table: _Table) -> dict[str, Any]:
             'there, pass prefix="image-"'
         )
     for number in range(first, stop):
-        image, text = reader.get(b"%s%09d" % (stem, number)), reader.get(b"label-%09d" % number)
+        image, text = get(stem, number), get(b"label-", number)
         if image is None or text is None:
             table.add_bad(f"its {'image' if image is None else 'label'} is missing")
         else:
             table.add(image, Record(FILE, 0, len(image)), text=bytes(text))
-    return table.arrays(layout="text", stem=stem.decode(errors="replace"), first=first)
+    return table.arrays(
+        layout="text", stem=stem.decode(errors="replace"), first=first, digits=digits
+    )
 
 
 def _entries(reader: Any, prefix: bytes) -> Iterator[tuple[bytes, memoryview]]:
@@ -182,7 +189,7 @@ def _address(view: memoryview) -> int:
 
 
 def _start_of_map(address: int) -> int:
-    """The address of byte 0 of the mapped file that `address` lies in. lmdb does not tell it."""
+    """Returns where the mapped file that `address` lies in starts, which lmdb does not tell."""
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         span, _, offset, *_ = line.split()
         start, end = (int(part, 16) for part in span.split(b"-"))

@@ -162,7 +162,7 @@ class LMDB(Source):
         self._storage_of = np.concatenate(numbers)
 
     def _where(self, fits: Callable[[Storage], bool]) -> Ints:
-        """The good samples whose storage fits."""
+        """Returns the good samples whose storage fits."""
         found: Bools = np.array(list(map(fits, self._storages)))[self._storage_of]
         found[list(self._faults)] = False
         return found.nonzero()[0]
@@ -244,7 +244,7 @@ class LMDB(Source):
         return read_only(np.array(numbers, np.int64).repeat(np.diff(self._ends, prepend=0)))
 
     def _refuse_groups_of_keys(self) -> None:
-        """Keys such as cat/1 and dog/1 may be classes, or be one image in several sizes."""
+        """Refuses keys such as cat/1 and dog/1, which may be classes or sizes of one image."""
         for first, end in zip([0, *self._ends[:-1]], self._ends, strict=True):
             probed = np.linspace(first, end - 1, min(end - first, _KEYS_PROBED), dtype=np.int64)
             matches = (_GROUP_OF_KEY.match(self._key_of(index)) for index in probed.tolist())
@@ -333,10 +333,11 @@ class LMDB(Source):
             return self._keys.of(index).tobytes().decode(errors="backslashreplace")
         at = self._database_of(index)
         facts, before = self._facts[at], self._ends[at - 1] if at else 0
-        return f"{facts['stem']}{facts['first'] + index - before:09d}"
+        return f"{facts['stem']}{facts['first'] + index - before:0{facts['digits']}d}"
 
     def locate(self, index: int) -> Location:
         return Location(self._names[self._database_of(index)], self._key_of(index))
 
     def __repr__(self) -> str:
-        return f"<LMDB: {len(self):,} samples in {len(self._names)} databases>"
+        ending = "s" if len(self._names) > 1 else ""
+        return f"<LMDB: {len(self):,} samples in {len(self._names)} database{ending}>"
