@@ -25,11 +25,6 @@ REMOTE_ROOTS = re.compile(r"s3://bucket|https://example\.com")
 SET_UP = {"git", "cd", "make", "pip"}
 # Each loop would otherwise run for as long as real work does.
 SHORTER = {"range(90)": "range(2)", "feedline bench ": "feedline bench --seconds 0 --no-torch "}
-TAKEN_FOR_GRANTED = {
-    "lmdb.md": "import shutil\nshutil.copytree('photos/val/cat', 'photos/cat', dirs_exist_ok=True)",
-    "mxnet.md": "import shutil, torch, feedline as fl; T = fl.transforms\n"
-    "shutil.copytree('photos/val', 'images', dirs_exist_ok=True)",
-}
 
 
 class Block(NamedTuple):
@@ -117,7 +112,6 @@ def test_the_code_does_what_the_page_says(page, server, monkeypatch, capsys):
         monkeypatch.setenv("FEEDLINE_GPU_EMULATE", "1")
     names, printed = {"__name__": "manual"}, ""
     for block in blocks_of(page):
-        exec(TAKEN_FOR_GRANTED.get(page.name, ""), names)
         text = REMOTE_ROOTS.sub(server.url, block.text)
         for long, short in SHORTER.items():
             text = text.replace(long, short)

@@ -50,6 +50,12 @@ def test_bad_files_are_skipped_on_request(with_bad_files, own):
     assert [error.path[-5:] for error in iterator.errors] == ["1.jpg", "3.jpg", "6.jpg"]
 
 
+def test_an_empty_list_is_named(tmp_path):
+    (file := tmp_path / "a.lst").touch()
+    with pytest.raises(mx.MXNetError, match=r"a\.lst: it lists no image"):
+        mx.image.ImageIter(2, SHAPE, path_imglist=file)
+
+
 def test_skipping_has_its_limit(tmp_path):
     entries = [[0, f"{number}.jpg"] for number in range(50)]
     iterator = mx.image.ImageIter(2, SHAPE, imglist=entries, path_root=tmp_path, on_error="skip")

@@ -88,6 +88,14 @@ _iterator("resize-on", lambda mx: mx.io.ResizeIter(_arrays(mx), 2, reset_interna
 _iterator("prefetching", _prefetching)
 
 
+def _int8(mx):
+    shapes = {"data_shape": (3, 8, 8), "batch_size": 5}
+    return mx.io.ImageRecordInt8Iter(path_imgrec="png.rec", mean_r=120.5, mean_b=200, **shapes)
+
+
+_iterator("int8", _int8, epochs=1)
+
+
 def _images(mx, name="png", kind="ImageIter", shape=(3, 10, 8), size=4, **options):
     paths = {"path_imgrec": f"{name}.rec", "path_imgidx": f"{name}.idx"}
     return getattr(mx.image, kind)(size, shape, **paths | options)
@@ -151,6 +159,7 @@ for name, (tolerance, epochs, options) in {
     ),
     "colours": (ROUNDING, 1, {"rand_crop": True, **COLOURS}),
     "resized-crops": (2 * LEVEL, 1, CROPS),
+    "orientations": (0, 1, {"name": "mixed", "size": 3}),
     "jpeg": (LEVEL, 1, {"name": "jpeg", "resize": 12, "inter_method": 9}),
     "det": (LEVEL, 3, {**OBJECTS, "last_batch_handle": "roll_over", "shuffle": True}),
     "det-windows": (LEVEL, 6, {**OBJECTS, "rand_crop": 0.8, "rand_pad": 0.5, "rand_mirror": True}),
@@ -162,6 +171,18 @@ for name, (tolerance, epochs, options) in {
 _iterator("images-own-augmenters", _own_augmenters, 0.1, 1)
 _iterator("images-subclass", _subclass, 0, 1)
 _iterator("images-listed", _listed, 0, 2)
+
+
+def _orientations(mx):
+    """The records with an orientation tag, as a camera writes them and behind a JFIF header."""
+    reader = mx.recordio.MXIndexedRecordIO("mixed.idx", "mixed.rec", "r")
+    files = [mx.recordio.unpack(reader.read_idx(key))[1] for key in reader.keys[3:6]]
+    jfif = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
+    files += [jfif + file[2:] for file in files]
+    return {number: mx.image.imdecode(file)[::5, ::5] for number, file in enumerate(files)}
+
+
+PROGRAMS["orientations"] = _orientations, 0
 
 
 def _expressions(name, text, tolerance=0):
@@ -196,7 +217,9 @@ _expressions(
     a.sum(axis=-1, exclude=True); nd.min(a, axis=(0, 1)); a.argmax(axis=1); u.argmin(axis=0)
     nd.clip(u, 2.5, 4.5); nd.round(nd.array([0.5, 1.5, 2.4, -0.5])); nd.floor(a / 2); nd.sqrt(a * a)
     nd.dot(a, a.T); nd.dot(a, a, transpose_a=True); nd.maximum(a, 3); nd.minimum(3, a)
-    nd.sign(a - 2)
+    nd.sign(a - 2); nd.power(a, 2); nd.equal(a, 2); nd.lesser_equal(3, u); nd.greater(a, a[1:] - 1)
+    nd.argsort(a % 3); (u % 2).argsort(is_ascend=False); nd.sort(-a, axis=0); i.sort(is_ascend=0)
+    nd.argsort(a % 2, axis=None, dtype="int32"); nd.sort(-a, axis=None)
     nd.where(a > 2, a, -a); nd.where(nd.array([0, 1]), a, -a); nd.broadcast_sub(a, a[:1])
     """,
 )
@@ -211,7 +234,12 @@ _expressions(
     nd.concat(a, a); nd.concat(a, a, dim=0); nd.concatenate([a, a]); nd.stack(a, a, axis=1)
     nd.split(a, 3)[1]; nd.split(a, num_outputs=2, axis=0, squeeze_axis=1)[0]; nd.tile(a[0], (2, 1))
     nd.take(a, nd.array([1, 7])); nd.one_hot(a[0], 3); nd.broadcast_to(a[:1], (4, 0))
-    nd.cast(a, "int8")
+    nd.cast(a, "int8"); a.slice((0, 2), (2, None), (1, -1)); nd.crop(a, begin=(1,), end=(2,))
+    nd.Concat(a, a, dim=0); nd.Flatten(rgb8); nd.Reshape(a, shape=(-1,)); nd.SwapAxis(a, 0, 1)
+    nd.Cast(a, dtype="uint8"); after_clearing(lambda x: x.detach())
+    after_clearing(lambda x: nd.concatenate([x], always_copy=False))
+    nd.pad(chw[None], mode="constant", pad_width=(0, 0, 0, 0, 1, 2, 0, 1), constant_value=7)
+    nd.stack(*[chw[None].pad(mode, (0, 0, 0, 0, 2, 0, 1, 1)) for mode in ("edge", "reflect")])
     nd.zeros(3); nd.ones((1, 2), dtype="int64"); nd.full(2, 7); nd.arange(1, 4, repeat=2)
     nd.zeros_like(u); nd.array(np.arange(3)); nd.array(u); nd.array([1.5], mx.cpu(), "float64")
     a.copyto(nd.zeros((2, 3))); a.as_in_context(mx.cpu()); str(a.context); a.tostype("csr").indices
@@ -223,8 +251,23 @@ _expressions(
     """,
 )
 _expressions(
+    "normalising",
+    """
+    a.norm(); nd.norm(-a, 1, axis=1, keepdims=True); nd.L2Normalization(a - 1)
+    nd.L2Normalization(a * 0); nd.L2Normalization(chw, mode="channel")
+    nd.L2Normalization(chw, 1e4, "spatial")
+    nd.image.to_tensor(rgb8); nd.image.to_tensor(nd.stack(rgb, 255 - rgb))
+    nd.image.normalize(chw / 255, (0.4, 0.5, 0.6), (0.2, 0.3, 0.4))
+    nd.image.normalize(chw[None] / 255, 0.5, 2)
+    """,
+    1e-6,
+)
+_expressions(
     "crops",
     """
+    nd.image.flip_left_right(rgb8[:, :6]); nd.image.flip_top_bottom(rgb[:8])
+    nd.image.crop(rgb8, 1, 2, 3, 4)
+    nd.image.crop(nd.stack(rgb, -rgb), x=3, y=0, width=4, height=2)
     image.fixed_crop(rgb8, 1, 2, 3, 4); image.center_crop(rgb, (4, 4))[0]
     image.random_crop(rgb8, (3, 3))[0]; image.random_crop(rgb8, (20, 10))[1]
     image.random_size_crop(rgb8, (4, 4), 0.2, (0.5, 2))[1]; image.scale_down((64, 48), (72, 12))
@@ -238,7 +281,8 @@ _expressions(
     "resizes",
     """
     image.resize_short(rgb8, 4); image.imresize(rgb8[:, :, :1], 4, 5)
-    image.center_crop(rgb8, (9, 9))[0]
+    image.center_crop(rgb8, (9, 9))[0]; nd.image.resize(rgb8, 4); nd.image.resize(rgb8, 4, True)
+    nd.image.resize(nd.stack(rgb8, 255 - rgb8), size=(3, 5), keep_ratio=True, interp=2)
     nd.stack(*[image.imresize(rgb8, 12, 6, each) for each in range(5)])
     """,
     LEVEL,

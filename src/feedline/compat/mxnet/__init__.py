@@ -9,6 +9,9 @@ from feedline.compat.mxnet import base, context, image, io, ndarray, recordio
 from feedline.compat.mxnet._absent import refusing
 from feedline.compat.mxnet.base import MXNetError
 from feedline.compat.mxnet.context import Context, cpu, cpu_pinned, current_context, gpu
+
+# `mx.nd` cannot import this itself, since it builds on `mx.image`, which needs `mx.nd`.
+from feedline.compat.mxnet.ndarray import image as _nd_image  # noqa: F401
 from feedline.compat.mxnet.ndarray import random
 
 # The release of MXNet whose behaviour this has.

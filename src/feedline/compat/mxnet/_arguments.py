@@ -34,7 +34,7 @@ def options(cls: _Class) -> _Class:
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def iterator(cls: _Class) -> _Class:
-    """Like `options`, but the constructor converts its arguments and warns of unknown ones."""
+    """Makes `options` whose constructor converts its arguments and warns of unknown ones."""
     typed: Any = options(cls)
     strict = typed.__init__
 

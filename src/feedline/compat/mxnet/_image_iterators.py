@@ -126,6 +126,13 @@ class ImageRecordIter(_IndexedIter, _NormalizeOptions):
 
 
 @iterator
+class ImageRecordInt8Iter(ImageRecordIter):
+    """ImageRecordIter with `dtype="int8"`."""
+
+    dtype: Literal["int8"] = "int8"
+
+
+@iterator
 class ImageRecordUInt8Iter(_IndexedIter):
     """ImageRecordIter without the normalisation."""
 

@@ -1,6 +1,7 @@
 """Decodes and encodes single images as OpenCV does."""
 
 import io
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from feedline.transforms import Decode, Transform
 MODES: dict[int, Mode] = {1: "L", 3: "RGB", 4: "RGBA"}
 
 _MOST_PNG_COMPRESSION = 9
+# `imdecode` reads the size of these files itself, and so cannot let OpenCV turn them.
+_JFIF_OR_PNG = re.compile(rb"\xff\xd8\xff\xe0..JFIF\0|\x89PNG", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ def decode(data: bytes, flag: int, *steps: Transform, exif: bool = True) -> Byte
         return pixels
     # A third quicker for a small image, since there is no recipe to plan.
     return decode_with(options, data)
+
+
+def imdecode_turns(data: bytes) -> bool:
+    """Whether MXNet's `imdecode` turns or mirrors this file by its orientation tag."""
+    if _JFIF_OR_PNG.match(data):
+        return False
+    try:
+        return PillowImage(data, OpenCVDecode()).orientation != 1
+    except Undecodable:  # decoding reports it
+        return False
 
 
 def _unusable(cause: object) -> DataError:

@@ -1,8 +1,12 @@
 """MXNet's data iterators."""
 
+from typing import TYPE_CHECKING
+
+from feedline.compat.mxnet._absent import refusing
 from feedline.compat.mxnet._array_iterator import NDArrayIter
 from feedline.compat.mxnet._image_iterators import (
     ImageDetRecordIter,
+    ImageRecordInt8Iter,
     ImageRecordIter,
     ImageRecordIter_v1,
     ImageRecordUInt8Iter,
@@ -18,6 +22,7 @@ __all__ = [
     "DataDesc",
     "DataIter",
     "ImageDetRecordIter",
+    "ImageRecordInt8Iter",
     "ImageRecordIter",
     "ImageRecordIter_v1",
     "ImageRecordUInt8Iter",
@@ -28,3 +33,6 @@ __all__ = [
     "PrefetchingIter",
     "ResizeIter",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = refusing("mx.io", {"MXDataIter": "use DataIter, the base of all iterators"})

@@ -33,7 +33,9 @@ _CROP_ATTEMPTS = 10
 
 
 def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None) -> NDArray:
-    """Decodes a file's bytes into uint8 of (height, width, channels). EXIF is ignored, as in MXNet.
+    """Decodes a file's bytes into uint8 of (height, width, channels).
+
+    As in MXNet, an orientation tag turns a camera's JPEG upright, but not one with a JFIF header.
 
     Args:
         flag: 1 for three channels, 0 for one.
@@ -45,7 +47,7 @@ def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None =
     if not isinstance(buf, bytes | bytearray | memoryview):
         raise ValueError(f"buf must be bytes or an array of them, not a {type(buf).__name__}")
     with as_mxnet_errors("imdecode"):
-        pixels = _pictures.decode(bytes(buf), flag, exif=False)
+        pixels = _pictures.decode(file := bytes(buf), flag, exif=_pictures.imdecode_turns(file))
     return delivered(NDArray(pixels if to_rgb else _pictures.swap_red_and_blue(pixels)), out)
 
 

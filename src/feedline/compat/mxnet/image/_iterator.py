@@ -20,7 +20,7 @@ from feedline.compat.mxnet._lists import read_entries
 from feedline.compat.mxnet._protocol import DataBatch, DataDesc, DataIter
 from feedline.compat.mxnet.image._augmenters import CreateAugmenter
 from feedline.compat.mxnet.image._functions import read_file
-from feedline.compat.mxnet.image._pending import PendingImage, Renderer
+from feedline.compat.mxnet.image._pending import PendingImage, Renderer, Work
 from feedline.compat.mxnet.ndarray import NDArray, array
 
 _LABEL_TYPES = ("float32", "float64", "int32", "int64")
@@ -231,6 +231,8 @@ class ImageIter(DataIter):
         elif self.imglist is None:
             raise ValueError("it needs path_imgrec, path_imglist or imglist")
         self.seq: list[Any] | None = self.imgidx if records else list(self.imglist)
+        if self.seq == [] and (listing := index if records else list_file):
+            raise DataError("it lists no image", listing)
 
     def _choose_part(self, parts: int, index: int) -> None:
         _checks.integer("part_index", index, 0, _checks.integer("num_parts", parts, 1) - 1)
@@ -353,23 +355,25 @@ class ImageIter(DataIter):
 
     def _render(self, samples: list[Sample]) -> NumPyArray[np.float32]:
         """Returns the images as one array. Raises BadSamples."""
-        works = {
-            row: image.work
-            for row, (image, *_) in enumerate(samples)
-            if isinstance(image, PendingImage) and image.work is not None and image.work.planar
-        }
-        rows, made = list(works), np.empty((0, *self.data_shape), np.float32)
-        if works:
+        groups: dict[bool, dict[int, Work]] = {}
+        parts: list[tuple[list[int], Any]] = []
+        for row, (image, *_) in enumerate(samples):
+            if isinstance(image, PendingImage) and image.work is not None and image.work.planar:
+                groups.setdefault(image.work.turned, {})[row] = image.work
+            else:
+                parts.append(([row], image))
+        for works in groups.values():
+            rows = list(works)
             try:
-                made = self._renderer.render([*works.values()], _BATCHES)
+                made: NumPyArray[np.float32] = self._renderer.render([*works.values()], _BATCHES)
             except BadSamples as bad:
                 raise BadSamples({rows[at]: cause for at, cause in bad.causes.items()}) from None
-        if len(works) == len(samples):
-            return made
+            if len(rows) == len(samples):
+                return made
+            parts.append((rows, made))
         images = np.empty((len(samples), *self.data_shape), np.float32)
-        images[rows] = made
-        for row in set(range(len(samples))) - works.keys():
-            images[row] = samples[row].image
+        for rows, values in parts:
+            images[rows] = values
         return images
 
     def _batch_of(self, labels: list[NumPyArray[Any]]) -> NumPyArray[np.float32]:

@@ -27,7 +27,7 @@ from feedline._interface.engine import (
 )
 from feedline._interface.support import Floats, cache_folder
 from feedline.compat.mxnet._failures import MXNetDataError
-from feedline.compat.mxnet._pictures import MODES, OpenCVDecode
+from feedline.compat.mxnet._pictures import MODES, OpenCVDecode, imdecode_turns
 from feedline.compat.mxnet._resizing import resize_with
 from feedline.compat.mxnet.ndarray import NDArray
 from feedline.transforms import Plan
@@ -49,6 +49,7 @@ class Work:
     """What is still to be done to an image file.
 
     Attributes:
+        turned: whether its orientation tag applies.
         colours: once it is float32, a matrix of 3 x 7. A pixel becomes the product of that with
             its own colour, the image's mean colour, and 1.
         planar: whether it ends with its channels first.
@@ -56,6 +57,7 @@ class Work:
 
     file: bytes
     location: Location
+    turned: bool
     height: int
     width: int
     steps: tuple[Step, ...] = ()
@@ -128,7 +130,9 @@ def work_of(image: Any) -> Work | None:
 def then(work: Work, step: Step, height: int, width: int) -> PendingImage:
     """Returns the image after one more step, which gives it this size."""
     steps = (*work.steps, step)
-    return PendingImage(Work(work.file, work.location, height, width, steps, work.colours))
+    return PendingImage(
+        Work(work.file, work.location, work.turned, height, width, steps, work.colours)
+    )
 
 
 def recolour(image: NDArray, matrix: Any, of_mean: Any = 0, offset: Any = 0) -> NDArray:
@@ -151,8 +155,11 @@ class Renderer:
     """Opens image files, and does the work of pending images on an executor."""
 
     def __init__(self, threads: int = 0, recycled: int = 0) -> None:
-        recipe = Recipe([OpenCVDecode("RGB", exif=False)])
-        self._executor = Executor(Schema({"image": Image()}), recipe, recycled=recycled)
+        schema = Schema({"image": Image()})
+        self._executors = {
+            turned: Executor(schema, Recipe([OpenCVDecode("RGB", turned)]), recycled=recycled)
+            for turned in (False, True)
+        }
         self._threads = threads
         self._start()
 
@@ -160,18 +167,20 @@ class Renderer:
         """Reads an image's size from its header. Raises MXNetDataError."""
         if self._alone.inherited:
             self._start()
+        turned = imdecode_turns(file)
         try:
-            plan = self._executor.open({"image": Ranges.of_bytes([file])}, 1, self._alone)
+            plan = self._executors[turned].open({"image": Ranges.of_bytes([file])}, 1, self._alone)
         except BadSamples as bad:
             raise MXNetDataError.of(location.error(bad.causes[0])) from None
-        return PendingImage(Work(file, location, int(plan.heights[0]), int(plan.widths[0])))
+        return PendingImage(Work(file, location, turned, int(plan.heights[0]), int(plan.widths[0])))
 
     def render(self, works: Sequence[Work], format_: Format) -> Any:
-        """Returns the images, which must agree in size, as one array. Raises BadSamples."""
+        """Returns images that agree in size and in `turned` as one array. Raises BadSamples."""
         if self._alone.inherited:
             self._start()
         files, workers = Ranges.of_bytes([work.file for work in works]), self._workers
-        plan = self._executor.open({"image": files}, len(works), workers)
+        executor = self._executors[works[0].turned]
+        plan = executor.open({"image": files}, len(works), workers)
         _plan_steps(plan, [work.steps for work in works])
         colours = np.array([_UNCHANGED if w.colours is None else w.colours for w in works])
         gains = colours[:, range(_COLOURS), range(_COLOURS)]
@@ -181,7 +190,7 @@ class Renderer:
             own = ~mixes[:, None]
             plan.rescale(list(np.where(own, gains, 1).T), list((colours[..., 6] * own).T))
             plan.dtype = format_.dtype
-        images = self._executor.render([plan], [format_], workers)[0].stacked()
+        images = executor.render([plan], [format_], workers)[0].stacked()
 
         def mix(row: int) -> None:
             image = images[row]

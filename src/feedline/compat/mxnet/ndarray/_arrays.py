@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from feedline.compat.mxnet.ndarray._arithmetic import Operation, combine
 from feedline.compat.mxnet.ndarray._base import NUMBERS, BaseArray
 
 Axes = int | tuple[int, ...] | list[int] | None
+Bounds = Sequence[int | None]
 
 _FRESH_MEMORY = BufferPool()
 _refuse = refusing("NDArray", {}, WITH_NUMPY)
@@ -118,6 +119,10 @@ class NDArray(BaseArray):
         """Returns an array with the same values in memory of its own."""
         return NDArray(self._values.copy())
 
+    def detach(self) -> "NDArray":
+        """Returns a view, since there are no gradients to cut off."""
+        return NDArray(self._values)
+
     def copyto(self, other: "NDArray | Context") -> "NDArray":
         """Copies the values into another array, or into a new one on a context."""
         if isinstance(other, NDArray):
@@ -172,6 +177,11 @@ class NDArray(BaseArray):
         """Returns the array with the order along some axes reversed."""
         return self._like(np.flip(self._values, axis))
 
+    def slice(self, begin: Bounds, end: Bounds, step: Bounds = ()) -> "NDArray":
+        """Returns a copy of a part of the first axes."""
+        ranges = zip(begin, end, step or [None] * len(begin), strict=True)
+        return self._like(self._values[tuple(slice(*each) for each in ranges)])
+
     def slice_axis(self, axis: int, begin: int, end: int | None) -> "NDArray":
         """Returns a part of one axis, which must lie within it."""
         if max(abs(begin), abs(end or 0)) > self.shape[axis]:
@@ -212,6 +222,39 @@ class NDArray(BaseArray):
         """Returns a row of `depth` values for each class number."""
         is_on = self._values.astype(np.int64)[..., None] == np.arange(depth)
         return NDArray(np.where(is_on, on_value, off_value).astype(dtype))
+
+    def norm(self, ord: int = 2, axis: Axes = None, keepdims: bool = False) -> "NDArray":
+        """Returns the L1 or L2 norm of floats over some axes, by default over all."""
+        if ord not in (1, 2) or self._values.dtype.kind != "f":
+            raise MXNetError(
+                f"norm takes floats and ord 1 or 2, not {self._values.dtype} and {ord}"
+            )
+        # The squares of float16 would overflow.
+        powers = NDArray(np.abs(self._values, dtype=np.float64) ** ord)
+        return self._like(powers.sum(axis, keepdims)._values ** (1 / ord))
+
+    def sort(self, axis: int | None = -1, is_ascend: bool = True) -> "NDArray":
+        """Returns the values in order along an axis."""
+        order = self.argsort(axis, is_ascend, np.int64)._values
+        return self._like(np.take_along_axis(self._values, order, axis))
+
+    def argsort(
+        self, axis: int | None = -1, is_ascend: bool = True, dtype: Any = np.float32
+    ) -> "NDArray":
+        """Returns the positions that put the values in order. Equal values keep their order."""
+        keys = self._values
+        if not is_ascend:
+            keys = -keys if keys.dtype.kind == "f" else ~keys
+        return NDArray(np.argsort(keys, axis, kind="stable").astype(dtype, order="C"))
+
+    def pad(self, mode: str, pad_width: Sequence[int], constant_value: float = 0) -> "NDArray":
+        """Returns the array with a border. `pad_width` has two numbers for each axis."""
+        widths = np.reshape(pad_width, (self.ndim, 2))
+        if mode == "constant":
+            return self._like(np.pad(self._values, widths, constant_values=constant_value))
+        if mode not in ("edge", "reflect"):
+            raise MXNetError(f'mode must be "constant", "edge" or "reflect", not {mode!r}')
+        return self._like(np.pad(self._values, widths, "edge" if mode == "edge" else "reflect"))
 
     sum, mean, prod = _reduction(np.sum), _reduction(np.mean), _reduction(np.prod)
     max, min = _reduction(np.max), _reduction(np.min)

@@ -82,8 +82,10 @@ def concat(*data: NDArray, dim: int = 1, out: NDArray | None = None) -> NDArray:
     return delivered(_joined(np.concatenate, data, dim), out)
 
 
-def concatenate(arrays: Sequence[NDArray], axis: int = 0) -> NDArray:
-    """Joins a list of arrays along an axis, by default the first."""
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
+    """Joins a list of arrays along an axis. Without `always_copy`, a single one is returned."""
+    if len(arrays) == 1 and not always_copy:
+        return arrays[0]
     return _joined(np.concatenate, arrays, axis)
 
 
@@ -97,15 +99,14 @@ def moveaxis(tensor: NDArray, source: Shape, destination: Shape) -> NDArray:
     return tensor._like(np.moveaxis(tensor._values, source, destination))
 
 
-def slice_(
-    data: NDArray,
-    begin: Sequence[int | None],
-    end: Sequence[int | None],
-    step: Sequence[int | None] = (),
-) -> NDArray:
-    """Returns a copy of a part of the first axes."""
-    ranges = zip(begin, end, step or [None] * len(begin), strict=True)
-    return data._like(data._values[tuple(slice(*each) for each in ranges)])
+def L2Normalization(data: NDArray, eps: float = 1e-10, mode: str = "instance") -> NDArray:
+    """Gives a norm of 1 to each row, to each pixel ("channel") or to each plane ("spatial")."""
+    every = list(range(data.ndim))
+    axes = {"instance": every[1:], "channel": every[1:2], "spatial": every[2:]}.get(mode)
+    if not axes:
+        raise MXNetError(f"L2Normalization has no mode {mode!r} for the shape {data.shape}")
+    norms = np.asarray(data.norm(2, axes, keepdims=True), np.float64)
+    return data._like(np.asarray(data) / np.sqrt(norms**2 + eps))
 
 
 def reshape(data: NDArray, shape: Shape, reverse: bool = False) -> NDArray:
