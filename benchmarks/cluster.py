@@ -115,7 +115,7 @@ def billion(server: Server, _: Samples) -> Iterator[str]:
 def shares(server: Server, photos: Samples) -> Iterator[str]:
     def write(folder: Path) -> None:
         write_table(folder / "00.parquet", photos, 50)
-        for shard in range(1, 64):
+        for shard in range(1, 32):
             (folder / f"{shard:02}.parquet").symlink_to("00.parquet")
 
     def most(opener: Any, urls: list[str], arrangement: str) -> float:
@@ -123,7 +123,7 @@ def shares(server: Server, photos: Samples) -> Iterator[str]:
         ratios = []
         for rank in range(8):
             server.sent.clear()
-            parts = [urls[:40], urls[40:]] if arrangement == "Concat" else [urls]
+            parts = [urls[:20], urls[20:]] if arrangement == "Concat" else [urls]
             sources = [opener(part, fields=UNDECODED, cache_dir=False) for part in parts]
             source = fl.Concat(sources) if arrangement == "Concat" else sources[0]
             source = fl.split(source, [0.9, 0.1])[0] if arrangement == "split" else source
@@ -132,10 +132,10 @@ def shares(server: Server, photos: Samples) -> Iterator[str]:
             ratios.append(sum(server.sent) / own)
         return max(ratios)
 
-    tars, tables = Path(repeated_tar(photos, 64)).parent, made("tables", write).name
+    tars, tables = Path(repeated_tar(photos, 32)).parent, made("tables", write).name
     kinds = [(fl.WebDataset, f"{tars}/{{:06}}.tar"), (fl.Parquet, f"{tables}/{{:02}}.parquet")]
     for (opener, path), (store, root) in itertools.product(kinds, stores(server)):
-        urls = [f"{root}/{path.format(shard)}" for shard in range(64)]
+        urls = [f"{root}/{path.format(shard)}" for shard in range(32)]
         ratios = (f"{how} {most(opener, urls, how):.2f}x" for how in ("whole", "split", "Concat"))
         yield f"{opener.__name__}, {store}, the most of 8 ranks' shares: {', '.join(ratios)}"
 

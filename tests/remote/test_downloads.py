@@ -2,6 +2,7 @@
 
 import copy
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -127,6 +128,19 @@ def test_neighbours_share_requests_and_nothing_stays_in_memory(web, size, monkey
     assert sorted(rows(loader)) == list(range(SHARDS * ROWS))
     assert len(web.requests) == SHARDS
     assert not block_cache._held.size
+
+
+def test_a_pass_downloads_a_little_ahead_of_its_batches(web, size, monkeypatch):
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", size)
+    monkeypatch.setattr("feedline._sources.downloads._LONGEST_PIECE", size // 100)
+    source = opened(web)
+    web.sent = 0
+    with fl.Loader(source, batch_size=1, prefetch=1, threads=1) as loader:
+        batches = iter(loader)
+        next(batches)
+        while web.sent < size / 6:
+            time.sleep(0.01)
+    assert web.sent < size / 3
 
 
 def test_the_partners_of_a_mosaic_are_not_downloaded_again(web, tmp_path):

@@ -13,6 +13,7 @@ from feedline._types import Ints
 
 # A cache's number, and one of its blocks.
 _Key: TypeAlias = tuple[int, Hashable]
+_Load: TypeAlias = Callable[[list[Any]], Sequence[Any]]
 
 
 class _Entry(NamedTuple):
@@ -78,21 +79,26 @@ class BlockCache:
         entry = _held.entries.get((self._owner, block))
         return entry.content.result() if entry and entry.content.done() else None
 
-    def get(self, blocks: Sequence[Any], load: Callable[[list[Any]], Sequence[Any]]) -> list[Any]:
+    def get(self, blocks: Sequence[Any], load: _Load) -> list[Any]:
         """Returns each block's content. `load` gives the missing ones, or an exception for each."""
         while True:
-            futures, missing = self._claim(blocks)
-            loaded: dict[Any, Any] = {}
-            try:
-                loaded = dict(zip(missing, load(missing), strict=True)) if missing else {}
-            finally:
-                self.release(b for b in missing if isinstance(loaded.get(b), Exception | None))
-                for block in missing:
-                    futures[block].set_result(loaded.get(block))
+            futures = self.fill(blocks, load)
             contents = [futures[block].result() for block in blocks]
             # None means that another thread gave up, perhaps because its pass was stopped.
             if not any(content is None for content in contents):
                 return contents
+
+    def fill(self, blocks: Sequence[Any], load: _Load) -> dict[Any, Future[Any]]:
+        """Loads the blocks that no thread has begun. `load` may give None to leave one out."""
+        futures, missing = self._claim(blocks)
+        loaded: dict[Any, Any] = {}
+        try:
+            loaded = dict(zip(missing, load(missing), strict=True)) if missing else {}
+        finally:
+            self.release(b for b in missing if isinstance(loaded.get(b), Exception | None))
+            for block in missing:
+                futures[block].set_result(loaded.get(block))
+        return futures
 
     def release(self, blocks: Iterable[Hashable]) -> None:
         """Makes room at once, where blocks will not be wanted again."""

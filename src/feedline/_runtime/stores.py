@@ -26,6 +26,12 @@ _LARGEST_WITHOUT_RANGES = 64 << 20
 _ORIGIN = re.compile(r"^[^/]*//[^/?#]*")
 # What a request cannot carry as it is.
 _UNSENDABLE = re.compile(r'%(?![0-9A-Fa-f]{2})|[^!-~]|["<>]')
+_CLIENT_DEFAULTS: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {
+    # aiohttp would spell a redirect's signed URL in its own way.
+    ("http", "https"): ("client_kwargs", {"requote_redirect_url": False}),
+    # botocore would keep all but 10 requests waiting. This is aiohttp's own limit.
+    ("s3", "s3a"): ("config_kwargs", {"max_pool_connections": 100}),
+}
 
 
 class Store:
@@ -142,12 +148,13 @@ def resolve(url: str) -> Store:
 
 
 def _options_for(url: str) -> dict[str, Any]:
-    """aiohttp would spell a redirect's signed URL in its own way."""
-    if not url.startswith(("http://", "https://")):
-        return {}
+    """Returns the client's settings that differ from its defaults, unless the user has set them."""
     conf = sys.modules["fsspec.config"].conf
-    own = {**conf.get("http", {}), **conf.get("https", {})}.get("client_kwargs", {})
-    return {"client_kwargs": {"requote_redirect_url": False, **own}}
+    for protocols, (group, defaults) in _CLIENT_DEFAULTS.items():
+        if url.partition("://")[0] in protocols:
+            own = {key: value for name in protocols for key, value in conf.get(name, {}).items()}
+            return {group: defaults | (own.get(group) or {})}
+    return {}
 
 
 def _exactly(url: str) -> Any:

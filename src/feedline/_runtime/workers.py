@@ -14,6 +14,7 @@ from feedline._runtime.shared import Shared
 
 _Result = TypeVar("_Result")
 _JOIN_SECONDS = 3.0
+_READ_AHEAD_THREADS = 8
 _FORK_CHECK_SECONDS = 1.0
 _FORKED = "this batch was begun before a fork; call iter(loader) in this process"
 
@@ -134,13 +135,18 @@ class TaskThreads:
 
 
 class Workers:
-    """Native threads for bytes and pixels, and Python threads for samples and for whole batches."""
+    """Native threads for bytes and pixels, and Python threads for samples and for whole batches.
+
+    Attributes:
+        read_ahead: threads that fetch for later batches, or None if no batch is made ahead.
+    """
 
     def __init__(self, threads: int = 0, batches: int = 0, shared: Shared | None = None) -> None:
         self.shared = shared or Shared(None)
         self.native = _native.Threads(threads, self.shared.native)
         self.samples = TaskThreads(threads, "feedline-sample")
         self.batches = TaskThreads(batches, "feedline-batch")
+        self.read_ahead = TaskThreads(_READ_AHEAD_THREADS, "feedline-read") if batches > 1 else None
         self._process = os.getpid()
         self._stopped = False
         if threads:
@@ -161,14 +167,17 @@ class Workers:
         self._stopped = True
         if not self.inherited:
             self.native.cancel()
-            self.samples.stop()
-            self.batches.stop()
+            for threads in self._python_threads():
+                threads.stop()
 
     def close(self) -> None:
         """Stops, and waits for the Python threads unless a user's function keeps one busy."""
         self.stop()
         if not self.inherited:
-            _join(self.batches.threads + self.samples.threads)
+            _join([thread for own in self._python_threads() for thread in own.threads])
+
+    def _python_threads(self) -> list[TaskThreads]:
+        return [*filter(None, (self.samples, self.batches, self.read_ahead))]
 
 
 _active: weakref.WeakSet[Workers] = weakref.WeakSet()

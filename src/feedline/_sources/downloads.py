@@ -1,7 +1,8 @@
 """Downloads the samples of remote files that are not compressed.
 
 A pass announces the samples that it will read next. Those that lie side by side and are wanted at
-about the same time share a request, so a rank downloads its own samples and no others.
+about the same time share a request, so a rank downloads its own samples and no others. Requests are
+sent before their batch begins, which hides the store's latency.
 """
 
 import functools
@@ -12,11 +13,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from feedline._errors import BadSamples
+from feedline._errors import BadSamples, DataError
 from feedline._runtime.block_cache import BlockCache
 from feedline._runtime.kept_downloads import KeptDownloads
 from feedline._runtime.ranges import CUT, FileNames
-from feedline._runtime.workers import Workers
+from feedline._runtime.workers import TaskThreads, Workers
 from feedline._sources import blocks
 from feedline._sources.blocks import BlockMap
 from feedline._types import Ints
@@ -28,6 +29,9 @@ _LONGEST_GAP = 32 << 10
 _WINDOWS_AHEAD, _MOST_AHEAD = 8, 1 << 16
 # The announcements that are kept for a pass. Older ones have only skipped samples left.
 _MOST_PLANS = 4
+# How much is downloaded before it is needed: in windows of a shuffle, and at most in pieces.
+_READ_AHEAD_WINDOWS, _MOST_READ_AHEAD = 0.25, 256
+_PIECES_AT_ONCE = 16
 
 
 class SampleRanges(NamedTuple):
@@ -47,6 +51,7 @@ class SampleRanges(NamedTuple):
 FindRanges: TypeAlias = Callable[[Ints], SampleRanges]
 # A sample's ranges, or why they cannot be read.
 _Sample: TypeAlias = list[memoryview] | OSError
+_Download: TypeAlias = Callable[[Ints], list[_Sample]]
 
 
 class Downloads:
@@ -91,7 +96,10 @@ class Downloads:
         for plan in self._plans.get(workers, ()):
             places = plan.places_of(indices[rows])
             own, rows = rows[places >= 0], rows[places < 0]
-            found.update(zip(own.tolist(), plan.take(places[places >= 0], download), strict=True))
+            if len(places := places[places >= 0]):
+                found.update(zip(own.tolist(), plan.take(places, download), strict=True))
+                if workers.read_ahead:
+                    plan.read_ahead(places, download, workers.read_ahead)
         found.update(zip(rows.tolist(), download(indices[rows]), strict=True))
         samples, causes = [], {}
         for row in range(len(indices)):
@@ -182,7 +190,12 @@ class _Plan:
         firsts = is_first.nonzero()[0]
         self._pieces, self._bounds = is_first.cumsum() - 1, np.append(firsts, len(is_first))
         self._uses = np.add.reduceat(uses, firsts)
-        self._cache = BlockCache(np.add.reduceat(sizes, firsts), blocks.memory_limit())
+        piece_sizes = np.add.reduceat(sizes, firsts)
+        self._cache = BlockCache(piece_sizes, blocks.memory_limit())
+        # The pieces in the order of their first use, each one's turn in that, and the bytes so far.
+        self._queue = np.minimum.reduceat(announced, firsts).argsort()
+        self._turns, self._totals = self._queue.argsort(), piece_sizes[self._queue].cumsum()
+        self._share, self._begun = share, 0
         self._lock = threading.Lock()
 
     def is_open(self) -> bool:
@@ -194,19 +207,43 @@ class _Plan:
         is_expected = (self._indices[places] == indices) & (self._uses[self._pieces[places]] > 0)
         return np.where(is_expected, places, -1)
 
-    def take(self, places: Ints, download: Callable[[Ints], list[_Sample]]) -> list[_Sample]:
+    def take(self, places: Ints, download: _Download) -> list[_Sample]:
         """Returns the samples at `places`, and frees the pieces that are used up."""
-
-        def load(pieces: list[int]) -> list[list[_Sample]]:
-            parts = [self._indices[self._bounds[n] : self._bounds[n + 1]] for n in pieces]
-            samples = iter(download(np.concatenate(parts)))
-            return [[next(samples) for _ in part] for part in parts]
-
         pieces = self._pieces[places]
         distinct, slots, uses = np.unique(pieces, return_inverse=True, return_counts=True)
-        contents = self._cache.get(distinct.tolist(), load)
+        contents = self._cache.get(distinct.tolist(), functools.partial(self._load, download))
+        for content in contents:
+            if isinstance(content, DataError):
+                raise content
         with self._lock:
             self._uses[distinct] -= uses
             self._cache.release(distinct[self._uses[distinct] <= 0].tolist())
         within = (places - self._bounds[pieces]).tolist()
         return [contents[slot][at] for slot, at in zip(slots.tolist(), within, strict=True)]
+
+    def read_ahead(self, places: Ints, download: _Download, threads: TaskThreads) -> None:
+        """Starts to download the pieces that are due after those of `places`."""
+        last = int(self._turns[self._pieces[places]].max())
+        room = self._totals[last] + _READ_AHEAD_WINDOWS * self._share * blocks.WINDOW_BYTES
+        end = min(int(self._totals.searchsorted(room, "right")), last + 1 + _MOST_READ_AHEAD)
+        with self._lock:
+            start, self._begun = max(self._begun, last + 1), max(self._begun, end)
+        load = functools.partial(self._load_unless_used, download)
+        for first in range(start, end, _PIECES_AT_ONCE):
+            pieces = self._queue[first : min(first + _PIECES_AT_ONCE, end)]
+            threads.submit(self._cache.fill, pieces.tolist(), load)
+
+    def _load(self, download: _Download, pieces: list[int]) -> list[list[_Sample]]:
+        parts = [self._indices[self._bounds[n] : self._bounds[n + 1]] for n in pieces]
+        samples = iter(download(np.concatenate(parts)) if parts else ())
+        return [[next(samples) for _ in part] for part in parts]
+
+    def _load_unless_used(self, download: _Download, pieces: list[int]) -> list[Any]:
+        """Leaves out the pieces that a batch has meanwhile fetched for itself."""
+        wanted = [piece for piece in pieces if self._uses[piece] > 0]
+        try:
+            loaded = dict(zip(wanted, self._load(download, wanted), strict=True))
+        except DataError as error:
+            # A batch that waits for these would otherwise sit out the same outage again.
+            return [error] * len(pieces)
+        return list(map(loaded.get, pieces))
