@@ -5,9 +5,10 @@ import feedline as fl
 from feedline import transforms as T
 from suites.audio import BATCH, MELS, RATE, SECONDS
 
+RECIPE = [T.DecodeAudio(RATE), T.AudioCrop(SECONDS), T.LogMel(MELS)]
+
 
 def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
-    steps = [T.DecodeAudio(RATE), T.AudioCrop(SECONDS), T.LogMel(MELS)]
     source = fl.AudioFolder(folder / workload)
-    loader = fl.Loader(source, steps, batch_size=BATCH, shuffle=True, threads=threads)
+    loader = fl.Loader(source, RECIPE, batch_size=BATCH, shuffle=True, threads=threads)
     return lambda: sum(len(sounds) for sounds, _ in loader)
