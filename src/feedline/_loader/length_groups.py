@@ -24,7 +24,8 @@ class LengthGroups:
     """A sampler that batches sounds of a similar length, so that they need little padding.
 
     It cuts the epoch's shuffle into pools, sorts each by length, and gives its batches in a random
-    order. Each sample comes once in an epoch, and only one batch may be short.
+    order. Each sample comes once in an epoch. One batch may be short, even with
+    `last_batch="drop"`, which only evens out the ranks' steps.
 
     Args:
         batch_size: the loader's.
