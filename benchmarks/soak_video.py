@@ -21,8 +21,9 @@ import numpy as np
 import feedline as fl
 from feedline import transforms as T
 
-RECIPE = [T.Clip(16, stride=4), T.RandomResizedCrop(112), T.ToTensor()]
-MOST_GROWTH_MB = 8
+# Small, since the number of batches in the loader's pool varies with timing, and would hide a leak.
+RECIPE = [T.Clip(16, stride=4), T.RandomResizedCrop(24), T.ToTensor()]
+MOST_GROWTH_MB = 4
 
 
 def write(path: Path, frames: int, height: int, width: int) -> None:
@@ -59,8 +60,10 @@ def is_flat(scratch: Path, count: int) -> bool:
                 samples.append(usage())
                 print(f"| {epoch} | {4 * step:,} | {samples[-1][0]:.0f} | {samples[-1][1]} |")
     megabytes, descriptors = np.array(samples).T
+    # Within each epoch: the second has new threads, and the allocator keeps the heaps of the old.
+    growth = max(megabytes[3] - megabytes[1], megabytes[7] - megabytes[4])
     # A thread that is amid a file has it open, and FFmpeg has a copy of the descriptor.
-    return megabytes[2:].max() - megabytes[1] < MOST_GROWTH_MB and np.ptp(descriptors) <= 8
+    return growth < MOST_GROWTH_MB and np.ptp(descriptors) <= 8
 
 
 @contextlib.contextmanager

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -6,21 +7,20 @@ from feedline import transforms as T
 from suites.video import FRAMES, MEAN, SIDE, SIZES, SPREAD, STD, STRIDE, videos_in
 
 
-def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
-    (samples, batch), source = SIZES[workload], fl.VideoFolder(folder / workload)
+def loader_of(workload: str, folder: Path, threads: int, samples: int) -> fl.Loader:
     steps = [T.RandomResizedCrop(SIDE), T.Normalize(MEAN, STD)]
-    if workload == "kinetics":
-        steps.insert(0, T.Clip(FRAMES, STRIDE))
-    elif workload == "spread":
-        steps.insert(0, T.SpreadFrames(SPREAD, random=True))
-    loaders = []
+    if "robot" in workload:
+        source = fl.VideoFrames(videos_in(folder, workload))
+    else:
+        source, is_spread = fl.VideoFolder(folder / workload), workload == "spread"
+        steps.insert(
+            0, T.SpreadFrames(SPREAD, random=True) if is_spread else T.Clip(FRAMES, STRIDE)
+        )
+    order = {"shuffle": True, "epoch_size": samples}
+    return fl.Loader(source, steps, batch_size=SIZES[workload][1], threads=threads, **order)
 
-    def epoch() -> int:
-        # Within the first epoch, which thus pays for the index that VideoFrames makes.
-        if not loaders:
-            own = fl.VideoFrames(videos_in(folder, workload)) if "robot" in workload else source
-            order = {"shuffle": True, "epoch_size": samples}
-            loaders.append(fl.Loader(own, steps, batch_size=batch, threads=threads, **order))
-        return sum(len(batch.indices) for batch in loaders[0])
 
-    return epoch
+def build(workload: str, folder: Path, threads: int) -> Callable[[], int]:
+    # Made within the first epoch, which thus pays for the index that VideoFrames makes.
+    loader = functools.cache(lambda: loader_of(workload, folder, threads, SIZES[workload][0]))
+    return lambda: sum(len(batch.indices) for batch in loader())
