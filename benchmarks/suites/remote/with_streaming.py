@@ -18,7 +18,7 @@ class Photos(streaming.StreamingDataset):
 
 
 def build(workload: str, folder: Path, threads: int) -> Callable[[], int] | None:
-    if workload == "local":
+    if workload != "s3":  # it does not read from web servers
         return None
     if not ((out := folder / BUCKET / "mds") / "index.json").exists():
         with streaming.MDSWriter(out=str(out), columns={"jpg": "bytes", "cls": "int"}) as writer:
