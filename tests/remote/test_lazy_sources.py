@@ -125,6 +125,22 @@ def test_a_run_starts_from_its_first_shard_and_resumes_with_any_index(
         loader(other).load_state_dict(loader(source).state_dict())
 
 
+def test_a_run_in_the_first_releases_order_goes_on_by_counts(web, tmp_path, monkeypatch):
+    for module in (blocks, first_block_order):
+        monkeypatch.setattr(module, "WINDOW_BYTES", 300_000)
+    monkeypatch.setattr(first_block_order, "PAGE_BYTES", 30_000)
+    write_shards(tmp_path)
+    write_counts(tmp_path, "timm")
+    old, resumed = loader(opened(web, index=False)), loader(opened(web))
+    old._host.order.keeps_first_order = True
+    batches = iter(old)
+    start = row_digests(itertools.islice(batches, 2))
+    resumed.load_state_dict(old.state_dict())
+    left = row_digests(batches)
+    assert row_digests(resumed) == left
+    assert start + left != row_digests(loader(opened(web)))
+
+
 @pytest.mark.parametrize(
     ("kind", "shard", "count"),
     [("timm", 0, 19), ("timm", 3, 19), ("wids", 3, 21), ("img2dataset", 4, 1), ("dali", 2, 19)],
@@ -134,6 +150,16 @@ def test_false_counts_are_refused_and_never_skipped(web, tmp_path, kind, shard, 
     write_counts(tmp_path, kind, [count if at == shard else ROWS for at in range(SHARDS)])
     with pytest.raises(fl.DataError, match=rf"{NAMES[shard]}: .*(json|idx) does not fit it"):
         list(loader(opened(web), on_error="skip", max_skipped=1))
+
+
+@pytest.mark.parametrize("kind", ["timm", "dali"])
+def test_a_shard_that_is_said_to_be_empty_must_be_so(web, tmp_path, kind):
+    write_shards(tmp_path)
+    write_counts(tmp_path, kind, [ROWS, ROWS, 0, ROWS, ROWS])
+    with pytest.raises(fl.DataError, match=rf"{NAMES[2]}: .* it has 20 samples, not 0"):
+        opened(web)
+    write_tar(tmp_path / NAMES[2], [])
+    assert len(row_digests(loader(opened(web)))) == 4 * ROWS
 
 
 def test_a_stale_index_gives_each_sample_its_own_label_or_an_error(web, tmp_path):

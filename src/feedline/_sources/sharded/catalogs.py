@@ -10,7 +10,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -234,7 +234,6 @@ def _is_count(value: Any) -> bool:
 
 def _dali_ends(location: str, content: bytes) -> Ints:
     """Returns the byte after each sample, from the output of tfrecord2idx or wds2idx."""
-    ends: Ints
     try:
         text = as_text(content)
         if not (header := _DALI_TAR.match(text)):
@@ -246,7 +245,7 @@ def _dali_ends(location: str, content: bytes) -> Ints:
             ends = np.array(members, np.int64).reshape(int(header[2]), 2).sum(axis=1)
             ends += -ends % tar.BLOCK
         if (np.diff(ends, prepend=0) > 0).all():
-            return ends
+            return cast(Ints, ends)
     except (ValueError, OverflowError):
         pass
     raise DataError(

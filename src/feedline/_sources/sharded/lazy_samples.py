@@ -52,6 +52,10 @@ class LazySamples:
         self._recent: collections.deque[tuple[Ints, SampleTable]] = collections.deque(
             maxlen=_REMEMBERED
         )
+        # No read would ever show that a shard which is said to be empty has samples.
+        empty = (catalog.counts == 0).nonzero()[0].tolist()
+        for shard, index in zip(empty, shard_files.indexes(scanner, empty), strict=True):
+            self.require_count(shard, int(are_samples([index]).sum()))
 
     def ranges_of(self, indices: Ints) -> SampleRanges:
         """Returns the one range of each sample."""

@@ -140,7 +140,8 @@ def probed(
 
     Where the catalog says where the samples lie, the start of a shard is enough.
     """
-    found = None if shard_files.portable else catalog.bounds(catalog.probes)
+    is_whole = shard_files.portable or not catalog.counts.any()
+    found = None if is_whole else catalog.bounds(catalog.probes)
     if found is None:
         index_with = Scans(shard_files, with_ends=True).of(catalog.probes)
         return index_with, catalog.counts[list(catalog.probes)].tolist()
