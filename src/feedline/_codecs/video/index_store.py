@@ -6,6 +6,8 @@ go through index_cache.py.
 
 import collections
 import contextlib
+import ctypes
+import itertools
 import os
 import tempfile
 import weakref
@@ -24,6 +26,9 @@ from feedline._secrets import without_secrets
 
 _FOLDERS = ("indexes-v1", f"videos-v{VERSION}")
 _MEMORY_BYTES = 16 << 20
+# The aligned blocks of each new demuxer and decoder leave holes in glibc's heaps, which it keeps.
+_BUILDS_BETWEEN_TRIMS = 256
+_trim_heaps = getattr(ctypes.CDLL(None), "malloc_trim", lambda padding: 0)
 
 
 class Key(NamedTuple):
@@ -54,7 +59,7 @@ class IndexStore:
     def __init__(self) -> None:
         self._lock = _forks.Lock()
         self._latest: collections.OrderedDict[Key, VideoIndex] = collections.OrderedDict()
-        self._bytes = 0
+        self._bytes, self._builds = 0, itertools.count(1)
         self._building: weakref.WeakValueDictionary[Key, _forks.Lock]
         self._building = weakref.WeakValueDictionary()
 
@@ -76,6 +81,8 @@ class IndexStore:
                 self._remember(key, index := make())
                 if cache is not None and key.lasts:
                     _save(key, cache, index)
+                if next(self._builds) % _BUILDS_BETWEEN_TRIMS == 0:
+                    _trim_heaps(ctypes.c_size_t(0))
         return index
 
     def _remember(self, key: Key, index: VideoIndex) -> None:
