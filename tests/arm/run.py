@@ -19,7 +19,7 @@ WORK = PROJECT / "build" / "arm"
 ROOT, SITE, PYTHON = WORK / "root", WORK / "site", WORK / "python"
 COMPILER, EMULATOR = "aarch64-linux-gnu-g++", "qemu-aarch64"
 
-TEST_PACKAGES = ["hypothesis", "pyarrow", "pycocotools", "pytest", "pytest-timeout", "scipy"]
+TEST_PACKAGES = ["hypothesis", "pyarrow", "pycocotools", "pytest", "pytest-timeout", "scikit-image"]
 TESTS = [
     "tests/native/test_paths.py",
     "tests/test_release.py::test_batches_have_the_same_bytes",
