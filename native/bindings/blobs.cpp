@@ -9,6 +9,13 @@ namespace {
 
 using engine::Blobs;
 
+void copy_in(Blobs& blobs, size_t row, nb::handle data) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(data.ptr(), &view, PyBUF_SIMPLE)) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> held(&view, PyBuffer_Release);
+  blobs.copy_in(row, {static_cast<const uint8_t*>(view.buf), static_cast<size_t>(view.len)});
+}
+
 void read(Blobs& blobs, engine::Threads& threads, const nb::bytes& prefix, const nb::bytes& names,
           Array<const int64_t> name_starts, Array<const int64_t> offsets,
           Array<const int64_t> lengths, Array<const int64_t, 2> stamps, int64_t limit) {
@@ -55,8 +62,7 @@ void bind_blobs(nb::module_& module) {
            [](const Blobs& blobs, size_t row) {
              return nb::bytes(blobs[row].bytes.data(), blobs[row].bytes.size());
            })
-      .def("__setitem__", [](Blobs& blobs, size_t row,
-                             const nb::bytes& bytes) { blobs.copy_in(row, span_of(bytes)); })
+      .def("__setitem__", &copy_in)
       .def("read", &read, "threads"_a, "prefix"_a, "names"_a, "name_starts"_a, "offsets"_a,
            "lengths"_a, "stamps"_a, "limit"_a)
       .def(

@@ -53,7 +53,7 @@ class Pictures:
     @classmethod
     def concatenate(cls, parts: Sequence["Pictures"]) -> "Pictures":
         arrays: dict[int, NDArray[Any]] = {}
-        in_memory: dict[int, bytes] = {}
+        in_memory: dict[int, bytes | memoryview] = {}
         # A table of this batch's files alone: one of all files would hold every name a second time.
         named: list[tuple[str, Any]] = []
         files, before = [], 0

@@ -4,7 +4,7 @@ import errno
 import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -108,7 +108,7 @@ class Ranges:
     files: Ints
     offsets: Ints
     lengths: Ints
-    in_memory: Mapping[int, bytes] = field(default_factory=dict)
+    in_memory: Mapping[int, bytes | memoryview] = field(default_factory=dict)
 
     @classmethod
     def of_files(cls, names: FileNames, files: Ints) -> "Ranges":
@@ -116,7 +116,7 @@ class Ranges:
         return cls(names, files, constant(len(files), 0), constant(len(files), WHOLE))
 
     @classmethod
-    def of_bytes(cls, items: list[bytes]) -> "Ranges":
+    def of_bytes(cls, items: Sequence[bytes | memoryview]) -> "Ranges":
         """The ranges of samples that are in memory already."""
         zeros = constant(len(items), 0)
         return cls(FileNames([""]), zeros, zeros, zeros, dict(enumerate(items)))

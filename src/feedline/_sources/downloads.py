@@ -88,7 +88,7 @@ class Downloads:
         plans = [*filter(_Plan.is_open, self._plans.get(workers, [])), plan]
         self._plans[workers] = plans[-_MOST_PLANS:]
 
-    def read(self, indices: Ints, find: FindRanges, workers: Workers) -> list[list[bytes]]:
+    def read(self, indices: Ints, find: FindRanges, workers: Workers) -> list[list[memoryview]]:
         """Returns the bytes of each sample's ranges, or raises BadSamples."""
         download = functools.partial(self._download, find, workers)
         found: dict[int, _Sample] = {}
@@ -106,7 +106,7 @@ class Downloads:
             if isinstance(sample := found[row], OSError):
                 causes[row] = f"cannot be read: {sample.strerror or sample}"
             else:
-                samples.append(list(map(bytes, sample)))
+                samples.append(sample)
         if causes:
             raise BadSamples(causes)
         return samples

@@ -80,7 +80,7 @@ class RangedSource(Source):
             return [Ranges(self._names, shards, at.copy(), size.copy()) for at, size in columns]
         with workers.shared.timing("reading"):
             samples = self._reader.read(indices, self._ranges_of, workers)
-        return [Ranges.of_bytes(list(column)) for column in zip(*samples, strict=True)]
+        return [Ranges.of_bytes(column) for column in zip(*samples, strict=True)]
 
     def _block_map(self) -> BlockMap | None:
         if isinstance(self._reader, Pages):
@@ -124,7 +124,7 @@ class RangedSource(Source):
 def in_memory(ranges: Ranges, workers: Workers) -> list[bytes]:
     """Returns the bytes of each range, or raises BadSamples."""
     if ranges.in_memory:
-        return list(ranges.in_memory.values())
+        return list(map(bytes, ranges.in_memory.values()))
     fetched = Fetched(ranges, workers)
     if causes := fetched.failures():
         raise BadSamples(causes)

@@ -31,8 +31,10 @@ def with_each_sound(
     causes = {others[at]: cause for at, cause in fetched.failures().items()} if fetched else {}
 
     def on_row(row: int) -> _Result:
-        file = paths[row] or ranges.in_memory.get(row)
-        if file is None:
+        file: str | bytes | None = paths[row]
+        if row in ranges.in_memory:
+            file = bytes(ranges.in_memory[row])
+        elif not file:
             assert fetched
             file = fetched.blobs[others.index(row)]
         with open_sound(file, workers) as decoder:

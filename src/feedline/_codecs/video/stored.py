@@ -45,7 +45,9 @@ class StoredVideo:
         names, held = ranges.names, ranges.in_memory
         columns = ranges.files.tolist(), ranges.offsets.tolist(), ranges.lengths.tolist()
         return [
-            cls.of(held[row]) if row in held else cls(names[file], at, length, names.stamp(file))
+            cls.of(bytes(held[row]))
+            if row in held
+            else cls(names[file], at, length, names.stamp(file))
             for row, (file, at, length) in enumerate(zip(*columns, strict=True))
         ]
 
