@@ -78,17 +78,17 @@ class Metadata(Context):
             raise ValueError(f"the image ids do not all fit in int32: {ids}")
         fill(array, ids.astype(np.int32))
 
-    def get_image_name_length(self, array: Any) -> int:
+    def get_image_name_length(self, idx: Any) -> int:
         """Fills in the length of each name in bytes, and returns their sum."""
         lengths = np.array([len(name) for name in self._encoded_names()], np.int32)
-        fill(array, lengths)
+        fill(idx, lengths)
         return int(lengths.sum())
 
-    def get_image_name(self, total: int) -> bytes:
+    def get_image_name(self, array_len: int) -> bytes:
         """Returns the base names of all images, joined without a separator."""
         joined = b"".join(self._encoded_names())
-        if total != len(joined):
-            raise ValueError(f"the names have {len(joined)} bytes, not {total}")
+        if array_len != len(joined):
+            raise ValueError(f"the names have {len(joined)} bytes, not {array_len}")
         return joined
 
     def get_mask_count(self, array: Any) -> int:
@@ -97,15 +97,15 @@ class Metadata(Context):
         fill(array, counts)
         return int(counts.sum())
 
-    def get_mask_coordinates(self, sizes: Any, counts: Any) -> list[list[list[list[float]]]]:
+    def get_mask_coordinates(self, array_count: Any, array: Any) -> list[list[list[list[float]]]]:
         """Returns x, y, x, y and so on by image, object and polygon, and fills in their lengths.
 
-        `counts` is what get_mask_count has filled.
+        `array` is what get_mask_count has filled.
         """
         objects, outlines = self._objects, self._polygons
-        if np.asarray(counts).tolist() != [len(polygons) for polygons in outlines]:
-            raise ValueError("counts must be what get_mask_count gives for this batch")
-        fill(sizes, np.array([points.size for own in outlines for points in own], np.int32))
+        if np.asarray(array).tolist() != [len(polygons) for polygons in outlines]:
+            raise ValueError("array must be what get_mask_count gives for this batch")
+        fill(array_count, np.array([points.size for own in outlines for points in own], np.int32))
         images: list[list[list[list[float]]]] = [[] for _ in range(objects.count)]
         for row, polygons in zip(objects.owners, outlines, strict=True):
             moved = (matrices.send(objects.maps[row, None], points[None]) for points in polygons)
