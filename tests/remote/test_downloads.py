@@ -15,7 +15,7 @@ import feedline as fl
 from feedline import transforms as T
 from feedline._runtime import block_cache, remote_cache
 from feedline._runtime.stamps import RemoteStamp
-from feedline._sources import blocks, pages
+from feedline._sources import blocks, downloads, pages
 from support.archives import example, framed, write_tar
 from support.images import encode, picture
 
@@ -122,6 +122,7 @@ def test_shards_after_the_first_are_scanned_once(web, tmp_path, kind, monkeypatc
 
 def test_neighbours_share_requests_and_nothing_stays_in_memory(web, size, monkeypatch):
     monkeypatch.setattr(block_cache, "_held", block_cache._Held())
+    monkeypatch.setattr(downloads, "_LONGEST_PIECE", size)
     source = opened(web)
     web.requests.clear()
     loader = fl.Loader(source, batch_size=50, shuffle=True, prefetch=0)

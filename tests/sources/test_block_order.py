@@ -164,7 +164,7 @@ def test_the_orders_are_pinned():
     assert [epoch_of(source, 1, 2)[:6].tolist() for source in sources] == [
         [1, 0, 2, 5, 6, 3],
         [1116, 79, 1345, 283, 1324, 1050],
-        [1435, 852, 7403, 15498, 21598, 17138],
+        [1435, 866, 7434, 15484, 21599, 17130],
     ]
     first = first_block_order.FirstBlocks(np.full(6, 3), np.full(6, 100 * MIB), np.arange(6))
     expected = [8, 15, 7, 17, 6, 16, 2, 14, 0, 12, 1, 13, 9, 5, 11, 3, 10, 4]

@@ -68,7 +68,7 @@ def _prime_up_to(limit: int) -> int:
     return next(n for n in candidates if all(n % d for d in range(2, math.isqrt(n) + 1)))
 
 
-def _places(segments: Ints, steps: Ints, segment_count: int, count: int) -> Ints:
+def _places(segments: Ints, steps: Ints | int, segment_count: int, count: int) -> Ints:
     """Returns where the steps of some segments lie in a line of `count` samples."""
     length, longer = divmod(count, segment_count)
     places: Ints = segments * length + np.minimum(segments, longer) + steps
@@ -162,7 +162,11 @@ class _Stretches:
         steps, segments = np.divmod(positions, self._segments)
         places = _places(segments, steps, self._segments, count)
         slots, within = np.divmod(places, self._length)
-        moved = self._line[np.minimum(slots, self._whole - 1)] * self._length + self._within[within]
+        # A stretch in which two segments meet stays in order, so that each part is one request.
+        left = _places(segments + 1, 0, self._segments, count) - places
+        is_cut = (within > steps) | (self._length - within > left)
+        within = np.where(is_cut, within, self._within[within])
+        moved = self._line[np.minimum(slots, self._whole - 1)] * self._length + within
         places = np.where(slots < self._whole, moved, places)
         return _members(self._map, (places + self._turn) % count)
 

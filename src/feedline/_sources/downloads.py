@@ -22,7 +22,7 @@ from feedline._sources import blocks
 from feedline._sources.blocks import BlockMap
 from feedline._types import Ints
 
-_LONGEST_PIECE = 2 << 20
+_LONGEST_PIECE = 1 << 20
 # Between two samples lie headers, and perhaps fields that are not in use.
 _LONGEST_GAP = 32 << 10
 # How far a pass looks ahead: in windows of a shuffle, and at most in samples.
