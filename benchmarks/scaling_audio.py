@@ -1,7 +1,7 @@
 """Times a loader of sounds on two threads against one, in alternating runs.
 
 The loader is endless, since the start of an epoch overlaps the end of the one before it on threads
-of its own. Two threads that only call libsndfile show what the machine's second core can give.
+of its own. Threads that only call libsndfile or soxr show what the second core can give.
 """
 
 import statistics
@@ -11,7 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import soundfile
+import soxr
 
 import feedline as fl
 from harness.environments import WORK
@@ -40,6 +42,13 @@ def bare_decoding(folder: Path, threads: int) -> float:
     return len(paths) / (time.perf_counter() - start)
 
 
+def bare_resampling(threads: int) -> float:
+    waves, start = [np.zeros(441_000, np.float32)] * 12 * BATCH * threads, time.perf_counter()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda wave: len(soxr.resample(wave, 44_100, 16_000)), waves))
+    return len(waves) / (time.perf_counter() - start)
+
+
 def report(name: str, rate: Callable[[int], float]) -> None:
     ratios = sorted(rate(2) / rate(1) for _ in range(ROUNDS))
     print(f"{name}: {statistics.median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})")
@@ -50,3 +59,4 @@ if __name__ == "__main__":
     for workload in BATCHES_A_THREAD:
         report(workload, partial(loading, root / workload))
     report("libsndfile alone, mp3", partial(bare_decoding, root / "mp3"))
+    report("soxr alone", bare_resampling)
