@@ -241,15 +241,15 @@ def test_partners_differ_and_come_from_all_of_the_samplers_choice():
     assert set.union(*partners) == set(range(0, 60, 2))
 
 
-def test_a_source_of_blocks_is_read_near_each_sample_and_in_its_lane():
-    class Lanes:
-        lanes = 2
+def test_a_source_of_blocks_is_read_near_each_sample_and_in_its_segment():
+    class Segments:
+        segments = 2
 
         def __getitem__(self, positions):
             return positions
 
     source = scenes(250, 0)
-    source._shuffled = lambda seed, epoch: Lanes()
+    source._shuffled = lambda seed, epoch: Segments()
     tiles = tiles_of(load(source, T.Mosaic(16, **EXACT), shuffle=True, batch_size=50))
     for number, own in enumerate(tiles):
         assert len(own) == 4 and all(at % 2 == number % 2 and abs(at - number) < 64 for at in own)
