@@ -59,7 +59,9 @@ bool FrameRenderer::wants(int64_t key) const {
 
 void FrameRenderer::take(int64_t key, const video::Picture& picture) {
   Stopwatch stopwatch;
-  const auto own = std::ranges::equal_range(wanted_, key, {}, &Wanted::key);
+  // Not equal_range, whose subrange clang 14 cannot compile with GCC's library.
+  const std::span own(std::ranges::lower_bound(wanted_, key, {}, &Wanted::key),
+                      std::ranges::upper_bound(wanted_, key, {}, &Wanted::key));
   if (own.empty()) return;
   const bool turned = orientation_.transposed;
   Rect window;
