@@ -14,6 +14,7 @@ from feedline._fields.values import Label
 from feedline._runtime.ranges import FileNames, Ranges
 from feedline._runtime.workers import Workers
 from feedline._sources.base import Source, read_only
+from feedline._sources.folder_listing import IMAGES
 from feedline._types import Ints
 
 LABELLED_IMAGES = Schema({"image": Image(), "label": Label()})
@@ -27,6 +28,7 @@ class ImageFiles(Source):
     """
 
     schema = LABELLED_IMAGES
+    _medium = IMAGES
 
     def __init__(self, names: FileNames, labels: NDArray[Any], classes: list[str]) -> None:
         self._names = names
@@ -58,7 +60,7 @@ class ImageFiles(Source):
 
     def __repr__(self) -> str:
         classes = f" in {len(self.classes)} classes" if self.classes else ""
-        return f"<{type(self).__name__}: {len(self):,} images{classes}>"
+        return f"<{type(self).__name__}: {len(self):,} {self._medium.noun}s{classes}>"
 
 
 class ClassNumbers:

@@ -13,7 +13,7 @@ from feedline._runtime.ranges import FileNames
 from feedline._sources.annotation_files import refuse_unused_labels
 from feedline._sources.class_names import order_in
 from feedline._sources.folder_classes import classes_of
-from feedline._sources.folder_listing import IMAGES, Listing, list_folder
+from feedline._sources.folder_listing import Listing, list_folder
 from feedline._sources.image_files import ClassNumbers, ImageFiles
 from feedline._types import Ints, PathLike
 
@@ -41,8 +41,6 @@ class ImageFolder(ImageFiles):
         classes: the name of each label.
     """
 
-    _medium = IMAGES
-
     def __init__(
         self,
         root: PathLike,
@@ -67,10 +65,6 @@ class ImageFolder(ImageFiles):
             _refuse_other_classes(location, listing, images, numbers)
             _warn_of_loose_images(location, listing)
         super().__init__(*_labelled(location, images, numbers), numbers.names)
-
-    def __repr__(self) -> str:
-        content = f"{len(self):,} {self._medium.noun}s in {len(self.classes)} classes"
-        return f"<{type(self).__name__}: {content}>"
 
 
 def unchecked_folder(root: PathLike) -> ImageFiles:
